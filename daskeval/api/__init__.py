@@ -1,0 +1,1 @@
+"""What Python users call and hold: evaluate, cross_validate and their results."""

@@ -1,0 +1,54 @@
+"""The options of `evaluate`."""
+
+from dataclasses import dataclass
+
+from daskeval.errors import InputError
+from daskeval.options.declare import option
+from daskeval.options.table import TableSpec
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluateSpec(TableSpec):
+    prediction: tuple[str, ...] = option("The predicted class or number.", "COL", repeated=True)
+    score: tuple[str, ...] = option(
+        "The positive class's score, or a list of scores. Repeated, or a pattern like 'p_*': one column per class.",
+        "COL",
+        repeated=True,
+    )
+    classes: tuple[str, ...] = option("The class of each score column or list position.", "A,B,...", repeated=True)
+    logits: bool = option("Scores are logits.", kind=bool)
+    threshold: float | None = option("A row is positive when score >= T. Default: 0.5, or 0 for logits.", "T", kind=float)
+    by: tuple[str, ...] = option(
+        "Also report per slice: country, or country,device, or ts:day, or age:18:30:60.", "SPEC", repeated=True
+    )
+    n_features: int | None = option("The model's number of features. Adds adjusted_r2.", "P", kind=int, minimum=0)
+    query: str | None = option("The user or query whose rows are ranked against each other.", "COL")
+    exact: bool = option("Make every error bound 0.", kind=bool)
+    intervals: bool = option("Add 95% intervals. Implied by --baseline, --unit and --gate.", kind=bool)
+    unit: str | None = option("The independent unit (user, session), whose rows may be correlated.", "COL")
+    baseline: tuple[str, ...] = option("Another model's column(s), compared on the same rows.", "COL", repeated=True)
+    gate: tuple[str, ...] = option("A rule to pass: '[delta.]METRIC OP NUMBER [by SPEC]'.", "RULE", repeated=True)
+    inconclusive: str = option("Whether an inconclusive gate exits 4 or 0.", default="stop", choices=("stop", "pass"))
+    min_rows: int = option("Smaller slices are reported but not gated.", "N", default=100, kind=int, minimum=0)
+    figures: bool = option("Gather what only the figures need.", default=True, kind=bool, on_command_line=False)
+
+    def __post_init__(self) -> None:
+        if not self.label:
+            raise InputError("Name the column that holds the truth with --label.")
+        if not self.score and not self.prediction:
+            raise InputError("Name the model's output with --prediction (a class or number) or --score.")
+        if self.score and (self.task == "regression" or len(self.label) > 1):
+            raise InputError("--score is for classifying one label. For regression, use --prediction.")
+        if self.prediction and len(self.prediction) != len(self.label):
+            raise InputError(f"Give one --prediction for each --label, not {len(self.prediction)} for {len(self.label)}.")
+        if len(self.label) > 1 and self.task == "classification":
+            raise InputError("Several --label columns are for regression. Classify one label at a time.")
+        if len(set(self.label)) < len(self.label):
+            raise InputError("The same --label is given twice. Name each output once.")
+        for name in ("classes", "logits", "threshold", "query"):
+            if not self.score and name in self.given():
+                raise InputError(f"--{name} is about scores. Name their column with --score.")
+
+    @property
+    def wants_intervals(self) -> bool:
+        return bool(self.intervals or self.baseline or self.unit or self.gate)
