@@ -1,0 +1,164 @@
+"""Publishing a run's files in its output folder.
+
+The folder mirrors the last word of its journal: nothing once a run has begun, and that run's files once it is done.
+So a run that is killed cannot leave an older result in view, and the older result is still safe in the journal.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+
+from pyarrow.fs import FileType
+
+from daskeval.errors import DaskevalError, InputError, RunError
+from daskeval.storage import delete, filesystem, is_remote, join, read_bytes, retrying, write_bytes
+from daskeval.storage.journal import JOURNAL, Entry, Journal, digest, latest
+
+RESULT = "result.json"  # goes first and comes last, so that where it is, the rest are too
+EVALUATE_FILES = (RESULT, "metrics.csv", "report.html", "thresholds.csv")
+CROSSVAL_FILES = (*EVALUATE_FILES, "model.joblib", "predictions.parquet")
+
+Folder = str | os.PathLike[str]
+Publish = Callable[[Mapping[str, bytes]], None]
+
+
+@contextmanager
+def publishing(folder: Folder | None, names: tuple[str, ...] = EVALUATE_FILES) -> Iterator[Publish]:
+    """Take a folder for a run that may write these files, and give the function that publishes them."""
+    if folder is None:
+        yield _nowhere
+        return
+    journal = Journal(os.fspath(folder))
+    new_folders = _absent_folders(join(journal.folder, JOURNAL))
+    entry = None
+    try:
+        with attempt(journal.folder, names) as entry:
+            yield partial(_publish, journal, entry)
+    except InputError:
+        if entry is not None and entry.number == 1:  # refused, with nothing older to hide: leave no trace
+            with suppress(DaskevalError, OSError):
+                journal.remove(entry)
+                for path in new_folders:
+                    os.rmdir(path)
+        raise
+
+
+def save(folder: Folder, files: Mapping[str, bytes]) -> None:
+    """Publish a finished result."""
+    with publishing(folder, tuple(dict.fromkeys([*EVALUATE_FILES, *files]))) as publish:
+        publish(files)
+
+
+@contextmanager
+def attempt(folder: str, names: tuple[str, ...], date: str | None = None) -> Iterator[Entry]:
+    """Note in the journal that a run has begun, withdraw the older result, and note why if the run fails."""
+    _check_is_folder(folder)
+    journal = Journal(folder)
+    _, earlier = _survey(journal, names, set())
+    date = date or (earlier[-1].date if earlier else None)
+    entry = journal.append(Entry.first(names, date))
+    try:
+        _mirror(journal, names)
+        yield entry
+    except BaseException as error:
+        with suppress(DaskevalError):  # the storage may be what failed
+            journal.write(replace(entry, status="failed", error=_reason(error)))
+            kept = [other for other in journal.entries() if other.status == "done"]
+            if kept and kept[-1] in earlier and not hasattr(error, "__notes__"):
+                error.add_note(f"The earlier result is kept as {journal.copy_of(kept[-1], '*')}")
+            journal.prune()
+        raise
+    journal.remove(entry)
+
+
+def _nowhere(files: Mapping[str, bytes]) -> None:
+    raise ValueError("This run has no output folder.")
+
+
+def _publish(journal: Journal, begun: Entry, files: Mapping[str, bytes]) -> None:
+    names = tuple(dict.fromkeys([*begun.files, *files]))
+    for name, data in files.items():
+        write_bytes(journal.copy_of(begun, name), data)
+    digests = {name: digest(files[name]) if name in files else None for name in names}
+    journal.append(replace(begun, status="done", files=digests))
+    _mirror(journal, names)
+    journal.prune()
+
+
+def _mirror(journal: Journal, names: tuple[str, ...]) -> None:
+    """Make the folder agree with the journal. Whichever run writes last looks again, so all end on the same set."""
+    known: set[str | None] = set()
+    lost = None
+    while True:
+        found, entries = _survey(journal, names, known)
+        wanted = {name: entry for name, entry in latest(entries).items() if name in names}
+        wrong = {name: entry for name, entry in wanted.items() if entry.files[name] != found[name]}
+        if not wrong:
+            return
+        if found[RESULT] is not None:
+            delete(join(journal.folder, RESULT))
+        for name, entry in wrong.items():
+            if name != RESULT and found[name] is not None:
+                delete(join(journal.folder, name))
+        for name in [*(name for name in wrong if name != RESULT), RESULT]:
+            if wanted[name].files[name] is None:
+                continue
+            copy = journal.copy_of(wanted[name], name)
+            data = read_bytes(copy)
+            if data is None or digest(data) != wanted[name].files[name]:
+                if copy == lost:  # the first time, a newer run may just have pruned it
+                    raise RunError(f"{copy} was deleted or changed while it was being published. Run again.")
+                lost = copy
+                break
+            write_bytes(join(journal.folder, name), data)
+
+
+def _survey(
+    journal: Journal, names: Iterable[str], known: set[str | None]
+) -> tuple[dict[str, str | None], list[Entry]]:
+    """The digests of the folder's files, and its journal. Adds to the known digests, and refuses any other."""
+
+    def digest_of(name: str) -> str | None:
+        data = read_bytes(join(journal.folder, name))
+        return None if data is None else digest(data)
+
+    found = {name: digest_of(name) for name in names}
+    entries = journal.entries()  # second, because an entry is written before its files
+    known.update([None], *(entry.files.values() for entry in entries))
+    for name, value in found.items():
+        if value not in known:
+            raise InputError(
+                f"{join(journal.folder, name)} is in the way: daskeval did not write it, or it has been edited since."
+                " Move it, or choose another --output folder."
+            )
+    return found, entries
+
+
+def _check_is_folder(folder: str) -> None:
+    if not folder:
+        raise InputError("--output is empty. Name a folder.")
+    system, path = filesystem(folder)
+    if retrying(lambda: system.get_file_info(path), folder).type == FileType.File:
+        raise InputError(f"{folder} is a file. --output takes a folder.")
+
+
+def _absent_folders(location: str) -> list[str]:
+    """The local folders that writing in this one would make, innermost first."""
+    absent = []
+    if not is_remote(location):
+        path = filesystem(location)[1]
+        while not os.path.lexists(path):
+            absent.append(path)
+            path = os.path.dirname(path)
+    return absent
+
+
+def _reason(error: BaseException) -> str:
+    if isinstance(error, DaskevalError):
+        return str(error)
+    # Only daskeval's own messages are known to hold nothing secret.
+    return (
+        f"The run stopped with {type(error).__name__}." if isinstance(error, Exception) else "The run was interrupted."
+    )

@@ -1,0 +1,18 @@
+"""Local folders, S3 and GCS behind one set of functions. A location is a local path or a URL."""
+
+from daskeval.storage.files import delete, list_folder, read_bytes, write_bytes
+from daskeval.storage.filesystems import filesystem
+from daskeval.storage.locations import is_remote, join, redacted
+from daskeval.storage.retries import retrying
+
+__all__ = [
+    "delete",
+    "filesystem",
+    "is_remote",
+    "join",
+    "list_folder",
+    "read_bytes",
+    "redacted",
+    "retrying",
+    "write_bytes",
+]

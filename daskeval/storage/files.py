@@ -1,0 +1,81 @@
+"""Reading, writing, listing and deleting whole files."""
+
+import mimetypes
+import os
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from uuid import uuid4
+
+from pyarrow import fs
+
+from daskeval.errors import RunError
+from daskeval.storage.filesystems import filesystem
+from daskeval.storage.locations import is_remote
+from daskeval.storage.retries import retrying
+
+
+def read_bytes(location: str) -> bytes | None:
+    """A file's content, or None if it is absent."""
+    system, path = filesystem(location)
+
+    def read() -> bytes:
+        with system.open_input_file(path) as file:
+            return file.read()
+
+    try:
+        return retrying(read, location)
+    except FileNotFoundError:
+        return None
+
+
+def write_bytes(location: str, data: bytes) -> None:
+    """Write a file whole or not at all, making its folders as needed."""
+    system, path = filesystem(location)
+    try:
+        retrying(lambda: _upload(system, path, data) if is_remote(location) else _replace(path, data), location)
+    except FileNotFoundError:
+        raise RunError(f"{location}: there is no such bucket or folder to write to. Check its name.") from None
+
+
+def list_folder(location: str, recursive: bool = False) -> list[fs.FileInfo]:
+    """What a folder holds, however many pages the listing takes; nothing if it is absent."""
+    system, path = filesystem(location)
+    selector = fs.FileSelector(path, allow_not_found=True, recursive=recursive)
+    try:
+        return retrying(lambda: system.get_file_info(selector), location)
+    except FileNotFoundError:
+        return []
+
+
+def delete(location: str) -> None:
+    """Delete a file, if it is there."""
+    system, path = filesystem(location)
+    with suppress(FileNotFoundError):
+        retrying(lambda: system.delete_file(path), location)
+
+
+def _replace(path: str, data: bytes) -> None:
+    folder = os.path.dirname(path)
+    os.makedirs(folder, exist_ok=True)
+    draft = os.path.join(folder, f".daskeval-{uuid4().hex}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    finally:
+        with suppress(FileNotFoundError):
+            os.remove(draft)
+
+
+def _upload(system: fs.FileSystem, path: str, data: bytes) -> None:
+    metadata = {"Content-Type": mimetypes.guess_type(path)[0] or "application/octet-stream"}
+
+    def upload() -> None:
+        with system.open_output_stream(path, compression=None, metadata=metadata) as stream:
+            stream.write(data)
+
+    # Closing a stream publishes whatever it holds, so this runs where Ctrl-C cannot come between opening and writing.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(upload).result()

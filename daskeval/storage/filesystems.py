@@ -1,0 +1,59 @@
+"""One pyarrow filesystem per process and bucket.
+
+Credentials come from each process's own environment. daskeval never holds them, so it cannot pass them on.
+"""
+
+import os
+from datetime import timedelta
+from functools import cache
+
+from pyarrow import fs
+
+from daskeval.storage.locations import split
+from daskeval.storage.retries import retrying
+
+_LOCAL = fs.LocalFileSystem()
+
+
+def filesystem(location: str) -> tuple[fs.FileSystem, str]:
+    """The filesystem that holds a location, and the path within it."""
+    store, path = split(location)
+    if store == "local":
+        return _LOCAL, path
+    if store == "gcs":
+        return _gcs(_setting("STORAGE_EMULATOR_HOST")), path
+    bucket = path.partition("/")[0]
+    endpoint = _setting("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
+    region = _setting("AWS_REGION", "AWS_DEFAULT_REGION")
+    return retrying(lambda: _s3(bucket, endpoint, region), location), path
+
+
+def _setting(*names: str) -> str | None:
+    return next((os.environ[name] for name in names if os.environ.get(name)), None)
+
+
+def _endpoint(url: str, default_scheme: str) -> dict[str, str]:
+    scheme, _, host = url.rpartition("://")
+    return {"scheme": scheme or default_scheme, "endpoint_override": host.rstrip("/")}
+
+
+@cache
+def _s3(bucket: str, endpoint: str | None, region: str | None) -> fs.FileSystem:
+    return fs.S3FileSystem(
+        region=region or ("us-east-1" if endpoint else fs.resolve_s3_region(bucket)),
+        # The defaults, of a second or three, are too short for a busy cluster.
+        connect_timeout=10,
+        request_timeout=30,
+        retry_strategy=fs.AwsStandardS3RetryStrategy(max_attempts=3),
+        allow_delayed_open=True,  # a small object takes one request, not three
+        **(_endpoint(endpoint, "https") if endpoint else {}),
+    )
+
+
+@cache
+def _gcs(emulator: str | None) -> fs.FileSystem:
+    return fs.GcsFileSystem(
+        retry_time_limit=timedelta(seconds=15),  # the default is a quarter of an hour
+        anonymous=emulator is not None,
+        **(_endpoint(emulator, "http") if emulator else {}),
+    )
