@@ -1,0 +1,1 @@
+"""Small programs that the cases time or start."""
