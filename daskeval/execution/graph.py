@@ -1,0 +1,95 @@
+"""Builds the task graphs that both `dask.threaded.get` and a cluster run."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from copy import copy
+from itertools import pairwise
+from typing import Any, TypeVar
+from uuid import uuid4
+
+from dask.task_spec import Task, TaskRef
+
+from daskeval.execution.tasks import Supervisor, fold, merge_pair, upstream_of
+
+T = TypeVar("T")
+
+# Past this many items, neighbours share a task: it keeps a thousand cores busy and the scheduler's work small.
+MOST_LEAVES = 16_384
+# A node takes in its children one at a time, so each level of the tree keeps one partial result alive.
+_CHILDREN = 4
+
+
+def bundles(items: Sequence[T], most: int = MOST_LEAVES) -> list[Sequence[T]]:
+    """Cut a sequence into at most so many even stretches."""
+    count = min(len(items), most)
+    edges = [len(items) * index // count for index in range(count)]
+    return [items[start:stop] for start, stop in pairwise([*edges, len(items)])]
+
+
+class Graph:
+    def __init__(self, supervisor: Supervisor) -> None:
+        self.tasks: dict[Any, Any] = {}
+        self._run = supervisor.run
+        self._token = uuid4().hex  # a scheduler serves the old result for a key that it has seen before
+        self._counts: Counter[str] = Counter()
+        self._upstream_graphs: dict[int, Any] = {}
+
+    def carried(self, value: Any) -> Any:
+        """The form in which a caller's object travels to a task."""
+        return value
+
+    def shared(self, value: Any) -> Any:
+        """The same, for an object that many tasks need."""
+        return value
+
+    def new_key(self, stage: str) -> tuple[str, int]:
+        self._counts[stage] += 1
+        return f"daskeval-{stage}-{self._token}", self._counts[stage] - 1
+
+    def add(self, stage: str, function: Callable[..., Any], *arguments: Any) -> TaskRef:
+        key = self.new_key(stage)
+        self.tasks[key] = Task(key, self._run, function, *arguments)
+        return TaskRef(key)
+
+    def inputs(self, items: Sequence[Any]) -> list[Any]:
+        """The last arguments of a task that takes items and then their partitions."""
+        upstreams = [upstream_of(item) for item in items]
+        if all(upstream is None for upstream in upstreams):
+            return [self.carried(items)]
+        return [self.carried([_detached(item) for item in items]), *map(self._partition, upstreams)]
+
+    def each(self, task: Callable[[Any], Any], items: Sequence[Any]) -> list[TaskRef]:
+        task = self.shared(task)
+        return [self.add("map", fold, task, None, *self.inputs([item])) for item in items]
+
+    def reduction(self, task: Callable[[Any], Any], stretches: Sequence[Sequence[Any]], merge: Any) -> TaskRef:
+        task, merge = self.shared(task), self.shared(merge)
+        return self.tree([self.add("map", fold, task, merge, *self.inputs(items)) for items in stretches], merge)
+
+    def tree(self, level: list[TaskRef], merge: Any) -> TaskRef:
+        while len(level) > 1:
+            level = [self._node(level[start : start + _CHILDREN], merge) for start in range(0, len(level), _CHILDREN)]
+        return level[0]
+
+    def _node(self, children: list[TaskRef], merge: Any) -> TaskRef:
+        total = children[0]
+        for child in children[1:]:
+            total = self.add("merge", merge_pair, merge, total, child)
+        return total
+
+    def _partition(self, upstream: Any) -> TaskRef | None:
+        if upstream is None:
+            return None
+        graph = upstream.__dask_graph__()
+        if id(graph) not in self._upstream_graphs:  # a frame's partitions share one graph
+            self._upstream_graphs[id(graph)] = graph
+            self.tasks.update(graph)
+        return TaskRef(upstream.key)
+
+
+def _detached(item: Any) -> Any:
+    """The item without its upstream, which would drag a whole graph into every task."""
+    if upstream_of(item) is not None:
+        item = copy(item)
+        object.__setattr__(item, "upstream", None)
+    return item

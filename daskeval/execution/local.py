@@ -1,0 +1,142 @@
+"""Runs on this process's threads. Dask is imported only when there is more than one item to schedule."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextlib import closing, contextmanager
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple
+
+from daskeval.execution.executor import Executor, Item, T
+from daskeval.execution.progress import Progress
+from daskeval.execution.shards import Block, Chunk, Shard
+from daskeval.execution.spill import Spill
+from daskeval.execution.tasks import Supervisor, fold, upstream_of
+from daskeval.options.running import RunSpec
+
+
+class _Step(Supervisor):
+    """The threads of one call to the executor."""
+
+    def __init__(self, pool: ThreadPoolExecutor, progress: Progress) -> None:
+        self.pool, self.progress = pool, progress
+        self.ended = threading.Event()
+
+    def is_cancelled(self) -> bool:
+        return self.ended.is_set()
+
+    def report(self, rows: int) -> None:
+        self.progress.advance(rows)
+
+    def get(self, tasks: dict[Any, Any], keys: Any) -> Any:
+        from dask.threaded import get
+
+        return get(tasks, keys, pool=self.pool, callbacks=[], chunksize=1)
+
+
+class _Kept(NamedTuple):
+    rows: int
+    blocks: list[Block]
+
+
+class LocalExecutor(Executor):
+    is_cluster = False
+
+    def __init__(self, spec: RunSpec) -> None:
+        self._spec = spec
+
+    @property
+    def cores(self) -> int:
+        if self._spec.workers:
+            return self._spec.workers
+        from dask.system import CPU_COUNT  # knows of affinity masks and container limits
+
+        return CPU_COUNT
+
+    def reduce(
+        self, task: Callable[[Item], T], items: Sequence[Item], merge: Callable[[list[T]], T], *, title: str
+    ) -> T:
+        if not len(items):
+            return merge([])
+        if _is_one_plain(items):
+            with Progress(title, 1, shown=self._spec.progress):
+                return task(items[0])
+
+        from daskeval.execution.graph import Graph, bundles
+
+        stretches = bundles(items)
+        with self._step(title, len(stretches)) as step:
+            graph = Graph(step)
+            root = graph.reduction(task, stretches, merge)
+            return step.get(graph.tasks, root.key)
+
+    def map(self, task: Callable[[Item], T], items: Sequence[Item], *, title: str) -> Iterator[tuple[int, T]]:
+        # Only so many tasks run ahead of the consumer, so results do not pile up.
+        ahead = 2 * self.cores
+        with self._step(title, len(items)) as step:
+            has_upstream = any(upstream_of(item) is not None for item in items)
+            yield from (_map_in_graphs if has_upstream else _map_in_pool)(step, task, items, ahead)
+
+    def shuffle(
+        self,
+        split: Callable[[Item], Iterator[Chunk]],
+        items: Sequence[Item],
+        finish: Callable[[int, Shard], T],
+        merge: Callable[[list[T]], T],
+        *,
+        shards: int,
+        nbytes: int,
+        title: str,
+    ) -> T:
+        with closing(Spill(self._spec.temp_dir, shards, nbytes)) as spill:
+            blocks = self.reduce(partial(_keep, spill, split), items, _joined, title=title).blocks
+            return self.reduce(
+                lambda index: finish(index, Shard(blocks, index)), range(shards), merge, title=f"{title}, by shard"
+            )
+
+    @contextmanager
+    def _step(self, title: str, total: int) -> Iterator[_Step]:
+        with (
+            Progress(title, total, shown=self._spec.progress) as progress,
+            ThreadPoolExecutor(self.cores, "daskeval") as pool,
+        ):
+            step = _Step(pool, progress)
+            try:
+                yield step
+            finally:
+                step.ended.set()
+
+
+def _is_one_plain(items: Sequence[Any]) -> bool:
+    return len(items) == 1 and upstream_of(items[0]) is None
+
+
+def _map_in_pool(step: _Step, task: Callable[[Any], T], items: Sequence[Any], ahead: int) -> Iterator[tuple[int, T]]:
+    waiting = enumerate(items)
+    running: dict[Future[T], int] = {}
+    while True:
+        for index, item in islice(waiting, ahead - len(running)):
+            running[step.pool.submit(step.run, fold, task, None, [item])] = index
+        if not running:
+            return
+        finished = next(as_completed(running))
+        yield running.pop(finished), finished.result()
+
+
+def _map_in_graphs(step: _Step, task: Callable[[Any], T], items: Sequence[Any], ahead: int) -> Iterator[tuple[int, T]]:
+    from daskeval.execution.graph import Graph
+
+    for first in range(0, len(items), ahead):
+        graph = Graph(step)
+        keys = [result.key for result in graph.each(task, items[first : first + ahead])]
+        yield from enumerate(step.get(graph.tasks, keys), first)
+
+
+def _keep(spill: Spill, split: Callable[[Any], Iterator[Chunk]], item: Any) -> _Kept:
+    blocks = spill.keep(split(item))
+    return _Kept(sum(int(block.offsets[-1] - block.offsets[0]) for block in blocks), blocks)
+
+
+def _joined(parts: list[_Kept]) -> _Kept:
+    return _Kept(sum(part.rows for part in parts), [block for part in parts for block in part.blocks])
