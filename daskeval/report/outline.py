@@ -1,0 +1,175 @@
+"""Finds the way round an evaluation's metric rows: which belong together, which matter most and which are worst."""
+
+import heapq
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from daskeval.report.numerals import COUNTS
+from daskeval.report.text import name_of
+
+Document = Mapping[str, Any]
+Row = Mapping[str, Any]
+Key = tuple[str, str | None, str | None]  # metric, class, output
+
+key_of = itemgetter("metric", "class", "output")
+
+# What people look at first, when they have not said.
+_FOREMOST = (
+    *("gauc", "ndcg@10", "mrr", "mean_ap"),
+    *("roc_auc", "average_precision", "accuracy", "f1_macro", "roc_auc_ovr", "log_loss", "f1", "precision", "recall"),
+    *("balanced_accuracy", "mcc", "rmse", "mae", "r2", "mean_error", "max_error"),
+)
+
+
+class Group(NamedTuple):
+    """The metric rows of one slice, class or output."""
+
+    values: Sequence[str | None]
+    size: float | None
+    rows: list[Row]
+
+    @property
+    def name(self) -> str:
+        return ", ".join(name_of(value, 100 // len(self.values) + 10) for value in self.values)
+
+    def find(self, key: Key) -> Row | None:
+        for row in self.rows:
+            if row["metric"] == key[0] and key_of(row) == key:
+                return row
+        return None
+
+
+class Breakdown:
+    """Groups that are compared with each other: the slices of one slicing, the classes or the outputs."""
+
+    def __init__(self, name: str, nouns: str, groups: list[Group], keys: list[Key], document: Document) -> None:
+        self.name, self.nouns, self.groups = name, nouns, groups
+        directions = document.get("directions") or {}
+        self.lead = next((key for key in keys if directions.get(key[0])), keys[0])
+        self.keys = [self.lead, *(key for key in keys if key != self.lead)]
+        self.sign = sign_of(document, self.lead[0])
+        self.min_rows = document.get("options", {}).get("min_rows", 100) if nouns == "slices" else 0
+        self._badness: list[tuple[int, float]] = []
+
+    def worst(self, most: int) -> list[Group]:
+        """Worst first. Small groups follow the others, since noise alone would put them at the top."""
+        self._badness = self._badness or [self._standing(group) for group in self.groups]
+        places = heapq.nsmallest(most, range(len(self.groups)), key=self._badness.__getitem__)
+        return [self.groups[place] for place in places]
+
+    def shown(self, most: int) -> list[Group]:
+        """All groups in their own order if they fit, or else the worst."""
+        return self.groups if len(self.groups) <= most else self.worst(most)
+
+    def selection(self, count: int) -> str:
+        """Says which groups are shown, when not all are."""
+        total = f"of {len(self.groups):,} {self.nouns}"
+        if not self.sign:
+            return f"The {count:,} largest {total}."
+        has_small = any((group.size or 0) < self.min_rows for group in self.groups)
+        small = f" (those under {self.min_rows:,} rows come last)" if has_small else ""
+        return f"The worst {count:,} {total} by {key_name(self.lead)}{small}."
+
+    def _standing(self, group: Group) -> tuple[int, float]:
+        row, size = group.find(self.lead), group.size or 0
+        if row is None or row["value"] is None or not self.sign:
+            return 2, -size
+        return size < self.min_rows, self.sign * row["value"]
+
+
+class Outline:
+    """An evaluation's rows, grouped in one pass that costs no Python for each row: there may be millions."""
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        overall: list[Row] = []
+        slicings: dict[tuple[str, ...], list[Group]] = {}
+        for values, run in groupby(document["metrics"], itemgetter("slice")):
+            if values:
+                rows = list(run)
+                slicings.setdefault(tuple(values), []).append(Group(tuple(values.values()), rows[0]["rows"], rows))
+            else:
+                overall += run
+        self.overall = overall
+        self.totals = [row for row in overall if row["class"] is None and row["output"] is None]
+        self.slicings = [
+            Breakdown(", ".join(map(name_of, columns)), "slices", groups, self._keys(groups[0].rows), document)
+            for columns, groups in slicings.items()
+        ]
+
+    def headline(self, most: int) -> list[Row]:
+        by_key = {key_of(row): row for row in self.totals if row["value"] is not None}
+        return [by_key[key] for key in self._keys(by_key.values())[:most]]
+
+    def parts(self, field: str) -> Breakdown | None:
+        """The overall rows of each class, or of each output."""
+        sizes = class_sizes(self.document) if field == "class" else {}
+        groups: dict[str, Group] = {}
+        for row in self.overall:
+            if (name := row[field]) is not None:
+                if name not in groups:
+                    groups[name] = Group((name,), sizes.get(name), [])
+                groups[name].rows.append({**row, field: None})
+        if not groups:
+            return None
+        found = list(groups.values())
+        nouns = "classes" if field == "class" else "outputs"
+        return Breakdown(field, nouns, found, self._keys(found[0].rows), self.document)
+
+    def _keys(self, rows: Iterable[Row]) -> list[Key]:
+        """The rows' keys, the most telling first."""
+        keys = list(map(key_of, rows))
+        names = foremost((key[0] for key in keys), self.document.get("options", {}).get("metric") or ())
+        places = {name: place for place, name in enumerate(names)}
+        undefined = {row["metric"] for row in self.totals if row["value"] is None}
+        return sorted(keys, key=lambda key: (key[0] in undefined, key[1:] != (None, None), places[key[0]]))
+
+
+def foremost(names: Iterable[str], asked: Sequence[str] = ()) -> list[str]:
+    """The distinct metric names: first those asked for, then the usual favourites, and plain counts last."""
+    places = {name: place for place, name in enumerate(dict.fromkeys((*asked, *_FOREMOST)))}
+    return sorted(dict.fromkeys(names), key=lambda name: places.get(name, len(places) + (name in COUNTS)))
+
+
+def key_name(key: Key) -> str:
+    metric, *parts = key
+    return name_of(metric) + "".join(f"[{name_of(part, 30)}]" for part in parts if part is not None)
+
+
+def sign_of(document: Document, metric: str) -> int:
+    """+1 if higher is better, -1 if lower is, 0 if neither."""
+    return {"higher": 1, "lower": -1}.get((document.get("directions") or {}).get(metric, ""), 0)
+
+
+def change_of(document: Document, row: Row) -> str:
+    """'better' or 'worse' if the difference from the baseline is beyond noise and binning, or else ''."""
+    interval, sign = row.get("delta_interval"), sign_of(document, row["metric"])
+    bound = row.get("delta_error_bound") or 0
+    if not interval or not sign or interval[0] - bound <= 0 <= interval[1] + bound:
+        return ""
+    return "better" if sign * interval[0] > 0 else "worse"
+
+
+def class_sizes(document: Document) -> dict[str, float]:
+    """The weight of the rows that truly belong to each class."""
+    if not (confusion := document.get("confusion")):
+        return {}
+    if confusion["counts"] is not None:
+        return dict(zip(confusion["classes"], map(sum, confusion["counts"]), strict=True))
+    sizes = [0.0] * len(confusion["classes"])
+    for truth, _, count in confusion["cells"]:
+        sizes[truth] += count
+    return dict(zip(confusion["classes"], sizes, strict=True))
+
+
+def worst_confusions(document: Document, most: int) -> list[tuple[int, int, float]]:
+    """The commonest mistakes, as (true class's position, predicted class's position, count)."""
+    confusion = document["confusion"]
+    if confusion["counts"] is None:
+        cells = confusion["cells"]
+    else:
+        rows = enumerate(confusion["counts"])
+        cells = ((truth, guess, count) for truth, row in rows for guess, count in enumerate(row) if count)
+    return heapq.nlargest(most, (cell for cell in cells if cell[0] != cell[1]), key=itemgetter(2))

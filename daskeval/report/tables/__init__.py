@@ -1,0 +1,1 @@
+"""Each table, described once for both the terminal and the page."""

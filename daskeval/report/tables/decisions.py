@@ -1,0 +1,108 @@
+"""The gates, their verdict, and the slices that got worse."""
+
+import heapq
+from collections import Counter
+from collections.abc import Sequence
+
+from daskeval.report.numerals import difference, number, span
+from daskeval.report.outline import Document, Row
+from daskeval.report.tables.metrics import INTERVAL
+from daskeval.report.tables.table import THE_REST, Cell, Column, Table, footnotes, judged
+from daskeval.report.text import counted, name_of, shortened, slice_name
+
+_SEVERITY = {"fail": 0, "inconclusive": 1, "pass": 2}
+_MOST_RULES = 40
+
+
+def verdict_reason(document: Document) -> str:
+    verdicts = Counter(_verdict(tests) for tests in _by_rule(document).values())
+    words = {"fail": "failed", "inconclusive": "could not be decided", "pass": "passed"}
+    if len(verdicts) == 1:
+        [(verdict, count)] = verdicts.items()
+        return f"{'The gate' if count == 1 else 'Both gates' if count == 2 else f'All {count} gates'} {words[verdict]}."
+    outcomes = ", ".join(f"{verdicts[verdict]} {word}" for verdict, word in words.items() if verdicts[verdict])
+    return f"Of {verdicts.total()} gates, {outcomes}."
+
+
+def gates_table(document: Document, most_slices: int) -> Table:
+    """A line for each rule, and under it the slices that did not pass."""
+    rules = sorted(_by_rule(document).items(), key=lambda entry: _SEVERITY[_verdict(entry[1])])
+    rows, tallies, notes = [], [], []
+    for rule, tests in rules[:_MOST_RULES]:
+        if len(tests) == 1 and not tests[0]["slice"]:
+            rows.append(_test_line(name_of(rule), tests[0]))
+            notes.append((rule, tests[0].get("note")))
+            continue
+        rows.append([Cell(name_of(rule)), judged(_verdict(tests)), Cell(""), Cell(""), Cell("")])
+        unpassed = [test for test in tests if test["verdict"] != "pass"]
+        worst = _worst(rule, unpassed, most_slices)
+        rows += [_test_line("  " + slice_name(test["slice"]), test) for test in worst]
+        notes += [(slice_name(test["slice"]), test.get("note")) for test in worst]
+        tallies.append(f"{name_of(rule)}: {_tally(tests)}.")
+        if len(worst) < len(unpassed):
+            tallies[-1] += f" The worst {len(worst)} are shown; result.json and --format json have them all."
+    if len(rules) > _MOST_RULES:
+        tallies.append(f"The first {_MOST_RULES} of {len(rules):,} gates. {THE_REST}")
+    columns = [Column("gate", is_text=True), Column("verdict", is_text=True), Column("value"), INTERVAL]
+    columns.append(Column("rows", optional=True))
+    return Table("Gates", columns, rows, tallies + footnotes(notes)).without_blank_columns()
+
+
+def worse_table(document: Document, most: int) -> Table:
+    worse = document.get("worse") or []
+    rows = [
+        [
+            Cell(slice_name(entry["slice"])),
+            Cell(name_of(entry["metric"])),
+            Cell(f"{entry['rows']:,}"),
+            Cell(difference(entry["delta"], entry["metric"]), "bad"),
+            Cell(span(entry["delta_interval"], entry["metric"], signed=True), "faint"),
+        ]
+        for entry in worse[:most]
+    ]
+    columns = [Column("slice", is_text=True), Column("metric", is_text=True), Column("rows"), Column("delta"), INTERVAL]
+    notes = [f"The {most:,} most harmful of {len(worse):,}. {THE_REST}"] if len(worse) > most else []
+    return Table("Significantly worse than the baseline, largest harm first", columns, rows, notes, sortable=True)
+
+
+def nothing_worse(document: Document, is_sliced: bool) -> list[str]:
+    return ["No slice is significantly worse than the baseline."] * (is_sliced and document.get("worse") == [])
+
+
+def _by_rule(document: Document) -> dict[str, list[Row]]:
+    rules: dict[str, list[Row]] = {}
+    for test in document.get("gates") or ():
+        rules.setdefault(test["rule"], []).append(test)
+    return rules
+
+
+def _verdict(tests: Sequence[Row]) -> str:
+    return min({test["verdict"] for test in tests}, key=_SEVERITY.__getitem__)
+
+
+def _tally(tests: Sequence[Row]) -> str:
+    verdicts = Counter(test["verdict"] for test in tests)
+    outcomes = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in _SEVERITY if verdicts[verdict])
+    return f"{counted(len(tests), 'slice')} tested, {outcomes}"
+
+
+def _worst(rule: str, tests: Sequence[Row], most: int) -> list[Row]:
+    sign = 1 if ">" in rule.partition(" by ")[0] else -1
+
+    def standing(test: Row) -> tuple[int, bool, float]:
+        return _SEVERITY[test["verdict"]], test["value"] is None, sign * (test["value"] or 0)
+
+    return heapq.nsmallest(most, tests, key=standing)
+
+
+def _test_line(name: str, test: Row) -> list[Cell]:
+    subject = test["rule"].replace("<", ">").partition(">")[0].strip()
+    metric = subject.removeprefix("delta.")
+    is_delta = metric != subject
+    return [
+        Cell(shortened(name, 150)),
+        judged(test["verdict"]),
+        Cell((difference if is_delta else number)(test["value"], metric)),
+        Cell(span(test["interval"], metric, signed=is_delta), "faint"),
+        Cell("" if test.get("rows") is None else f"{test['rows']:,}"),
+    ]

@@ -1,0 +1,150 @@
+"""An evaluation's metrics: for all rows, against the baseline, and by class, output and slice."""
+
+from collections.abc import Sequence
+
+from daskeval.report.facts import guessing
+from daskeval.report.numerals import UNDEFINED, amount, difference, number, percent, span
+from daskeval.report.outline import (
+    Breakdown,
+    Document,
+    Group,
+    Key,
+    Outline,
+    Row,
+    change_of,
+    class_sizes,
+    key_name,
+    key_of,
+    worst_confusions,
+)
+from daskeval.report.tables.table import THE_REST, TONES, Cell, Column, Table, footnotes, judged
+from daskeval.report.text import counted, name_of, some_of
+
+INTERVAL = Column("95% interval")
+_MOST_METRICS = 200
+
+
+def totals_table(outline: Outline) -> Table:
+    totals = outline.totals[:_MOST_METRICS]
+    rows = [
+        [
+            Cell(name_of(row["metric"])),
+            _value_cell(row)._replace(detail=""),
+            Cell(span(row["interval"], row["metric"]), "faint"),
+            Cell("" if row["threshold"] is None else repr(row["threshold"])),
+        ]
+        for row in totals
+    ]
+    notes = [*guessing(outline.document), *_query_counts(totals), *_binning(totals)]
+    notes += footnotes((row["metric"], row["note"]) for row in totals)
+    if len(totals) < len(outline.totals):
+        notes.append(f"The first {len(totals)} of {len(outline.totals):,} metrics. {THE_REST}")
+    columns = [Column("metric", is_text=True), Column("value"), INTERVAL, Column("at threshold")]
+    return Table("Metrics", columns, rows, notes).without_blank_columns()
+
+
+def comparison_table(outline: Outline) -> Table:
+    compared = [row for row in outline.totals[:_MOST_METRICS] if row.get("baseline") is not None]
+    rows = [
+        [
+            Cell(name_of(row["metric"])),
+            Cell(number(row["value"], row["metric"])),
+            Cell(number(row["baseline"], row["metric"])),
+            _delta_cell(outline.document, row)._replace(detail=""),
+            Cell(span(row["delta_interval"], row["metric"], signed=True), "faint"),
+            judged(change_of(outline.document, row)),
+        ]
+        for row in compared
+    ]
+    columns = [Column("metric", is_text=True), Column("value", optional=True), Column("baseline"), Column("delta")]
+    columns += [INTERVAL, Column("", is_text=True)]
+    notes = _binning(compared, "delta_error_bound", "the delta of ")
+    return Table("Against the baseline", columns, rows, notes).without_blank_columns()
+
+
+def breakdown_table(document: Document, breakdown: Breakdown, groups: Sequence[Group], most_metrics: int) -> Table:
+    """A line for each group and a column for each metric. The leading metric also has its interval and delta."""
+    lead, *others = keys = breakdown.keys[:most_metrics]
+    rows, shown = [], []
+    for group in groups:
+        by_key = {key_of(row): row for row in group.rows}
+        first = by_key.get(lead)
+        rows.append(
+            [
+                Cell(group.name),
+                Cell("" if group.size is None else amount(group.size)),
+                _value_cell(first)._replace(detail=""),
+                Cell(span(first["interval"], lead[0]) if first else "", "faint"),
+                _delta_cell(document, first),
+                *(_value_cell(by_key.get(key)) for key in others),
+            ]
+        )
+        shown += [by_key[key] for key in keys if key in by_key]
+    columns = [Column(breakdown.name, is_text=True), Column("rows"), Column(key_name(lead)), INTERVAL, Column("delta")]
+    columns += [Column(key_name(key), optional=True) for key in others]
+    notes = [f"{breakdown.selection(len(groups))} {THE_REST}"] if len(groups) < len(breakdown.groups) else []
+    notes += _further_metrics(breakdown.keys[most_metrics:]) + _binning(shown)
+    notes += footnotes(((row["metric"], row["note"]) for row in shown), most=3)
+    return Table(f"By {breakdown.name}", columns, rows, notes, sortable=True).without_blank_columns()
+
+
+def confusion_table(document: Document) -> Table:
+    confusion = document["confusion"]
+    names = [name_of(name, 14) for name in confusion["classes"]]
+    rows = [
+        [Cell(name), *(Cell(amount(count), "strong" if guess == truth else "") for guess, count in enumerate(counts))]
+        for truth, (name, counts) in enumerate(zip(names, confusion["counts"], strict=True))
+    ]
+    return Table("Confusion matrix", [Column("true \\ predicted", is_text=True), *map(Column, names)], rows)
+
+
+def mistakes_table(document: Document, most: int) -> Table:
+    classes, sizes = document["confusion"]["classes"], class_sizes(document)
+    mistakes = worst_confusions(document, most + 1)
+    rows = [
+        [
+            Cell(name_of(classes[truth])),
+            Cell(name_of(classes[guess])),
+            Cell(amount(count)),
+            Cell(percent(count / sizes[classes[truth]])),
+        ]
+        for truth, guess, count in mistakes[:most]
+    ]
+    columns = [Column("true", is_text=True), Column("predicted", is_text=True), Column("rows"), Column("of true class")]
+    notes = [f"The {most:,} commonest, among {len(classes):,} classes. {THE_REST}"] if len(mistakes) > most else []
+    return Table("Worst confusions", columns, rows, notes, sortable=True)
+
+
+def _value_cell(row: Row | None) -> Cell:
+    if row is None or row["value"] is None:
+        return Cell(UNDEFINED, "faint")
+    return Cell(number(row["value"], row["metric"]), detail=span(row["interval"], row["metric"]))
+
+
+def _delta_cell(document: Document, row: Row | None) -> Cell:
+    if row is None or row.get("delta") is None:
+        return Cell("")
+    interval = span(row["delta_interval"], row["metric"], signed=True)
+    return Cell(difference(row["delta"], row["metric"]), TONES.get(change_of(document, row), ""), interval)
+
+
+def _further_metrics(keys: Sequence[Key]) -> list[str]:
+    return [f"Also in metrics.csv: {some_of(dict.fromkeys(key[0] for key in keys))}."] if keys else []
+
+
+def _binning(rows: Sequence[Row], field: str = "error_bound", of: str = "") -> list[str]:
+    binned = [row for row in rows if row.get(field)]
+    if not binned:
+        return []
+    names, bound = dict.fromkeys(row["metric"] for row in binned), max(row[field] for row in binned)
+    if float(rounded := f"{bound:.1e}") < bound:  # a guarantee is never rounded down
+        rounded = f"{float(rounded) + 10 ** (int(rounded.partition('e')[2]) - 1):.1e}"
+    return [f"Binning moved {of}{some_of(names)} by at most {rounded}; --exact makes that 0."]
+
+
+def _query_counts(rows: Sequence[Row]) -> list[str]:
+    return footnotes(
+        (row["metric"], f"over {counted(row['queries'], 'query', 'queries')}, with {row['skipped']:,} skipped")
+        for row in rows
+        if row.get("queries") is not None
+    )
