@@ -14,7 +14,8 @@ from pyarrow.fs import FileType
 
 from daskeval.errors import DaskevalError, InputError, RunError
 from daskeval.storage import delete, filesystem, is_remote, join, read_bytes, retrying, write_bytes
-from daskeval.storage.journal import JOURNAL, Entry, Journal, digest, latest
+from daskeval.storage.files import digest, digest_of
+from daskeval.storage.journal import JOURNAL, Entry, Journal, latest
 
 RESULT = "result.json"  # goes first and comes last, so that where it is, the rest are too
 EVALUATE_FILES = (RESULT, "metrics.csv", "report.html", "thresholds.csv")
@@ -60,7 +61,7 @@ def attempt(folder: str, names: tuple[str, ...], date: str | None = None) -> Ite
     date = date or (earlier[-1].date if earlier else None)
     entry = journal.append(Entry.first(names, date))
     try:
-        _mirror(journal, names)
+        _mirror(journal, names, {})
         yield entry
     except BaseException as error:
         with suppress(DaskevalError):  # the storage may be what failed
@@ -83,31 +84,30 @@ def _publish(journal: Journal, begun: Entry, files: Mapping[str, bytes]) -> None
         write_bytes(journal.copy_of(begun, name), data)
     digests = {name: digest(files[name]) if name in files else None for name in names}
     journal.append(replace(begun, status="done", files=digests))
-    _mirror(journal, names)
+    _mirror(journal, names, {digest: files[name] for name, digest in digests.items() if digest})
     journal.prune()
 
 
-def _mirror(journal: Journal, names: tuple[str, ...]) -> None:
+def _mirror(journal: Journal, names: tuple[str, ...], at_hand: Mapping[str, bytes]) -> None:
     """Make the folder agree with the journal. Whichever run writes last looks again, so all end on the same set."""
     known: set[str | None] = set()
     lost = None
     while True:
         found, entries = _survey(journal, names, known)
         wanted = {name: entry for name, entry in latest(entries).items() if name in names}
-        wrong = {name: entry for name, entry in wanted.items() if entry.files[name] != found[name]}
+        wrong = [name for name, entry in wanted.items() if entry.files[name] != found[name]]
         if not wrong:
             return
-        if found[RESULT] is not None:
-            delete(join(journal.folder, RESULT))
-        for name, entry in wrong.items():
-            if name != RESULT and found[name] is not None:
+        others = [name for name in wrong if name != RESULT]
+        for name in [RESULT, *others]:
+            if found[name] is not None:
                 delete(join(journal.folder, name))
-        for name in [*(name for name in wrong if name != RESULT), RESULT]:
-            if wanted[name].files[name] is None:
+        for name in [*others, RESULT]:
+            if (expected := wanted[name].files[name]) is None:
                 continue
             copy = journal.copy_of(wanted[name], name)
-            data = read_bytes(copy)
-            if data is None or digest(data) != wanted[name].files[name]:
+            data = at_hand[expected] if expected in at_hand else read_bytes(copy)
+            if data is None or (expected not in at_hand and digest(data) != expected):
                 if copy == lost:  # the first time, a newer run may just have pruned it
                     raise RunError(f"{copy} was deleted or changed while it was being published. Run again.")
                 lost = copy
@@ -119,12 +119,7 @@ def _survey(
     journal: Journal, names: Iterable[str], known: set[str | None]
 ) -> tuple[dict[str, str | None], list[Entry]]:
     """The digests of the folder's files, and its journal. Adds to the known digests, and refuses any other."""
-
-    def digest_of(name: str) -> str | None:
-        data = read_bytes(join(journal.folder, name))
-        return None if data is None else digest(data)
-
-    found = {name: digest_of(name) for name in names}
+    found = {name: digest_of(join(journal.folder, name)) for name in names}
     entries = journal.entries()  # second, because an entry is written before its files
     known.update([None], *(entry.files.values() for entry in entries))
     for name, value in found.items():

@@ -1,5 +1,6 @@
 """Reading, writing, listing and deleting whole files."""
 
+import hashlib
 import mimetypes
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,8 @@ from daskeval.storage.filesystems import filesystem
 from daskeval.storage.locations import is_remote
 from daskeval.storage.retries import retrying
 
+_PIECE_BYTES = 32 << 20
+
 
 def read_bytes(location: str) -> bytes | None:
     """A file's content, or None if it is absent."""
@@ -21,6 +24,27 @@ def read_bytes(location: str) -> bytes | None:
     def read() -> bytes:
         with system.open_input_file(path) as file:
             return file.read()
+
+    try:
+        return retrying(read, location)
+    except FileNotFoundError:
+        return None
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def digest_of(location: str) -> str | None:
+    """The digest of a file of any size, or None if it is absent."""
+    system, path = filesystem(location)
+
+    def read() -> str:
+        hashed = hashlib.sha256()
+        with system.open_input_file(path) as file:
+            for offset in range(0, file.size(), _PIECE_BYTES):
+                hashed.update(file.read_at(min(_PIECE_BYTES, file.size() - offset), offset))
+        return hashed.hexdigest()
 
     try:
         return retrying(read, location)
@@ -74,7 +98,8 @@ def _upload(system: fs.FileSystem, path: str, data: bytes) -> None:
 
     def upload() -> None:
         with system.open_output_stream(path, compression=None, metadata=metadata) as stream:
-            stream.write(data)
+            for offset in range(0, len(data), _PIECE_BYTES):
+                stream.write(data[offset : offset + _PIECE_BYTES])
 
     # Closing a stream publishes whatever it holds, so this runs where Ctrl-C cannot come between opening and writing.
     with ThreadPoolExecutor(1) as thread:

@@ -45,7 +45,6 @@ def _s3(bucket: str, endpoint: str | None, region: str | None) -> fs.FileSystem:
         connect_timeout=10,
         request_timeout=30,
         retry_strategy=fs.AwsStandardS3RetryStrategy(max_attempts=3),
-        allow_delayed_open=True,  # a small object takes one request, not three
         **(_endpoint(endpoint, "https") if endpoint else {}),
     )
 

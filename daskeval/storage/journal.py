@@ -3,7 +3,6 @@
 A run only ever adds files of its own to the journal, so overlapping runs need no lock, which object stores lack.
 """
 
-import hashlib
 import json
 import re
 from dataclasses import asdict, dataclass, replace
@@ -21,10 +20,6 @@ _ENTRY_NAME = re.compile(r"run-\d+-[\w-]+\.json")
 _PLAIN_NAME = re.compile(r"\w[\w.-]*")
 _RECENT_ENTRIES = 8  # kept so that a run which lags behind can still tell daskeval's files from the user's
 _LONGEST_RUN = timedelta(days=7)
-
-
-def digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
 
 
 @dataclass(frozen=True)

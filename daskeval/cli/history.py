@@ -1,0 +1,32 @@
+"""`daskeval history`."""
+
+import click
+
+from daskeval.cli.shared import format_option
+
+
+@click.command()
+@click.argument("folder", metavar="DIR")
+@click.option("--metric", "metrics", metavar="NAME", multiple=True, help="Show this metric only. Repeat it for more.")
+@click.option("--page", metavar="FILE", help="Also write a page of trend charts here, such as history.html.")
+@format_option
+def history(folder: str, metrics: tuple[str, ...], page: str | None, output_format: str) -> None:
+    """Show the metrics and verdicts of the runs stored under DIR, by date."""
+    from daskeval.scheduling.history import read_history
+    from daskeval.storage import write_bytes
+
+    if page is not None and not page.lower().endswith((".html", ".htm")):
+        raise click.BadParameter("name a file that ends in .html.", param_hint="--page")
+    runs = read_history(folder, metrics)
+    if page is not None:
+        from daskeval.report.page import history_page
+
+        write_bytes(page, history_page(runs).encode())
+    if output_format == "json":
+        from daskeval.report.files import json_text
+
+        click.echo(json_text(runs))
+    else:
+        from daskeval.report.terminal import print_history
+
+        print_history(runs)

@@ -1,0 +1,1 @@
+"""Job files, and the history of their runs."""

@@ -1,0 +1,126 @@
+"""Reading a job file, and turning it into the paths and options of one day's run."""
+
+import glob
+import os
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any, Self
+
+from daskeval.errors import InputError, suggestion
+from daskeval.options.crossval import CrossvalSpec
+from daskeval.options.declare import Option
+from daskeval.options.evaluate import EvaluateSpec
+from daskeval.options.table import TableSpec
+from daskeval.scheduling.dates import LONGEST_WINDOW, filled, is_dated
+from daskeval.storage import read_bytes, redacted
+from daskeval.storage.locations import split
+
+_SPECS: dict[str, type[TableSpec]] = {"evaluate": EvaluateSpec, "cv": CrossvalSpec}
+_CLUSTER_KEYS = ("class", "workers", "options")
+_PATHS = Option("What to read.", repeated=True)
+_PLACES_TO_RUN = ("scheduler", "scheduler_file", "cluster")
+
+
+@dataclass(frozen=True)
+class Job:
+    """A checked job file. Its paths are still as written."""
+
+    folder: str
+    command: str
+    paths: tuple[str, ...]
+    spec: TableSpec
+    days: int
+    lag_days: int
+
+    @classmethod
+    def read(cls, location: str) -> Self:
+        store, path = split(location)
+        folder = os.path.dirname(path) if store == "local" else location.rpartition("/")[0]
+        if os.path.isdir(location) or (data := read_bytes(location)) is None:
+            raise InputError(f"{location}: there is no such job file.")
+        try:
+            return cls._of(tomllib.loads(data.decode("utf-8-sig")), folder)
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise InputError(f"{location} is not TOML in UTF-8: {error}.") from None
+        except InputError as error:
+            raise InputError(f"{location}: {error}") from None
+
+    @classmethod
+    def _of(cls, document: dict[str, Any], folder: str) -> Self:
+        commands = [name for name in _SPECS if name in document]
+        if len(commands) != 1:
+            raise InputError("a job file holds one [evaluate] table or one [cv] table.")
+        command = commands[0]
+        spec_class = _SPECS[command]
+        keys = ["paths", *(name for name, option in spec_class.options().items() if option.on_command_line)]
+        top_keys = [command, "cluster", "days", "lag_days"]
+        homes = dict.fromkeys(keys, f"under [{command}]") | dict.fromkeys(top_keys[2:], "above the first table")
+        _check_keys(document, "the top level", top_keys, homes)
+        _check_keys(document[command], f"[{command}]", keys, homes)
+        _check_keys(document.get("cluster", {}), "[cluster]", _CLUSTER_KEYS, homes)
+
+        values = dict(document[command], cluster=document.get("cluster"))
+        paths = _PATHS.checked("paths", values.pop("paths", ()))
+        if not paths:
+            raise InputError(f'[{command}] names nothing to read. Add paths = ["..."].')
+        if command == "cv" and "://" not in folder:
+            values.setdefault("code_dir", ".")  # so that a model's module may lie beside its job
+        spec = spec_class.of(values)
+        for key, templates in {"paths": paths, "where": spec.where, **_locations(spec)}.items():
+            _check_templates(key, [templates] if isinstance(templates, str) else templates)
+        return cls(folder, command, paths, spec, _days(document, "days", 1), _days(document, "lag_days", 0))
+
+    def paths_on(self, day: date) -> list[str]:
+        return [self._located(filled(path, day), may_be_glob=True) for path in self.paths]
+
+    def spec_on(self, day: date, overrides: Mapping[str, Any]) -> TableSpec:
+        """The options for a day. Those of the command line win, and a cluster named there replaces the job's."""
+        values: dict[str, Any] = {key: self._located(filled(path, day)) for key, path in _locations(self.spec).items()}
+        values["where"] = tuple(filled(condition, day) for condition in self.spec.where)
+        options = self.spec.options()
+        given = {key: options[key].checked(key, value) for key, value in overrides.items() if value is not None}
+        if given.keys() & _PLACES_TO_RUN:
+            values |= dict.fromkeys(_PLACES_TO_RUN)
+        return replace(self.spec, **values | given)
+
+    def _located(self, path: str, may_be_glob: bool = False) -> str:
+        if "://" in path or os.path.isabs(path := os.path.expanduser(path)):
+            return path
+        scheme, separator, folder = self.folder.rpartition("://")
+        plain = os.path.normpath(os.path.join(folder, path))
+        if may_be_glob and glob.escape(path) != path and not os.path.exists(plain):
+            plain = os.path.normpath(os.path.join(glob.escape(folder), path))
+        return scheme + separator + plain
+
+
+def _locations(spec: TableSpec) -> dict[str, str]:
+    options = spec.options()
+    return {key: value for key, value in spec.given().items() if options[key].is_path}
+
+
+def _check_keys(table: Any, title: str, known: Iterable[str], homes: Mapping[str, str]) -> None:
+    if not isinstance(table, dict):
+        raise InputError(f"{title} must be one table, with its keys on the lines below it.")
+    for key in table:
+        if key not in known:
+            advice = f"It belongs {homes[key]}." if key in homes else suggestion(key, known)
+            raise InputError(f"{title} has no key {key!r}. {advice}")
+
+
+def _check_templates(key: str, templates: Iterable[str]) -> None:
+    for template in templates:
+        if not template:
+            raise InputError(f"{key} is empty. Fill it in, or leave the key out.")
+        try:
+            is_dated(template)
+        except InputError as error:
+            raise InputError(f"{key} = {redacted(template)!r}: {error}") from None
+
+
+def _days(document: Mapping[str, Any], key: str, least: int) -> int:
+    value = document.get(key, 1)
+    if type(value) is not int or not least <= value <= LONGEST_WINDOW:
+        raise InputError(f"{key} takes a whole number from {least} to {LONGEST_WINDOW:,}, not {value!r}.")
+    return value

@@ -1,0 +1,91 @@
+"""Running a job for one day, or for a window of days."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from datetime import date
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+from daskeval.api.outputs import CROSSVAL_FILES, EVALUATE_FILES, attempt
+from daskeval.errors import InputError
+from daskeval.execution.progress import log
+from daskeval.options.crossval import CrossvalSpec
+from daskeval.options.evaluate import EvaluateSpec
+from daskeval.options.table import TableSpec
+from daskeval.report.text import printable
+from daskeval.scheduling.dates import is_dated, last_day, window
+from daskeval.scheduling.job import Job
+from daskeval.sources import has_files
+
+if TYPE_CHECKING:
+    from daskeval.api.crossval import Search
+    from daskeval.api.evaluate import Result
+
+
+def run_job(location: str, on: str | None, days: int | None, overrides: Mapping[str, Any]) -> "Result | Search":
+    """Run the job in a file, logging when it starts and how it ends."""
+    job = Job.read(location)
+    covered = window(last_day(on, job.lag_days), days or job.days)
+    if len(covered) > 1 and not any(map(is_dated, job.paths)):
+        raise InputError(f"{location}: a window of {len(covered)} days needs {{date}} in paths, and there is none.")
+    spec = job.spec_on(covered[-1], overrides)
+    names = CROSSVAL_FILES if job.command == "cv" else EVALUATE_FILES
+
+    started = monotonic()
+    title = printable(f"{location} for {_span(covered)}")
+    log(f"{title}: started")
+    try:
+        # Opened before the days are checked, so that history shows a night whose data never came.
+        with attempt(spec.output, names, covered[-1].isoformat()) if spec.output else nullcontext():
+            result = _run(_paths(job, covered), spec)
+    except BaseException:
+        log(f"{title}: failed after {monotonic() - started:,.1f} s")
+        raise
+    log(f"{title}: done in {monotonic() - started:,.1f} s; {printable(_outcome(result.to_dict(), spec))}")
+    return result
+
+
+def _paths(job: Job, days: list[date]) -> list[str]:
+    """Everything to read, once each day is seen to have files."""
+    dated = {path: day for day in days for path, template in _with_templates(job, day) if is_dated(template)}
+    with ThreadPoolExecutor(8) as threads:  # an object store answers slowly
+        empty = [path for path, found in zip(dated, threads.map(has_files, dated), strict=True) if not found]
+    if empty:
+        missing = sorted({dated[path].isoformat() for path in empty})
+        named = ", ".join(missing[:10]) + (f" and {len(missing) - 10:,} more days" if len(missing) > 10 else "")
+        raise InputError(
+            f"There are no files for {named} (looked in {empty[0]})."
+            " Run again once they have arrived, or change --date or --days. If data always comes late, raise lag_days."
+        )
+    return list(dict.fromkeys(path for day in days for path in job.paths_on(day)))
+
+
+def _with_templates(job: Job, day: date) -> list[tuple[str, str]]:
+    return list(zip(job.paths_on(day), job.paths, strict=True))
+
+
+def _run(paths: list[str], spec: TableSpec) -> "Result | Search":
+    if isinstance(spec, CrossvalSpec):
+        from daskeval.api.crossval import run_search
+
+        return run_search(paths, spec)
+    from daskeval.api.evaluate import run_evaluation
+
+    assert isinstance(spec, EvaluateSpec)
+    return run_evaluation(paths, spec)
+
+
+def _span(days: list[date]) -> str:
+    return f"{days[0]} to {days[-1]}" if len(days) > 1 else str(days[0])
+
+
+def _outcome(result: Mapping[str, Any], spec: TableSpec) -> str:
+    parts = [f"{result['rows']:,} rows"]
+    if result.get("files_read") is not None:
+        parts.append(f"read {result['files_read']:,} of {result['files']:,} files")
+    if result.get("verdict"):
+        parts.append(f"verdict {result['verdict']}")
+    if spec.output:
+        parts.append(f"wrote {spec.output}")
+    return "; ".join(parts)
