@@ -34,7 +34,7 @@ def json_text(document: Any) -> str:
 def json_bytes(document: Any) -> bytes:
     """Strict JSON with a line for each field and each record, so that it suits grep and diff."""
     if isinstance(document, dict) and document:
-        pieces = []
+        pieces: list[bytes] = []
         for name, value in document.items():
             pieces += [b",\n" if pieces else b"{\n", _ENCODER.encode(name), b": ", *_lines(value)]
         text = b"".join([*pieces, b"\n}\n"])

@@ -18,6 +18,14 @@ def amount(value: float) -> str:
     return _spelt(value, 0 if value == int(value) or abs(value) >= 100 else _decimals(value, 2, usual=2))
 
 
+def brief(value: float, room: int) -> str:
+    """A count in about `room` characters."""
+    for size, suffix in ((1, ""), (1e3, "k"), (1e6, "M"), (1e9, "B"), (1e12, "T")):
+        if len(text := amount(value) if size == 1 else f"{value / size:,.{int(value < 10 * size)}f}{suffix}") <= room:
+            return text
+    return f"{value:.0e}"
+
+
 def difference(value: float | None, metric: str = "") -> str:
     if value is None:
         return UNDEFINED

@@ -51,32 +51,32 @@ class Breakdown:
         self.keys = [self.lead, *(key for key in keys if key != self.lead)]
         self.sign = sign_of(document, self.lead[0])
         self.min_rows = document.get("options", {}).get("min_rows", 100) if nouns == "slices" else 0
-        self._badness: list[tuple[int, float]] = []
+        self._orders: dict[bool, list[Group]] = {}
 
-    def worst(self, most: int) -> list[Group]:
-        """Worst first. Small groups follow the others, since noise alone would put them at the top."""
-        self._badness = self._badness or [self._standing(group) for group in self.groups]
-        places = heapq.nsmallest(most, range(len(self.groups)), key=self._badness.__getitem__)
-        return [self.groups[place] for place in places]
+    def shown(self, most: int, *, by_delta: bool = False) -> list[Group]:
+        """All groups in their own order if they fit, or else the worst ones, worst first."""
+        if len(self.groups) <= most:
+            return self.groups
+        if by_delta not in self._orders:
+            field = "delta" if by_delta else "value"
+            self._orders[by_delta] = sorted(self.groups, key=lambda group: self._standing(group, field))
+        return self._orders[by_delta][:most]
 
-    def shown(self, most: int) -> list[Group]:
-        """All groups in their own order if they fit, or else the worst."""
-        return self.groups if len(self.groups) <= most else self.worst(most)
-
-    def selection(self, count: int) -> str:
+    def selection(self, count: int, *, by_delta: bool = False) -> str:
         """Says which groups are shown, when not all are."""
         total = f"of {len(self.groups):,} {self.nouns}"
         if not self.sign:
             return f"The {count:,} largest {total}."
         has_small = any((group.size or 0) < self.min_rows for group in self.groups)
         small = f" (those under {self.min_rows:,} rows come last)" if has_small else ""
-        return f"The worst {count:,} {total} by {key_name(self.lead)}{small}."
+        return f"The worst {count:,} {total} by {'delta' if by_delta else key_name(self.lead)}{small}."
 
-    def _standing(self, group: Group) -> tuple[int, float]:
+    def _standing(self, group: Group, field: str) -> tuple[int, float]:
+        """Small groups follow the others, since noise alone would put them at the top."""
         row, size = group.find(self.lead), group.size or 0
-        if row is None or row["value"] is None or not self.sign:
+        if row is None or row[field] is None or not self.sign:
             return 2, -size
-        return size < self.min_rows, self.sign * row["value"]
+        return size < self.min_rows, self.sign * row[field]
 
 
 class Outline:
@@ -98,6 +98,13 @@ class Outline:
             Breakdown(", ".join(map(name_of, columns)), "slices", groups, self._keys(groups[0].rows), document)
             for columns, groups in slicings.items()
         ]
+
+    def total(self, metric: str) -> Row:
+        """The metric's row for all rows, or an empty one."""
+        return next((row for row in self.totals if row["metric"] == metric), {})
+
+    def distribution(self, name: str) -> Any:
+        return (self.document.get("distributions") or {}).get(name)
 
     def headline(self, most: int) -> list[Row]:
         by_key = {key_of(row): row for row in self.totals if row["value"] is not None}

@@ -38,7 +38,8 @@ class Screen:
             for count, block in enumerate(self._blocks(widths)):
                 self._lines += [""] * bool(count)
                 self._block(table, block)
-            if left_out := [column.name for place, column in enumerate(table.columns) if place not in widths]:
+            left_out = [column.name for place, column in enumerate(table.columns) if place not in widths]
+            if left_out and table.is_list:
                 more = f" and {len(left_out) - 1} more" if len(left_out) > 1 else ""
                 self.notes([f"No room for {shortened(left_out[0], 24)}{more}: see --format json."])
         self.notes(table.notes)

@@ -62,7 +62,7 @@ def worse_table(document: Document, most: int) -> Table:
     ]
     columns = [Column("slice", is_text=True), Column("metric", is_text=True), Column("rows"), Column("delta"), INTERVAL]
     notes = [f"The {most:,} most harmful of {len(worse):,}. {THE_REST}"] if len(worse) > most else []
-    return Table("Significantly worse than the baseline, largest harm first", columns, rows, notes, sortable=True)
+    return Table("Significantly worse than the baseline, largest harm first", columns, rows, notes, is_list=True)
 
 
 def nothing_worse(document: Document, is_sliced: bool) -> list[str]:

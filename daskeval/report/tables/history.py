@@ -26,7 +26,7 @@ def history_table(history: Document, runs: Sequence[Row], most_metrics: int) -> 
     notes = footnotes((run["date"], run.get("error")) for run in reversed(runs))
     if len(runs) < len(history["runs"]):
         notes.insert(0, f"The latest {len(runs):,} of {len(history['runs']):,} runs. --format json has them all.")
-    return Table("Runs", columns, rows, notes, sortable=True).without_blank_columns()
+    return Table("Runs", columns, rows, notes, is_list=True).without_blank_columns()
 
 
 def _entry_cell(entry: Row | None) -> Cell:

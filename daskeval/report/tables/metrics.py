@@ -85,7 +85,7 @@ def breakdown_table(document: Document, breakdown: Breakdown, groups: Sequence[G
     notes = [f"{breakdown.selection(len(groups))} {THE_REST}"] if len(groups) < len(breakdown.groups) else []
     notes += _further_metrics(breakdown.keys[most_metrics:]) + _binning(shown)
     notes += footnotes(((row["metric"], row["note"]) for row in shown), most=3)
-    return Table(f"By {breakdown.name}", columns, rows, notes, sortable=True).without_blank_columns()
+    return Table(f"By {breakdown.name}", columns, rows, notes, is_list=True).without_blank_columns()
 
 
 def confusion_table(document: Document) -> Table:
@@ -112,7 +112,7 @@ def mistakes_table(document: Document, most: int) -> Table:
     ]
     columns = [Column("true", is_text=True), Column("predicted", is_text=True), Column("rows"), Column("of true class")]
     notes = [f"The {most:,} commonest, among {len(classes):,} classes. {THE_REST}"] if len(mistakes) > most else []
-    return Table("Worst confusions", columns, rows, notes, sortable=True)
+    return Table("Worst confusions", columns, rows, notes, is_list=True)
 
 
 def _value_cell(row: Row | None) -> Cell:

@@ -23,7 +23,7 @@ def candidates_table(ranking: Ranking, shown: Sequence[Contender], most_metrics:
     notes += footnotes((entry.candidate["diagnosis"], entry.candidate.get("remedy")) for entry in shown)
     failed = (entry.candidate for entry in ranking.contenders if entry.candidate["error"])
     notes += footnotes(((ranking.name(each), "failed with " + " ".join(each["error"].split())) for each in failed), 3)
-    return Table("Candidates", columns, rows, notes, sortable=True).without_blank_columns()
+    return Table("Candidates", columns, rows, notes, is_list=True).without_blank_columns()
 
 
 def winner_table(ranking: Ranking) -> Table:

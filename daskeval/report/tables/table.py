@@ -26,7 +26,7 @@ class Table(NamedTuple):
     columns: Sequence[Column]
     rows: Sequence[Sequence[Cell]]
     notes: Sequence[str] = ()
-    sortable: bool = False
+    is_list: bool = False  # of like things, which a reader may want to sort and search
 
     def without_blank_columns(self) -> "Table":
         kept = [place for place in range(len(self.columns)) if any(row[place].text for row in self.rows)]

@@ -1,0 +1,152 @@
+"""A classifier's figures: curves, confusions, calibration and scores."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from daskeval.report.figures.chart import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PALETTE,
+    RED,
+    Axis,
+    Chart,
+    Series,
+    Tile,
+    Values,
+    guide,
+    histogram,
+    named_axis,
+    unit_axis,
+)
+from daskeval.report.numerals import amount, brief, number, percent
+from daskeval.report.outline import Document, Outline, Row, class_sizes, worst_confusions
+from daskeval.report.text import name_of
+
+LARGEST_MATRIX = 20
+_LARGEST_LABELLED_MATRIX = 10
+
+
+def roc(outline: Outline) -> Iterator[Chart]:
+    if series := _curves(outline, "roc", "roc_auc", "AUC"):
+        axes = unit_axis("False positive rate"), unit_axis("True positive rate")
+        yield Chart("roc", "ROC curve", *axes, [guide("", [0, 1], [0, 1]), *series], caption=_coverage(outline))
+
+
+def precision_recall(outline: Outline) -> Iterator[Chart]:
+    if series := _curves(outline, "pr", "average_precision", "AP"):
+        if (even := outline.total("break_even").get("value")) is not None:
+            name = f"Break-even {number(even)}"
+            series = [guide("", [0, 1], [0, 1]), *series, Series(name, [even], [even], RED, "none", "dot", tips=[name])]
+        axes = unit_axis("Recall"), unit_axis("Precision")
+        yield Chart("pr", "Precision and recall", *axes, series, caption=_coverage(outline))
+
+
+def confusion(outline: Outline) -> Iterator[Chart]:
+    document = outline.document
+    if not document.get("confusion"):
+        return
+    classes, sizes = document["confusion"]["classes"], class_sizes(document)
+    places = _most_confused(document) if len(classes) > LARGEST_MATRIX else range(len(classes))
+    counts = _counts_among(document["confusion"], places)
+    shares = {(y, x): count / sizes[classes[places[y]]] for (y, x), count in counts.items()}
+    worst_share = max((share for (y, x), share in shares.items() if x != y), default=1.0)
+    tiles = []
+    for (y, x), share in shares.items():
+        truth, guess = name_of(classes[places[y]]), name_of(classes[places[x]])
+        tip = f"{truth} predicted as {guess}: {amount(counts[y, x])} ({percent(share)})"
+        label = brief(counts[y, x], 40 // len(places)) if len(places) <= _LARGEST_LABELLED_MATRIX else ""
+        colour, strength = (BLUE, share) if x == y else (ORANGE, share / max(worst_share, 0.1))
+        tiles.append(Tile(x - 0.5, x + 0.5, y - 0.5, y + 0.5, colour, 0.08 + 0.62 * strength, label, tip))
+    names = [name_of(classes[place], 16) for place in places]
+    caption = "Blue is right and orange is wrong; deeper is a larger share of the true class."
+    if len(places) < len(classes):
+        caption = f"The {len(places)} most confused of {len(classes):,} classes. {caption}"
+    axes = named_axis("Predicted", names), named_axis("True", names, downwards=True)
+    yield Chart("confusion", "Confusion matrix", *axes, tiles=tiles, caption=caption)
+
+
+def calibration(outline: Outline) -> Iterator[Chart]:
+    if not (bins := outline.distribution("calibration")):
+        return
+    columns = zip(bins["predicted"], bins["observed"], bins["weight"], strict=True)
+    if not (filled := [entry for entry in columns if entry[2]]):
+        return
+    x, y, _ = zip(*filled, strict=True)
+    tips = [f"Predicted {number(p)}, observed {number(o)}, in {amount(weight)} rows" for p, o, weight in filled]
+    top = max(*x, *y) or 1.0  # rare events would otherwise huddle in a corner
+    top = 1.0 if top > 0.5 else 1.1 * top
+    series = [guide("Perfectly calibrated", [0, top], [0, top]), Series("Model", x, y, marker="dot", tips=tips)]
+    is_binary = outline.document["task"] == "binary"
+    labels = ("Predicted probability", "Share that is positive") if is_binary else ("Confidence", "Share that is right")
+    x_axis, y_axis = (Axis(label, -0.02 * top, 1.02 * top) for label in labels)
+    yield Chart("calibration", "Calibration", x_axis, y_axis, series)
+
+
+def scores(outline: Outline) -> Iterator[Chart]:
+    bins = outline.distribution("scores")
+    if not bins or not bins["edges"][0] < bins["edges"][-1]:
+        return
+    edges, series = bins["edges"], []
+    for name, colour in (("negative", ORANGE), ("positive", BLUE)):
+        if total := sum(bins[name]):
+            widths = (right - left for left, right in pairwise(edges))
+            heights = [count / total / size if size else 0.0 for count, size in zip(bins[name], widths, strict=True)]
+            series.append(histogram(f"{name.capitalize()} ({amount(total)})", edges, heights, colour))
+    top = 1.05 * max(y or 0 for each in series for y in each.y)
+    axes = Axis("Score", edges[0], edges[-1]), Axis("Density within the class", 0, top)
+    yield Chart("scores", "Scores by true class", *axes, series)
+
+
+def _curves(outline: Outline, kind: str, metric: str, abbreviation: str) -> list[Series]:
+    curves = [curve for curve in outline.document.get("curves") or () if curve["kind"] == kind]
+    colours = dict(zip(dict.fromkeys(curve["class"] for curve in curves), PALETTE, strict=False))
+    has_baseline = any(curve["model"] == "baseline" for curve in curves)
+    series = []
+    for curve in curves:
+        is_baseline = curve["model"] == "baseline"
+        x, y = (curve["fpr"], curve["tpr"]) if kind == "roc" else _steps(curve["recall"], curve["precision"])
+        if curve["class"] is None:
+            area = outline.total(metric).get("baseline" if is_baseline else "value")
+            name = "Baseline" if is_baseline else "Candidate" if has_baseline else "Model"
+            name += "" if area is None else f", {abbreviation} {number(area)}"
+            series.append(Series(name, x, y, ORANGE if is_baseline else BLUE, "dashed" if is_baseline else "solid"))
+        elif curve["class"] in colours:
+            name = "" if is_baseline else name_of(curve["class"], 24)
+            series.append(Series(name, x, y, colours[curve["class"]], "dashed" if is_baseline else "solid"))
+    if has_baseline and None not in colours:
+        series.append(Series("Baseline", [], [], GREY, "dashed"))
+    return series
+
+
+def _steps(recall: Values, precision: Values) -> tuple[Values, Values]:
+    """Each precision holds back to the recall before it, as in average precision. Slopes would flatter."""
+    x = [end for step in pairwise([0.0, *recall]) for end in step]
+    return x, [value for value in precision for _ in range(2)]
+
+
+def _coverage(outline: Outline) -> str:
+    document = outline.document
+    drawn = {curve["class"] for curve in document["curves"]}
+    if None in drawn:
+        return ""
+    total = len(document["confusion"]["classes"]) if document.get("confusion") else 0
+    return "Each class against the rest" + (
+        f", for the {len(drawn)} largest of {total:,}." if total > len(drawn) else "."
+    )
+
+
+def _most_confused(document: Document) -> list[int]:
+    places: set[int] = set()
+    for truth, guess, _ in worst_confusions(document, LARGEST_MATRIX**2):
+        if len(places | {truth, guess}) > LARGEST_MATRIX:
+            break
+        places |= {truth, guess}
+    return sorted(places or range(LARGEST_MATRIX))
+
+
+def _counts_among(matrix: Row, places: Sequence[int]) -> dict[tuple[int, int], float]:
+    """The counts that are not 0, by position in `places`."""
+    position = {place: index for index, place in enumerate(places)}
+    cells = matrix.get("cells") or ((y, x, matrix["counts"][y][x]) for y in places for x in places)
+    return {(position[y], position[x]): count for y, x, count in cells if count and y in position and x in position}

@@ -1,0 +1,78 @@
+"""The body of an evaluation's page: the verdict and headline numbers first, then the evidence."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from daskeval.report.figures.gallery import OVERALL, SLICED
+from daskeval.report.numerals import difference, number, span
+from daskeval.report.outline import Breakdown, Document, Outline, Row, change_of
+from daskeval.report.page.blocks import banner, figures, grid, note, section, table, table_within, tile
+from daskeval.report.page.markup import Content, Html
+from daskeval.report.page.slider import slider
+from daskeval.report.tables import decisions, metrics
+from daskeval.report.tables.table import THE_REST, TONES, Cell, Table
+from daskeval.report.text import name_of
+
+# Every other part is of bounded size; together they keep the page under 5 MB.
+_BREAKDOWN_BYTES = 2_400_000
+_DECISION_BYTES = 150_000
+_MOST_GROUPS = 5_000
+_MOST_METRICS = 12
+_MOST_SLICINGS = 12
+_MOST_OUTPUTS = 6
+
+
+def conclusion(outline: Outline) -> Iterator[Content]:
+    document = outline.document
+    if verdict := document.get("verdict"):
+        yield banner(TONES[verdict], verdict.capitalize(), decisions.verdict_reason(document))
+    yield grid((_headline(document, row) for row in outline.headline(6)), "tiles")
+
+
+def evidence(outline: Outline, *, is_brief: bool) -> Iterator[Content]:
+    """A brief page, for a notebook, has short tables and nothing that needs a script."""
+    document = outline.document
+    most = 10 if is_brief else _MOST_GROUPS
+    yield section(
+        "Decision",
+        table_within(_DECISION_BYTES, partial(decisions.gates_table, document), 10),
+        table_within(_DECISION_BYTES, partial(decisions.worse_table, document), most),
+        map(note, decisions.nothing_worse(document, bool(outline.slicings))),
+    )
+    cards = [card for describe in OVERALL.values() for card in figures(describe(outline), _MOST_OUTPUTS)]
+    yield section("Figures", grid([None if is_brief else slider(document), *cards]))
+
+    parts, slicings = list(filter(None, map(outline.parts, ("class", "output")))), outline.slicings[:_MOST_SLICINGS]
+    has_many_classes = len((document.get("confusion") or {}).get("classes", ())) > 5
+    tables = _breakdown_tables(document, parts + slicings, 2 * most if is_brief else most)
+    yield section(
+        "Metrics",
+        grid([table(metrics.totals_table(outline)), table(metrics.comparison_table(outline))], "pair"),
+        tables[: len(parts)],
+        table(metrics.mistakes_table(document, min(most, 100))) if has_many_classes else None,
+    )
+    cards = [card for describe in SLICED.values() for card in figures(describe(outline), _MOST_SLICINGS)]
+    is_cut = len(slicings) < len(outline.slicings)
+    cut = f"The first {len(slicings)} of {len(outline.slicings):,} slicings. {THE_REST}"
+    yield section("Slices", grid(cards), tables[len(parts) :], note(cut) if is_cut else None)
+
+
+def _headline(document: Document, row: Row) -> Html:
+    metric, change = row["metric"], change_of(document, row)
+    delta = "" if row.get("delta") is None else f"{difference(row['delta'], metric)} {change or 'vs baseline'}"
+    details = Cell(span(row["interval"], metric)), Cell(delta, TONES.get(change, ""))
+    return tile(name_of(metric), number(row["value"], metric), *details)
+
+
+def _breakdown_tables(document: Document, breakdowns: list[Breakdown], most: int) -> list[Html | None]:
+    """The short ones go first, and leave the bytes that they do not use to the long ones."""
+
+    def describe(breakdown: Breakdown, count: int) -> Table:
+        return metrics.breakdown_table(document, breakdown, breakdown.shown(count), _MOST_METRICS)
+
+    tables: dict[Breakdown, Html | None] = dict.fromkeys(breakdowns)
+    room = _BREAKDOWN_BYTES
+    for done, breakdown in enumerate(sorted(breakdowns, key=lambda each: len(each.groups))):
+        html = table_within(room // (len(breakdowns) - done), partial(describe, breakdown), most)
+        tables[breakdown], room = html, room - len((html or "").encode())
+    return list(tables.values())
