@@ -14,16 +14,21 @@ from daskeval.execution.tasks import Supervisor, fold, merge_pair, upstream_of
 T = TypeVar("T")
 
 # Past this many items, neighbours share a task: it keeps a thousand cores busy and the scheduler's work small.
-MOST_LEAVES = 16_384
+_MOST_LEAVES = 16_384
 # A node takes in its children one at a time, so each level of the tree keeps one partial result alive.
 _CHILDREN = 4
 
 
-def bundles(items: Sequence[T], most: int = MOST_LEAVES) -> list[Sequence[T]]:
+def bundles(items: Sequence[T], most: int) -> list[Sequence[T]]:
     """Cut a sequence into at most so many even stretches."""
     count = min(len(items), most)
     edges = [len(items) * index // count for index in range(count)]
     return [items[start:stop] for start, stop in pairwise([*edges, len(items)])]
+
+
+def leaves(items: Sequence[T]) -> list[Sequence[T]]:
+    """The items of each task at the bottom of a merge tree."""
+    return bundles(items, _MOST_LEAVES)
 
 
 class Graph:
@@ -41,6 +46,9 @@ class Graph:
     def shared(self, value: Any) -> Any:
         """The same, for an object that many tasks need."""
         return value
+
+    def count(self, *stages: str) -> int:
+        return sum(self._counts[stage] for stage in stages)
 
     def new_key(self, stage: str) -> tuple[str, int]:
         self._counts[stage] += 1
@@ -62,9 +70,9 @@ class Graph:
         task = self.shared(task)
         return [self.add("map", fold, task, None, *self.inputs([item])) for item in items]
 
-    def reduction(self, task: Callable[[Any], Any], stretches: Sequence[Sequence[Any]], merge: Any) -> TaskRef:
+    def reduction(self, task: Callable[[Any], Any], items: Sequence[Any], merge: Any) -> TaskRef:
         task, merge = self.shared(task), self.shared(merge)
-        return self.tree([self.add("map", fold, task, merge, *self.inputs(items)) for items in stretches], merge)
+        return self.tree([self.add("map", fold, task, merge, *self.inputs(leaf)) for leaf in leaves(items)], merge)
 
     def tree(self, level: list[TaskRef], merge: Any) -> TaskRef:
         while len(level) > 1:

@@ -63,12 +63,11 @@ class LocalExecutor(Executor):
             with Progress(title, 1, shown=self._spec.progress):
                 return task(items[0])
 
-        from daskeval.execution.graph import Graph, bundles
+        from daskeval.execution.graph import Graph, leaves
 
-        stretches = bundles(items)
-        with self._step(title, len(stretches)) as step:
+        with self._step(title, len(leaves(items))) as step:
             graph = Graph(step)
-            root = graph.reduction(task, stretches, merge)
+            root = graph.reduction(task, items, merge)
             return step.get(graph.tasks, root.key)
 
     def map(self, task: Callable[[Item], T], items: Sequence[Item], *, title: str) -> Iterator[tuple[int, T]]:

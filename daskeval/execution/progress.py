@@ -1,9 +1,11 @@
 """Shows how far a step has come: a bar on a terminal, else plain lines with times. Short steps show nothing."""
 
+import logging
 import sys
 import threading
 import time
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from typing import Self
 
 BAR_AFTER_SECONDS = 0.7
@@ -13,6 +15,22 @@ LINE_SECONDS = 30.0
 
 def log(message: str) -> None:
     print(time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def silenced(*names: str) -> Iterator[None]:
+    """Dask logs tracebacks for the failures that daskeval reports in a sentence."""
+
+    def refuse(_: logging.LogRecord) -> bool:
+        return False
+
+    for name in names:
+        logging.getLogger(name).addFilter(refuse)
+    try:
+        yield
+    finally:
+        for name in names:
+            logging.getLogger(name).removeFilter(refuse)
 
 
 class Progress:

@@ -1,0 +1,161 @@
+"""Runs on a dask.distributed cluster."""
+
+import asyncio
+import warnings
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
+from typing import Any
+from uuid import uuid4
+
+from dask.task_spec import DataNode, TaskRef
+from distributed import Client, Future, KilledWorker
+from distributed.client import FutureCancelledError
+
+from daskeval.errors import DaskevalError, RunError
+from daskeval.execution.connecting import callers_client, check_one_cluster, own_client
+from daskeval.execution.executor import Executor, Item, T
+from daskeval.execution.graph import Graph
+from daskeval.execution.launching import launch
+from daskeval.execution.progress import Progress
+from daskeval.execution.remote import PROGRESS_TOPIC, Sealed, WorkerSupervisor
+from daskeval.execution.requirements import Requirements
+from daskeval.execution.routing import add_shuffle
+from daskeval.execution.shards import Chunk, Shard
+from daskeval.execution.watch import Watch
+from daskeval.options.running import RunSpec
+
+_MOST_INLINE_BYTES = 1 << 20
+_shown_steps: dict[str, Progress] = {}  # a client has one handler for a topic, however many runs share it
+
+
+@contextmanager
+def open_cluster(spec: RunSpec, locations: Sequence[str], packages: Sequence[str]) -> Iterator["ClusterExecutor"]:
+    check_one_cluster(spec)
+    with ExitStack() as stack:
+        launched = None if spec.cluster is None else stack.enter_context(launch(spec.cluster))
+        if spec.client is not None:
+            client = callers_client(spec.client)
+        else:
+            client = stack.enter_context(own_client(spec, launched and launched.cluster))
+        requirements = Requirements.of_this_process(locations, packages)
+        watch = stack.enter_context(closing(Watch(client, requirements, launched, spec)))
+        watch.check_cluster()
+        yield ClusterExecutor(client, watch, requirements, shown=spec.progress)
+
+
+class _SealedGraph(Graph):
+    def carried(self, value: Any) -> Sealed:
+        return Sealed(value)
+
+    def shared(self, value: Any) -> Sealed | TaskRef:
+        sealed = Sealed(value)
+        if len(sealed.pickled) <= _MOST_INLINE_BYTES:
+            return sealed
+        key = self.new_key("shared")  # each worker gets it once. Unlike scattered data, it outlives a lost worker
+        self.tasks[key] = DataNode(key, sealed)
+        return TaskRef(key)
+
+
+class ClusterExecutor(Executor):
+    is_cluster = True
+
+    def __init__(self, client: Client, watch: Watch, requirements: Requirements, *, shown: bool) -> None:
+        self._client, self._watch, self._requirements, self._shown = client, watch, requirements, shown
+        if shown:
+            client.subscribe_topic(PROGRESS_TOPIC, _count_progress)
+
+    @property
+    def cores(self) -> int:
+        return max(sum(self._watch.threads.values()), 1)
+
+    def reduce(
+        self, task: Callable[[Item], T], items: Sequence[Item], merge: Callable[[list[T]], T], *, title: str
+    ) -> T:
+        if not len(items):
+            return merge([])
+        [(_, result)] = self._results(lambda graph: [graph.reduction(task, items, merge)], title)
+        return result
+
+    def map(self, task: Callable[[Item], T], items: Sequence[Item], *, title: str) -> Iterator[tuple[int, T]]:
+        if len(items):
+            yield from self._results(lambda graph: graph.each(task, items), title)
+
+    def shuffle(
+        self,
+        split: Callable[[Item], Iterator[Chunk]],
+        items: Sequence[Item],
+        finish: Callable[[int, Shard], T],
+        merge: Callable[[list[T]], T],
+        *,
+        shards: int,
+        nbytes: int,
+        title: str,
+    ) -> T:
+        def build(graph: Graph) -> list[TaskRef]:
+            return [add_shuffle(graph, split, items, finish, merge, shards=shards, nbytes=nbytes, cores=self.cores)]
+
+        [(_, result)] = self._results(build, title)
+        return result
+
+    def _results(self, build: Callable[[Graph], list[TaskRef]], title: str) -> Iterator[tuple[int, Any]]:
+        step = uuid4().hex
+        graph = _SealedGraph(WorkerSupervisor(self._requirements, step if self._shown else None))
+        keys = [result.key for result in build(graph)]
+        with Progress(title, graph.count("map", "split", "finish"), shown=self._shown) as progress:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")  # a table in memory has to travel somehow
+                futures = self._client.get(graph.tasks, keys, sync=False)
+            del graph
+            _shown_steps[step] = progress
+            try:
+                yield from self._as_finished(futures)
+            finally:
+                del _shown_steps[step]
+                for future in futures:
+                    future.release()  # the scheduler cancels whatever nobody wants
+
+    def _as_finished(self, futures: list[Future]) -> Iterator[tuple[int, Any]]:
+        finished: asyncio.Queue[int] = asyncio.Queue()
+
+        def announce(index: int, _: Future) -> None:
+            with suppress(RuntimeError):  # the client has closed
+                self._watch.loop.call_soon_threadsafe(finished.put_nowait, index)
+
+        for index, future in enumerate(futures):
+            future.add_done_callback(partial(announce, index))
+
+        async def fetch_next() -> tuple[int, Any]:
+            index = await finished.get()
+            try:
+                return index, await futures[index]
+            except FutureCancelledError as error:
+                if error.reason == "scheduler-connection-lost":
+                    raise self._watch.lost_scheduler() from error
+                raise RunError(f"The run was cancelled on the cluster ({error.reason}).") from error
+            finally:
+                futures[index].release()
+
+        for _ in futures:
+            yield self._explained(fetch_next())
+
+    def _explained(self, work: Coroutine[Any, Any, T]) -> T:
+        try:
+            return self._watch.result(work)
+        except KilledWorker as error:
+            raise RunError(
+                f"{error.allowed_failures + 1} workers died while one task was running or queued on them, the last at "
+                f"{error.last_worker.address}. Give workers more memory or, where they are pre-empted, raise the "
+                "scheduler's distributed.scheduler.allowed-failures."
+            ) from error
+        except DaskevalError:
+            raise
+        except Exception:
+            self._watch.check_newcomers()  # one with other software may be the cause
+            raise
+
+
+def _count_progress(event: tuple[float, dict[str, Any]]) -> None:
+    _, message = event
+    if progress := _shown_steps.get(message["step"]):
+        progress.advance(message["rows"], message["task"])

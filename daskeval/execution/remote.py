@@ -1,0 +1,64 @@
+"""The worker's side of a run on a cluster."""
+
+import pickle
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import cloudpickle
+from distributed import Reschedule, get_worker
+
+from daskeval.errors import InputError, RunError
+from daskeval.execution.requirements import Requirements
+from daskeval.execution.tasks import Cancelled, Supervisor
+
+PROGRESS_TOPIC = "daskeval-progress"
+
+
+class Sealed:
+    """An object that stays pickled until a task needs it, so that the scheduler imports none of the user's code."""
+
+    def __init__(self, value: Any) -> None:
+        try:
+            self.pickled = cloudpickle.dumps(value)
+        except (pickle.PicklingError, TypeError) as error:
+            raise InputError(f"A part of this run cannot be sent to the cluster: {error}.") from error
+
+    def __getstate__(self) -> dict[str, bytes]:
+        return {"pickled": self.pickled}
+
+    def __sizeof__(self) -> int:
+        return len(self.pickled)
+
+    @cached_property
+    def value(self) -> Any:
+        try:
+            return pickle.loads(self.pickled)
+        except ImportError as error:
+            raise RunError(
+                f"Worker {get_worker().address} cannot load its task: {error}. Install the module on every worker."
+            ) from error
+
+
+@dataclass(frozen=True)
+class WorkerSupervisor(Supervisor):
+    requirements: Requirements
+    step: str | None  # names the progress that tasks count towards, if it is shown
+
+    def is_cancelled(self) -> bool:
+        worker = get_worker()
+        task = worker.state.tasks.get(worker.get_current_task())
+        return task is None or task.state == "cancelled"
+
+    def report(self, rows: int) -> None:
+        if self.step:
+            worker = get_worker()
+            worker.log_event(PROGRESS_TOPIC, {"step": self.step, "task": str(worker.get_current_task()), "rows": rows})
+
+    def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        self.requirements.check_here(get_worker().address)  # a worker that has just joined may not be checked yet
+        try:
+            return super().run(function, *(each.value if isinstance(each, Sealed) else each for each in arguments))
+        except Cancelled:
+            raise Reschedule from None  # not an error: the scheduler may want the task again by now

@@ -1,0 +1,116 @@
+"""Waits for a cluster, but not for ever. Dask itself would, once the workers are gone or the scheduler is silent."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Collection, Coroutine
+from concurrent.futures import Future, wait
+from typing import Any, TypeVar, cast
+
+from distributed import Client
+
+from daskeval.errors import RunError
+from daskeval.execution.launching import Launched
+from daskeval.execution.progress import FIRST_LINE_SECONDS, LINE_SECONDS, log
+from daskeval.execution.requirements import Requirements
+from daskeval.options.running import RunSpec
+
+T = TypeVar("T")
+
+LEAST_PATIENCE_SECONDS = 2.0  # even with --wait 0, a scheduler gets this long to answer
+_LOOK_SECONDS = 0.2
+
+
+class Watch:
+    """Everything asked of the cluster runs on the client's event loop, while the calling thread keeps the time."""
+
+    def __init__(self, client: Client, requirements: Requirements, launched: Launched | None, spec: RunSpec) -> None:
+        self.threads: dict[str, int] = {}  # by worker
+        self.loop: asyncio.AbstractEventLoop = cast(Any, client.loop).asyncio_loop
+        self._client, self._requirements, self._launched, self._spec = client, requirements, launched, spec
+        self._address = client.scheduler.address
+        self._checked: set[str] = set()
+        self._checks: list[Future[None]] = []
+
+    def check_cluster(self) -> None:
+        """Wait for a first worker, and check all that are there."""
+        self.result(self._connected(self._requirements.check_scheduler(self._client)))
+        self.threads = self.result(self._first_workers())
+        self._check(self.threads)
+        self._finish_checks()
+
+    def check_newcomers(self) -> None:
+        self._check(self.result(self._census()))
+        self._finish_checks()
+
+    def result(self, work: Coroutine[Any, Any, T]) -> T:
+        return self._wait(self._start(work))
+
+    def close(self) -> None:
+        for check in self._checks:
+            check.cancel()
+
+    def lost_scheduler(self) -> RunError:
+        return RunError(f"The connection to the scheduler at {self._address} was lost. Restart it, and run again.")
+
+    def _wait(self, wanted: Future[T]) -> T:
+        census = None
+        heard = staffed = time.monotonic()
+        next_line = heard + FIRST_LINE_SECONDS
+        try:
+            while not wait([wanted], _LOOK_SECONDS).done:
+                now = time.monotonic()
+                if census and census.done():
+                    self.threads, heard, census = census.result(), now, None
+                    self._check(self.threads)
+                    if self.threads or (self._launched and self._launched.is_queued(had_workers=bool(self._checked))):
+                        staffed = now
+                    elif now - staffed > self._spec.wait:
+                        raise self._no_workers()
+                    if self._spec.progress and not self.threads and now > next_line:
+                        log(f"Waiting for a worker at {self._address}")
+                        next_line = now + 2 * LINE_SECONDS
+                elif census and now - heard > max(self._spec.wait, LEAST_PATIENCE_SECONDS):
+                    raise RunError(
+                        f"The scheduler at {self._address} has not answered for {now - heard:.0f} s. "
+                        "Check that it is running, or raise --wait."
+                    )
+                census = census or self._start(self._census())
+                for check in [check for check in self._checks if check.done()]:
+                    self._checks.remove(check)
+                    check.result()
+            return wanted.result()
+        finally:
+            for future in filter(None, [wanted, census]):
+                future.cancel()
+
+    def _no_workers(self) -> RunError:
+        advice = self._launched.advice if self._launched else "Start some with `dask worker`, or raise --wait."
+        return RunError(f"The cluster at {self._address} has had no worker for {self._spec.wait:g} s. {advice}")
+
+    def _check(self, workers: Collection[str]) -> None:
+        if newcomers := set(workers) - self._checked:
+            self._checked |= newcomers
+            self._checks.append(self._start(self._connected(self._requirements.check_workers(self._client, newcomers))))
+
+    def _finish_checks(self) -> None:
+        while self._checks:
+            self._wait(self._checks.pop())
+
+    def _start(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        return asyncio.run_coroutine_threadsafe(work, self.loop)
+
+    async def _connected(self, request: Awaitable[T]) -> T:
+        try:
+            return await request
+        except OSError as error:
+            raise self.lost_scheduler() from error
+
+    async def _census(self) -> dict[str, int]:
+        if self._client.status != "running":
+            raise self.lost_scheduler()
+        return await self._connected(self._client.scheduler.ncores())
+
+    async def _first_workers(self) -> dict[str, int]:
+        while not (threads := await self._census()):
+            await asyncio.sleep(_LOOK_SECONDS / 2)
+        return threads

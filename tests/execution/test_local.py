@@ -1,0 +1,149 @@
+"""Memory, start-up and the disk, on local threads."""
+
+import errno
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import weakref
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from daskeval.errors import InputError, RunError
+from daskeval.execution import Chunk, Shard, graph, open_executor, progress, shards, spill
+from daskeval.options.running import RunSpec
+from tests.execution import steps
+
+SPILLED = spill.IN_MEMORY_BYTES + 1
+
+
+def shuffled(folder, nbytes=SPILLED, finish=steps.describe, count=5):
+    with open_executor(RunSpec(workers=2, temp_dir=str(folder))) as executor:
+        split = partial(steps.random_chunks, count)
+        return executor.shuffle(split, range(8), finish, steps.concatenate, shards=count, nbytes=nbytes, title="x")
+
+
+def test_few_results_are_alive_at_once():
+    alive, counts = weakref.WeakSet(), []
+
+    class Summary:
+        def __init__(self, _):
+            alive.add(self)
+            counts.append(len(alive))
+
+    with open_executor(RunSpec(workers=1)) as executor:
+        executor.reduce(Summary, range(256), Summary, title="Reading")
+    assert len(counts) == 511 and max(counts) <= 6  # one for each of the four levels, and a merge in progress
+
+
+def test_merges_run_side_by_side():
+    both = threading.Barrier(2, timeout=30)
+
+    def merge(parts):
+        if parts in ([[0], [1]], [[4], [5]]):
+            both.wait()
+        return steps.concatenate(parts)
+
+    with open_executor(RunSpec(workers=2)) as executor:
+        assert executor.reduce(lambda item: [item], range(8), merge, title="Reading") == list(range(8))
+
+
+def test_map_waits_for_its_consumer_and_stops_when_closed():
+    started = []
+    with open_executor(RunSpec(workers=2)) as executor:
+        results = executor.map(started.append, range(100), title="Fitting")
+        next(results)
+        time.sleep(0.05)
+        results.close()
+    assert set(started) <= {0, 1, 2, 3}
+
+
+def test_neighbours_share_a_task_when_items_are_many(monkeypatch):
+    monkeypatch.setattr(graph, "_MOST_LEAVES", 2)
+    with open_executor(RunSpec()) as executor:
+        assert executor.reduce(str, range(5), steps.bracket, title="Reading") == "((0 1) ((2 3) 4))"
+
+
+@pytest.mark.parametrize(("items", "loaded"), [(1, []), (2, ["dask"])])
+def test_a_local_run_imports_little(items, loaded):
+    script = f"""
+import sys
+from daskeval.execution import open_executor
+from daskeval.options.running import RunSpec
+with open_executor(RunSpec(progress=True)) as executor:
+    executor.reduce(abs, range({items}), sum, title="Reading")
+print([name for name in ("dask", "distributed", "pandas", "rich") if name in sys.modules])
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == str(loaded)
+
+
+def test_pieces_are_cut_at_fixed_counts(monkeypatch):
+    monkeypatch.setattr(shards, "PIECE_ROWS", 4)
+    chunks = [Chunk(np.array([0, 1, len(values)]), {"x": values}) for values in (np.arange(4, dtype="f4"), np.ones(8))]
+    pieces = [piece["x"] for piece in Shard(chunks, 1).pieces()]
+    assert [piece.tolist() for piece in pieces] == [[1, 2, 3, 1], [1, 1, 1, 1], [1, 1]]
+    assert all(piece.dtype == "f8" for piece in pieces)
+
+
+def test_more_shards_than_one_write_can_take(tmp_path):
+    assert shuffled(tmp_path, count=1100) == steps.described_shards(1100, range(8))
+
+
+def test_a_short_write_is_completed(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "writev", lambda file, buffers: os.write(file, bytes(buffers[0])[:3]))
+    assert shuffled(tmp_path) == steps.described_shards(5, range(8))
+
+
+@pytest.fixture
+def spill_files(monkeypatch):
+    files, create = [], tempfile.TemporaryFile
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **options: files.append(create(**options)) or files[-1])
+    return files
+
+
+def test_rows_spill_when_the_estimate_was_low(tmp_path, monkeypatch, spill_files):
+    shuffled(tmp_path, nbytes=1)
+    assert not spill_files
+    monkeypatch.setattr(spill, "IN_MEMORY_BYTES", 2000)
+    assert shuffled(tmp_path, nbytes=1) == steps.described_shards(5, range(8))
+    assert spill_files and all(file.closed for file in spill_files)
+
+
+def test_free_space_is_checked_first(tmp_path, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=5e6))
+    with pytest.raises(RunError, match=r"about 134 MB .* has 5 MB free.*--temp-dir"):
+        shuffled(tmp_path)
+
+
+def test_a_full_disk_leaves_nothing_behind(tmp_path, monkeypatch, spill_files):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "writev", full)
+    with pytest.raises(RunError, match=r"No space left on device.*--temp-dir"):
+        shuffled(tmp_path)
+    assert not os.listdir(tmp_path) and spill_files and all(file.closed for file in spill_files)
+
+
+def test_a_missing_folder_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"no folder .*absent"):
+        shuffled(tmp_path / "absent")
+
+
+def test_a_terminal_gets_a_bar_with_rows_a_second(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "BAR_AFTER_SECONDS", 0.01)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "100")
+    seen = []
+    with progress.Progress("Reading [bold]", 2, shown=True) as bar:
+        bar.advance(5000, "first")
+        bar.advance(5000, "first")  # computed again, after a worker was lost
+        steps.until(lambda: seen.append(capsys.readouterr().err) or "rows/s" in "".join(seen))
+    assert "Reading [bold]" in "".join(seen) and "1 of 2 tasks, 5,000 rows" in "".join(seen)
