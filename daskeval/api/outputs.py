@@ -5,7 +5,7 @@ So a run that is killed cannot leave an older result in view, and the older resu
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -31,19 +31,8 @@ def publishing(folder: Folder | None, names: tuple[str, ...] = EVALUATE_FILES) -
     if folder is None:
         yield _nowhere
         return
-    journal = Journal(os.fspath(folder))
-    new_folders = _absent_folders(join(journal.folder, JOURNAL))
-    entry = None
-    try:
-        with attempt(journal.folder, names) as entry:
-            yield partial(_publish, journal, entry)
-    except InputError:
-        if entry is not None and entry.number == 1:  # refused, with nothing older to hide: leave no trace
-            with suppress(DaskevalError, OSError):
-                journal.remove(entry)
-                for path in new_folders:
-                    os.rmdir(path)
-        raise
+    with attempt(os.fspath(folder), names) as entry:
+        yield partial(_publish, Journal(os.fspath(folder)), entry)
 
 
 def save(folder: Folder, files: Mapping[str, bytes]) -> None:
@@ -57,21 +46,32 @@ def attempt(folder: str, names: tuple[str, ...], date: str | None = None) -> Ite
     """Note in the journal that a run has begun, withdraw the older result, and note why if the run fails."""
     _check_is_folder(folder)
     journal = Journal(folder)
-    _, earlier = _survey(journal, names, set())
-    date = date or (earlier[-1].date if earlier else None)
+    new_folders = _absent_folders(join(folder, JOURNAL))
+    earlier = journal.entries()
+    if date is None and earlier and earlier[-1].status == "running":
+        date = earlier[-1].date  # of the job that this run is a part of
     entry = journal.append(Entry.first(names, date))
     try:
         _mirror(journal, names, {})
         yield entry
     except BaseException as error:
-        with suppress(DaskevalError):  # the storage may be what failed
-            journal.write(replace(entry, status="failed", error=_reason(error)))
-            kept = [other for other in journal.entries() if other.status == "done"]
-            if kept and kept[-1] in earlier and not hasattr(error, "__notes__"):
-                error.add_note(f"The earlier result is kept as {journal.copy_of(kept[-1], '*')}")
-            journal.prune()
+        with suppress(DaskevalError, OSError):  # the storage may be what failed
+            if isinstance(error, InputError) and not earlier and date is None:  # nothing to hide, nothing to record
+                journal.remove(entry)
+                for path in new_folders:
+                    os.rmdir(path)
+            else:
+                _note_failure(journal, entry, error)
         raise
     journal.remove(entry)
+
+
+def _note_failure(journal: Journal, entry: Entry, error: BaseException) -> None:
+    journal.write(replace(entry, status="failed", error=_reason(error)))
+    done = [other for other in journal.entries() if other.status == "done"]
+    if done and done[-1].number < entry.number and not hasattr(error, "__notes__"):
+        error.add_note(f"The earlier result is kept as {journal.copy_of(done[-1], '*')}")
+    journal.prune()
 
 
 def _nowhere(files: Mapping[str, bytes]) -> None:
@@ -90,18 +90,25 @@ def _publish(journal: Journal, begun: Entry, files: Mapping[str, bytes]) -> None
 
 def _mirror(journal: Journal, names: tuple[str, ...], at_hand: Mapping[str, bytes]) -> None:
     """Make the folder agree with the journal. Whichever run writes last looks again, so all end on the same set."""
-    known: set[str | None] = set()
+    ours: set[str | None] = {None}
     lost = None
     while True:
-        found, entries = _survey(journal, names, known)
+        found = {name: digest_of(join(journal.folder, name)) for name in names}
+        entries = journal.entries()  # second, because an entry is written before its files
+        ours.update(*(entry.files.values() for entry in entries))
         wanted = {name: entry for name, entry in latest(entries).items() if name in names}
         wrong = [name for name, entry in wanted.items() if entry.files[name] != found[name]]
         if not wrong:
             return
         others = [name for name in wrong if name != RESULT]
         for name in [RESULT, *others]:
-            if found[name] is not None:
+            if found[name] is not None and found[name] in ours:
                 delete(join(journal.folder, name))
+        if theirs := [name for name in wrong if found[name] not in ours]:
+            raise InputError(
+                f"{join(journal.folder, theirs[0])} is in the way: daskeval did not write it, or it has been edited."
+                " Move it, or choose another --output folder."
+            )
         for name in [*others, RESULT]:
             if (expected := wanted[name].files[name]) is None:
                 continue
@@ -113,22 +120,6 @@ def _mirror(journal: Journal, names: tuple[str, ...], at_hand: Mapping[str, byte
                 lost = copy
                 break
             write_bytes(join(journal.folder, name), data)
-
-
-def _survey(
-    journal: Journal, names: Iterable[str], known: set[str | None]
-) -> tuple[dict[str, str | None], list[Entry]]:
-    """The digests of the folder's files, and its journal. Adds to the known digests, and refuses any other."""
-    found = {name: digest_of(join(journal.folder, name)) for name in names}
-    entries = journal.entries()  # second, because an entry is written before its files
-    known.update([None], *(entry.files.values() for entry in entries))
-    for name, value in found.items():
-        if value not in known:
-            raise InputError(
-                f"{join(journal.folder, name)} is in the way: daskeval did not write it, or it has been edited since."
-                " Move it, or choose another --output folder."
-            )
-    return found, entries
 
 
 def _check_is_folder(folder: str) -> None:
