@@ -46,7 +46,7 @@ def span(interval: Sequence[float] | None, metric: str = "", *, signed: bool = F
 
 def percent(share: float) -> str:
     nearest_end = min(share, 1 - share)
-    decimals = 1 if nearest_end <= 0 else min(max(1, -floor(log10(nearest_end)) - 1), 8)
+    decimals = 1 if nearest_end <= 0 else min(max(1, -floor(log10(nearest_end) + 1e-6) - 2), 8)
     return f"{share:.{decimals}%}"
 
 

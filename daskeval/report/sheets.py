@@ -8,16 +8,16 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-import msgspec
-
 from daskeval.report.outline import Document, Row
 from daskeval.report.ranking import mean_of
+from daskeval.report.strictjson import ENCODER
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
-_ENCODER = msgspec.json.Encoder(enc_hook=lambda value: value.tolist())
 _NO_INTERVAL = (None, None)
+_OWN = itemgetter("rows", "value", "error_bound")
+_COMPARED = itemgetter("threshold", "baseline", "delta", "delta_error_bound")
 _METRIC_NUMBERS = (
     *("rows", "value", "error_bound", "interval_low", "interval_high", "threshold"),
     *("baseline", "delta", "delta_error_bound", "delta_interval_low", "delta_interval_high", "queries", "skipped"),
@@ -26,12 +26,13 @@ _METRIC_NUMBERS = (
 
 def metrics_csv(document: Document) -> bytes:
     """A line for each metric row. `by` names the slicing, which tells a missing slice value from an unused column."""
-    runs = [(values, list(rows)) for values, rows in groupby(document["metrics"], itemgetter("slice"))]
-    columns = list(dict.fromkeys(column for values, _ in runs for column in values))
+    slices = groupby(map(itemgetter("slice"), document["metrics"]))
+    columns = list(dict.fromkeys(column for values, _ in slices for column in values))
     header = ["metric", "by", *(f"slice_{column}" for column in columns), "class", "output", *_METRIC_NUMBERS, "note"]
     cell = cache(_text_cell)
     pieces = [_text_line(header) + "\n"]
-    for values, rows in runs:
+    for values, run in groupby(document["metrics"], itemgetter("slice")):
+        rows = list(run)
         place = ",".join([cell(",".join(values)), *(cell(values.get(column)) for column in columns)])
         lines = [
             f"{cell(row['metric'])},{place},{cell(row['class'])},{cell(row['output'])},{numbers},{cell(row['note'])}\n"
@@ -76,18 +77,13 @@ def _share(part: float, rest: float) -> float | None:
 
 
 def _metric_numbers(row: Row) -> tuple[float | None, ...]:
-    low, high = row["interval"] or _NO_INTERVAL
-    delta_low, delta_high = row["delta_interval"] or _NO_INTERVAL
-    return (
-        *(row["rows"], row["value"], row["error_bound"], low, high, row["threshold"]),
-        *(row["baseline"], row["delta"], row["delta_error_bound"], delta_low, delta_high),
-        *(row.get("queries"), row.get("skipped")),
-    )
+    interval, delta_interval = row["interval"] or _NO_INTERVAL, row["delta_interval"] or _NO_INTERVAL
+    return (*_OWN(row), *interval, *_COMPARED(row), *delta_interval, row.get("queries"), row.get("skipped"))
 
 
 def _number_lines(rows: Iterable[Sequence[Any]]) -> list[str]:
     """A JSON array of numbers is a CSV line in brackets, and the encoder spells floats far faster than repr."""
-    text = _ENCODER.encode(list(rows)).translate(None, b"nul").decode()  # null becomes an empty cell
+    text = ENCODER.encode(list(rows)).translate(None, b"nul").decode()  # null becomes an empty cell
     return text[2:-2].split("],[") if text != "[]" else []
 
 
@@ -104,5 +100,5 @@ def _text_cell(text: str | None) -> str:
 
 
 def _encoded(pieces: Iterable[str]) -> bytes:
-    data = b"".join([piece.encode() for piece in pieces])
+    data = "".join(pieces).encode()
     return data if data.isascii() else codecs.BOM_UTF8 + data  # without the mark, Excel garbles all but ASCII

@@ -1,0 +1,39 @@
+"""JSON with no NaN or Infinity, written quickly enough for millions of rows."""
+
+import re
+from collections.abc import Iterator
+from io import BytesIO
+from typing import Any
+
+import msgspec
+
+from daskeval.report.outline import Document
+
+# JSON escapes the other control characters, but lets through these, which some terminals obey.
+_HIGH_CONTROLS = re.compile(rb"\xc2([\x80-\x9f])")
+_RECORDS_AT_ONCE = 256  # few enough to stay in the processor's cache
+ENCODER = msgspec.json.Encoder(enc_hook=lambda value: value.tolist())  # NumPy's numbers; NaN becomes null
+
+
+def json_bytes(document: Document) -> bytes:
+    """Strict JSON with a line for each field and each record, so that it suits grep and diff."""
+    text = BytesIO()
+    for place, (name, value) in enumerate(document.items()):
+        text.write(b"%b%b: " % (b",\n" if place else b"{\n", ENCODER.encode(name)))
+        text.writelines(map(_without_controls, _pieces(value)))
+    text.write(b"\n}\n")
+    return text.getvalue()
+
+
+def _pieces(value: Any) -> Iterator[bytes]:
+    if not (isinstance(value, list) and value and isinstance(value[0], dict)):
+        yield ENCODER.encode(value)
+        return
+    for start in range(0, len(value), _RECORDS_AT_ONCE):
+        yield b",\n " if start else b"[\n "
+        yield ENCODER.encode_lines(value[start : start + _RECORDS_AT_ONCE])[:-1].replace(b"\n", b",\n ")
+    yield b"\n]"
+
+
+def _without_controls(text: bytes) -> bytes:
+    return text if text.isascii() else _HIGH_CONTROLS.sub(lambda found: b"\\u%04x" % found[1][0], text)

@@ -1,0 +1,160 @@
+import io
+import subprocess
+import sys
+
+import pytest
+from rich.cells import cell_len
+
+from daskeval.report.terminal import as_text, print_catalogue, print_history, print_result
+from tests.report import documents
+from tests.report.documents import evaluation, gate, row
+
+
+def printed(write, subject):
+    file = io.StringIO()
+    write(subject, file)
+    return file.getvalue()
+
+
+def line_of(text, start):
+    return next(line for line in text.splitlines() if line.startswith(start)).split()
+
+
+def prose(text):
+    return " ".join(text.split())
+
+
+@pytest.mark.parametrize("columns", [40, 80, 200])
+@pytest.mark.parametrize(
+    "document",
+    [documents.hostile(), documents.hostile(["猫" * 5000, "x" * 5000]), documents.search(["y" * 900, "猫" * 900])],
+)
+def test_every_line_fits_and_none_controls_the_terminal(document, columns):
+    lines = as_text(document, columns).split("\n")
+    assert max(map(cell_len, lines)) <= columns
+    assert all(line.isprintable() for line in lines)
+
+
+def test_markup_is_shown_as_written():
+    assert "[bold red]rich[/]" in as_text(documents.hostile())
+
+
+def test_wide_characters_line_up():
+    lines = as_text(documents.sliced(["北京市", "Berlin", "서울"])).split("By g\n")[1].splitlines()
+    assert len(lines) == 5 and len(set(map(cell_len, lines))) == 1
+
+
+def test_a_long_list_shows_the_worst_and_says_where_the_rest_is():
+    text = as_text(documents.sliced([f"s{place}" for place in range(500)]))
+    assert [line.split()[0] for line in text.splitlines() if line[:2] == "s4"] == [f"s{499 - n}" for n in range(10)]
+    assert "The worst 10 of 500 slices by roc_auc. --format json" in text
+
+
+def test_worst_follows_the_direction_and_passes_over_tiny_slices():
+    document = documents.sliced([f"s{place}" for place in range(30)], metrics=["log_loss"])
+    document["metrics"][1]["rows"] = 3
+    text = as_text(document)
+    assert text.split("By g\n")[1].splitlines()[2].startswith("s1 ")
+    assert "under 100 rows come last" in prose(text)
+
+
+def test_many_classes_show_the_worst_confusions_and_classes():
+    text = as_text(documents.many_classes([f"c{place}" for place in range(1500)]))
+    confusions, classes = text.split("Worst confusions\n")[1].split("By class\n")
+    assert confusions.splitlines()[2].split() == ["c1499", "c0", "1,500", "93.8%"]
+    assert classes.splitlines()[2].split() == ["c1499", "1,600", "0.0625"]
+
+
+def test_what_qualifies_a_value_is_shown():
+    rows = [
+        row("roc_auc", 0.93, error_bound=2.01e-6, interval=[0.9, 0.95]),
+        row("recall", None, note="no row is positive"),
+        row("best_f1", 0.7, threshold=0.123456789012),
+        row("gauc", 0.6, queries=40, skipped=2),
+    ]
+    text = as_text(evaluation(rows, largest_class_share=0.9, dropped=7, files_read=1, notes=["Mind the gap"]))
+    assert line_of(text, "roc_auc") == ["roc_auc", "0.9300", "0.9000", "to", "0.9500"]
+    assert line_of(text, "best_f1") == ["best_f1", "0.7000", "0.123456789012"]
+    for words in (
+        "at most 2.1e-06",
+        "recall: no row is positive.",
+        "90.0%",
+        "Mind the gap",
+        "40 queries, with 2 skipped",
+    ):
+        assert words in prose(text)
+    assert "(1 from the cache), 7 more dropped" in prose(text)
+
+
+@pytest.mark.parametrize(
+    ("metric", "interval", "bound", "last_word"),
+    [
+        ("roc_auc", [0.01, 0.03], 0, "better"),
+        ("log_loss", [0.01, 0.03], 0, "worse"),
+        ("log_loss", [-0.03, -0.01], 0, "better"),
+        ("roc_auc", [-0.01, 0.03], 0, "+0.0300"),
+        ("roc_auc", [0.01, 0.03], 0.02, "+0.0300"),
+    ],
+)
+def test_a_difference_is_called_only_beyond_noise_and_binning(metric, interval, bound, last_word):
+    compared = row(metric, 0.5, baseline=0.48, delta=0.02, delta_interval=interval, delta_error_bound=bound)
+    assert line_of(as_text(evaluation([compared])).split("Against")[1], metric)[-1] == last_word
+
+
+def test_failing_slices_come_first_and_the_verdict_last():
+    rule = "roc_auc >= 0.7 by g"
+    gates = [gate("log_loss <= 1", "pass", 0.3), gate(rule, "inconclusive", 0.7, {"g": "close"})]
+    gates += [gate(rule, "pass", 0.9, {"g": "fine"})]
+    gates += [gate(rule, "fail", 0.6 - place / 100, {"g": f"bad{place}"}) for place in range(15)]
+    text = as_text(evaluation([row("roc_auc", 0.8)], gates=gates, verdict="fail"))
+    assert line_of(text, "  g=")[:3] == ["g=bad14", "fail", "0.4600"]
+    assert "17 slices tested, 15 fail, 1 inconclusive, 1 pass. The worst 10" in prose(text)
+    assert text.splitlines()[-1] == "FAIL: Of 2 gates, 1 failed, 1 passed."
+
+
+def test_a_search_shows_its_choice_its_failures_and_its_warnings():
+    text = as_text(documents.search(list(range(100))))
+    assert line_of(text, "alpha=")[:5] == ["alpha=50", "*", "1.0000", "0.1000", "0.6000"]
+    assert line_of(text, "mse")[-1] == "1.2500"
+    for words in ("best 10 of 100", "ValueError: bad 0", "Regularise less.", "3 times", "Chosen: ridge__alpha=50"):
+        assert words in prose(text)
+
+
+def test_history_shows_failed_runs():
+    text = printed(print_history, documents.history(100))
+    assert "The latest 60 of 100 runs" in text and line_of(text, "2027-04-10")[1:] == ["fail", "1,099", "0.7010"]
+    assert "run failed" in printed(print_history, documents.history(3))
+
+
+def test_the_catalogue_wraps_its_definitions():
+    entry = {"name": "mse", "task": "regression", "direction": "lower", "default": True, "definition": "word " * 40}
+    text = printed(print_catalogue, [entry])
+    assert line_of(text, "mse")[:3] == ["mse", "*", "lower"]
+    assert text.count("word") == 40 and max(map(len, text.splitlines())) <= 80
+
+
+def test_a_terminal_that_lacks_a_character_gets_its_code():
+    file = io.TextIOWrapper(io.BytesIO(), "ascii")
+    print_result(documents.sliced(["猫"]), file)
+    file.seek(0)
+    assert r"\u732b" in file.read()
+
+
+def test_colour_is_only_for_terminals(monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("TERM", "xterm")
+    for no_colour, expected in (("", True), ("1", False)):
+        monkeypatch.setenv("NO_COLOR", no_colour)
+        print_result(documents.hostile(), file := Terminal())
+        assert ("\x1b[31mFAIL" in file.getvalue()) is expected
+    assert "\x1b" not in printed(print_result, documents.hostile())
+
+
+def test_nothing_heavy_is_imported():
+    code = "import sys, daskeval.report.terminal, daskeval.report.page, daskeval.report.sheets; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"numpy", "pandas", "matplotlib", "rich", "pyarrow"} & set(loaded)
