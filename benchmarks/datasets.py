@@ -25,12 +25,12 @@ class Data:
 
     @property
     def files(self) -> list[Path]:
-        return sorted(self.path.rglob(f"*{self.form.suffix}"))
+        return sorted(self.path.iterdir())
 
     def warm(self) -> None:
         """Bring the files into the page cache."""
-        for file in {file.stat().st_ino: file for file in self.files}.values():
-            with file.open("rb", buffering=0) as stream:
+        for path in {entry.inode(): entry.path for entry in os.scandir(self.path)}.values():
+            with open(path, "rb", buffering=0) as stream:
                 while stream.read(1 << 22):
                     pass
 

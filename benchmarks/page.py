@@ -1,13 +1,16 @@
 """Rewrite the generated parts of docs/performance.md, which lie between `<!-- name -->` and `<!-- end -->`."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
+from benchmarks.case import Case
 from benchmarks.cases import sections
 from benchmarks.measure import ROOT
-from benchmarks.results import kept_results
-from benchmarks.tables import cells, markdown
+from benchmarks.results import Result, kept_results
+from benchmarks.tables import cells, count, figure, is_met, markdown, speed
 
 PAGE = ROOT / "docs" / "performance.md"
+PROJECTED_ROWS, PROJECTED_WORKERS = 10**12, 100
 
 
 def fill(parts: Mapping[str, str]) -> None:
@@ -22,7 +25,61 @@ def fill(parts: Mapping[str, str]) -> None:
 
 def rewrite_page() -> None:
     """Each case shows its latest result at the largest scale that it has been run at."""
-    results = {result.case: result for result in sorted(kept_results(), key=lambda result: result.scale)}
-    fill(
-        {name: markdown([cells(case, results.get(case.name)) for case in cases]) for name, cases in sections().items()}
+    tables = sections()
+    cases = [case for cases in tables.values() for case in cases]
+    kept = {result.case: result for result in sorted(kept_results(), key=lambda result: result.scale)}
+    results = {case.name: kept[case.name] for case in cases if case.name in kept}
+    parts = {name: markdown([cells(case, results.get(case.name)) for case in cases]) for name, cases in tables.items()}
+    parts |= {"summary": _summary(cases, results), "machine": _machines(results)}
+    fill(parts | {"projection": _projection(results.get("task-costs"))})
+
+
+def _summary(cases: Sequence[Case], results: Mapping[str, Result]) -> str:
+    ran = [(case, results[case.name]) for case in cases if case.name in results]
+    met = [is_met(target, result) for case, result in ran for target in case.targets]
+    missed = [f"`{case.name}`" for case, result in ran if not all(is_met(target, result) for target in case.targets)]
+    speeds = sorted((ratio, case.name) for case, result in ran if (ratio := speed(result)))
+    losses = [f"`{name}` ({figure(ratio)}x)" for ratio, name in speeds if ratio < 1]
+    lines = [
+        f"- {len(ran)} of {len(cases)} cases have been run.",
+        f"- daskeval is faster than the fastest peer in {len(speeds) - len(losses)} of the {len(speeds)} that have one.",
+        losses and f"- It is **slower** in these, worst first: {', '.join(losses)}.",
+        f"- {sum(met)} of {len(met)} targets are met.",
+        missed and f"- A target is **missed** in: {', '.join(missed)}.",
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def _machines(results: Mapping[str, Result]) -> str:
+    dates = defaultdict(list)
+    for result in results.values():
+        dates[result.machine].append(result.date)
+    return "\n".join(f"- {len(days)} cases, last on {max(days)}: {machine}." for machine, days in dates.items())
+
+
+def _projection(result: Result | None) -> str:
+    if not result or not result.ours.finished:
+        return "Not measured."
+    cost = result.ours.figures
+    tasks = PROJECTED_ROWS / cost["rows_per_task"]
+
+    def row(what: str, measured: str, projected: str) -> dict[str, str]:
+        job = f"Projection: {count(PROJECTED_ROWS)} rows on {PROJECTED_WORKERS} one-core workers"
+        return {"Cost": what, "Measured, for each map task": measured, job: projected}
+
+    def timed(what: str, seconds: float, shared_by: int) -> dict[str, str]:
+        return row(what, f"{figure(seconds * 1000)} ms", f"{figure(seconds * tasks / shared_by)} s")
+
+    return markdown(
+        [
+            row("Rows", count(cost["rows_per_task"]), f"{count(tasks)} map tasks"),
+            timed("Reading and gathering", cost["map_seconds"], PROJECTED_WORKERS),
+            timed("Moving and merging summaries", cost["merge_seconds"], PROJECTED_WORKERS),
+            timed("The scheduler's CPU, alongside the workers", cost["scheduler_seconds"], 1),
+            row(
+                "Size of a summary",
+                f"{figure(cost['summary_bytes'] / 1e6)} MB",
+                f"at most {figure(cost['summary_bytes'] * tasks / 1e9)} GB moved in all",
+            ),
+        ]
     )

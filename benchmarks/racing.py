@@ -17,7 +17,7 @@ from benchmarks.measure import MB, measure
 from benchmarks.results import Result, Timing, describe_machine
 
 # A program is not run again once its runs add up to this many seconds.
-OUR_ALLOWANCE, OTHERS_ALLOWANCE = 20, 5
+OUR_ALLOWANCE, OTHERS_ALLOWANCE = 15, 3.5
 # A peer is stopped when it has taken this many times as long as another peer, plus a second.
 CLEARLY_SLOWER = 1.25
 MEMORY_SHARE = 0.75
@@ -87,6 +87,8 @@ def run_case(case: Case, *, scale: float, repeats: int, timeout: float, earlier:
             if is_due(decode, OTHERS_ALLOWANCE / 3):
                 stopwatch.time(race.decode, decode)
 
+    if ours.answers.get("rows", race.rows) != race.rows:
+        ours.problem = f"counted {ours.answers['rows']:,} rows of {race.rows:,}"
     for peer in peers:
         peer.disagreement = _disagreement(ours, peer, race.tolerance) if ours.finished and peer.finished else None
     for timing in filter(None, (ours, reference)):

@@ -16,7 +16,19 @@ import psutil
 from benchmarks.datasets import DATA
 
 RESULTS = DATA / "results.jsonl"
-PACKAGES = "daskeval dask numba numpy pyarrow duckdb polars rapidstats pandas scikit-learn dask-ml".split()
+PACKAGES = [
+    "daskeval",
+    "dask",
+    "numba",
+    "numpy",
+    "pyarrow",
+    "duckdb",
+    "polars",
+    "rapidstats",
+    "pandas",
+    "scikit-learn",
+    "dask-ml",
+]
 
 
 @dataclass

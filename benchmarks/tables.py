@@ -59,7 +59,7 @@ def speed(result: Result) -> float | None:
 
 
 def cells(case: Case, result: Result | None) -> dict[str, str]:
-    work = {"Work": f"{case.work} (`{case.name}`)"}
+    work = {"Case": f"{case.work}<br>`{case.name}`".removeprefix("<br>")}
     if not result:
         return work | {"daskeval": "not run", "Targets": "<br>".join(map(str, case.targets))}
     fastest, ratio = result.fastest_peer(), speed(result)
@@ -77,7 +77,7 @@ def cells(case: Case, result: Result | None) -> dict[str, str]:
 
 
 def plain_lines(case: Case, result: Result) -> str:
-    shown = (f"  {name}: {text}" for name, text in cells(case, result).items() if text and name != "Work")
+    shown = (f"  {name}: {text}" for name, text in cells(case, result).items() if text and name != "Case")
     timings = filter(None, (result.ours, result.reference, *result.peers, result.decode))
     cpu = ", ".join(f"{timing.name} {timing.cpu_seconds:.2f} s" for timing in timings)
     return "\n".join([*shown, f"  CPU: {cpu}"]).replace("<br>", "; ")
