@@ -1,0 +1,77 @@
+"""What readers hand out: blocks as they are stored, and batches as they were asked for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+NO_TIME = NO_ID = -(2**63)
+BATCH_ROWS = 1 << 16  # a batch's columns stay in the processor's cache
+BATCH_VALUES = 1 << 19  # the same, for rows that are wide
+
+
+class Kind(Enum):
+    NUMBER = "number"  # read-only floats, (rows,); null is NaN
+    VECTOR = "vector"  # read-only floats, (rows, k); a null row is all NaN
+    CATEGORY = "category"  # Categories
+    TIME = "time"  # int64 microseconds since 1970 UTC, or NO_TIME
+    ID = "id"  # an int64 hash of the value, or NO_ID
+    RAW = "raw"  # a pyarrow.Array
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+
+
+class Categories(NamedTuple):
+    """Row i holds `values[codes[i]]`. The list grows from batch to batch, and codes keep their meaning."""
+
+    codes: np.ndarray
+    values: list[str | None]
+
+
+@dataclass
+class Batch:
+    rows: int
+    columns: dict[Column, Any]
+    origin: str  # for messages
+    position: int  # position + i identifies row i, alike in every run
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a delimited file writes its cells, which have no types and may be padded."""
+
+    mark: str = "."  # the decimal mark that its first rows show, or else that goes with its separator
+
+
+@dataclass
+class Block:
+    """Consecutive rows of the wanted columns, in the types that they were stored in."""
+
+    rows: int
+    arrays: dict[str, pa.Array]
+    place: int  # the row or byte of the file at which it starts
+    notation: Notation | None = None  # None where values have types
+    line_of: Callable[[str, str], int | None] | None = None  # finds a column's cell, for a message
+
+
+class BadValue(Exception):
+    """A column cannot be read as asked. Whoever knows the file and the column words the InputError."""
+
+    def __init__(self, problem: str, cell: str | None = None) -> None:
+        super().__init__(problem)
+        self.cell = cell
+
+
+class BadNotation(BadValue):
+    """A column holds numbers, but it is not clear which."""
+
+
+def batch_rows(values_per_row: float) -> int:
+    return max(1, min(BATCH_ROWS, int(BATCH_VALUES / max(values_per_row, 1))))

@@ -1,0 +1,88 @@
+"""Blocks to batches: drops the rows that `--where` rejects, and gives each column the kind that was asked for."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from daskeval.errors import InputError
+from daskeval.sources.batches import BadValue, Batch, Block, Column, Kind, Notation
+from daskeval.sources.values.buffers import from_numpy, from_texts, is_text, plain
+from daskeval.sources.values.categories import CategoryReader
+from daskeval.sources.values.ids import to_ids
+from daskeval.sources.values.numbers import to_numbers
+from daskeval.sources.values.times import TimeReader
+from daskeval.sources.values.vectors import VectorReader
+from daskeval.sources.where import Condition, RowTest
+
+Reader = Callable[[pa.Array, Notation | None], Any]
+
+
+def _raw_numbers(array: pa.Array, notation: Notation | None) -> pa.Array:
+    if notation is None:
+        return _raw(array, notation)
+    numbers = to_numbers(array, notation)
+    return from_numpy(numbers, numbers == numbers)
+
+
+def _raw(array: pa.Array, notation: Notation | None) -> pa.Array:
+    if notation is None or not is_text(array.type):
+        return array
+    codes, values = CategoryReader()(array, notation)
+    return from_texts(values).take(from_numpy(codes))
+
+
+def _reader(column: Column, is_numeric: bool) -> Reader:
+    if column.kind is Kind.CATEGORY:
+        return CategoryReader()
+    if column.kind in (Kind.TIME, Kind.VECTOR):
+        read = TimeReader() if column.kind is Kind.TIME else VectorReader()
+        return lambda array, _: read(array)
+    return {Kind.NUMBER: to_numbers, Kind.ID: to_ids, Kind.RAW: _raw_numbers if is_numeric else _raw}[column.kind]
+
+
+class Converter:
+    """Serves all the blocks of one pack, so that codes keep their meaning from file to file."""
+
+    def __init__(self, columns: Sequence[Column], where: Sequence[Condition], numeric: Collection[str] = ()) -> None:
+        """`numeric` names the RAW columns whose text is to be read as numbers."""
+        self._readers = {column: _reader(column, column.name in numeric) for column in columns}
+        self._tests = [RowTest(condition) for condition in where]
+        self.kinds: dict[str, set[Kind]] = {}  # every column to be read, and what for
+        for column in columns:
+            is_number = column.kind is Kind.RAW and column.name in numeric
+            self.kinds.setdefault(column.name, set()).add(Kind.NUMBER if is_number else column.kind)
+        for condition in where:
+            self.kinds.setdefault(condition.column, set()).add(Kind.CATEGORY)
+
+    def __call__(self, block: Block, origin: str, start: int) -> Batch | None:
+        """None if no row is left. `start` is the position of the file's first row."""
+        if not block.rows:
+            return None
+        arrays, rows = block.arrays, block.rows
+        if self._tests:
+            passed = (_applied(test, test.condition.column, arrays, block, origin) for test in self._tests)
+            kept = reduce(np.logical_and, passed)
+            if not (rows := int(np.count_nonzero(kept))):
+                return None
+            if rows < block.rows:
+                chosen = np.flatnonzero(kept)
+                arrays = {name: _taken(arrays[name], chosen) for name in {column.name for column in self._readers}}
+        columns = {column: _applied(read, column.name, arrays, block, origin) for column, read in self._readers.items()}
+        return Batch(rows, columns, origin, start + block.place)
+
+
+def _taken(array: pa.Array, rows: np.ndarray) -> pa.Array:
+    return (array if pa.types.is_dictionary(array.type) else plain(array)).take(from_numpy(rows))
+
+
+def _applied(read: Reader, name: str, arrays: dict[str, pa.Array], block: Block, origin: str) -> Any:
+    try:
+        return read(arrays[name], block.notation)
+    except BadValue as bad:
+        line = block.line_of(name, bad.cell) if block.line_of and bad.cell else None
+        raise InputError(f"{origin}{f', line {line:,}' if line else ''}: column {name!r} {bad}") from None
+    except (pa.ArrowException, UnicodeDecodeError, OverflowError) as error:
+        raise InputError(f"{origin}: column {name!r} ({arrays[name].type}) cannot be read: {error}") from None

@@ -1,0 +1,174 @@
+"""Cuts a text file, or one part of it, into chunks of whole rows."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from daskeval.errors import InputError
+from daskeval.sources.files import compression_by_content, format_by_content
+from daskeval.sources.formats.request import Request
+
+CHUNK = 2 << 20
+LONGEST_ROW = 64 << 20
+HEAD = 1 << 18  # searched for the header
+_LOOK_BACK = 1 << 20
+_FETCH = 16 << 20
+_BOM = b"\xef\xbb\xbf"
+LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|\Z)")
+
+
+class Chunk(NamedTuple):
+    data: bytes
+    offset: int
+    is_last: bool  # of the file
+
+
+def after_last_line(data: bytes) -> int:
+    newline = data.rfind(b"\n")
+    return max(newline, data.rfind(b"\r", newline + 1)) + 1
+
+
+def undecodable(request: Request) -> InputError:
+    return InputError(
+        f"{request.origin} is not {request.encoding.upper()} text. "
+        "Name its encoding with --encoding, such as cp1252, utf-16 or gb18030."
+    )
+
+
+class Text:
+    """A text file as UTF-8. `head` is its start; `begin` is the offset at which its rows start."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._source = request.open()
+        self._stream = self._decoded(self._source)
+        self.head = self._read(self._stream, min(HEAD, CHUNK))
+        self._is_whole = len(self.head) < min(HEAD, CHUNK)
+        while not self._is_whole and len(self.head) < LONGEST_ROW and self._lacks_lines():
+            more = self._read(self._stream, len(self.head))
+            self.head, self._is_whole = self.head + more, len(more) < len(self.head)
+        self.begin = len(_BOM) if self.head.startswith(_BOM) else 0
+
+    def __enter__(self) -> "Text":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._source.close()
+
+    @property
+    def head_lines(self) -> bytes:
+        """The whole lines of the head, from `begin` on."""
+        return self.head[self.begin : None if self._is_whole else after_last_line(self.head)]
+
+    def _lacks_lines(self) -> bool:
+        return re.match(rb"(?:[^\r\n]*+(?:\r\n?+|\n)){100}", self.head) is None and len(self.head) < 16 * HEAD
+
+    def _decoded(self, source: pa.NativeFile) -> pa.NativeFile:
+        request = self._request
+        compression = compression_by_content(source.read(4))
+        source.seek(0)
+        if request.compression and not compression and request.size:
+            raise InputError(f"{request.origin} is not compressed, though its name says so. Rename it.")
+        self._is_splittable = not compression and request.encoding == "utf-8"
+        if request.is_remote and not request.is_sample and request.parts == 1:
+            source = pa.BufferedInputStream(source, min(_FETCH, request.size + 1))
+        stream = pa.CompressedInputStream(source, compression) if compression else source
+        return pa.transcoding_input_stream(stream, request.encoding, "utf-8")
+
+    def _read(self, stream: pa.NativeFile, size: int) -> bytes:
+        try:
+            return stream.read(size)
+        except UnicodeError:
+            raise undecodable(self._request) from None
+
+    def check_is_text(self) -> None:
+        kind = format_by_content(self.head[:64], self._request.origin, "utf-8")
+        if kind in ("parquet", "ipc"):
+            raise InputError(f"{self._request.origin} is not text but a Parquet or Arrow file. Rename it.")
+        try:
+            self.head_lines.decode()
+        except UnicodeError:
+            raise undecodable(self._request) from None
+        if b"\0" in self.head[:256]:
+            raise undecodable(self._request)
+
+    def chunks(
+        self,
+        after_last_row: Callable[[bytes, int], int],
+        guess_last_row: Callable[[bytes], int | None] = after_last_line,
+    ) -> Iterator[Chunk]:
+        """The rows of the requested part. A chunk ends with the last row that ends by a multiple of CHUNK.
+
+        `after_last_row(data, offset)` finds that row's end in data that starts with a row. `guess_last_row(data)` finds
+        it in data that starts anywhere, or returns None if it cannot.
+        """
+        request = self._request
+        parts = request.parts if self._is_splittable else 1
+        lowest = len(self.head) // CHUNK + 1  # the first part holds the head, and the last at least a chunk
+        cuts = max(request.size // CHUNK - lowest, 0)
+        first, last = (cuts * part // parts for part in (request.part, request.part + 1))
+        is_final = request.part == parts - 1
+        if request.part >= parts or (first == last and not is_final):
+            return
+        stream, offset, data = self._stream, self.begin, self.head[self.begin :]
+        if first:
+            offset, data = self._row_start((lowest + first - 1) * CHUNK, after_last_row, guess_last_row), b""
+        stop = None if is_final else (lowest + last - 1) * CHUNK
+        target = (lowest + first) * CHUNK if first else lowest * CHUNK
+        if parts > 1:
+            at = offset + len(data)
+            stream = self._source.get_stream(at, (stop or request.size) - at)
+            stream = pa.BufferedInputStream(stream, _FETCH) if request.is_remote else stream
+        while True:
+            if not self._is_whole:
+                data += self._read(stream, target - offset - len(data))
+            if offset + len(data) < target:
+                yield Chunk(data, offset, True)
+                return
+            end = after_last_row(data, offset)
+            if end:
+                yield Chunk(data[:end], offset, False)
+            elif len(data) > LONGEST_ROW:
+                raise self.too_long(offset)
+            offset, data = offset + end, data[end:]
+            if target == stop:
+                if self._row_start(stop, after_last_row, guess_last_row) != offset:  # where the next part begins
+                    raise self.too_long(offset)
+                return
+            target += CHUNK
+
+    def _row_start(
+        self, cut: int, after_last_row: Callable[[bytes, int], int], guess_last_row: Callable[[bytes], int | None]
+    ) -> int:
+        """Where the row that a cut falls in begins."""
+        start = max(cut - _LOOK_BACK, self.begin)
+        if start > self.begin and (end := guess_last_row(self._source.read_at(cut - start, start))):
+            return start + end
+        offset, data = self.begin, b""  # rarely, only the whole file before it can tell
+        while (at := offset + len(data)) < cut and (more := self._source.read_at(min(CHUNK, cut - at), at)):
+            data += more
+            end = after_last_row(data, offset)
+            offset, data = offset + end, data[end:]
+            if len(data) > LONGEST_ROW:
+                raise self.too_long(offset)
+        return offset
+
+    def too_long(self, offset: int) -> InputError:
+        return InputError(
+            f"{self.at(offset)}: this row goes on for megabytes. Look for an unclosed quote, or for missing line ends."
+        )
+
+    def line_number(self, offset: int) -> int:
+        """Reads the file again, so it is for messages only."""
+        lines, previous = 1, b""
+        with self._request.open() as source:
+            stream = self._decoded(source)
+            while offset > 0 and (data := self._read(stream, min(offset, CHUNK))):
+                lines += data.count(b"\n") + data.count(b"\r") - (previous + data).count(b"\r\n")
+                offset, previous = offset - len(data), data[-1:]
+        return lines
+
+    def at(self, offset: int, lines_on: int = 0) -> str:
+        return f"{self._request.origin}, line {self.line_number(offset) + lines_on:,}"

@@ -1,0 +1,131 @@
+"""Rows that people add to a table and that are not data: units under the header, and totals."""
+
+import math
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from daskeval.sources.values.spelling import MISSING
+
+Row = Sequence[str]
+
+_TOTAL = (
+    r"(?:grand |sub[- ]?|sous-)?tota(?:ls?|le|al|ux)(?: général| general| geral)?|sum(?:me|ma|a)?|somme|gesamt\w*"
+    r"|insgesamt|итого|всего|合计|合計|总计|總計|総計|小计|小計|합계|Σ"
+)
+_OTHER = r"average|avg|mean|median|overall|all|count|min|max|std|mittelwert|moyenne|平均值?"
+_IS_TOTAL = re.compile(rf"\W*(?:{_TOTAL})\W*(?:\(.*\))?", re.IGNORECASE)
+_IS_SUMMARY = re.compile(rf"\W*(?:{_TOTAL}|{_OTHER})(?:\W.*)?|.* total\W*", re.IGNORECASE)
+_MENTION = re.compile(rf"(?<!\w)(?:{_TOTAL}|{_OTHER})(?!\w)", re.IGNORECASE)
+_IS_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[$€£]?[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)? ?%?|(?i:[-+]?inf\w*|true|false)")
+_IS_BRACKETED = re.compile(r"\(.*\)|\[.*\]")
+_FEWEST = 2  # rows that show what a column holds
+
+
+def mentions_summary(text: str) -> bool:
+    """A quick test that spares most files the others."""
+    return _MENTION.search(text) is not None
+
+
+def stands_out(row: Row, above: Sequence[Row], mark: str) -> bool:
+    """A quick test of a last row: it has a gap, a word among numbers, or a number as large as those above together."""
+    for column, cell in enumerate(row):
+        total = _value(cell, mark)
+        if total is None:
+            if (not cell and all(each[column] for each in above)) or (_is_word(cell) and _holds_numbers(above, column)):
+                return True
+        elif total % 1 and abs(total) >= sum(abs(_value(each[column], mark) or 0) for each in above):
+            return True
+    return False
+
+
+def has_number(row: Row) -> bool:
+    return any(map(_IS_NUMBER.fullmatch, row))
+
+
+def _is_word(cell: str) -> bool:
+    return cell not in MISSING and not _IS_NUMBER.fullmatch(cell)
+
+
+def _holds_numbers(rows: Sequence[Row], column: int) -> bool:
+    cells = [row[column] for row in rows if row[column] not in MISSING]
+    return len(cells) >= _FEWEST and all(map(_IS_NUMBER.fullmatch, cells))
+
+
+def is_units(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a first row, which has no numbers, says what the columns are measured in."""
+    words = [column for column, cell in enumerate(row) if _is_word(cell)]
+    if any(_holds_numbers(below, column) for column in words):
+        return True
+    bracketed = [all(_IS_BRACKETED.fullmatch(each[column]) for column in words) for each in (row, *below)]
+    return bool(words and below) and bracketed[0] and not any(bracketed[1:])
+
+
+def find_totals(rows: Sequence[Row], is_whole: bool, mark: str) -> int | None:
+    """The index of a row of totals or averages, among a file's last rows. `is_whole` if they are all of its rows."""
+    numbers = [[_value(cell, mark) for cell in row] for row in rows]
+    with_numbers = [index for index, row in enumerate(rows) if has_number(row)]
+    if not with_numbers:
+        return None
+    for column in range(len(rows[0])):
+        marked = [index for index in with_numbers if _IS_SUMMARY.fullmatch(rows[index][column])]
+        others = sorted(set(with_numbers) - set(marked))
+        if not marked or not others:
+            continue
+        body = [rows[index] for index in others]
+        words = [rows[index][column] for index in marked]
+        if _holds_numbers(body, column) or all(_sums_up(numbers, index, others) for index in marked):
+            return marked[0]
+        closes = marked[0] > others[-1] and len(set(words)) == len(words)  # so it is not a class or a slice
+        if closes and (any(map(_IS_TOTAL.fullmatch, words)) or not is_whole or _has_gap(rows[marked[0]], body)):
+            return marked[0]
+    *others, last = with_numbers
+    return last if _is_unnamed_total(rows[last], [rows[index] for index in others], is_whole, mark) else None
+
+
+def _is_unnamed_total(row: Row, body: Sequence[Row], is_whole: bool, mark: str) -> bool:
+    """A last row of sums, whose heading is blank or in a language not listed above."""
+    if len(body) <= _FEWEST:
+        return False
+    is_odd = _has_gap(row, body) or any(_is_word(c) and _holds_numbers(body, i) for i, c in enumerate(row))
+    verdicts = []
+    for column, cell in enumerate(row):
+        terms = [value for each in body if (value := _value(each[column], mark))]
+        if (total := _value(cell, mark)) is not None and len(terms) >= _FEWEST:
+            is_sum = _is_near(total, sum(terms)) if is_whole else min(terms) > 0 and total >= sum(terms)
+            verdicts.append(is_sum)
+            is_odd |= is_whole and is_sum and len(terms) >= 8 and total % 1 != 0  # too exact for chance
+    return is_odd and bool(verdicts) and (all(verdicts) if is_whole else any(verdicts))
+
+
+def _has_gap(row: Row, body: Sequence[Row]) -> bool:
+    return any(not cell and all(each[column] for each in body) for column, cell in enumerate(row))
+
+
+def _sums_up(numbers: Sequence[Sequence[float | None]], index: int, others: Sequence[int]) -> bool:
+    """Whether a row holds the sum or the mean of all the other rows, or of the run of them just above it."""
+    start, unmarked = index, set(others)
+    while start - 1 in unmarked:
+        start -= 1
+    for column, total in enumerate(numbers[index]):
+        for group in (others, range(start, index)):
+            terms = [value for each in group if (value := numbers[each][column]) is not None]
+            if total and len(terms) >= _FEWEST and total not in terms:
+                fractional = total % 1 != 0
+                if _is_near(total, sum(terms)) or (fractional and _is_near(total, sum(terms) / len(terms))):
+                    return True
+    return False
+
+
+def _is_near(shown: float, exact: float) -> bool:
+    """Whether `shown` is `exact`, perhaps rounded to no fewer than four digits."""
+    return math.isclose(shown, exact, rel_tol=1e-9) or (
+        math.isfinite(exact) and any(shown == float(f"{exact:.{digits}g}") for digits in range(4, 10))
+    )
+
+
+def _value(cell: str, mark: str) -> float | None:
+    with suppress(ValueError):
+        value = float(cell.replace(".", "").replace(",", ".") if mark == "," else cell.replace(",", ""))
+        return value if math.isfinite(value) else None
+    return None

@@ -1,0 +1,50 @@
+"""Shares files out into packs, from their names and sizes alone."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+from zlib import crc32
+
+import numpy as np
+
+from daskeval.sources.files import File
+
+_MB = 1 << 20
+_PACK_SIZES = (8 * _MB, 32 * _MB, 128 * _MB, 256 * _MB)  # coarse steps, so that a growing folder keeps its packs
+_PACKS_PER_FOLDER = 16
+_FILE_COST = _MB // 16  # opening a file takes about as long as reading this much
+
+
+class Share(NamedTuple):
+    """Whole files, or one part of one file."""
+
+    files: Sequence[File]
+    part: int = 0
+    parts: int = 1
+
+
+def share_out(files: Sequence[File], is_splittable: Callable[[File], bool]) -> Iterator[Share]:
+    for _, group in groupby(files, key=lambda file: file.folder):
+        folder = list(group)
+        costs = np.cumsum([0, *(file.size + _FILE_COST for file in folder)])
+        limit = next((size for size in _PACK_SIZES if size * _PACKS_PER_FOLDER >= costs[-1]), _PACK_SIZES[-1])
+        for first, last in _ranges(folder, costs, limit):
+            file = folder[first]
+            parts = 1 << (max(file.size - 1, 0) // limit).bit_length()  # a power of two shares out evenly
+            if parts > 1 and is_splittable(file):
+                yield from (Share((file,), part, parts) for part in range(parts))
+            else:
+                yield Share(tuple(folder[first:last]))
+
+
+def _ranges(files: list[File], costs: np.ndarray, limit: int) -> Iterator[tuple[int, int]]:
+    """Cut again and again before the name with the lowest hash, so that a new file moves only the cuts beside it."""
+    hashes = np.array([crc32(file.name.encode(errors="replace")) for file in files], np.uint32) * np.uint32(0x9E3779B1)
+    pending = [(0, len(files))]
+    while pending:
+        first, last = pending.pop()
+        if last - first == 1 or costs[last] - costs[first] <= limit:
+            yield first, last
+        else:
+            cut = first + 1 + int(hashes[first + 1 : last].argmin())
+            pending += [(cut, last), (first, cut)]

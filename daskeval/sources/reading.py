@@ -1,0 +1,159 @@
+"""Reads one file's blocks in whatever format, and turns what can go wrong into plain errors."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from itertools import islice
+from types import ModuleType
+
+import numpy as np
+import pyarrow as pa
+
+from daskeval import storage
+from daskeval.errors import DaskevalError, InputError, RunError
+from daskeval.sources.batches import Block, Kind
+from daskeval.sources.files import File, compression_by_content, folder_keys, format_by_content, format_by_name
+from daskeval.sources.formats.request import Request
+from daskeval.sources.names import matching
+from daskeval.sources.values.buffers import from_numpy, from_texts
+
+_HEAD = 64
+_SMALL_OBJECT = 4 << 20  # one request for all of it beats several for its columns
+_OBJECTS_AHEAD = 8
+_TRANSPORT = re.compile(r"AWS Error|google::|curl", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class FileReader:
+    names: tuple[str, ...]  # all that the user named
+    encoding: str
+
+    def columns(self, file: File) -> list[str]:
+        """Empty if the file has no header or schema."""
+
+        def read() -> list[str]:
+            with _explained(file):
+                module, request = self._prepare(file, None)
+                return module.columns(request)
+
+        return storage.retrying(read, file.location)
+
+    def is_splittable(self, file: File) -> bool:
+        kind, compression = format_by_name(file.name)
+        return not compression and (self.encoding == "utf-8" or kind in ("parquet", "ipc"))
+
+    def blocks(
+        self,
+        file: File,
+        kinds: Mapping[str, set[Kind]],
+        part: int = 0,
+        parts: int = 1,
+        content: pa.Buffer | None = None,
+        is_sample: bool = False,
+    ) -> Generator[Block, None, None]:
+        """Every wanted column, from the file or else from its folders' keys. `content` is the file, if fetched."""
+
+        def read() -> Iterator[Block]:
+            with _explained(file):
+                module, request = self._prepare(file, content)
+                request.kinds, request.part, request.parts, request.is_sample = kinds, part, parts, is_sample
+                yield from module.blocks(request)
+
+        keys = folder_keys(file.folder)
+        for block in _resumed(read, file.location):
+            for name in kinds.keys() - block.arrays.keys():
+                key = list(keys)[matching(name, list(keys))[0]]
+                indices = from_numpy(np.zeros(block.rows, np.int32))
+                block.arrays[name] = pa.DictionaryArray.from_arrays(indices, from_texts([keys[key]]), safe=False)
+            yield block
+        if content is None:
+            file.check_unchanged()
+
+    def _prepare(self, file: File, content: pa.Buffer | None) -> tuple[ModuleType, Request]:
+        kind, compression = format_by_name(file.name)
+        request = Request(file.origin, file.size, file.open if content is None else lambda: pa.BufferReader(content))
+        if kind is None:
+            with request.open() as source:
+                head = source.read(_HEAD)
+                if compression := compression_by_content(head):
+                    source.seek(0)
+                    head = pa.CompressedInputStream(source, compression).read(_HEAD)
+            kind = format_by_content(head, request.origin, self.encoding)
+        if not file.size and kind in ("parquet", "ipc"):
+            raise InputError(f"{file.origin} has no bytes, so its writer did not finish. Write it again, or remove it.")
+        request.compression, request.encoding, request.names = compression, self.encoding, self.names
+        request.keys, request.is_remote, request.identity = (
+            folder_keys(file.folder),
+            storage.is_remote(file.location),
+            file,
+        )
+        return import_module(f"daskeval.sources.formats.{kind}"), request
+
+
+@contextmanager
+def _explained(file: File) -> Iterator[None]:
+    """Damage is bad input, unless the file has changed. Faults of the storage pass, to be retried."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise RunError(f"{file.origin} vanished during the run. Run again once the files have settled.") from None
+    except PermissionError:
+        raise InputError(f"{file.origin} may not be read. Check its permissions.") from None
+    except DaskevalError:
+        file.check_unchanged()
+        raise
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        cause = " ".join(str(error).split())
+        if isinstance(error, MemoryError) or (isinstance(error, OSError) and (error.errno or _TRANSPORT.search(cause))):
+            raise
+        file.check_unchanged()
+        raise InputError(
+            f"{file.origin} is damaged, cut short, or not in the format that its name says "
+            f"({cause[:200].rstrip('.')}). Write it again."
+        ) from None
+
+
+def _resumed(read: Callable[[], Iterator[Block]], location: str) -> Iterator[Block]:
+    """After a passing fault, read again and skip the blocks that were handed out."""
+    blocks, done = None, 0
+
+    def advance() -> Block | None:
+        nonlocal blocks
+        current, blocks = blocks or islice(read(), done, None), None
+        block = next(current, None)
+        blocks = current
+        return block
+
+    while block := storage.retrying(advance, location):
+        done += 1
+        yield block
+
+
+def with_contents(files: Sequence[File]) -> Iterator[tuple[File, pa.Buffer | None]]:
+    """Each file, with its bytes if it is a small object. Those are fetched ahead, to hide the store's latency."""
+    if not storage.is_remote(files[0].location):
+        yield from ((file, None) for file in files)
+        return
+    with ThreadPoolExecutor(_OBJECTS_AHEAD) as threads:
+        upcoming = ((file, threads.submit(_fetch, file)) for file in files)
+        fetching = deque(islice(upcoming, _OBJECTS_AHEAD))
+        while fetching:
+            file, content = fetching.popleft()
+            fetching.extend(islice(upcoming, 1))
+            yield file, content.result()
+
+
+def _fetch(file: File) -> pa.Buffer | None:
+    def fetch() -> pa.Buffer:
+        with _explained(file), file.open() as source:
+            return source.read_buffer()
+
+    if file.size > _SMALL_OBJECT:
+        return None
+    content = storage.retrying(fetch, file.location)
+    file.check_unchanged()
+    return content

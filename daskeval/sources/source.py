@@ -1,0 +1,55 @@
+"""What files and in-memory tables have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from daskeval.sources.batches import Batch, Block, Column
+from daskeval.sources.values.vectors import holds_vectors
+
+SAMPLE_ROWS = 4096
+
+
+class Pack(ABC):
+    """The rows of one map task. It is small, and can be pickled."""
+
+    key: str | None = None  # changes whenever its rows might; None if they cannot be cached
+    files: tuple[str, ...] = ()
+    bytes: int = 0
+    upstream: Any = None  # a task whose result must be passed to `resolved` before reading
+
+    @abstractmethod
+    def read(self, columns: Sequence[Column]) -> Iterator[Batch]:
+        """The rows that meet `--where`, in order. No batch is empty."""
+
+    def resolved(self, partition: Any) -> "Pack":
+        return self
+
+
+class Source(ABC):
+    files: int = 0
+    bytes: int
+    fingerprint: str
+    locations: list[str]  # a few files that workers must be able to see
+    columns: list[str]  # without the keys of folders, and spelt as the user named them
+    folder_keys: list[str]
+
+    @abstractmethod
+    def packs(self) -> list[Pack]:
+        """In the order of the rows. The inputs alone decide them, never the number of workers."""
+
+    @abstractmethod
+    def sample(self, columns: Sequence[Column]) -> Batch | None:
+        """The first few thousand rows, before `--where`. None if there are no rows."""
+
+    @abstractmethod
+    def _first_block(self, names: Sequence[str]) -> Block | None: ...
+
+    def is_vector(self, name: str) -> bool:
+        block = self._first_block([name])
+        return block is not None and holds_vectors(block.arrays[name])
+
+
+def shortened(block: Block, rows: int = SAMPLE_ROWS) -> Block:
+    arrays = {name: array[:rows] for name, array in block.arrays.items()}
+    return Block(min(block.rows, rows), arrays, block.place, block.notation, block.line_of)

@@ -1,0 +1,109 @@
+"""Moves data between Arrow and NumPy through their buffers, because pyarrow's own conversions import pandas."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+_DTYPES = {
+    pa.from_numpy_dtype(dtype).id: dtype
+    for dtype in map(np.dtype, ("i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"))
+}
+_TEXTS = {kind.id for kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())}
+_FEW = 1000
+
+
+def is_numeric(kind: pa.DataType) -> bool:
+    return kind.id in _DTYPES
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return kind.id in _TEXTS
+
+
+def read_only(values: np.ndarray) -> np.ndarray:
+    values.flags.writeable = False
+    return values
+
+
+def stored(array: pa.Array, dtype: Any = None, extra: int = 0) -> np.ndarray:
+    """A read-only view of an array's values, or of its offsets. Null rows hold anything."""
+    dtype = _DTYPES[array.type.id] if dtype is None else np.dtype(dtype)
+    buffer = array.buffers()[1]
+    if not len(array) or buffer is None:
+        return read_only(np.zeros(len(array) + extra, dtype))
+    return read_only(np.frombuffer(buffer, dtype, len(array) + extra, array.offset * dtype.itemsize))
+
+
+def _bits(buffer: pa.Buffer, offset: int, count: int) -> np.ndarray:
+    packed = np.frombuffer(buffer, np.uint8)[offset // 8 :]
+    return np.unpackbits(packed, count=offset % 8 + count, bitorder="little")[offset % 8 :].view(bool)
+
+
+def flags(array: pa.Array) -> np.ndarray:
+    """A boolean array's values; null is False."""
+    if not len(array):
+        return np.zeros(0, bool)
+    values = _bits(array.buffers()[1], array.offset, len(array))
+    return values & present(array) if array.null_count else values
+
+
+def present(array: pa.Array) -> np.ndarray:
+    """Which rows are not null."""
+    if array.null_count in (0, len(array)):
+        return np.full(len(array), not array.null_count)
+    return _bits(array.buffers()[0], array.offset, len(array))
+
+
+def filled(values: np.ndarray, array: pa.Array, filler: Any) -> np.ndarray:
+    """`values`, with the filler in the rows where `array` is null."""
+    if array.null_count:
+        values = values.copy()
+        values[~present(array)] = filler
+    return values
+
+
+def from_numpy(values: np.ndarray, valid: np.ndarray | None = None) -> pa.Array:
+    """Numbers or booleans as an Arrow array, without a copy where they are contiguous."""
+    data = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
+    validity = None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, pa.py_buffer(data)])
+
+
+def from_texts(texts: Sequence[str | None]) -> pa.Array:
+    encoded = [(text or "").encode(errors="replace") for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    validity = np.packbits(np.array([text is not None for text in texts], bool), bitorder="little")
+    return pa.Array.from_buffers(pa.string(), len(texts), [*map(pa.py_buffer, (validity, offsets, b"".join(encoded)))])
+
+
+def text_offsets(array: pa.Array) -> np.ndarray:
+    is_large = array.type in (pa.large_string(), pa.large_binary())
+    return stored(array, np.int64 if is_large else np.int32, extra=1)
+
+
+def python_values(array: pa.Array, rows: np.ndarray) -> list[Any]:
+    if len(rows) < _FEW:  # spares small runs the import of pyarrow.compute
+        return [array[row].as_py() for row in rows.tolist()]
+    return array.take(from_numpy(rows)).to_pylist()
+
+
+def plain(array: pa.Array) -> pa.Array:
+    """The same values without a wrapper: no dictionary, extension, run lengths or views."""
+    kind = array.type
+    if kind.id in _DTYPES or kind.id in _TEXTS:
+        return array
+    if isinstance(kind, pa.BaseExtensionType):
+        return plain(array.storage)
+    if pa.types.is_dictionary(kind):
+        return plain(array.dictionary).take(array.indices)
+    if pa.types.is_run_end_encoded(kind):
+        import pyarrow.compute as pc
+
+        return plain(pc.run_end_decode(array))
+    if pa.types.is_string_view(kind):
+        return array.cast(pa.large_string())
+    if pa.types.is_binary_view(kind) or pa.types.is_fixed_size_binary(kind):
+        return array.cast(pa.large_binary())
+    return array

@@ -1,0 +1,157 @@
+"""Classes and slices as codes. Python sees each distinct value once; kernels see the rows."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from daskeval.compiled import Numbering, kernel
+from daskeval.sources.batches import NO_TIME, BadValue, Categories, Notation
+from daskeval.sources.values.buffers import filled, flags, is_numeric, is_text, plain, python_values, read_only, stored
+from daskeval.sources.values.hashing import hash_texts
+from daskeval.sources.values.spelling import spell_cell, spell_value
+from daskeval.sources.values.times import stored_times
+
+_UNSEEN, _PENDING = -1, -2
+_SMALL = range(-128, 1 << 14)  # integers that index a table directly
+_NULL_KEY = -(2**63) + 1  # not -0.0's bits
+
+
+@kernel
+def _translate(indices: np.ndarray, lowest: int, table: np.ndarray, out: np.ndarray, unseen: np.ndarray) -> int:
+    """Look each index up. Lists the first row of each that has no code and counts them; -1 if one is off the table."""
+    count = 0
+    for row in range(len(indices)):
+        slot = np.uint64(indices[row] - lowest)
+        if slot >= np.uint64(len(table)):
+            return -1
+        code = table[slot]
+        if code == _UNSEEN:
+            table[slot] = _PENDING
+            unseen[count] = row
+            count += 1
+        out[row] = code
+    return count
+
+
+def _through_table(
+    indices: np.ndarray, lowest: int, table: np.ndarray, codes_of: Callable[[np.ndarray], Any]
+) -> np.ndarray | None:
+    """Codes for small indices. `codes_of` is asked about the rows whose index is new to the table."""
+    indices = read_only(indices)
+    codes, unseen = np.empty(len(indices), np.int32), np.empty(min(len(table), len(indices)), np.int64)
+    count = _translate(indices, lowest, table, codes, unseen)
+    if count < 0:
+        table[table == _PENDING] = _UNSEEN
+        return None
+    if count:
+        table[indices[unseen[:count]].astype(np.int64) - lowest] = codes_of(unseen[:count])
+        _translate(indices, lowest, table, codes, unseen)
+    return codes
+
+
+def spell_rows(array: pa.Array, rows: np.ndarray, notation: Notation | None = None) -> list[str | None]:
+    if pa.types.is_floating(array.type):  # NumPy's scalars print a float32 at its own shortest
+        return [spell_value(value) for value in filled(stored(array), array, np.nan)[rows]]
+    if pa.types.is_timestamp(array.type):
+        epoch, times = datetime(1970, 1, 1), stored_times(array)[rows].tolist()
+        return [None if time == NO_TIME else spell_value(epoch + timedelta(microseconds=time)) for time in times]
+    if notation and is_text(array.type):
+        return [spell_cell(cell, notation) for cell in python_values(array, rows)]
+    return [spell_value(value) for value in python_values(array, rows)]
+
+
+def _keys(array: pa.Array) -> np.ndarray:
+    """A writable int64 for each row, equal where values of this type are equal."""
+    kind = array.type
+    if is_text(kind):
+        return hash_texts(array)
+    if pa.types.is_nested(kind):
+        raise BadValue(f"holds {kind}, where one value a row is needed. Name a column of numbers or text.")
+    if array.null_count == len(array):
+        return np.full(len(array), _NULL_KEY)
+    if pa.types.is_decimal(kind):
+        return hash_texts(array.cast(pa.string()))
+    bits = flags(array) if pa.types.is_boolean(kind) else stored(array, f"i{kind.byte_width}")
+    return filled(bits.astype(np.int64), array, _NULL_KEY)
+
+
+class _Known:
+    """The codes of the values of one stored type."""
+
+    def __init__(self) -> None:
+        self.small = np.full(len(_SMALL), _UNSEEN, np.int32)
+        self.numbering = Numbering()
+        self.codes = np.empty(0, np.int32)  # of each number
+        self.numbers_are_codes = True
+
+
+class CategoryReader:
+    """Reads one column's batches, whose types and dictionaries may differ, as codes into one list."""
+
+    def __init__(self) -> None:
+        self.values: list[str | None] = []
+        self._codes: dict[str | None, int] = {}
+        self._known: dict[tuple[pa.DataType, Notation | None], _Known] = {}
+        self._dictionary: pa.Array | None = None
+        self._dictionary_keys = self._dictionary_codes = np.empty(0, np.int32)
+        self._dictionary_notation: Notation | None = None
+
+    def __call__(self, array: pa.Array, notation: Notation | None = None) -> Categories:
+        if pa.types.is_dictionary(array.type):
+            return Categories(self._from_dictionary(array, notation), self.values)
+        array = plain(array)
+        codes = self._from_small_integers(array)
+        return Categories(self._from_keys(_keys(array), array, None, notation) if codes is None else codes, self.values)
+
+    def _learn(self, texts: list[str | None]) -> list[int]:
+        codes = self._codes
+        self.values += [text for text in dict.fromkeys(texts) if text not in codes]
+        codes.update(zip(self.values[len(codes) :], range(len(codes), len(self.values)), strict=True))
+        return [codes[text] for text in texts]
+
+    def _known_of(self, kind: pa.DataType, notation: Notation | None) -> _Known:
+        return self._known.get((kind, notation)) or self._known.setdefault((kind, notation), _Known())
+
+    def _from_small_integers(self, array: pa.Array) -> np.ndarray | None:
+        kind = array.type
+        if array.null_count or not (is_numeric(kind) or pa.types.is_boolean(kind)) or pa.types.is_floating(kind):
+            return None
+        indices = stored(array) if is_numeric(kind) else flags(array).view(np.int8)
+        if indices.dtype == np.uint64:
+            return None
+        table = self._known_of(kind, None).small
+        return _through_table(indices, _SMALL.start, table, lambda rows: self._learn(spell_rows(array, rows)))
+
+    def _from_keys(
+        self, keys: np.ndarray, array: pa.Array, rows: np.ndarray | None, notation: Notation | None
+    ) -> np.ndarray:
+        """The codes of these rows of the array (None for all), given their keys."""
+        known = self._known_of(array.type, notation)
+        numbers = known.numbering(keys)
+        if (before := len(known.codes)) < len(known.numbering):
+            highest = np.maximum.accumulate(np.maximum(numbers, before - 1))  # rises at each new value's first row
+            firsts = np.flatnonzero(np.diff(highest, prepend=before - 1))
+            codes = self._learn(spell_rows(array, firsts if rows is None else rows[firsts], notation))
+            known.numbers_are_codes &= codes == list(range(before, before + len(codes)))
+            known.codes = np.concatenate([known.codes, np.array(codes, np.int32)])
+        return numbers if known.numbers_are_codes else known.codes.take(numbers)
+
+    def _from_dictionary(self, array: pa.DictionaryArray, notation: Notation | None) -> np.ndarray:
+        dictionary = array.dictionary
+        if self._dictionary is None or notation != self._dictionary_notation or not dictionary.equals(self._dictionary):
+            self._dictionary, self._dictionary_notation = dictionary, notation
+            self._entries = pa.concat_arrays([entries := plain(dictionary), pa.nulls(1, entries.type)])
+            self._dictionary_keys = _keys(self._entries)
+            self._dictionary_codes = np.full(len(self._entries), _UNSEEN, np.int32)
+        indices = filled(stored(array.indices).astype(np.int32, copy=False), array, len(dictionary))
+
+        def codes_of(rows: np.ndarray) -> np.ndarray:
+            return self._from_keys(self._dictionary_keys[indices[rows]], self._entries, indices[rows], notation)
+
+        codes = _through_table(indices, 0, self._dictionary_codes, codes_of)
+        if codes is None:
+            raise BadValue("has a code that is not in its dictionary. The data is damaged: write it again.")
+        return codes

@@ -1,0 +1,30 @@
+"""Columns as floats."""
+
+import numpy as np
+import pyarrow as pa
+
+from daskeval.sources.batches import BadValue, Notation
+from daskeval.sources.values.buffers import filled, flags, is_numeric, is_text, plain, read_only, stored
+
+
+def to_numbers(array: pa.Array, notation: Notation | None = None) -> np.ndarray:
+    """Floats keep their width, all else becomes float64, and null becomes NaN."""
+    array = plain(array)
+    kind = array.type
+    if is_numeric(kind):
+        values = stored(array)
+        if values.dtype.kind != "f":
+            values = values.astype(np.float64)
+    elif pa.types.is_boolean(kind):
+        values = flags(array).astype(np.float64)
+    elif array.null_count == len(array):
+        values = np.empty(len(array))
+    elif pa.types.is_decimal(kind):  # through text, since Arrow's direct cast is not correctly rounded
+        values = stored(array.cast(pa.string()).cast(pa.float64()))
+    elif is_text(kind):
+        from daskeval.sources.values.numerals import parse_numerals
+
+        return to_numbers(parse_numerals(array, notation or Notation()))
+    else:
+        raise BadValue(f"holds {kind}, where one number a row is needed. Name a column of numbers.")
+    return read_only(filled(values, array, np.nan))

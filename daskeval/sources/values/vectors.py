@@ -1,0 +1,102 @@
+"""Columns that hold a score for each class: lists, Spark vectors, and lists written as text."""
+
+import numpy as np
+import pyarrow as pa
+
+from daskeval.sources.batches import BadValue
+from daskeval.sources.values.buffers import filled, is_text, plain, present, read_only, stored
+from daskeval.sources.values.numbers import to_numbers
+
+_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
+_SPARSE = 0  # Spark's mark of a vector that lists only its non-zero values
+
+
+def is_spark_vector(kind: pa.DataType) -> bool:
+    return pa.types.is_struct(kind) and {field.name for field in kind} == {"type", "size", "indices", "values"}
+
+
+def holds_vectors(array: pa.Array) -> bool:
+    array = plain(array)
+    if is_text(array.type):
+        first = next((cell for cell in array.to_pylist() if cell), "")
+        return isinstance(first, str) and first.strip().startswith("[") and first.strip().endswith("]")
+    return isinstance(array.type, _LISTS) or is_spark_vector(array.type)
+
+
+class VectorReader:
+    """Reads one column's batches as matrices, all of one width."""
+
+    def __init__(self) -> None:
+        self._width: int | None = None
+
+    def __call__(self, array: pa.Array) -> np.ndarray:
+        array = plain(array)
+        if is_text(array.type):
+            array = _split(array)
+        if array.null_count == len(array):
+            return read_only(np.full((len(array), self._width or 1), np.nan))
+        if is_spark_vector(array.type):
+            return read_only(self._from_spark(array))
+        if not isinstance(array.type, _LISTS):
+            raise BadValue(f"holds {array.type}, where other rows hold a list of scores. Write them all alike.")
+        return read_only(self._from_lists(array))
+
+    def _settle_width(self, lengths: np.ndarray) -> int:
+        if self._width is None and len(lengths):
+            self._width = int(lengths[0])
+        if len(odd := lengths[lengths != self._width]):
+            raise BadValue(f"holds lists of {self._width} and of {odd[0]} values. Each row needs one score per class.")
+        return self._width or 1
+
+    def _from_lists(self, array: pa.Array) -> np.ndarray:
+        lengths, values = _unpack(array)
+        given = lengths > 0  # some writers cannot tell a null list from an empty one
+        width = self._settle_width(lengths[given])
+        if given.all():
+            return values.reshape(-1, width)
+        matrix = np.full((len(array), width), np.nan, values.dtype)
+        matrix[given] = values.reshape(-1, width)
+        return matrix
+
+    def _from_spark(self, array: pa.Array) -> np.ndarray:
+        fields = dict(zip((field.name for field in array.type), array.flatten(), strict=True))
+        sparse = to_numbers(fields["type"]) == _SPARSE
+        if not sparse.any():
+            return self._from_lists(fields["values"])
+        given = present(array)
+        lengths, values = _unpack(fields["values"])
+        counts, indices = _unpack(fields["indices"])
+        width = self._settle_width(np.where(sparse, np.nan_to_num(to_numbers(fields["size"])), lengths)[given])
+        if (counts != lengths * sparse).any() or not ((indices >= 0) & (indices < width)).all():
+            raise BadValue("holds a sparse vector whose indices do not fit its size or its values. Write it again.")
+        rows = np.repeat(np.arange(len(array)), lengths)
+        positions = np.arange(len(values)) - (np.cumsum(lengths) - lengths)[rows]
+        positions[sparse[rows]] = indices
+        matrix = np.zeros((len(array), width), values.dtype)
+        matrix[rows, positions] = values
+        matrix[~given] = np.nan
+        return matrix
+
+
+def _unpack(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Each list's length (0 for a null), and all their values end to end."""
+    if array.null_count == len(array):
+        return np.zeros(len(array), np.int64), np.zeros(0)
+    if isinstance(array.type, pa.FixedSizeListType):
+        lengths = np.full(len(array), array.type.list_size)
+        values = array.values.slice(array.offset * array.type.list_size, len(array) * array.type.list_size)
+    elif isinstance(array.type, pa.ListType | pa.LargeListType):
+        offsets = stored(array.offsets)
+        lengths, values = np.diff(offsets), array.values[int(offsets[0]) : int(offsets[-1])]
+    else:
+        lengths, values = stored(array.sizes), array.flatten()
+    return filled(lengths, array, 0), to_numbers(array.flatten() if array.null_count else values)
+
+
+def _split(cells: pa.Array) -> pa.Array:
+    """`[0.1, 0.9]` and `[0.1 0.9]`, as pandas writes lists and arrays into text."""
+    import pyarrow.compute as pc
+
+    inner = pc.utf8_trim(pc.replace_substring(cells.cast(pa.string()), ",", " "), "[] \t\r\n")
+    inner = pc.if_else(pc.match_substring_regex(inner, "^(|NA)$"), pa.nulls(1, pa.string())[0], inner)
+    return pc.ascii_split_whitespace(inner)

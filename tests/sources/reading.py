@@ -1,0 +1,50 @@
+"""Reads a whole source into plain lists."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+from daskeval.errors import InputError
+from daskeval.sources import Column, Kind, open_source
+
+
+def batches(source, columns, **options):
+    opened = open_source(source, names=[column.name for column in columns], **options)
+    for pack in opened.packs():
+        yield from (pack if pack.upstream is not None else pickle.loads(pickle.dumps(pack))).read(columns)
+
+
+def read(source, where=(), encoding="utf-8", columns=None, **kinds):
+    """read(path, y="category") gives {"y": [...]}, with None for NaN."""
+    wanted = [Column(name, Kind(kind)) for name, kind in (columns or kinds).items()]
+    found = {column.name: [] for column in wanted}
+    for batch in batches(source, wanted, where=where, encoding=encoding):
+        for column, values in batch.columns.items():
+            listed = _listed(column.kind, values)
+            assert len(listed) == batch.rows > 0
+            found[column.name] += listed
+    return found
+
+
+def _listed(kind, values):
+    if kind is Kind.CATEGORY:
+        assert values.codes.dtype == np.int32 and values.codes.flags.writeable
+        return [values.values[code] for code in values.codes.tolist()]
+    if kind is Kind.RAW:
+        return values.to_pylist()
+    assert values.flags.c_contiguous
+    assert values.flags.writeable == (kind in (Kind.TIME, Kind.ID))
+    return np.where(values == values, values.astype(object), None).tolist()
+
+
+def refusal(source, **options):
+    with pytest.raises(InputError) as caught:
+        read(source, **options)
+    return str(caught.value)
+
+
+def write(path, content, encoding="utf-8"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode(encoding))
+    return path
