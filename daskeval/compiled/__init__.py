@@ -1,6 +1,17 @@
 """What every row loop stands on: the numba decorators and a hash table."""
 
-from daskeval.compiled.jit import inline, kernel, summing_kernel
+from daskeval.compiled.jit import bits_of, difference, float_of, greater, inline, kernel, lesser, summing_kernel
 from daskeval.compiled.numbering import Numbering, mix
 
-__all__ = ["Numbering", "inline", "kernel", "mix", "summing_kernel"]
+__all__ = [
+    "Numbering",
+    "bits_of",
+    "difference",
+    "float_of",
+    "greater",
+    "inline",
+    "kernel",
+    "lesser",
+    "mix",
+    "summing_kernel",
+]

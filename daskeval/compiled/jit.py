@@ -23,8 +23,8 @@ def kernel(function: F) -> F:
 
 
 def summing_kernel(function: F) -> F:
-    """A kernel over finite numbers whose sums may be reordered, so that they use vector instructions."""
-    return _compiled(function, fastmath={"reassoc", "contract", "nsz", "nnan", "ninf"})
+    """A kernel whose arithmetic may be reordered, so that its sums use vector instructions."""
+    return _compiled(function, fastmath={"reassoc", "contract", "nsz"})
 
 
 def inline(function: F) -> F:
@@ -34,10 +34,30 @@ def inline(function: F) -> F:
 
 def _reinterpretation(source: Any, target: Any) -> Any:
     def typed(_context: Any, _value: Any) -> Any:
-        return target(source), lambda context, builder, _, args: builder.bitcast(args[0], context.get_value_type(target))
+        return target(source), lambda context, builder, _, args: builder.bitcast(
+            args[0], context.get_value_type(target)
+        )
 
     return intrinsic(typed)
 
 
 bits_of = _reinterpretation(numba.float64, numba.int64)
 float_of = _reinterpretation(numba.int64, numba.float64)
+
+
+def _binary(build: Callable[..., Any]) -> Any:
+    def typed(_context: Any, _left: Any, _right: Any) -> Any:
+        return numba.float64(numba.float64, numba.float64), lambda _c, builder, _s, args: build(builder, *args)
+
+    return intrinsic(typed)
+
+
+def _choice(comparison: str) -> Any:
+    # Without a case for NaN this is one instruction, and a running minimum or maximum can use vectors.
+    flags = ["nnan", "nsz"]
+    return _binary(lambda ir, a, b: ir.select(ir.fcmp_ordered(comparison, a, b, flags=flags), a, b, flags=flags))
+
+
+lesser, greater = _choice("<"), _choice(">")
+# A subtraction that a summing kernel leaves where it stands: moved, it would lose the digits that it is there to keep.
+difference = _binary(lambda ir, a, b: ir.fsub(a, b, flags=["nsz"]))

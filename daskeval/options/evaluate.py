@@ -17,7 +17,9 @@ class EvaluateSpec(TableSpec):
     )
     classes: tuple[str, ...] = option("The class of each score column or list position.", "A,B,...", repeated=True)
     logits: bool = option("Scores are logits.", kind=bool)
-    threshold: float | None = option("A row is positive when score >= T. Default: 0.5, or 0 for logits.", "T", kind=float)
+    threshold: float | None = option(
+        "A row is positive when score >= T. Default: 0.5, or 0 for logits.", "T", kind=float
+    )
     by: tuple[str, ...] = option(
         "Also report per slice: country, or country,device, or ts:day, or age:18:30:60.", "SPEC", repeated=True
     )
@@ -40,7 +42,9 @@ class EvaluateSpec(TableSpec):
         if self.score and (self.task == "regression" or len(self.label) > 1):
             raise InputError("--score is for classifying one label. For regression, use --prediction.")
         if self.prediction and len(self.prediction) != len(self.label):
-            raise InputError(f"Give one --prediction for each --label, not {len(self.prediction)} for {len(self.label)}.")
+            raise InputError(
+                f"Give one --prediction for each --label, not {len(self.prediction)} for {len(self.label)}."
+            )
         if len(self.label) > 1 and self.task == "classification":
             raise InputError("Several --label columns are for regression. Classify one label at a time.")
         if len(set(self.label)) < len(self.label):

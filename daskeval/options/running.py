@@ -19,5 +19,7 @@ class RunSpec(Spec):
     )
     temp_dir: str | None = option("Where a local run spills what does not fit in memory.", "DIR", is_path=True)
     client: Any = option("A dask.distributed client to run on. It is left open.", kind=object, on_command_line=False)
-    cluster: Any = option("A cluster to start for the run: class, workers, options.", kind=object, on_command_line=False)
+    cluster: Any = option(
+        "A cluster to start for the run: class, workers, options.", kind=object, on_command_line=False
+    )
     progress: bool = option("Report progress on stderr.", kind=bool, on_command_line=False)

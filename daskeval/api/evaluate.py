@@ -1,0 +1,137 @@
+"""`daskeval.evaluate` and its result."""
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from daskeval.api.outputs import publishing, save
+from daskeval.errors import InputError, suggestion
+from daskeval.evaluation.classes import class_name
+from daskeval.evaluation.run import run
+from daskeval.metrics import request
+from daskeval.options.evaluate import EvaluateSpec
+
+if TYPE_CHECKING:
+    import pyarrow
+    from matplotlib.axes import Axes
+
+
+def evaluate(source: Any, **options: Any) -> "Result":
+    """Measure a model's predictions.
+
+    `source` is a file, folder, glob or URL, a list of those, a pandas, Polars or Arrow table, a dict of arrays or a Dask
+    DataFrame. The keywords are the options of `daskeval evaluate`, with a list for one that repeats, and `client` to
+    run on a `dask.distributed` client:
+
+        result = daskeval.evaluate("preds/", label="clicked", score="p", by=["country"])
+        result["roc_auc"], result.get("recall", slice={"country": "DE"})
+    """
+    return run_evaluation(source, EvaluateSpec.of(options))
+
+
+def run_evaluation(source: Any, spec: EvaluateSpec) -> "Result":
+    with publishing(spec.output) as publish:
+        result = Result(run(source, spec))
+        if spec.output is not None:
+            publish(result.files())
+    return result
+
+
+class Result:
+    """The outcome of an evaluation. `Result(json.load(file))` opens a saved one."""
+
+    def __init__(self, document: dict[str, Any]) -> None:
+        if document.get("schema") != 1:
+            raise InputError(
+                f"This result has schema {document.get('schema')!r}, and this daskeval reads 1. Upgrade it."
+            )
+        self._document = document
+
+    def __getitem__(self, metric: str) -> float | None:
+        return self.get(metric)
+
+    def get(
+        self, metric: str, slice: Mapping[str, Any] | None = None, cls: Any = None, output: str | None = None
+    ) -> float | None:
+        """A metric's value for all rows or in a slice, for one class or output. None if it is undefined."""
+        value: float | None = self.row(metric, slice, cls, output)["value"]
+        return value
+
+    def row(
+        self, metric: str, slice: Mapping[str, Any] | None = None, cls: Any = None, output: str | None = None
+    ) -> dict[str, Any]:
+        """The same with its interval, error bound, threshold, baseline and note."""
+        measured = self._document["directions"]
+        name = request(metric).name if metric not in measured and "@" in metric else metric
+        if name not in measured:
+            raise KeyError(f"{metric!r} was not measured. {suggestion(metric, measured)}")
+        where = frozenset((column, _slice_text(value)) for column, value in (slice or {}).items())
+        try:
+            return self._rows[name, where, None if cls is None else class_name(str(cls)), output]
+        except KeyError:
+            hint = (
+                " It has a value for each class: name one with cls=." if self._document["task"] == "multiclass" else ""
+            )
+            raise KeyError(f"There is no {name} for {slice=}, {cls=} and {output=}.{hint * (cls is None)}") from None
+
+    @property
+    def verdict(self) -> str | None:
+        """The worst of the gates' verdicts: "pass", "inconclusive" or "fail". None without gates."""
+        verdict: str | None = self._document["verdict"]
+        return verdict
+
+    @property
+    def exit_status(self) -> int:
+        lenient = self._document["options"].get("inconclusive") == "pass"
+        return {"fail": 3, "inconclusive": 0 if lenient else 4}.get(self.verdict or "", 0)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `result.json` holds."""
+        return self._document
+
+    def to_arrow(self) -> "pyarrow.Table":
+        """The metric rows. `slice` is a map from column to value."""
+        import pyarrow as pa
+
+        text, number, interval = pa.string(), pa.float64(), pa.list_(pa.float64())
+        fields = {"metric": text, "slice": pa.map_(text, text), "class": text, "output": text, "rows": pa.int64()}
+        fields |= {"value": number, "error_bound": number, "interval": interval, "threshold": number, "note": text}
+        fields |= {"baseline": number, "delta": number, "delta_error_bound": number, "delta_interval": interval}
+        return pa.Table.from_pylist(self._document["metrics"], pa.schema(fields))
+
+    def plot(self, kind: str, ax: "Axes | None" = None) -> "Axes":
+        """Draw one of the report's figures, such as "roc", "pr", "confusion", "calibration" or "residuals"."""
+        from daskeval.report.plots import plot
+
+        return plot(self._document, kind, ax)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write what `--output` does."""
+        save(folder, self.files())
+
+    def files(self) -> dict[str, bytes]:
+        from daskeval.report.files import output_files
+
+        return output_files(self._document)
+
+    def __repr__(self) -> str:
+        from daskeval.report.terminal import as_text
+
+        return as_text(self._document)
+
+    def _repr_html_(self) -> str:
+        from daskeval.report.page import notebook_html
+
+        return notebook_html(self._document)
+
+    @cached_property
+    def _rows(self) -> dict[tuple[Any, ...], dict[str, Any]]:
+        rows = self._document["metrics"]
+        return {(row["metric"], frozenset(row["slice"].items()), row["class"], row["output"]): row for row in rows}
+
+
+def _slice_text(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    return {"True": "true", "False": "false"}.get(str(value)) or class_name(str(value))

@@ -1,0 +1,76 @@
+"""What the commands have in common: options made from a spec, and printing a result."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any, NoReturn, Protocol, TypeVar
+
+import click
+
+from daskeval.options.declare import Option, Spec, flag
+from daskeval.options.running import RunSpec
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+format_option = click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["table", "json"]),
+    default="table",
+    help="What stdout carries. Default: table.",
+)
+
+
+class Outcome(Protocol):
+    @property
+    def exit_status(self) -> int: ...
+
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+def spec_options(spec: type[Spec]) -> Callable[[F], F]:
+    """Add an option for each of the spec's fields. One that is not given arrives as None."""
+
+    def decorate(command: F) -> F:
+        declared = spec.options()
+        for item in sorted(fields(spec), key=lambda item: _place(item.name))[::-1]:
+            if declared[item.name].on_command_line:
+                command = _option(item.name, declared[item.name], item.default)(command)
+        return command
+
+    return decorate
+
+
+def _place(name: str) -> int:
+    """In the help, what every run needs comes first, and where it runs comes last."""
+    return (
+        0 if name in ("label", "prediction", "score", "estimator", "param") else 2 if name in RunSpec.options() else 1
+    )
+
+
+def _option(name: str, declared: Option, default: Any) -> Callable[[F], F]:
+    described = declared.help
+    if default not in (None, ()) and declared.kind is not bool and "Default" not in described:
+        described += f" Default: {default:g}." if isinstance(default, float) else f" Default: {default}."
+    if declared.kind is bool:
+        return click.option(flag(name), is_flag=True, default=None, help=described)
+    return click.option(
+        flag(name),
+        metavar=declared.metavar,
+        type=click.Choice(declared.choices) if declared.choices else str if declared.kind is object else declared.kind,
+        multiple=declared.repeated,
+        callback=lambda _context, _option, value: None if value == () else value,
+        help=described,
+    )
+
+
+def finish(result: Outcome, output_format: str) -> NoReturn:
+    if output_format == "json":
+        from daskeval.report.files import json_bytes
+
+        click.echo(json_bytes(result.to_dict()), nl=False)
+    else:
+        from daskeval.report.terminal import print_result
+
+        print_result(result.to_dict(), sys.stdout)
+    sys.exit(result.exit_status)

@@ -1,0 +1,102 @@
+"""Verdicts that allow for noise: a rule passes or fails only if its whole interval does."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from daskeval.evaluation.findings import Finding
+from daskeval.evaluation.intervals import ALPHA, Spread
+from daskeval.evaluation.names import Names
+from daskeval.evaluation.rules import Rule
+
+VERDICTS = ("pass", "inconclusive", "fail")  # from best to worst
+_PASS, _OPEN, _FAIL = range(3)
+
+
+@dataclass(frozen=True)
+class Gate:
+    """A rule and what it is tested on, as arrays of slices by columns."""
+
+    rule: Rule
+    slicing: int
+    value: np.ndarray
+    error: np.ndarray
+    spread: Spread | None
+    tested: np.ndarray
+    undefined: str = ""
+
+    @staticmethod
+    def on_count(rule: Rule, slicing: int, counts: np.ndarray) -> "Gate":
+        return Gate(rule, slicing, counts[:, None], np.zeros((len(counts), 1)), None, np.ones((len(counts), 1), bool))
+
+    @staticmethod
+    def on_metric(rule: Rule, finding: Finding, names: Names, min_rows: int) -> "Gate":
+        value, error, spread = finding.estimate.value, finding.error, finding.spread
+        if rule.of_delta:
+            value, error, spread = finding.delta, finding.delta_error, finding.delta_spread
+        large = names.rows(finding.slicing)[:, None] >= (min_rows if finding.slicing else 0)
+        columns = np.array([output is None for _, output in names.columns(finding.request.metric)])
+        return Gate(
+            rule, finding.slicing, value, error, spread, large & columns & names.present(finding), finding.undefined
+        )
+
+    def verdicts(self) -> np.ndarray:
+        error = self.error
+        low, high = self.interval(ALPHA)
+        passes, _ = self._all_and_none_meet(low - error, high + error)
+        # One slice in twenty would fail by chance, so failing takes an interval widened for the number tested.
+        low, high = self.interval(ALPHA / max(self.tested.sum(), 1))
+        _, fails = self._all_and_none_meet(low - error, high + error)
+        return np.where(passes, _PASS, np.where(fails, _FAIL, _OPEN))
+
+    def hinges_on_error_bound(self) -> np.ndarray:
+        """The slices whose verdict an exact value might settle."""
+        if not (self.error > 0).any():
+            return np.zeros(len(self.value), bool)
+        generous = replace(self, error=-self.error)
+        return np.asarray((self.tested & (self.verdicts() == _OPEN) & (generous.verdicts() != _OPEN)).any(axis=1))
+
+    def interval(self, alpha: float) -> tuple[np.ndarray, np.ndarray]:
+        return (self.value, self.value) if self.spread is None else self.spread.interval(alpha)
+
+    def _all_and_none_meet(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        limit = self.rule.limit
+        return {
+            ">=": (low >= limit, high < limit),
+            ">": (low > limit, high <= limit),
+            "<=": (high <= limit, low > limit),
+            "<": (high < limit, low >= limit),
+        }.get(self.rule.operator, (low == limit, (low < limit) | (low > limit)))
+
+
+def gate_entries(gate: Gate, names: Names, min_rows: int) -> Iterator[dict[str, Any]]:
+    blank = {"rule": gate.rule.text, "slice": {}, "verdict": VERDICTS[_OPEN]} | dict.fromkeys(
+        ("class", "value", "interval", "rows")
+    )
+    if not gate.tested.any():
+        yield blank | {"note": f"no slice has the {min_rows:,} rows that --min-rows asks for"}
+    subject = gate.rule.subject
+    columns = [(None, None)] if isinstance(subject, str) else names.columns(subject.metric)
+    verdicts, (low, high) = gate.verdicts(), gate.interval(ALPHA)
+    slices, rows = names.slices(gate.slicing), names.rows(gate.slicing)
+    for place in zip(*np.nonzero(gate.tested), strict=True):
+        defined, bounded = not np.isnan(gate.value[place]), not np.isnan(low[place])
+        yield blank | {
+            "slice": slices[place[0]],
+            "verdict": VERDICTS[verdicts[place]],
+            "class": columns[place[1]][0],
+            "value": float(gate.value[place]) if defined else None,
+            "interval": [float(low[place]), float(high[place])] if bounded and gate.spread else None,
+            "rows": int(rows[place[0]]),
+            "note": None
+            if bounded
+            else "too little data for an interval"
+            if defined
+            else f"undefined: {gate.undefined}",
+        }
+
+
+def overall_verdict(entries: Sequence[dict[str, Any]]) -> str | None:
+    return max((entry["verdict"] for entry in entries), key=VERDICTS.index, default=None)

@@ -1,0 +1,94 @@
+"""Confidence intervals from leaving out one bucket of rows at a time."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from daskeval.metrics.catalogue import UNBOUNDED
+
+ALPHA = 0.05
+FEWEST = 10  # units, and members of a class
+_FEW_EVENTS = 5
+
+
+@dataclass(frozen=True)
+class Spread:
+    """How much some values would vary from sample to sample. The arrays broadcast to slices by columns."""
+
+    value: np.ndarray
+    error: np.ndarray  # the standard error; NaN where there is too little data for one
+    freedom: np.ndarray
+    limits: tuple[float, float] = UNBOUNDED
+    trials: np.ndarray | None = None  # between two limits: how many coin tosses would vary as much
+
+    def interval(self, alpha: float = ALPHA) -> tuple[np.ndarray, np.ndarray]:
+        """Skewed away from a near limit, as the value's own distribution is."""
+        from scipy.special import stdtrit
+
+        kinds, kind = np.unique(self.freedom, return_inverse=True)
+        quantile = stdtrit(kinds, 1 - alpha / 2)[kind].reshape(self.freedom.shape)
+        (lowest, highest), reach = self.limits, quantile * self.error
+        with np.errstate(all="ignore"):
+            if self.trials is not None:
+                shares = _wilson((self.value - lowest) / (highest - lowest), quantile**2 / self.trials)
+                low, high = (np.where(np.isnan(reach), np.nan, lowest + share * (highest - lowest)) for share in shares)
+            elif self.limits == UNBOUNDED:
+                low, high = self.value - reach, self.value + reach
+            else:
+                limit = lowest if np.isfinite(lowest) else highest
+                gap = self.value - limit
+                factor = np.exp(np.minimum(np.where(gap == 0, 0 * reach, reach / abs(gap)), 50))
+                low, high = np.sort([limit + gap / factor, limit + gap * factor], axis=0)
+        return np.minimum(low, self.value), np.maximum(high, self.value)
+
+    def chance_of_zero(self, margin: np.ndarray) -> np.ndarray:
+        """The two-sided p-value of the values, each first moved towards 0 by its margin."""
+        from scipy.special import stdtr
+
+        with np.errstate(all="ignore"):
+            return np.asarray(2 * stdtr(self.freedom, -np.maximum(abs(self.value) - margin, 0) / self.error))
+
+
+def _wilson(share: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    middle, reach = share + weight / 2, np.sqrt(weight * (share * (1 - share) + weight / 4))
+    return ((middle - reach) / (1 + weight)).clip(0, 1), ((middle + reach) / (1 + weight)).clip(0, 1)
+
+
+def jackknife(value: np.ndarray, replicates: np.ndarray, occupied: np.ndarray, enough: np.ndarray) -> Spread:
+    """From values by slice, bucket left out and column, and the buckets of each slice that have rows."""
+    count = occupied.sum(axis=1, keepdims=True)
+    with np.errstate(all="ignore"):
+        shifts = np.where(
+            occupied[..., None],
+            replicates - np.take_along_axis(replicates, occupied.argmax(axis=1)[:, None, None], 1),
+            0,
+        )
+        squares = (shifts**2).sum(axis=1) - shifts.sum(axis=1) ** 2 / count
+        error = np.sqrt(np.maximum(squares, 0) * (count - 1) / count)
+    return Spread(value, np.where(enough & (count > 1) & ~np.isnan(value), error, np.nan), np.maximum(count - 1.0, 1))
+
+
+def within(spread: Spread, limits: tuple[float, float], fewest_trials: np.ndarray) -> Spread:
+    """`fewest_trials` stands in where a value is at a limit, and so no bucket can move it."""
+    if not np.isfinite(limits).all():
+        return replace(spread, limits=limits)
+    room = (spread.value - limits[0]) * (limits[1] - spread.value)
+    with np.errstate(all="ignore"):
+        return replace(spread, limits=limits, trials=np.where(room > 1e-12, room / spread.error**2, fewest_trials))
+
+
+def of_proportion(spread: Spread, trials: np.ndarray, replicate_trials: np.ndarray, independent: bool) -> Spread:
+    """Wilson's interval on the effective sample size, after Korn and Graubard."""
+    if independent:
+        error = np.where((trials >= FEWEST) & ~np.isnan(spread.value), np.nan_to_num(spread.error), np.nan)
+        return Spread(spread.value, error, np.full_like(spread.freedom, 1e9), (0.0, 1.0), trials)
+    by_bucket = trials[:, None] - replicate_trials
+    occupied = (by_bucket > 1e-12 * trials[:, None]).sum(axis=1)
+    with np.errstate(all="ignore"):
+        # Units fall into buckets at random, so the buckets' sizes vary by the sum of the units' squared sizes.
+        units = trials**2 / (by_bucket.var(axis=1, ddof=1) * by_bucket.shape[1])
+    spread = within(replace(spread, error=np.where(occupied >= FEWEST, spread.error, np.nan)), (0.0, 1.0), units)
+    effective = np.asarray(spread.trials)
+    # So few hits or misses say little about their own variance: take a unit's rows to stand or fall together.
+    few = np.minimum(spread.value, 1 - spread.value) * effective < _FEW_EVENTS
+    return replace(spread, trials=np.where(few, np.minimum(effective, units), effective))

@@ -1,0 +1,84 @@
+"""Turns labels and predicted classes into positions, and refuses those that the task has no place for."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from daskeval.errors import InputError, listing
+from daskeval.evaluation import limits
+from daskeval.evaluation.classes import MISSING_SPELLINGS, class_name, has_default_positive, sorted_classes
+from daskeval.evaluation.layout import LABELS, Layout, looks_like_amounts
+from daskeval.evaluation.recoding import Recoder
+from daskeval.sources import Categories
+
+
+class AmountsFound(Exception):
+    """Labels that began like classes went on like amounts."""
+
+
+class ClassCoder:
+    """One for each task. `found` has each class, in order of appearance, with the place where it was first seen."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._missing = {None, *(MISSING_SPELLINGS if LABELS in layout.na_columns else ())}
+        self._numbers = {name: number for number, name in enumerate(layout.classes)}
+        self._recoders: dict[str, Recoder] = {}
+        self._missing_codes: dict[str, tuple[int, list[int]]] = {}
+        self._place = ""
+        self.found: dict[str, str] = {}
+
+    @property
+    def count(self) -> int:
+        return 2 if self._layout.positive else len(self._numbers)
+
+    def missing(self, name: str, column: Categories) -> np.ndarray | None:
+        checked, codes = self._missing_codes.get(name, (0, []))
+        codes += [code for code in range(checked, len(column.values)) if column.values[code] in self._missing]
+        self._missing_codes[name] = len(column.values), codes
+        return np.isin(column.codes, codes) if codes else None
+
+    def __call__(self, name: str, column: Categories, origin: str) -> np.ndarray:
+        if name not in self._recoders:
+            values = column.values  # the reader adds to this list as it goes
+            self._recoders[name] = Recoder(lambda code: self._number(class_name(values[code] or "")))
+        before, self._place = len(self.found), f"column {name!r} of {origin}"
+        numbers = self._recoders[name](column.codes, len(column.values))
+        if len(self.found) > before:
+            check_found(self._layout, self.found)
+        return numbers
+
+    def _number(self, name: str) -> int:
+        self.found.setdefault(name, self._place)
+        if self._layout.positive:
+            return int(name == self._layout.positive)
+        return self._numbers.setdefault(name, len(self._numbers))
+
+
+def check_found(layout: Layout, found: Mapping[str, str]) -> None:
+    if layout.finds_classes:
+        if layout.guessed and looks_like_amounts(list(found)):
+            raise AmountsFound
+        if found:
+            limits.check_classes(len(found), next(reversed(found.values())))
+    elif layout.classes:
+        if strays := [name for name in found if name not in layout.classes]:
+            raise InputError(
+                f"{strays[0]!r}, in {found[strays[0]]}, is none of the scores' classes: {listing(layout.classes)}. "
+                "Name the class of each score with --classes."
+            )
+    elif len(found) > 2:
+        raise InputError(
+            f"A binary task has two labels, but {list(found.values())[2]} brings them to {listing(sorted_classes(found))}. "
+            "Keep two with --where, or give a --score for each class and no --positive."
+        )
+    elif layout.assumed_positive and not has_default_positive(found):
+        raise InputError(
+            f"The labels in {next(reversed(found.values()))} are {listing(sorted_classes(found))}. "
+            "Say which one the score is for with --positive."
+        )
+    elif len(found) == 2 and layout.positive not in found:
+        raise InputError(
+            f"--positive {layout.positive!r} is not among the labels in {next(reversed(found.values()))}: "
+            f"{listing(sorted_classes(found))}. Name one of those."
+        )

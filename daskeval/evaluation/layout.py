@@ -1,0 +1,209 @@
+"""Which columns play which part, and what task they make."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+from daskeval.errors import InputError, listing
+from daskeval.evaluation import limits
+from daskeval.evaluation.by import Slicing
+from daskeval.evaluation.classes import (
+    DEFAULT_POSITIVE,
+    MISSING_SPELLINGS,
+    class_name,
+    has_default_positive,
+    is_fraction,
+    is_number,
+    sorted_classes,
+)
+from daskeval.metrics.evidence import Problem
+from daskeval.options.evaluate import EvaluateSpec
+from daskeval.sources import Column, Kind, Source
+
+LABELS = ""  # stands in `Layout.na_columns` for the label and every predicted class
+MOST_WHOLE_CLASSES = 20  # more whole numbers than this could as well be amounts
+
+
+@dataclass(frozen=True)
+class Model:
+    prediction: tuple[str, ...] = ()
+    score: tuple[str, ...] = ()  # one column, or one for each class in the classes' order
+    positions: tuple[int, ...] = ()  # if the one column is a vector, each class's place in it
+
+
+@dataclass(frozen=True)
+class Layout:
+    label: tuple[str, ...]
+    models: tuple[Model, ...]  # the candidate, then any baseline
+    slicings: tuple[Slicing, ...]  # all rows, then each --by
+    weight: str | None
+    unit: str | None
+    query: str | None
+    bucketed: bool
+    drop_missing: bool
+    threshold: float | None
+    logits: bool
+    regression: bool = False
+    guessed: bool = False  # the first rows suggested the task, and the rest have yet to bear it out
+    classes: tuple[str, ...] = ()  # of the class scores; a positive class comes second
+    positive: str | None = None
+    assumed_positive: bool = False
+    graded: bool = False  # labels are grades of relevance, and those above 0 are positive
+    na_columns: tuple[str, ...] = ()  # where NA and its like have turned out to mean missing
+
+    @property
+    def finds_classes(self) -> bool:
+        return not (self.regression or self.classes or self.positive)
+
+    def problem(self, n_features: int | None = None) -> Problem:
+        """As far as is known before reading: classes that are found may turn out to be two."""
+        scored = bool(self.models[0].score)
+        return Problem(
+            "regression" if self.regression else "binary" if self.positive else "multiclass",
+            classes=2 if self.positive else len(self.classes),
+            outputs=len(self.label) if self.regression else 0,
+            score=scored and bool(self.positive),
+            class_scores=bool(self.classes),
+            two_classes=bool(self.positive),
+            weighted=self.weight is not None,
+            queries=self.query is not None,
+            n_features=n_features,
+        )
+
+
+def lay_out(spec: EvaluateSpec, source: Source, slicings: tuple[Slicing, ...]) -> Layout:
+    layout = Layout(
+        spec.label,
+        (),
+        slicings,
+        spec.weight,
+        spec.unit,
+        spec.query,
+        bucketed=spec.wants_intervals,
+        drop_missing=spec.missing == "drop",
+        threshold=spec.threshold,
+        logits=spec.logits,
+        positive=None if spec.positive is None else class_name(spec.positive),
+    )
+    layout = _with_scores(layout, spec, source) if spec.score else _with_predictions(layout, spec, source)
+    stated = [*layout.classes, *([layout.positive] if layout.positive else [])]
+    return replace(layout, na_columns=(LABELS,)) if stated and all(map(is_number, stated)) else layout
+
+
+def _with_predictions(layout: Layout, spec: EvaluateSpec, source: Source) -> Layout:
+    if spec.baseline and len(spec.baseline) != len(spec.prediction):
+        raise InputError(
+            f"Give one --baseline for each --prediction, not {len(spec.baseline)} for {len(spec.prediction)}."
+        )
+    layout = replace(layout, models=tuple(Model(columns) for columns in (spec.prediction, spec.baseline) if columns))
+    if layout.positive is not None and (spec.task == "regression" or len(spec.label) > 1):
+        raise InputError("--positive is for classifying one label. Leave it out of a regression.")
+    if spec.task or layout.positive is not None:
+        return replace(layout, regression=spec.task == "regression")
+    typed_text, values = _sample_values(source, [*spec.label, *spec.prediction])
+    names = set(map(class_name, values))
+    if typed_text and len(spec.label) == 1:
+        return layout
+    if len(spec.label) > 1 or looks_like_amounts(names):
+        return replace(layout, regression=True, guessed=not any(map(is_fraction, names)))
+    return replace(layout, guessed=True)
+
+
+def looks_like_amounts(names: Sequence[str] | set[str]) -> bool:
+    numbers = [name for name in names if is_number(name)]
+    fractions = sum(map(is_fraction, numbers))
+    if len(numbers) < len(set(names) - MISSING_SPELLINGS):
+        return fractions > MOST_WHOLE_CLASSES  # stray text among many fractions is a fault to report, not a class
+    return fractions > 0 or len(numbers) > MOST_WHOLE_CLASSES
+
+
+def _sample_values(source: Source, names: Sequence[str]) -> tuple[bool, set[str]]:
+    """Whether the label is stored as text or booleans, and the values in the first rows."""
+    raw, columns = Column(names[0], Kind.RAW), [Column(name, Kind.CATEGORY) for name in dict.fromkeys(names)]
+    batch = source.sample([raw, *columns])
+    if batch is None:
+        return False, set()
+    values = {value for column in columns for value in batch.columns[column].values if value is not None}
+    stored = batch.columns[raw].type
+    numeric = pa.types.is_integer(stored) or pa.types.is_floating(stored) or pa.types.is_decimal(stored)
+    many_fractions = sum(map(is_fraction, values)) > MOST_WHOLE_CLASSES
+    return not (numeric or pa.types.is_null(stored) or many_fractions), values - MISSING_SPELLINGS
+
+
+def _with_scores(layout: Layout, spec: EvaluateSpec, source: Source) -> Layout:
+    stated = [class_name(name.strip()) for item in spec.classes for name in item.split(",")]
+    found = [_score_columns(given, source) for given in (spec.score, spec.baseline) if given]
+    names = stated or found[0][1]
+    for (_, own), given in zip(found, (spec.score, spec.baseline), strict=False):
+        if len(own) != len(names):
+            other = f"--classes names {len(names)}" if stated else f"--score has {len(names)}"
+            raise InputError(f"{listing(given)} has {len(own)} score(s) for each row, but {other}. They must match.")
+    classes, positive = _score_classes(names, layout.positive) if len(names) > 1 else ([], layout.positive)
+    models = []
+    for columns, own in found:
+        order = own if not stated and sorted(own) == sorted(names) else names
+        place = {name: position for position, name in enumerate(order)}
+        positions = tuple(place[name] for name in classes)
+        if len(columns) > 1:
+            models.append(Model(score=tuple(columns[position] for position in positions)))
+        else:
+            models.append(Model(score=tuple(columns), positions=positions or ((0,) * source.is_vector(columns[0]))))
+    models[0] = replace(models[0], prediction=spec.prediction)
+    layout = replace(layout, models=tuple(models), classes=tuple(classes), positive=positive)
+    if classes and not positive:
+        if spec.threshold is not None or spec.query:
+            raise InputError("--threshold and --query need one positive class's score. Name the class with --positive.")
+        return layout
+    if spec.positive is not None or classes:
+        return layout
+    graded = spec.query is not None and _has_grades(source, spec.label[0])
+    return replace(layout, positive=DEFAULT_POSITIVE, assumed_positive=True, graded=graded)
+
+
+def _has_grades(source: Source, label: str) -> bool:
+    typed_text, values = _sample_values(source, [label])
+    return not typed_text and all(map(is_number, values))
+
+
+def _score_columns(given: Sequence[str], source: Source) -> tuple[list[str], list[str]]:
+    """The columns that a model's scores are in, and the class that each score's name or place suggests."""
+    columns, names = [], []
+    for item in given:
+        pattern = re.compile("(.*)".join(map(re.escape, item.split("*"))), re.DOTALL)
+        matches = (
+            []
+            if item in source.columns or "*" not in item
+            else list(filter(None, map(pattern.fullmatch, source.columns)))
+        )
+        if "*" in item and item not in source.columns and len(matches) < 2:
+            raise InputError(
+                f"The pattern {item!r} matches {len(matches)} of {listing(source.columns)}. It needs one for each class."
+            )
+        columns += [match[0] for match in matches] or [item]
+        names += ["".join(match.groups()) for match in matches] or [item]
+    if len(columns) == 1 and source.is_vector(columns[0]):
+        vector = Column(columns[0], Kind.VECTOR)
+        batch = source.sample([vector])
+        names = [str(position) for position in range(2 if batch is None else batch.columns[vector].shape[1])]
+    limits.check_classes(len(names), listing(given))
+    return columns, [class_name(name) for name in names]
+
+
+def _score_classes(names: list[str], positive: str | None) -> tuple[list[str], str | None]:
+    if len(set(names)) < len(names):
+        raise InputError(
+            f"Two scores are for the same class, among {listing(names)}. Name each class once in --classes."
+        )
+    if positive is None and has_default_positive(names):
+        positive = DEFAULT_POSITIVE
+    if positive is None:
+        return sorted_classes(names), None
+    if len(names) > 2:
+        raise InputError(f"--positive is for two classes, and the scores are for {listing(names)}. Leave it out.")
+    if positive not in names:
+        raise InputError(
+            f"--positive {positive!r} is not one of the scores' classes, {listing(names)}. Check --classes."
+        )
+    return sorted(names, key=lambda name: name == positive), positive

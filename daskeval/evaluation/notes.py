@@ -1,0 +1,24 @@
+"""What a reader of the result should know about the labels."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from daskeval.errors import listing
+from daskeval.evaluation.knowledge import Knowledge
+
+
+def notes(knowledge: Knowledge, classes: list[str]) -> Iterator[str]:
+    layout, summary = knowledge.layout, knowledge.summary
+    by_spelling = defaultdict(list)
+    for name in classes:
+        by_spelling[name.strip().casefold()].append(name)
+    if alike := [name for names in by_spelling.values() if len(names) > 1 for name in names]:
+        yield f"Classes that differ only in letter case or spaces are kept apart: {listing(alike)}."
+    if layout.graded and summary.extents[layout.label[0]][1] > 1:
+        yield "Labels are grades of relevance. NDCG gains by the grade; for all else, a grade above 0 is positive."
+    if layout.positive and not layout.graded and layout.positive not in summary.classes:
+        yield f"No row has the positive class, {layout.positive!r}."
+    if knowledge.problem.task == "multiclass" and layout.finds_classes:
+        counts = knowledge.evidence(0, 0).classes
+        if not (counts.actual * counts.predicted).any():
+            yield "No predicted class is ever a label. Are the two columns spelt alike?"

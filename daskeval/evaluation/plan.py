@@ -1,0 +1,93 @@
+"""What the first pass gathers for the metrics that were asked for."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from daskeval.evaluation.layout import Layout
+from daskeval.metrics import Request
+from daskeval.metrics.evidence import Problem
+from daskeval.statistics.classes import Confusion
+from daskeval.statistics.contests import Contest
+from daskeval.statistics.density import Density
+from daskeval.statistics.histogram import Histogram
+from daskeval.statistics.statistic import Statistic
+from daskeval.statistics.tables import RowCount, Sums, Table
+
+
+class Slot(NamedTuple):
+    """A statistic of one model, with a group for each slice of one slicing, or for each slice's each bucket."""
+
+    model: int
+    slicing: int
+    bucketed: bool
+    statistic: Any  # a `Statistic`, or `Cells` that a later pass fills
+
+
+@dataclass(frozen=True)
+class Plan:
+    layout: Layout
+    slots: tuple[Slot, ...]
+
+
+def score_histogram(contest: Contest, slicing: int) -> Histogram:
+    """Fine enough that ordinary scores meet their error bound in one pass."""
+    return Histogram(contest, 1 << 15 if slicing else 1 << 19 if contest.lanes == 1 else 1 << 17)
+
+
+def bucket_histogram(contest: Contest) -> Histogram:
+    return Histogram(contest, 1 << 12, cells=1 << 24)
+
+
+def support(problem: Problem) -> Table:
+    """Counts the rows that an interval rests on."""
+    return RowCount() if problem.task == "regression" else problem.class_counts(weighted=False)
+
+
+def _is_fraction(label: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+    return (label != np.floor(label)) | (prediction != np.floor(prediction))
+
+
+def fractions(problem: Problem) -> Slot:
+    return Slot(0, 0, False, Sums(_is_fraction, outputs=problem.outputs))
+
+
+def make_plan(layout: Layout, problem: Problem, requests: Sequence[Request], figures: bool) -> Plan:
+    slots = [
+        Slot(model, slicing, bucketed, statistic)
+        for slicing in range(len(layout.slicings))
+        for model in range(len(layout.models))
+        for bucketed, statistic in _for_metrics(layout, problem, requests, slicing)
+    ]
+    if layout.regression:
+        if layout.guessed:
+            slots.append(fractions(problem))
+        if figures:
+            slots += [
+                Slot(0, 0, False, Density(output, errors))
+                for output in range(problem.outputs)
+                for errors in (True, False)
+            ]
+    else:
+        slots.append(Slot(0, 0, layout.bucketed, problem.class_counts()))
+        if not problem.two_classes and (figures or any(r.metric.family.reads == "classes" for r in requests)):
+            slots.append(Slot(0, 0, False, Confusion()))
+        if figures and problem.score:
+            slots += [Slot(model, 0, False, score_histogram(problem.contest, 0)) for model in range(len(layout.models))]
+    return Plan(layout, tuple(dict.fromkeys(slots)))
+
+
+def _for_metrics(
+    layout: Layout, problem: Problem, requests: Sequence[Request], slicing: int
+) -> Iterator[tuple[bool, Statistic]]:
+    if layout.bucketed:
+        yield True, support(problem)
+    for request in requests:
+        needs = request.needs(problem)
+        yield from ((layout.bucketed, table) for table in needs.tables if isinstance(table, Table))
+        for contest, _ in needs.folds:
+            yield False, score_histogram(contest, slicing)
+            if layout.bucketed and request.metric.interval:
+                yield True, bucket_histogram(contest)

@@ -1,0 +1,43 @@
+"""Turns a column's codes into other numbers, at the cost of one Python call for each distinct value."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from daskeval.compiled import kernel
+
+_UNSEEN = -1
+
+
+class Recoder:
+    """`number_of(code)` is asked once, when the code first occurs. So a value of dropped rows alone leaves no trace."""
+
+    def __init__(self, number_of: Callable[[int], int]) -> None:
+        self._number_of = number_of
+        self._table = np.empty(0, np.int32)
+        self._complete = self._identity = True
+
+    def __call__(self, codes: np.ndarray, distinct: int) -> np.ndarray:
+        if distinct > len(self._table):
+            self._table = np.append(self._table, np.full(distinct - len(self._table), _UNSEEN, np.int32))
+            self._complete = False
+        if not self._complete:
+            occurs = np.zeros(distinct, bool)
+            occurs[codes] = True
+            for code in np.flatnonzero(occurs & (self._table == _UNSEEN)).tolist():
+                self._table[code] = self._number_of(code)
+            self._complete = bool((self._table != _UNSEEN).all())
+            self._identity = bool((self._table == np.arange(distinct)).all())
+        return codes if self._identity else looked_up(self._table, codes)
+
+
+def looked_up(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    out = np.empty(len(codes), np.int32)
+    _look_up(table, codes, out)
+    return out
+
+
+@kernel
+def _look_up(table: np.ndarray, codes: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(codes)):
+        out[i] = table[np.uint32(codes[i])]

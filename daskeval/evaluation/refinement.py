@@ -1,0 +1,148 @@
+"""Reads again to resolve the steps that leave a ranking metric in doubt. `--exact` is this with no doubt allowed.
+
+Steps too large to sort are first cut into finer bins. The rest are shuffled into ranges of scores, and each range is
+sorted and folded on its own, so no process holds all the scores.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from daskeval.evaluation.chunks import Addressed, chunks, rows_per_shard
+from daskeval.evaluation.passes import Passes
+from daskeval.evaluation.recoding import looked_up
+from daskeval.evaluation.rereading import Ranks, Rereading, expect_same_rows, in_sequence
+from daskeval.evaluation.summary import Summary
+from daskeval.execution import Chunk, Shard
+from daskeval.sources import Pack
+from daskeval.statistics.contests import Entries
+from daskeval.statistics.folds import Fold, Outcome, fold_steps
+from daskeval.statistics.ranges import Ranges, Zoom
+from daskeval.statistics.ranking import Ranking
+from daskeval.statistics.steps import Bins, Steps
+
+_SORTABLE = 1 << 22  # entries in one step
+_SHARD_ROWS = (1 << 18, 1 << 22)
+_CROWDED = 1 / 32  # of all entries: left whole, such a step would be a straight stretch in every curve
+
+
+class _Job(NamedTuple):
+    ranks: Ranks
+    ranges: Ranges
+    folds: list[Fold]
+    cuts: np.ndarray  # the job's shard s has ranges cuts[s]:cuts[s + 1]
+
+
+def refine(
+    passes: Passes,
+    reading: Rereading,
+    rankings: Mapping[Ranks, Ranking],
+    in_doubt: Callable[[], dict[Ranks, np.ndarray]],
+) -> None:
+    while doubts := in_doubt():
+        large = {ranks: np.flatnonzero(steps & _too_large(ranks, rankings[ranks])) for ranks, steps in doubts.items()}
+        if large := {ranks: steps for ranks, steps in large.items() if len(steps)}:
+            _zoom(passes, reading, rankings, large)
+        else:
+            _sort(
+                passes,
+                reading,
+                rankings,
+                {ranks: _with_gaps(rankings[ranks], steps) for ranks, steps in doubts.items()},
+            )
+            return
+
+
+def _too_large(ranks: Ranks, ranking: Ranking) -> np.ndarray:
+    rows = np.asarray(ranking.steps.bins.rows)
+    return rows > (_SORTABLE if ranks.slicing else min(_SORTABLE, max(_CROWDED * rows.sum(), _SHARD_ROWS[0])))
+
+
+def _with_gaps(ranking: Ranking, doubtful: np.ndarray) -> np.ndarray:
+    """Where most of a lane must be sorted, sorting all of it is quicker than finding each row among many ranges."""
+    chosen, rows, lane = doubtful | ranking.resolved, np.asarray(ranking.steps.bins.rows), ranking.steps.lane
+    sortable = rows <= _SORTABLE
+    mostly = 2 * np.bincount(lane, rows * chosen) > np.bincount(lane, rows * sortable)
+    return np.asarray(chosen | (mostly[lane] & sortable))
+
+
+def _zoom(
+    passes: Passes, reading: Rereading, rankings: Mapping[Ranks, Ranking], large: dict[Ranks, np.ndarray]
+) -> None:
+    jobs = {ranks: Ranges.of(rankings[ranks].steps, steps, steps) for ranks, steps in large.items()}
+    about = ["zoom", reading, *jobs, *(column for ranges in jobs.values() for column in ranges[:3])]
+    summary = passes.gather(partial(_zoom_pack, reading, jobs), _merge_zooms, about, "Refining")
+    for (ranks, ranges), state in zip(jobs.items(), summary.states, strict=True):
+        expect_same_rows(state["counts"].reshape(len(ranges.rows), -1).sum(axis=1), ranges.rows)
+        rankings[ranks].split(large[ranks], Zoom.bins(state, len(ranges.rows)))
+
+
+def _zoom_pack(reading: Rereading, jobs: Mapping[Ranks, Ranges], pack: Pack) -> Summary:
+    zooms, count = {ranks: Zoom(ranges, reading.layout.weight is not None) for ranks, ranges in jobs.items()}, 0
+    for rows in reading.read(pack):
+        count += len(rows.gain)
+        for ranks, zoom in zooms.items():
+            zoom.add(ranks.entries(rows))
+    return Summary(count, [zoom.state for zoom in zooms.values()])
+
+
+def _merge_zooms(parts: Sequence[Summary]) -> Summary:
+    states = [Zoom.merge(states) for states in zip(*(part.states for part in parts), strict=True)]
+    return Summary(sum(part.rows for part in parts), states)
+
+
+def _sort(
+    passes: Passes, reading: Rereading, rankings: Mapping[Ranks, Ranking], chosen: dict[Ranks, np.ndarray]
+) -> None:
+    entries = sum(int(np.asarray(rankings[ranks].steps.bins.rows)[steps].sum()) for ranks, steps in chosen.items())
+    jobs = []
+    for ranks, steps in chosen.items():
+        ranges, cuts = rankings[ranks].ranges(steps, rows_per_shard(entries, *_SHARD_ROWS))
+        jobs.append(_Job(ranks, ranges, rankings[ranks].folds, cuts))
+    first_shards = np.cumsum([0, *(len(job.cuts) - 1 for job in jobs)]).tolist()
+    summary = passes.shuffle(
+        partial(_split, reading, jobs, first_shards),
+        partial(_finish, jobs, first_shards),
+        in_sequence,
+        ["sort", reading, *(part for job in jobs for part in (job.ranks, job.folds, *job.ranges, job.cuts))],
+        shards=first_shards[-1],
+        nbytes=entries * (9 + 8 * (reading.layout.weight is not None)),
+        title="Resolving ranks",
+    )
+    for job, (start, stop) in zip(jobs, pairwise(first_shards), strict=True):
+        outcomes = np.concatenate([state["outcomes"] for state in summary.states[start:stop]], axis=2)
+        rankings[job.ranks].resolve(chosen[job.ranks], job.ranges, [Outcome(*outcome) for outcome in outcomes])
+
+
+def _split(reading: Rereading, jobs: Sequence[_Job], first_shards: Sequence[int], pack: Pack) -> Iterator[Chunk]:
+    shard_of_tag = [
+        np.repeat(np.arange(first, first + len(job.cuts) - 1, dtype=np.int32), 2 * np.diff(job.cuts))
+        for job, first in zip(jobs, first_shards, strict=False)
+    ]
+    # A shard's tags are consecutive, so their low bits tell them apart.
+    narrow = np.min_scalar_type(2 * max(np.diff(job.cuts).max() for job in jobs))
+
+    def addressed() -> Iterator[Addressed]:
+        for rows in reading.read(pack):
+            for job, shards in zip(jobs, shard_of_tag, strict=True):
+                entries = job.ranges.select(job.ranks.entries(rows))
+                if len(entries.tag):
+                    yield looked_up(shards, entries.tag), entries.columns() | {"tag": entries.tag.astype(narrow)}
+
+    return chunks(addressed(), first_shards[-1])
+
+
+def _finish(jobs: Sequence[_Job], first_shards: Sequence[int], index: int, shard: Shard) -> Summary:
+    at = int(np.searchsorted(first_shards, index, "right")) - 1
+    _, ranges, folds, cuts = jobs[at]
+    mine = slice(*cuts[index - first_shards[at] :][:2])
+    expect_same_rows(shard.rows, ranges.rows[mine].sum())
+    columns = shard.load()
+    columns["tag"] -= np.array(2 * mine.start).astype(columns["tag"].dtype)
+    steps = Steps.of(
+        Bins.of_entries(Entries.of(columns), mine.stop - mine.start), ranges.above[mine], ranges.totals[mine]
+    )
+    return Summary(shard.rows, [{"outcomes": np.array(fold_steps(folds, steps))}])

@@ -1,0 +1,48 @@
+"""What every pass after the first has in common."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from daskeval.errors import RunError
+from daskeval.evaluation.by import SliceKey
+from daskeval.evaluation.layout import Layout
+from daskeval.evaluation.rows import RowReader, Rows
+from daskeval.evaluation.slicer import FILES_CHANGED
+from daskeval.evaluation.summary import Summary
+from daskeval.sources import Pack
+from daskeval.statistics.contests import Contest, Entries
+
+
+@dataclass(frozen=True)
+class Rereading:
+    """Reads packs with the slices numbered as the first pass left them."""
+
+    layout: Layout
+    slices: list[list[SliceKey]]
+
+    def read(self, pack: Pack) -> Iterator[Rows]:
+        return RowReader(self.layout, self.slices).read(pack)
+
+
+class Ranks(NamedTuple):
+    """Names a ranking: one model's contest in each slice of one slicing."""
+
+    model: int
+    slicing: int
+    contest: Contest
+
+    def entries(self, rows: Rows, bucketed: bool = False) -> Entries:
+        return self.contest.entries(rows.models[self.model], rows.groups(self.slicing, bucketed).index)
+
+
+def expect_same_rows(found: np.ndarray | int, expected: np.ndarray | int) -> None:
+    if not np.array_equal(found, expected):
+        raise RunError(FILES_CHANGED)
+
+
+def in_sequence(parts: Sequence[Summary]) -> Summary:
+    """Merges shards that each have a result of their own."""
+    return Summary(sum(part.rows for part in parts), [state for part in parts for state in part.states])

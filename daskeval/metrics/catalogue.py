@@ -1,0 +1,165 @@
+"""What a metric is, and how one is found by name."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from daskeval.errors import InputError, suggestion
+from daskeval.metrics.evidence import Estimate, Evidence, Problem
+from daskeval.statistics.contests import Contest
+from daskeval.statistics.folds import Fold, Ranked
+from daskeval.statistics.statistic import Shape
+from daskeval.statistics.tables import Cells
+
+Formula = Callable[..., Estimate | np.ndarray]
+SHARE, LOSS, UNBOUNDED = (0.0, 1.0), (0.0, math.inf), (-math.inf, math.inf)
+
+
+class Parameter(NamedTuple):
+    letter: str
+    wanted: str
+    accepts: Callable[[float], bool]
+    example: str
+    default: float | None = None  # the value that the default set uses
+
+
+def fraction(letter: str, example: str) -> Parameter:
+    return Parameter(letter, "a number from 0 to 1", lambda value: 0 <= value <= 1, example)
+
+
+def whole(letter: str, example: str, default: int | None = None) -> Parameter:
+    return Parameter(letter, "a whole number from 1", lambda value: value >= 1 and value.is_integer(), example, default)
+
+
+@dataclass(frozen=True)
+class Family:
+    title: str
+    task: str
+    applies: Callable[[Problem], bool]
+    needs: str  # completes "METRIC needs ..."
+    by_default: Callable[[Problem], bool] = lambda problem: True
+    reads: Literal["classes", "probabilities", "numbers"] = "numbers"  # scores outside [0, 1] rule out the first two
+
+    def metric(self, better: Literal["higher", "lower"] | None, **traits: Any) -> Callable[[Formula], Formula]:
+        """Add a function to the catalogue. Its name is the metric's, and its docstring the definition."""
+
+        def register(formula: Formula) -> Formula:
+            name = traits.pop("name", formula.__name__)
+            metric = Metric(name, formula, self, better, **traits)
+            CATALOGUE[metric.title] = metric
+            return formula
+
+        return register
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    formula: Formula
+    family: Family
+    better: Literal["higher", "lower"] | None
+    default: bool = False
+    parameter: Parameter | None = None
+    undefined: str = "there are no rows with weight"
+    limits: tuple[float, float] = SHARE
+    interval: Literal["jackknife", "wilson"] | None = "jackknife"
+    each: bool = False  # it has a value for each class or output
+    overall: Callable[..., np.ndarray] = np.mean  # of the outputs
+    every_class: bool = False  # its interval needs rows of every class, and not just of two
+    is_count: bool = False
+    relative_error: bool = False
+    requires: tuple[Callable[[Problem], bool], str] | None = None  # beyond what its family does
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}@{self.parameter.letter}" if self.parameter else self.name
+
+    @property
+    def definition(self) -> str:
+        return " ".join((self.formula.__doc__ or "").split())
+
+    def lacks(self, problem: Problem) -> str | None:
+        conditions = [(self.family.applies, self.family.needs), *([self.requires] if self.requires else [])]
+        return next((need for holds, need in conditions if not holds(problem)), None)
+
+
+CATALOGUE: dict[str, Metric] = {}
+
+
+class Needs(NamedTuple):
+    tables: list[Cells]
+    folds: list[tuple[Contest, Fold]]
+
+
+@dataclass(frozen=True)
+class Request:
+    """A metric, with its parameter if it takes one."""
+
+    title: str
+    parameters: tuple[float, ...] = ()
+
+    @property
+    def metric(self) -> Metric:
+        return CATALOGUE[self.title]
+
+    @property
+    def name(self) -> str:
+        return "@".join([self.metric.name, *(np.format_float_positional(value, trim="-") for value in self.parameters)])
+
+    def check(self, problem: Problem) -> None:
+        if need := self.metric.lacks(problem):
+            raise InputError(
+                f"{self.name} needs {need}, and this is a {problem.task} task. `daskeval metrics` lists the others."
+            )
+
+    def measure(self, evidence: Evidence) -> Estimate:
+        with np.errstate(all="ignore"):
+            found = self.metric.formula(evidence, *self.parameters)
+        estimate = found if isinstance(found, Estimate) else Estimate(found)
+        return replace(estimate, value=np.where(np.isfinite(estimate.value), estimate.value, np.nan))
+
+    def needs(self, problem: Problem) -> Needs:
+        needs = Needs([], [])
+
+        def table(statistic: Cells) -> np.ndarray:
+            needs.tables.append(statistic)
+            return statistic.blank(Shape(0, problem.classes))
+
+        def ranking(contest: Contest, fold: Fold) -> Ranked:
+            needs.folds.append((contest, fold))
+            return Ranked(*np.empty((3, 0)))
+
+        self.measure(Evidence(problem, table, ranking))
+        return needs
+
+
+def request(text: str) -> Request:
+    name, at, given = text.strip().partition("@")
+    named = [metric for metric in CATALOGUE.values() if metric.name == name]
+    if not named:
+        raise InputError(f"There is no metric {text!r}. {suggestion(text, CATALOGUE)} `daskeval metrics` lists them.")
+    metric = next((metric for metric in named if bool(metric.parameter) == bool(at)), named[0])
+    if metric.parameter is None:
+        if at:
+            raise InputError(f"{name} takes no parameter: ask for {name!r}, not {text!r}.")
+        return Request(metric.title)
+    try:
+        value = float(given)
+    except ValueError:
+        value = math.nan
+    if not (math.isfinite(value) and metric.parameter.accepts(value)):
+        raise InputError(
+            f"{text!r} needs {metric.parameter.wanted} after '@', as in {name}@{metric.parameter.example}."
+        )
+    return Request(metric.title, (value,))
+
+
+def defaults(problem: Problem) -> list[Request]:
+    return [
+        Request(title, (float(metric.parameter.default),) if metric.parameter and metric.parameter.default else ())
+        for title, metric in CATALOGUE.items()
+        if metric.default and metric.family.by_default(problem) and not metric.lacks(problem)
+    ]

@@ -1,0 +1,110 @@
+"""What a metric reads, and what it gives back. Both have a row for each group, so no metric knows about slices."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from daskeval.statistics.classes import ClassCounts, TwoClassCounts
+from daskeval.statistics.contests import Contest, OneVsRest, PositiveClass
+from daskeval.statistics.folds import Fold, Ranked
+from daskeval.statistics.moments import MomentColumns, Moments
+from daskeval.statistics.tables import Cells, Sums
+
+Task = Literal["binary", "multiclass", "regression"]
+
+
+@dataclass(frozen=True)
+class Problem:
+    task: Task
+    classes: int = 0
+    outputs: int = 0
+    score: bool = False  # the positive class has one
+    class_scores: bool = False  # every class has one
+    two_classes: bool = False  # known before any row is read
+    weighted: bool = False
+    queries: bool = False
+    n_features: int | None = None
+
+    def class_counts(self, weighted: bool = True) -> ClassCounts:
+        return (TwoClassCounts if self.two_classes else ClassCounts)(weighted and self.weighted)
+
+    @property
+    def contest(self) -> Contest:
+        return PositiveClass() if self.score else OneVsRest(self.classes)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Arrays of groups by classes, by outputs, or by one. NaN is undefined."""
+
+    value: np.ndarray
+    error: np.ndarray | None = None
+    threshold: np.ndarray | None = None
+    caveat: tuple[np.ndarray, str] | None = None  # a note, and where it applies
+    trials: np.ndarray | None = None  # the denominator of a proportion
+    counts: dict[str, np.ndarray] = field(default_factory=dict)  # more fields for the result's rows
+
+
+def proportion(hits: np.ndarray, trials: np.ndarray) -> Estimate:
+    return Estimate(hits / trials, trials=trials)
+
+
+def total(by_column: np.ndarray) -> np.ndarray:
+    return by_column.sum(axis=1, keepdims=True)
+
+
+class Counts(NamedTuple):
+    """Each class against the rest."""
+
+    tp: np.ndarray
+    fn: np.ndarray
+    fp: np.ndarray
+    tn: np.ndarray
+
+    @property
+    def actual(self) -> np.ndarray:
+        return self.tp + self.fn
+
+    @property
+    def predicted(self) -> np.ndarray:
+        return self.tp + self.fp
+
+
+@dataclass
+class Evidence:
+    """Whatever a metric asks of this gets gathered: its needs are found by running it on no groups."""
+
+    problem: Problem
+    table: Callable[[Cells], np.ndarray]
+    ranking: Callable[[Contest, Fold], Ranked]  # a value for each group's each lane
+
+    @cached_property
+    def classes(self) -> Counts:
+        statistic = self.problem.class_counts()
+        tp, fn, fp = statistic.by_outcome(self.table(statistic))
+        tn = tp[:, ::-1] if tp.shape[1] == 2 else np.maximum(total(tp + fn) - (tp + fn) - fp, 0)
+        return Counts(tp, fn, fp, tn)
+
+    @cached_property
+    def reported(self) -> Counts:
+        """The positive class, or without one, every class."""
+        return Counts(*(count[:, 1:] for count in self.classes)) if self.problem.task == "binary" else self.classes
+
+    @cached_property
+    def moments(self) -> MomentColumns:
+        return MomentColumns(*np.moveaxis(self.table(Moments(self.problem.outputs)), 2, 0))
+
+    def sums(self, term: Callable[..., np.ndarray], *parameters: float) -> tuple[np.ndarray, np.ndarray]:
+        """The weighted sum of a term of each row, and that of the weights."""
+        table = self.table(Sums(term, parameters, self.problem.outputs))
+        return table[..., 0], table[..., 1]
+
+    def mean(self, term: Callable[..., np.ndarray], *parameters: float) -> np.ndarray:
+        return np.divide(*self.sums(term, *parameters))
+
+    def ranked(self, fold: Fold, contest: Contest | None = None) -> Estimate:
+        contest = contest or self.problem.contest
+        return Estimate(*(column.reshape(-1, contest.lanes) for column in self.ranking(contest, fold)))

@@ -1,0 +1,129 @@
+"""Metrics of the order within each query. Tied scores are averaged over their orders, after McSherry and Najork."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from daskeval.compiled import kernel
+from daskeval.metrics import shares
+from daskeval.metrics.catalogue import Family, whole
+from daskeval.metrics.evidence import Estimate, Evidence
+from daskeval.statistics.queries import Queries, QueryMeans
+
+PER_QUERY = Family("Per query", "with --query", lambda p: p.queries, "--query")
+
+_SKIPPED = "queries with no relevant row"
+_NONE_RELEVANT = "no query has a relevant row"
+
+
+def _mean(e: Evidence, measure: Callable[..., np.ndarray], *parameters: float, by_rows: bool = False) -> Estimate:
+    sums, weight, used, skipped = np.split(e.table(QueryMeans(measure, parameters, by_rows)), 4, axis=1)
+    why = "queries of one class" if by_rows else _SKIPPED
+    return Estimate(
+        sums / weight,
+        counts={"queries": used, "skipped": skipped},
+        caveat=(skipped > 0, f"{{skipped:,}} {why} skipped"),
+    )
+
+
+def _query_auc(q: Queries) -> np.ndarray:
+    return q.read(shares.ROC_AREA)
+
+
+@PER_QUERY.metric("higher", default=True, undefined="no query has rows of both classes")
+def gauc(e: Evidence) -> Estimate:
+    """The mean ROC AUC of the queries, weighted by their rows. Queries of one class are skipped."""
+    return _mean(e, _query_auc, by_rows=True)
+
+
+def _query_ndcg(q: Queries, k: float) -> np.ndarray:
+    top = int(min(k, q.sizes.max()))
+    discount = np.append(1 / np.log2(np.arange(2, top + 2)), 0)
+    so_far = np.append(0, np.cumsum(discount))
+    shared = (so_far.take(q.ahead + q.ties, mode="clip") - so_far.take(q.ahead, mode="clip")) / q.ties
+    query, place, gain = q.ideal
+    return q.add_up(q.gains * shared) / np.bincount(query, gain * discount.take(place, mode="clip"), len(q.sizes))
+
+
+@PER_QUERY.metric("higher", default=True, parameter=whole("k", "10", default=10), undefined=_NONE_RELEVANT)
+def ndcg(e: Evidence, k: float) -> Estimate:
+    """The mean of sum(label / log2(1 + rank)) over the top k, as a share of that sum in the best order."""
+    return _mean(e, _query_ndcg, k)
+
+
+@kernel
+def _expect_payoff(
+    ahead: np.ndarray, ties: np.ndarray, relevant: np.ndarray, payoff: np.ndarray, out: np.ndarray
+) -> None:
+    for i in range(len(ahead)):
+        none_yet = 1.0
+        for place in range(ties[i] - relevant[i] + 1):
+            here = none_yet * relevant[i] / (ties[i] - place)
+            out[i] += here * payoff[ahead[i] + place]
+            none_yet -= here
+
+
+def _first_hit(q: Queries, payoff: np.ndarray) -> np.ndarray:
+    """The expected payoff of the place, from 0, of each query's first relevant row."""
+    relevant = q.steps.bins.pos
+    first = np.flatnonzero((relevant > 0) & (q.steps.tp == relevant))
+    expected, by_query = np.zeros(len(first)), np.zeros(len(q.sizes))
+    _expect_payoff(q.ahead[first], q.ties[first], relevant[first].astype(np.int64), payoff, expected)
+    by_query[q.relevant > 0] = expected
+    return by_query
+
+
+def _reciprocal_rank(q: Queries) -> np.ndarray:
+    return _first_hit(q, 1 / np.arange(1, q.sizes.max() + 1))
+
+
+@PER_QUERY.metric("higher", default=True, undefined=_NONE_RELEVANT)
+def mrr(e: Evidence) -> Estimate:
+    """Mean reciprocal rank: the mean of 1 / the rank of the first relevant row."""
+    return _mean(e, _reciprocal_rank)
+
+
+def _query_average_precision(q: Queries) -> np.ndarray:
+    at = np.flatnonzero(q.steps.bins.pos)
+    relevant, ahead, ties = q.steps.bins.pos[at], q.ahead[at], q.ties[at]
+    harmonic = np.append(0, np.cumsum(1 / np.arange(1, q.sizes.max() + 1)))
+    reciprocals = np.where(ties == 1, 1 / (ahead + 1), harmonic[ahead + ties] - harmonic[ahead])
+    others = (relevant - 1) / np.maximum(ties - 1, 1)  # the chance that another of the tied rows is relevant
+    precisions = (q.steps.tp[at] - relevant + 1 - others * (ahead + 1)) * reciprocals + others * ties
+    return np.bincount(q.steps.lane[at], relevant / ties * precisions, len(q.sizes)) / q.relevant
+
+
+@PER_QUERY.metric("higher", default=True, undefined=_NONE_RELEVANT)
+def mean_ap(e: Evidence) -> Estimate:
+    """The mean of each query's average precision at its relevant rows."""
+    return _mean(e, _query_average_precision)
+
+
+def _query_recall(q: Queries, k: float) -> np.ndarray:
+    return q.read(shares.recall_in_top(k))
+
+
+def _query_precision(q: Queries, k: float) -> np.ndarray:
+    return _query_recall(q, k) * q.relevant / k
+
+
+@PER_QUERY.metric("higher", name="precision", parameter=whole("k", "10"), undefined=_NONE_RELEVANT)
+def precision_at_k(e: Evidence, k: float) -> Estimate:
+    """The mean of the relevant rows in the top k, over k."""
+    return _mean(e, _query_precision, k)
+
+
+@PER_QUERY.metric("higher", name="recall", parameter=whole("k", "10"), undefined=_NONE_RELEVANT)
+def recall_at_k(e: Evidence, k: float) -> Estimate:
+    """The mean share of a query's relevant rows that are in its top k."""
+    return _mean(e, _query_recall, k)
+
+
+def _query_hit(q: Queries, k: float) -> np.ndarray:
+    return _first_hit(q, (np.arange(q.sizes.max()) < k).astype(np.float64))
+
+
+@PER_QUERY.metric("higher", parameter=whole("k", "10"), undefined=_NONE_RELEVANT)
+def hit_rate(e: Evidence, k: float) -> Estimate:
+    """The share of queries with a relevant row in the top k."""
+    return _mean(e, _query_hit, k)

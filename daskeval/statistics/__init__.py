@@ -1,0 +1,1 @@
+"""What is gathered from rows: accumulators, their kernels and how their states merge."""

@@ -1,0 +1,118 @@
+"""Counts of true against predicted classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from daskeval.compiled import Numbering, kernel, summing_kernel
+from daskeval.statistics.predictions import Predictions
+from daskeval.statistics.statistic import Groups, Placed, Shape, State, Statistic
+from daskeval.statistics.tables import Table, grown
+
+
+@dataclass(frozen=True)
+class ClassCounts(Table):
+    """True positives, false negatives and false positives of each class: three counts, where a matrix has thousands."""
+
+    weighted: bool
+    by_class: ClassVar[bool] = True
+
+    def cell_shape(self, classes: int) -> tuple[int, ...]:
+        return (classes, 3)
+
+    def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None:
+        _count_classes(rows.label, rows.prediction, rows.weight if self.weighted else None, group, table)
+
+    def by_outcome(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """tp, fn and fp, each groups by classes."""
+        return table[..., 0], table[..., 1], table[..., 2]
+
+
+@dataclass(frozen=True)
+class TwoClassCounts(ClassCounts):
+    """With two classes the matrix itself is smaller, and takes one update a row."""
+
+    by_class: ClassVar[bool] = False
+
+    def cell_shape(self, classes: int) -> tuple[int, ...]:
+        return (4,)
+
+    def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None:
+        _count_outcomes(rows.label, rows.prediction, rows.weight if self.weighted else None, group, table)
+
+    def by_outcome(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return table[..., [0, 3]], table[..., [1, 2]], table[..., [2, 1]]
+
+
+@kernel
+def _count_classes(
+    label: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None, group: np.ndarray | None, table: np.ndarray
+) -> None:
+    for i in range(len(label)):
+        w = 1.0 if weight is None else weight[i]
+        g = np.uint32(0 if group is None else group[i])
+        wrong = np.uint32(label[i] != prediction[i])
+        table[g, np.uint32(label[i]), wrong] += w
+        table[g, np.uint32(prediction[i]), 2] += w * wrong
+
+
+@summing_kernel
+def _count_outcomes(
+    label: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None, group: np.ndarray | None, table: np.ndarray
+) -> None:
+    tn = fp = fn = tp = np.int64(0) if weight is None else 0.0
+    for i in range(len(label)):
+        w = 1 if weight is None else weight[i]
+        outcome = np.uint32(2 * label[i] + prediction[i])
+        if group is None:
+            tn += w * (outcome == 0)
+            fp += w * (outcome == 1)
+            fn += w * (outcome == 2)
+            tp += w * (outcome == 3)
+        else:
+            table[np.uint32(group[i]), outcome] += w
+    if group is None:
+        for outcome, total in enumerate((tn, fp, fn, tp)):
+            table[0, outcome] += total
+
+
+@dataclass(frozen=True)
+class Confusion(Statistic):
+    """The cells of the confusion matrix that are not zero, for all rows together."""
+
+    def accumulator(self) -> "_Cells":
+        return _Cells()
+
+    def merge(self, parts: Sequence[Placed], shape: Shape) -> State:
+        cells = _Cells()
+        for state, _, classes in parts:
+            cells.add_pairs(classes[state["label"]], classes[state["prediction"]], state["weight"])
+        return cells.state(shape)
+
+
+class _Cells:
+    def __init__(self) -> None:
+        self._pairs = Numbering()
+        self._weight = np.zeros(0)
+
+    def add(self, rows: Predictions, groups: Groups) -> None:
+        self.add_pairs(rows.label, rows.prediction, rows.weight)
+
+    def add_pairs(self, label: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None) -> None:
+        cell = self._pairs((label.astype(np.int64) << 31) | prediction)
+        if spare := grown(len(self._weight), len(self._pairs)) - len(self._weight):
+            self._weight = np.pad(self._weight, (0, spare))
+        _add_weights(cell, weight, self._weight)
+
+    def state(self, shape: Shape) -> State:
+        order = np.argsort(self._pairs.keys)
+        label, prediction = np.divmod(self._pairs.keys[order], 1 << 31)
+        return {"label": label, "prediction": prediction, "weight": self._weight[order]}
+
+
+@kernel
+def _add_weights(cell: np.ndarray, weight: np.ndarray | None, totals: np.ndarray) -> None:
+    for i in range(len(cell)):
+        totals[np.uint32(cell[i])] += 1.0 if weight is None else weight[i]

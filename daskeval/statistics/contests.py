@@ -1,0 +1,95 @@
+"""The ways in which rows are ranked: which scores compete, and which of them count as positive."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from daskeval.compiled import kernel
+from daskeval.statistics.predictions import Predictions, of_class
+
+
+class Entries(NamedTuple):
+    """Scores to rank. Each belongs to a lane, and lanes are ranked apart."""
+
+    score: np.ndarray
+    tag: np.ndarray  # int32: twice the lane, plus one for a positive
+    weight: np.ndarray | None
+
+    def select(self, rows: np.ndarray | slice) -> "Entries":
+        return Entries(self.score[rows], self.tag[rows], None if self.weight is None else self.weight[rows])
+
+    def columns(self) -> dict[str, np.ndarray]:
+        return {name: column for name, column in self._asdict().items() if column is not None}
+
+    @staticmethod
+    def of(columns: dict[str, np.ndarray]) -> "Entries":
+        return Entries(columns["score"], columns["tag"].astype(np.int32, copy=False), columns.get("weight"))
+
+    @staticmethod
+    def joined(parts: Sequence["Entries"]) -> "Entries":
+        columns = [part.columns() for part in parts if len(part.score)] or [_NO_ENTRIES.columns()]
+        return Entries.of({name: np.concatenate([part[name] for part in columns]) for name in columns[0]})
+
+
+_NO_ENTRIES = Entries(np.empty(0), np.empty(0, np.int32), None)
+
+
+@dataclass(frozen=True)
+class Contest(ABC):
+    lanes: int = 1  # for each group; lane l of group g is number g * lanes + l
+
+    @abstractmethod
+    def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries: ...
+
+    def _spread(self, score: np.ndarray, tag: np.ndarray, rows: Predictions, group: np.ndarray | None) -> Entries:
+        """Entries from arrays that have several for each row."""
+        if group is not None:
+            tag += (group * np.int32(2 * self.lanes))[:, None]
+        weight = None if rows.weight is None else np.repeat(rows.weight, tag.shape[1])
+        return Entries(score.ravel(), tag.ravel(), weight)
+
+
+class PositiveClass(Contest):
+    def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries:
+        return Entries(rows.score, rows.label if group is None else group + group + rows.label, rows.weight)
+
+
+class OneVsRest(Contest):
+    """A lane for each class."""
+
+    def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries:
+        tags = np.empty(rows.class_scores.shape, np.int32)
+        _tag_classes(rows.label, tags)
+        return self._spread(rows.class_scores, tags, rows, group)
+
+
+@kernel
+def _tag_classes(label: np.ndarray, tags: np.ndarray) -> None:
+    for i in range(len(label)):
+        for j in range(tags.shape[1]):
+            tags[i, j] = 2 * j + (j == label[i])
+
+
+class OneVsOne(Contest):
+    """Lane a * classes + b ranks the rows of classes a and b by their score for a. Where a is b it means nothing."""
+
+    def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries:
+        classes = rows.class_scores.shape[1]
+        own, other = rows.label[:, None], np.arange(classes - 1, dtype=np.int32)
+        other = other + (other >= own)
+        as_positive = np.broadcast_to(of_class(rows.class_scores, rows.label)[:, None], other.shape)
+        score = np.hstack([as_positive, np.take_along_axis(rows.class_scores, other, axis=1)])
+        tag = np.hstack([2 * (own * classes + other) + 1, 2 * (other * classes + own)])
+        return self._spread(score, tag, rows, group)
+
+
+class AbsoluteErrors(Contest):
+    """A lane for each output of a regression, in which every entry is positive."""
+
+    def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries:
+        errors = np.column_stack([np.subtract(predicted, true, dtype=np.float64) for true, predicted in rows.outputs])
+        tag = np.tile(np.arange(1, 2 * self.lanes, 2, dtype=np.int32), (len(rows), 1))
+        return self._spread(np.abs(errors, out=errors), tag, rows, group)

@@ -1,0 +1,206 @@
+"""A ranking metric is a sum or a maximum over steps, so ranges of scores can be worked out apart and put together.
+
+A bin that holds several values hides their order. A fold says how far that could move its result.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from daskeval.compiled import kernel, summing_kernel
+from daskeval.statistics.steps import Steps, Stretch
+
+
+class Outcome(NamedTuple):
+    """A fold over some steps of each lane. The exact result lies between `least` and `most`."""
+
+    least: np.ndarray
+    most: np.ndarray
+    threshold: np.ndarray
+
+
+class Ranked(NamedTuple):
+    value: np.ndarray
+    error: np.ndarray
+    threshold: np.ndarray
+
+
+class Fold(ABC):
+    needs_negatives: bool
+    needs_positives: bool
+    bounded: bool = True  # if not, it only places a threshold, and is resolved only when everything must be exact
+
+    @abstractmethod
+    def blank(self, lanes: int) -> Outcome: ...
+
+    @abstractmethod
+    def of_steps(self, steps: Stretch) -> Outcome:
+        """Each step on its own."""
+
+    @abstractmethod
+    def reduce(self, parts: Outcome, bounds: np.ndarray, into: Outcome) -> None:
+        """Fold parts[bounds[l]:bounds[l + 1]] into lane l."""
+
+    @abstractmethod
+    def _read(self, outcome: Outcome, totals: np.ndarray) -> Ranked: ...
+
+    @abstractmethod
+    def in_doubt(self, steps: Steps, outcome: Outcome, allowed: np.ndarray) -> np.ndarray:
+        """Steps which, once resolved, bring each lane's error within what it is allowed."""
+
+    def read(self, outcome: Outcome, totals: np.ndarray) -> Ranked:
+        negatives, positives = totals.T > 0
+        defined = (negatives | positives) & (negatives >= self.needs_negatives) & (positives >= self.needs_positives)
+        with np.errstate(all="ignore"):
+            return Ranked(*(np.where(defined, column, np.nan) for column in self._read(outcome, totals)))
+
+
+def fold_steps(folds: Sequence[Fold], steps: Steps, skip: np.ndarray | None = None) -> list[Outcome]:
+    outcomes = [fold.blank(len(steps.totals)) for fold in folds]
+    with np.errstate(all="ignore"):
+        for stretch in steps.stretches():
+            for fold, outcome in zip(folds, outcomes, strict=True):
+                parts = fold.of_steps(stretch)
+                if skip is not None:
+                    pairs = zip(fold.blank(1), parts, strict=True)
+                    parts = Outcome(*(np.where(skip[stretch.span], nothing, part) for nothing, part in pairs))
+                fold.reduce(parts, stretch.bounds, Outcome(*(column[stretch.lanes] for column in outcome)))
+    return outcomes
+
+
+@dataclass(frozen=True, repr=False)
+class Total(Fold):
+    """The sum of each step's `share`, over `scale(negatives, positives)`.
+
+    `share` takes a step's entries as tied. `limits` are the least and most that it could be in any other order.
+    """
+
+    share: Callable[..., np.ndarray]
+    limits: Callable[..., tuple[np.ndarray, np.ndarray]]
+    scale: Callable[..., np.ndarray]
+    parameters: tuple[float, ...] = ()
+    needs_negatives: bool = False
+    needs_positives: bool = True
+
+    def __repr__(self) -> str:
+        return f"Total({self.share.__name__}, {self.scale.__name__}, {self.parameters})"
+
+    def blank(self, lanes: int) -> Outcome:
+        return Outcome(np.zeros(lanes), np.zeros(lanes), np.full(lanes, np.nan))
+
+    def of_steps(self, steps: Stretch) -> Outcome:
+        least = most = self.share(steps, *self.parameters)
+        if steps.rows is not None:
+            mixed = (steps.low < steps.high) & (steps.rows > 1)
+            least, most = (np.where(mixed, limit, least) for limit in self.limits(steps, *self.parameters))
+        return Outcome(least, most, steps.low)
+
+    def reduce(self, parts: Outcome, bounds: np.ndarray, into: Outcome) -> None:
+        _add_by_lane(parts.least, bounds, into.least)
+        _add_by_lane(parts.most, bounds, into.most)
+
+    def _read(self, outcome: Outcome, totals: np.ndarray) -> Ranked:
+        twice = 2 * self.scale(*totals.T, *self.parameters)
+        least, most, threshold = outcome
+        return Ranked((least + most) / twice, abs(most - least) / twice, threshold)
+
+    def in_doubt(self, steps: Steps, outcome: Outcome, allowed: np.ndarray) -> np.ndarray:
+        # Half of a lane's allowance is shared out by step and half by weight, so small and crowded steps may both stay.
+        allowed = np.where(self.read(outcome, steps.totals).error > allowed, allowed, np.inf)
+        allowed = allowed * self.scale(*steps.totals.T, *self.parameters)
+        by_step, by_weight = allowed / np.diff(steps.bins.bounds), allowed / steps.totals.sum(axis=1)
+        doubtful = np.empty(len(steps.tp), bool)
+        for part in steps.stretches():
+            least, most, _ = self.of_steps(part)
+            leeway = part.per_step(by_step) + part.per_step(by_weight) * (part.pos + part.neg)
+            doubtful[part.span] = abs(most - least) > leeway
+        return doubtful
+
+
+@summing_kernel
+def _add_by_lane(values: np.ndarray, bounds: np.ndarray, sums: np.ndarray) -> None:
+    for lane in range(len(sums)):
+        run, total = values[bounds[lane] : bounds[lane + 1]], 0.0
+        for i in range(len(run)):
+            total += run[i]
+        sums[lane] += total
+
+
+class Point(NamedTuple):
+    """Where a threshold leaves a ranking."""
+
+    threshold: np.ndarray
+    fp: np.ndarray
+    tp: np.ndarray
+    negatives: np.ndarray
+    positives: np.ndarray
+
+
+@dataclass(frozen=True, repr=False)
+class Best(Fold):
+    """The greatest `objective` at any threshold, or 0, and the highest threshold that reaches it.
+
+    The objective is NaN where a point does not qualify. Within a bin it must peak where all of one class come first.
+    """
+
+    objective: Callable[..., np.ndarray]
+    parameters: tuple[float, ...] = ()
+    needs_negatives: bool = False
+    needs_positives: bool = True
+    bounded: bool = True
+
+    def __repr__(self) -> str:
+        return f"Best({self.objective.__name__}, {self.parameters})"
+
+    def blank(self, lanes: int) -> Outcome:
+        return Outcome(*np.full((3, lanes), -np.inf))
+
+    def of_steps(self, steps: Stretch) -> Outcome:
+        def at(threshold: np.ndarray, fp: np.ndarray, tp: np.ndarray) -> np.ndarray:
+            return self.objective(Point(threshold, fp, tp, steps.negatives, steps.positives), *self.parameters)
+
+        least = most = at(steps.low, steps.fp, steps.tp)
+        if steps.rows is not None:
+            corners = np.fmax(
+                at(steps.high, steps.fp - steps.neg, steps.tp), at(steps.high, steps.fp, steps.tp - steps.pos)
+            )
+            most = np.where(steps.low < steps.high, np.fmax(corners, at(steps.high, steps.fp, steps.tp)), least)
+        return Outcome(least, most, steps.low)
+
+    def reduce(self, parts: Outcome, bounds: np.ndarray, into: Outcome) -> None:
+        _keep_best(*parts, bounds, *into)
+
+    def _read(self, outcome: Outcome, totals: np.ndarray) -> Ranked:
+        least, most = (np.where(side > -np.inf, side, 0.0) for side in outcome[:2])
+        return Ranked(least, most - least, np.where(outcome.least > -np.inf, outcome.threshold, np.nan))
+
+    def in_doubt(self, steps: Steps, outcome: Outcome, allowed: np.ndarray) -> np.ndarray:
+        value = self.read(outcome, steps.totals).value
+        enough = np.where(allowed == 0, value, value + allowed if self.bounded else np.inf)
+        doubtful = np.empty(len(steps.tp), bool)
+        for part in steps.stretches():
+            doubtful[part.span] = (self.of_steps(part).most >= part.per_step(enough)) & (part.low < part.high)
+        return doubtful
+
+
+@kernel
+def _keep_best(
+    least: np.ndarray,
+    most: np.ndarray,
+    threshold: np.ndarray,
+    bounds: np.ndarray,
+    best: np.ndarray,
+    ceiling: np.ndarray,
+    chosen: np.ndarray,
+) -> None:
+    for lane in range(len(best)):
+        value, limit, place = best[lane], ceiling[lane], chosen[lane]
+        for i in range(np.uint64(bounds[lane]), np.uint64(bounds[lane + 1])):
+            if least[i] > value or (least[i] == value and threshold[i] > place):
+                value, place = least[i], threshold[i]
+            if most[i] > limit:
+                limit = most[i]
+        best[lane], ceiling[lane], chosen[lane] = value, limit, place

@@ -1,0 +1,119 @@
+"""Moments of a regression's labels and errors, kept about their means so that a large offset costs no digits."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from daskeval.compiled import difference, greater, inline, kernel, lesser, summing_kernel
+from daskeval.statistics.predictions import Predictions
+from daskeval.statistics.tables import Table
+
+
+class MomentColumns(NamedTuple):
+    weight: np.ndarray
+    label_mean: np.ndarray
+    label_squares: np.ndarray  # about the mean
+    error_mean: np.ndarray
+    error_squares: np.ndarray  # about the mean
+    absolute_error: np.ndarray
+    largest_error: np.ndarray
+    lowest_label: np.ndarray
+    highest_label: np.ndarray
+
+
+_WIDTH = len(MomentColumns._fields)
+
+
+@dataclass(frozen=True)
+class Moments(Table):
+    outputs: int
+
+    def cell_shape(self, classes: int) -> tuple[int, ...]:
+        return (self.outputs, _WIDTH)
+
+    def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None:
+        for output, (label, prediction) in enumerate(rows.outputs):
+            if group is None:
+                _add_batch(label, prediction, rows.weight, table[0], output)
+            else:
+                _add_rows(label, prediction, rows.weight, group, table.reshape(-1, _WIDTH), output, self.outputs)
+
+    def combine(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        combined = np.array(left, order="C")
+        _add_cells(combined.reshape(-1, _WIDTH), np.array(right, order="C").reshape(-1, _WIDTH))
+        return combined
+
+
+@inline
+def _absorb(cells: np.ndarray, at: int, part: tuple[float, ...]) -> None:
+    """The pairwise update of Chan, Golub and LeVeque."""
+    weight, label_mean, label_squares, error_mean, error_squares, absolute, largest, lowest, highest = part
+    before = cells[at, 0]
+    share = weight / (before + weight)
+    label_gap, error_gap = label_mean - cells[at, 1], error_mean - cells[at, 3]
+    cells[at, 0] = before + weight
+    cells[at, 1] += label_gap * share
+    cells[at, 2] += label_squares + label_gap * before * share * label_gap
+    cells[at, 3] += error_gap * share
+    cells[at, 4] += error_squares + error_gap * before * share * error_gap
+    cells[at, 5] += absolute
+    cells[at, 6] = greater(cells[at, 6], largest)
+    cells[at, 7] = lesser(cells[at, 7], lowest) if before else lowest
+    cells[at, 8] = greater(cells[at, 8], highest) if before else highest
+
+
+@kernel
+def _add_cells(cells: np.ndarray, more: np.ndarray) -> None:
+    for at in range(len(cells)):
+        part = more[at]
+        if part[0]:
+            _absorb(cells, at, (part[0], part[1], part[2], part[3], part[4], part[5], part[6], part[7], part[8]))
+
+
+@kernel
+def _add_rows(
+    label: np.ndarray,
+    prediction: np.ndarray,
+    weight: np.ndarray | None,
+    group: np.ndarray,
+    cells: np.ndarray,
+    output: int,
+    outputs: int,
+) -> None:
+    for i in range(len(label)):
+        w = 1.0 if weight is None else weight[i]
+        y = np.float64(label[i])
+        error = prediction[i] - y
+        _absorb(
+            cells, np.uint32(group[i] * outputs + output), (w, y, 0.0, error, 0.0, w * abs(error), abs(error), y, y)
+        )
+
+
+@summing_kernel
+def _add_batch(
+    label: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None, cells: np.ndarray, at: int
+) -> None:
+    total = label_sum = error_sum = absolute = largest = 0.0
+    for i in range(len(label)):
+        w = 1.0 if weight is None else weight[i]
+        y = np.float64(label[i])
+        error = difference(prediction[i], y)
+        total += w
+        label_sum += w * y
+        error_sum += w * error
+        absolute += w * abs(error)
+        largest = greater(largest, abs(error))
+    label_mean, error_mean = label_sum / total, error_sum / total
+    label_squares = error_squares = 0.0
+    lowest = highest = np.float64(label[0])
+    for i in range(len(label)):
+        w = 1.0 if weight is None else weight[i]
+        y = np.float64(label[i])
+        label_gap, error_gap = difference(y, label_mean), difference(difference(prediction[i], y), error_mean)
+        label_squares += w * label_gap * label_gap
+        error_squares += w * error_gap * error_gap
+        lowest, highest = lesser(lowest, y), greater(highest, y)
+    _absorb(
+        cells, at, (total, label_mean, label_squares, error_mean, error_squares, absolute, largest, lowest, highest)
+    )

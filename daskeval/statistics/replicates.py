@@ -1,0 +1,76 @@
+"""A ranking metric with one bucket of rows left out at a time, for the jackknife."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from daskeval.statistics.contests import Entries
+from daskeval.statistics.folds import Fold, fold_steps
+from daskeval.statistics.ordering import order_by_score
+from daskeval.statistics.statistic import State
+from daskeval.statistics.steps import Bins, Steps
+
+BUCKETS = 32
+_EVEN_BINS = 256  # equally full, which is as fine as a few thousand of a histogram's
+_BLOCK = 1 << 13  # bins handled together
+
+# Some rankings, the bounds of their bins, and weights by bucket, class and bin.
+_Block = tuple[slice, np.ndarray, np.ndarray]
+
+
+def replicates(state: State, groups: int, lanes: int, folds: Sequence[Fold]) -> np.ndarray:
+    """Values by fold, group, bucket left out and lane, from a `Histogram` that has a group for each group's bucket."""
+    values = np.full((len(folds), BUCKETS, groups * lanes), np.nan)
+    blocks = _of_grid(state, groups, lanes) if "counts" in state else _of_entries(Entries.of(state), groups, lanes)
+    for rankings, bounds, weights in blocks:
+        others = np.maximum(weights.sum(axis=1, keepdims=True) - weights, 0)
+        size = weights.shape[2]
+        every = np.append((np.arange(BUCKETS)[:, None] * size + bounds[:-1]).ravel(), BUCKETS * size)
+        unused = np.empty(BUCKETS * size)
+        steps = Steps.of(Bins(every, unused, unused, others[0].ravel(), others[1].ravel()))
+        for into, fold, outcome in zip(values, folds, fold_steps(folds, steps), strict=True):
+            into[:, rankings] = fold.read(outcome, steps.totals).value.reshape(BUCKETS, -1)
+    return values.reshape(len(folds), BUCKETS, groups, lanes).swapaxes(1, 2)
+
+
+def _of_grid(state: State, groups: int, lanes: int) -> Iterator[_Block]:
+    bins = len(state["low"])
+    grid = state.get("weights", state["counts"]).reshape(bins, groups, BUCKETS, lanes, 2)
+    at_once = max(_BLOCK // (bins * lanes), 1)
+    for start in range(0, groups, at_once):
+        weights = grid[:, start : start + at_once].transpose(4, 2, 1, 3, 0).reshape(2, BUCKETS, -1)
+        used = weights.any(axis=(0, 1))
+        bounds = np.concatenate([[0], np.cumsum(used.reshape(-1, bins).sum(axis=1))])
+        rankings = slice(start * lanes, start * lanes + len(bounds) - 1)
+        yield rankings, bounds, weights.compress(used, axis=2).astype(np.float64, copy=False)
+
+
+def _of_entries(entries: Entries, groups: int, lanes: int) -> Iterator[_Block]:
+    if not len(entries.score):
+        return
+    cell, lane = np.divmod(entries.tag >> 1, lanes)
+    ranking, column = cell // BUCKETS * lanes + lane, (entries.tag & 1) * BUCKETS + cell % BUCKETS
+    keys, origin, row_bounds = order_by_score(entries.score, ranking, groups * lanes, np.arange(len(cell), dtype=float))
+    origin, sizes = origin.astype(np.intp), np.diff(row_bounds)
+
+    # A bin starts at the first new score of each even share of a ranking's rows.
+    starts = np.append(True, keys[1:] != keys[:-1])
+    first_rows = row_bounds[:-1][sizes > 0]
+    starts[first_rows] = True
+    at = np.flatnonzero(starts)
+    owner = ranking[origin[at]]
+    share = (at - row_bounds[owner]) * _EVEN_BINS // sizes[owner]
+    starts[at[1:][(share[1:] == share[:-1]) & (owner[1:] == owner[:-1])]] = False
+    bins_before = np.concatenate([[0], np.cumsum(starts)])
+
+    bounds = bins_before[row_bounds]
+    cuts = np.unique(np.append(np.searchsorted(bounds, np.arange(0, bounds[-1], _BLOCK)), len(sizes)))
+    for first, stop in pairwise(cuts):
+        rows, size = slice(row_bounds[first], row_bounds[stop]), bounds[stop] - bounds[first]
+        place = column[origin[rows]] * size + (bins_before[1:][rows] - 1 - bounds[first])
+        weight = None if entries.weight is None else entries.weight[origin[rows]]
+        weights = (
+            np.bincount(place, weight, 2 * BUCKETS * size).reshape(2, BUCKETS, size).astype(np.float64, copy=False)
+        )
+        yield slice(first, stop), bounds[first : stop + 1] - bounds[first], weights

@@ -1,0 +1,151 @@
+"""The steps of a ranking: what each lowering of the threshold lets in. Every ranking metric is read off them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from daskeval.compiled import kernel
+from daskeval.statistics.contests import Entries
+from daskeval.statistics.ordering import Ordered, order_by_score, score_of
+from daskeval.statistics.statistic import State
+
+_STRETCH = 1 << 14  # steps whose temporaries stay in the processor's cache
+
+
+class Bins(NamedTuple):
+    """Ranges of scores, lane by lane and from the highest down, with the weight of each class in them."""
+
+    bounds: np.ndarray  # lane l is bounds[l]:bounds[l + 1]
+    low: np.ndarray
+    high: np.ndarray  # the same array as `low` if every bin holds one value
+    neg: np.ndarray
+    pos: np.ndarray
+    rows: np.ndarray | None = None  # known where bins may hold several values
+
+    @staticmethod
+    def of_state(state: State, lanes: int) -> "Bins":
+        """From a `Histogram`'s state."""
+        if "counts" not in state:
+            return Bins.of_entries(Entries.of(state), lanes)
+        rows = (state["counts"][:, 0::2] + state["counts"][:, 1::2]).T.copy()
+        lane, at = np.nonzero(rows)
+        cell, weights = at * (2 * lanes) + 2 * lane, state.get("weights", state["counts"]).ravel()
+        neg, pos = (weights.take(cell + side).astype(np.float64, copy=False) for side in (0, 1))
+        bounds = np.searchsorted(lane, np.arange(lanes + 1))
+        return Bins(bounds, state["low"].take(at), state["high"].take(at), neg, pos, rows[lane, at].astype(np.int64))
+
+    @staticmethod
+    def of_entries(entries: Entries, lanes: int) -> "Bins":
+        signed = np.empty(len(entries.score))
+        _sign(entries.tag, entries.weight, signed)
+        return Bins.of_ordered(order_by_score(entries.score, entries.tag >> 1, lanes, signed))
+
+    @staticmethod
+    def of_ordered(ordered: Ordered) -> "Bins":
+        """A bin for each distinct score. The payload is a positive's weight, or minus a negative's."""
+        bounds, columns = np.zeros_like(ordered.bounds), np.empty((3, len(ordered.keys)))
+        _collapse_ties(*ordered, bounds, *columns)
+        score, neg, pos = columns[:, : bounds[-1]]
+        return Bins(bounds, score, score, neg, pos)
+
+
+@kernel
+def _sign(tag: np.ndarray, weight: np.ndarray | None, signed: np.ndarray) -> None:
+    for i in range(len(tag)):
+        signed[i] = (2.0 * (tag[i] & 1) - 1.0) * (1.0 if weight is None else weight[i])
+
+
+@kernel
+def _collapse_ties(
+    keys: np.ndarray,
+    signed: np.ndarray,
+    row_bounds: np.ndarray,
+    bounds: np.ndarray,
+    score: np.ndarray,
+    neg: np.ndarray,
+    pos: np.ndarray,
+) -> None:
+    at = -1
+    for lane in range(len(bounds) - 1):
+        run, weights = keys[row_bounds[lane] : row_bounds[lane + 1]], signed[row_bounds[lane] : row_bounds[lane + 1]]
+        negative = positive = 0.0
+        previous = ~run[0] if len(run) else 0
+        for i in range(len(run)):
+            tied = run[i] == previous  # used as a number: a branch on it would be a coin toss
+            at += 1 - tied
+            size = abs(weights[i])
+            negative, positive = (
+                negative * tied + 0.5 * (size - weights[i]),
+                positive * tied + 0.5 * (size + weights[i]),
+            )
+            previous, place = run[i], np.uint64(at)
+            score[place], neg[place], pos[place] = score_of(~previous), negative, positive
+        bounds[lane + 1] = at + 1
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Bins, with the false and true positives that are at or above each."""
+
+    bins: Bins
+    fp: np.ndarray
+    tp: np.ndarray
+    totals: np.ndarray  # each lane's negatives and positives
+
+    @staticmethod
+    def of(bins: Bins, above: np.ndarray | None = None, totals: np.ndarray | None = None) -> "Steps":
+        """Where a lane is only part of a ranking, `above` is what ranks higher and `totals` are the whole ranking's."""
+        running = np.zeros((len(bins.bounds) - 1, 2)) if above is None else above.copy()
+        fp, tp = np.empty((2, len(bins.pos)))
+        _cumulate(bins.bounds, bins.neg, bins.pos, running, fp, tp)
+        return Steps(bins, fp, tp, running if totals is None else totals)
+
+    @cached_property
+    def lane(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.totals), dtype=np.int32), np.diff(self.bins.bounds))
+
+    def stretches(self) -> Iterator["Stretch"]:
+        for start in range(0, len(self.tp), _STRETCH):
+            yield Stretch(self, slice(start, min(start + _STRETCH, len(self.tp))))
+
+
+@kernel
+def _cumulate(
+    bounds: np.ndarray, neg: np.ndarray, pos: np.ndarray, running: np.ndarray, fp: np.ndarray, tp: np.ndarray
+) -> None:
+    for lane in range(len(running)):
+        negatives, positives = running[lane, 0], running[lane, 1]
+        for i in range(np.uint64(bounds[lane]), np.uint64(bounds[lane + 1])):
+            negatives += neg[i]
+            positives += pos[i]
+            fp[i], tp[i] = negatives, positives
+        running[lane, 0], running[lane, 1] = negatives, positives
+
+
+class Stretch:
+    """Consecutive steps, as a metric's formula sees them."""
+
+    def __init__(self, steps: Steps, span: slice) -> None:
+        bins = steps.bins
+        first = int(np.searchsorted(bins.bounds, span.start, "right")) - 1
+        self.span, self.lanes = span, slice(first, int(np.searchsorted(bins.bounds, span.stop)))
+        self.bounds = bins.bounds[first : self.lanes.stop + 1].clip(span.start, span.stop) - span.start
+        self.low, self.high, self.neg, self.pos = bins.low[span], bins.high[span], bins.neg[span], bins.pos[span]
+        self.fp, self.tp = steps.fp[span], steps.tp[span]
+        self.rows = None if bins.rows is None else bins.rows[span]
+        self._totals = steps.totals
+
+    def per_step(self, by_lane: np.ndarray) -> np.ndarray:
+        mine = by_lane[self.lanes]
+        return mine if len(mine) == 1 else np.repeat(mine, np.diff(self.bounds))
+
+    @cached_property
+    def negatives(self) -> np.ndarray:
+        return self.per_step(self._totals[:, 0])
+
+    @cached_property
+    def positives(self) -> np.ndarray:
+        return self.per_step(self._totals[:, 1])
