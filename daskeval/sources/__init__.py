@@ -4,7 +4,8 @@ paths -> listing -> packing -> packs; each pack: formats -> blocks -> conversion
 """
 
 from daskeval.sources.batches import NO_ID, NO_TIME, Batch, Categories, Column, Kind
+from daskeval.sources.listing import has_files
 from daskeval.sources.opening import open_source
 from daskeval.sources.source import Pack, Source
 
-__all__ = ["NO_ID", "NO_TIME", "Batch", "Categories", "Column", "Kind", "Pack", "Source", "open_source"]
+__all__ = ["NO_ID", "NO_TIME", "Batch", "Categories", "Column", "Kind", "Pack", "Source", "has_files", "open_source"]

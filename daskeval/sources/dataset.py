@@ -75,6 +75,10 @@ class FilePack(Pack):
         return tuple(file.location for file in self.share.files)
 
     @property
+    def folder(self) -> str:  # type: ignore[override]
+        return self.share.files[0].folder
+
+    @property
     def bytes(self) -> int:  # type: ignore[override]
         return sum(file.size for file in self.share.files) // self.share.parts
 
@@ -131,14 +135,14 @@ class FileSource(Source):
         found = (file for file in candidates if _first_block(self._reader, file, self.columns[:1]))
         return next(found, self._files[self._described])
 
-    def packs(self) -> list[Pack]:
-        shares = share_out(self._files, self._reader.is_splittable)
+    def packs(self, scale: int = 1) -> list[Pack]:
+        shares = share_out(self._files, self._reader.is_splittable, scale)
         return [FilePack(share, self._reader, self._where, self._first_with_rows) for share in shares]
 
     def sample(self, columns: Sequence[Column]) -> Batch | None:
         first = self._first_with_rows
         block = self._first_block([column.name for column in columns])
-        return block and _converter(self._reader, first, columns, ())(block, first.origin, first.position())
+        return _converter(self._reader, first, columns, ())(block, first.origin, first.position()) if block else None
 
     def _first_block(self, names: Sequence[str]) -> Block | None:
         return _first_block(self._reader, self._first_with_rows, names)

@@ -23,6 +23,17 @@ _BOOKKEEPING = ("_temporary", "_delta_log", "_spark_metadata", "_change_data", "
 _WILDCARD = re.compile(r"[*?\[]")
 
 
+class NothingFound(InputError):
+    """A path leads to no data files."""
+
+
+def has_files(path: str) -> bool:
+    try:
+        return bool(Listing([path]).files)
+    except NothingFound:
+        return False
+
+
 def _is_skipped(name: str, is_folder: bool) -> bool:
     if is_folder:
         return name[0] == "." or (name[0] == "_" and not key_of(name))
@@ -42,7 +53,7 @@ class Listing:
         for path in paths:
             before = self._matches
             if not self._add(path, among_others=len(paths) > 1) and self._matches == before:
-                raise InputError(f"{storage.redacted(path)} holds no data files. Check the path.")
+                raise NothingFound(f"{storage.redacted(path)} holds no data files. Check the path.")
         self.files = sorted(self._found.values())
 
     def _add(self, path: str, among_others: bool) -> bool:
@@ -62,7 +73,7 @@ class Listing:
         elif os.path.exists(location):
             raise InputError(f"{path} is a pipe or a device, which cannot be read twice. Save it to a file first.")
         elif not self._glob(location):
-            raise InputError(f"{storage.redacted(path)}: no such file or folder. Check the path.")
+            raise NothingFound(f"{storage.redacted(path)}: no such file or folder. Check the path.")
         return False
 
     def _glob(self, location: str) -> bool:

@@ -23,11 +23,11 @@ class Share(NamedTuple):
     parts: int = 1
 
 
-def share_out(files: Sequence[File], is_splittable: Callable[[File], bool]) -> Iterator[Share]:
+def share_out(files: Sequence[File], is_splittable: Callable[[File], bool], scale: int) -> Iterator[Share]:
     for _, group in groupby(files, key=lambda file: file.folder):
         folder = list(group)
         costs = np.cumsum([0, *(file.size + _FILE_COST for file in folder)])
-        limit = next((size for size in _PACK_SIZES if size * _PACKS_PER_FOLDER >= costs[-1]), _PACK_SIZES[-1])
+        limit = scale * next((size for size in _PACK_SIZES if size * _PACKS_PER_FOLDER >= costs[-1]), _PACK_SIZES[-1])
         for first, last in _ranges(folder, costs, limit):
             file = folder[first]
             parts = 1 << (max(file.size - 1, 0) // limit).bit_length()  # a power of two shares out evenly

@@ -15,6 +15,7 @@ class Pack(ABC):
 
     key: str | None = None  # changes whenever its rows might; None if they cannot be cached
     files: tuple[str, ...] = ()
+    folder: str = ""  # equal for the packs of one folder
     bytes: int = 0
     upstream: Any = None  # a task whose result must be passed to `resolved` before reading
 
@@ -35,8 +36,8 @@ class Source(ABC):
     folder_keys: list[str]
 
     @abstractmethod
-    def packs(self) -> list[Pack]:
-        """In the order of the rows. The inputs alone decide them, never the number of workers."""
+    def packs(self, scale: int = 1) -> list[Pack]:
+        """In row order, `scale` times the usual size. The inputs alone decide them, never the number of workers."""
 
     @abstractmethod
     def sample(self, columns: Sequence[Column]) -> Batch | None:

@@ -40,42 +40,42 @@ class TablePack(Pack):
 
 
 class TableSource(Source):
-    def __init__(self, packs: list[TablePack], empty: Frame, names: Sequence[str]) -> None:
-        self._packs = packs
+    def __init__(self, tables: Sequence[Any], names: Sequence[str], where: tuple[Condition, ...]) -> None:
+        self._where, self._row_bytes = where, 8 * max(len(names), 1)
+        self._parts: list[Any] = []  # frames, and the delayed partitions of Dask DataFrames
+        for table in tables:
+            self._parts += table.to_delayed() if _is_dask(table) else [Frame.of(table)]
         self._head: Frame | None = None
-        self.columns = as_named(empty.columns(), names, ORIGIN)
-        self.bytes = sum(pack.bytes for pack in packs)
+        first = Frame.of(tables[0]._meta) if _is_dask(tables[0]) else self._parts[0]
+        self.columns = as_named(first.columns(), names, ORIGIN)
+        self.bytes = sum(part.rows * self._row_bytes for part in self._parts if isinstance(part, Frame))
         self.locations, self.folder_keys = [], []
-        shape = (self.columns, [pack.upstream.key if pack.frame is None else pack.frame.rows for pack in packs])
+        shape = (self.columns, [part.rows if isinstance(part, Frame) else part.key for part in self._parts])
         self.fingerprint = blake2b(repr(shape).encode(), digest_size=16).hexdigest()
 
-    def packs(self) -> list[Pack]:
-        return list(self._packs)
+    def packs(self, scale: int = 1) -> list[Pack]:
+        packs: list[Pack] = []
+        for index, part in enumerate(self._parts):
+            start = index * _TABLE_STRIDE
+            if not isinstance(part, Frame):
+                packs.append(TablePack(None, self._where, start, upstream=part))
+                continue
+            count = 1 << (max(part.rows - 1, 0) // (scale * _PACK_ROWS)).bit_length()  # shares out evenly
+            for first, last in pairwise(part.rows * cut // count for cut in range(count + 1)):
+                size = (last - first) * self._row_bytes
+                packs.append(TablePack(part.slice(first, last), self._where, start + first, size))
+        return packs
 
     def sample(self, columns: Sequence[Column]) -> Batch | None:
         block = self._first_block([column.name for column in columns])
-        return block and Converter(columns, ())(block, ORIGIN, 0)
+        return Converter(columns, ())(block, ORIGIN, 0) if block else None
 
     def _first_block(self, names: Sequence[str]) -> Block | None:
         if self._head is None:
-            heads = (pack.frame or Frame.of(pack.upstream.head(SAMPLE_ROWS).compute()) for pack in self._packs)
+            heads = (p if isinstance(p, Frame) else Frame.of(p.head(SAMPLE_ROWS).compute()) for p in self._parts)
             self._head = next((head.slice(0, min(head.rows, SAMPLE_ROWS)) for head in heads if head.rows), None)
-        return self._head and shortened(next(self._head.blocks(names)))
+        return shortened(next(self._head.blocks(names))) if self._head else None
 
 
-def open_table(tables: Sequence[Any], names: Sequence[str], where: tuple[Condition, ...]) -> Source:
-    packs: list[TablePack] = []
-    frames = []
-    for table in tables:
-        if hasattr(table, "to_delayed") and hasattr(table, "columns"):
-            frames.append(Frame.of(table._meta))
-            for partition in table.to_delayed():
-                packs.append(TablePack(None, where, len(packs) * _TABLE_STRIDE, upstream=partition))
-            continue
-        frames.append(frame := Frame.of(table))
-        start = len(packs) * _TABLE_STRIDE
-        count = 1 << (max(frame.rows - 1, 0) // _PACK_ROWS).bit_length()  # a power of two shares out evenly
-        for first, last in pairwise(frame.rows * part // count for part in range(count + 1)):
-            size = 8 * (last - first) * max(len(names), 1)
-            packs.append(TablePack(frame.slice(first, last), where, start + first, size))
-    return TableSource(packs, frames[0], names)
+def _is_dask(table: Any) -> bool:
+    return hasattr(type(table), "to_delayed") and hasattr(table, "columns")

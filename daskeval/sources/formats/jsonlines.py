@@ -196,7 +196,9 @@ class _Table:
             regular[str(index)] = [_regular(value, kind) for value in values]
         lines = (json.dumps(dict(zip(regular, row, strict=True))) for row in zip(*regular.values(), strict=True))
         try:
-            types = {(key,): kind for key, kind in zip(regular, self._types.values(), strict=True)}
+            types: dict[FieldPath, pa.DataType] = {
+                (key,): kind for key, kind in zip(regular, self._types.values(), strict=True)
+            }
             rows, arrays = _parse("\n".join(lines).encode(), types)
         except pa.ArrowInvalid:
             names = ", ".join(repr(name) for name, path in self._paths.items() if self._types[path].num_fields)
