@@ -1,0 +1,21 @@
+import pytest
+
+from daskeval.evaluation import bucket_pass, knowledge, plan, refinement, run
+from daskeval.statistics import histogram, ranges
+
+
+@pytest.fixture
+def miniature(monkeypatch):
+    """Shrinks every budget, so that a few thousand rows take the paths that a billion do."""
+
+    def score_histogram(contest, slicing):
+        return histogram.Histogram(contest, 64 if slicing else 256)
+
+    for module in (plan, knowledge):
+        monkeypatch.setattr(module, "score_histogram", score_histogram)
+    for module in (histogram, bucket_pass):
+        monkeypatch.setattr(module, "KEPT_WHOLE", 500)
+    monkeypatch.setattr(run, "EXACT_UP_TO", 500)
+    monkeypatch.setattr(refinement, "_SORTABLE", 400)
+    monkeypatch.setattr(refinement, "_SHARD_ROWS", (300, 300))
+    monkeypatch.setattr(ranges, "_ZOOM_BITS", 6)

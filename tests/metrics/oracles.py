@@ -1,0 +1,168 @@
+"""An independent answer for every metric, from scikit-learn wherever it has one."""
+
+from itertools import combinations, permutations, product
+from types import SimpleNamespace
+
+import numpy as np
+from scipy.stats import entropy
+from sklearn import metrics as sk
+
+from tests.tables import CLASSES
+
+
+def given(table, weighted):
+    """y, p (predicted), s (scores) and w, from one of the sample tables."""
+    d = SimpleNamespace(y=table["y"], w=table["w"] if weighted else np.ones(len(table["y"])))
+    if "s" in table:
+        d.s, d.p = table["s"], (table["s"] >= 0.5).astype(int)
+    elif "p" in table:
+        d.p = table["p"]
+    else:
+        d.s = np.column_stack([table[f"p_{name}"] for name in CLASSES])
+        d.p = np.array(CLASSES)[d.s.argmax(axis=1)]
+    return d
+
+
+def classes(function, **options):
+    return lambda d: function(d.y, d.p, sample_weight=d.w, **options)
+
+
+def scores(function, **options):
+    return lambda d: function(d.y, d.s, sample_weight=d.w, **options)
+
+
+def cell(truth, predicted):
+    return lambda d: sk.confusion_matrix(d.y, d.p, sample_weight=d.w)[truth, predicted]
+
+
+def roc(d):
+    return sk.roc_curve(d.y, d.s, sample_weight=d.w, drop_intermediate=False)[:2]
+
+
+def pr(d):
+    return sk.precision_recall_curve(d.y, d.s, sample_weight=d.w)[:2]
+
+
+def precision_in_top(d, top):
+    _, fp, _, tp, _ = sk.confusion_matrix_at_thresholds(d.y, d.s, sample_weight=d.w)
+    return np.interp(top, np.append(0, tp + fp), np.append(0, tp)) / min(top, d.w.sum())
+
+
+def ece(confidence, right, weight):
+    bins = np.searchsorted(np.linspace(0, 1, 11)[1:-1], confidence)
+    return sum(abs((weight * (confidence - right))[bins == at].sum()) for at in range(10)) / weight.sum()
+
+
+def one_vs_one(d):
+    def auc(a, b):
+        rows = np.isin(d.y, [CLASSES[a], CLASSES[b]])
+        return sk.roc_auc_score(d.y[rows] == CLASSES[a], d.s[rows, a], sample_weight=d.w[rows])
+
+    return np.mean([(auc(a, b) + auc(b, a)) / 2 for a, b in combinations(range(len(CLASSES)), 2)])
+
+
+def normalized_entropy(d):
+    return sk.log_loss(d.y, d.s, sample_weight=d.w) / entropy([d.w[d.y == name].sum() for name in set(d.y)])
+
+
+ANY_CLASSES = {
+    "accuracy": classes(sk.accuracy_score),
+    "correct": classes(sk.accuracy_score, normalize=False),
+    "balanced_accuracy": classes(sk.balanced_accuracy_score),
+    "mcc": classes(sk.matthews_corrcoef),
+    "cohen_kappa": classes(sk.cohen_kappa_score),
+    **{
+        f"{name}_{average}": classes(getattr(sk, f"{name}_score"), average=average, zero_division=0)
+        for name, average in product(("precision", "recall", "f1"), ("macro", "micro", "weighted"))
+    },
+    "log_loss": scores(sk.log_loss),
+    "brier": scores(sk.brier_score_loss),
+    "normalized_entropy": normalized_entropy,
+}
+
+OF_A_CLASS = {
+    "precision": classes(sk.precision_score),
+    "recall": classes(sk.recall_score),
+    "f1": classes(sk.f1_score),
+    "fbeta@2": classes(sk.fbeta_score, beta=2),
+    "specificity": classes(sk.recall_score, pos_label=0),
+    "fpr": lambda d: 1 - OF_A_CLASS["specificity"](d),
+    "fnr": lambda d: 1 - OF_A_CLASS["recall"](d),
+    "tp": cell(1, 1),
+    "fp": cell(0, 1),
+    "fn": cell(1, 0),
+    "tn": cell(0, 0),
+}
+
+RANKING = {
+    "roc_auc": scores(sk.roc_auc_score),
+    "average_precision": scores(sk.average_precision_score),
+    "break_even": lambda d: precision_in_top(d, d.w[d.y == 1].sum()),
+    "ks": lambda d: abs(np.subtract(*roc(d))).max(),
+    "best_f1": lambda d: (2 * np.multiply(*pr(d)) / np.maximum(np.add(*pr(d)), 1e-300)).max(),
+    "recall_at_fpr@0.05": lambda d: roc(d)[1][roc(d)[0] <= 0.05].max(),
+    "recall_at_precision@0.8": lambda d: pr(d)[1][pr(d)[0] >= 0.8].max(),
+    "precision_at_recall@0.7": lambda d: pr(d)[0][pr(d)[1] >= 0.7].max(),
+    "precision_at_top@30": lambda d: precision_in_top(d, 30),
+}
+
+BINARY = {
+    **ANY_CLASSES,
+    **OF_A_CLASS,
+    **RANKING,
+    "ece": lambda d: ece(d.s, d.y, d.w),
+    "calibration_ratio": lambda d: (d.w @ d.s) / (d.w @ d.y),
+}
+
+CLASS_RANKING = {
+    "roc_auc_ovr": scores(sk.roc_auc_score, multi_class="ovr"),
+    "roc_auc_ovr_weighted": scores(sk.roc_auc_score, multi_class="ovr", average="weighted"),
+    "roc_auc_ovo": one_vs_one,
+    "average_precision_macro": scores(sk.average_precision_score),
+}
+
+MULTICLASS = {
+    **ANY_CLASSES,
+    **CLASS_RANKING,
+    "top_k_accuracy@2": scores(sk.top_k_accuracy_score, k=2),
+    "ece": lambda d: ece(d.s.max(axis=1), d.p == d.y, d.w),
+}
+
+REGRESSION = {
+    "mse": classes(sk.mean_squared_error),
+    "rmse": classes(sk.root_mean_squared_error),
+    "mae": classes(sk.mean_absolute_error),
+    "r2": classes(sk.r2_score),
+    "explained_variance": classes(sk.explained_variance_score),
+    "max_error": lambda d: sk.max_error(d.y, d.p),
+    "mean_error": lambda d: np.average(d.p - d.y, weights=d.w),
+    "adjusted_r2": lambda d: 1 - (1 - REGRESSION["r2"](d)) * (d.w.sum() - 1) / (d.w.sum() - 3 - 1),
+    "r2_variance_weighted": classes(sk.r2_score, multioutput="variance_weighted"),
+    "mape": classes(sk.mean_absolute_percentage_error),
+    "wape": lambda d: (d.w @ abs(d.p - d.y)) / (d.w @ abs(d.y)),
+    "msle": classes(sk.mean_squared_log_error),
+    "pinball@0.9": classes(sk.mean_pinball_loss, alpha=0.9),
+    "median_ae": classes(sk.median_absolute_error),
+}
+
+
+def over_orders(measure):
+    """The mean over every order of a query's tied scores."""
+
+    def mean(gain, score):
+        tiers = [permutations(gain[score == value] > 0) for value in np.unique(score)[::-1]]
+        return np.mean([measure(np.concatenate(order)) for order in product(*tiers)])
+
+    return mean
+
+
+# Of one query's gains and scores.
+PER_QUERY = {
+    "gauc": lambda gain, score: sk.roc_auc_score(gain > 0, score),
+    "ndcg@3": lambda gain, score: sk.ndcg_score([gain], [score], k=3) if len(gain) > 1 else 1.0,
+    "mrr": over_orders(lambda hit: 1 / (hit.argmax() + 1)),
+    "mean_ap": over_orders(lambda hit: (np.cumsum(hit) / np.arange(1, len(hit) + 1))[hit].mean()),
+    "precision@2": over_orders(lambda hit: hit[:2].sum() / 2),
+    "recall@2": over_orders(lambda hit: hit[:2].sum() / hit.sum()),
+    "hit_rate@2": over_orders(lambda hit: hit[:2].any()),
+}
