@@ -1,6 +1,5 @@
 """Reading a job file, and turning it into the paths and options of one day's run."""
 
-import glob
 import os
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -73,7 +72,7 @@ class Job:
         return cls(folder, command, paths, spec, _days(document, "days", 1), _days(document, "lag_days", 0))
 
     def paths_on(self, day: date) -> list[str]:
-        return [self._located(filled(path, day), may_be_glob=True) for path in self.paths]
+        return [self._located(filled(path, day)) for path in self.paths]
 
     def spec_on(self, day: date, overrides: Mapping[str, Any]) -> TableSpec:
         """The options for a day. Those of the command line win, and a cluster named there replaces the job's."""
@@ -85,14 +84,11 @@ class Job:
             values |= dict.fromkeys(_PLACES_TO_RUN)
         return replace(self.spec, **values | given)
 
-    def _located(self, path: str, may_be_glob: bool = False) -> str:
+    def _located(self, path: str) -> str:
         if "://" in path or os.path.isabs(path := os.path.expanduser(path)):
             return path
         scheme, separator, folder = self.folder.rpartition("://")
-        plain = os.path.normpath(os.path.join(folder, path))
-        if may_be_glob and glob.escape(path) != path and not os.path.exists(plain):
-            plain = os.path.normpath(os.path.join(glob.escape(folder), path))
-        return scheme + separator + plain
+        return scheme + separator + os.path.normpath(os.path.join(folder, path))
 
 
 def _locations(spec: TableSpec) -> dict[str, str]:

@@ -59,7 +59,7 @@ def test_a_failed_local_write_leaves_the_old_file_and_no_draft(tmp_path, monkeyp
 
     write_bytes(str(tmp_path / "a"), b"old")
     monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(RunError, match="No space left on device. Free some space"):
+    with pytest.raises(RunError, match=r"No space left on device\. Free some space"):
         write_bytes(str(tmp_path / "a"), b"new")
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"a": b"old"}
 

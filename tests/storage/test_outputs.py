@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import count
 
 import pytest
@@ -87,12 +88,11 @@ def test_another_run_at_any_step_leaves_one_whole_result(tmp_path, other_fails):
         save(out, old)
 
         def overlap(out=out, steps=steps, step=step):
-            if next(steps) != step:
-                return
-            if not other_fails:
-                return save(out, other)
-            with pytest.raises(RunError), publishing(out):
-                raise RunError("broke")
+            if next(steps) == step:
+                with suppress(LookupError), publishing(out) as publish:
+                    if other_fails:
+                        raise LookupError
+                    publish(other)
 
         with pytest.MonkeyPatch.context() as patch:
             before_each_change(patch, overlap)

@@ -1,0 +1,91 @@
+import json
+import shutil
+
+import pytest
+
+import daskeval
+from daskeval import InputError
+from daskeval.api.outputs import EVALUATE_FILES, attempt
+from daskeval.scheduling.history import read_history
+from tests.scheduling.nights import command, run, write_days, write_job
+
+
+@pytest.fixture
+def runs(tmp_path):
+    """Two runs that finished, and one whose day never came, in folders that do not sort by date."""
+    write_days(tmp_path, 2)
+    options = {"by": "g", "baseline": "s2", "gate": "roc_auc >= 0.6", "metric": ["roc_auc", "log_loss"]}
+    job = write_job(tmp_path, output="runs/{date:%A}", **options)
+    results = [run(job, day) for day in (1, 2)]
+    with pytest.raises(InputError):
+        run(job, 3)
+    return tmp_path / "runs", results
+
+
+def test_runs_come_by_date_with_their_overall_metrics_and_verdicts(runs):
+    folder, results = runs
+    *done, failed = read_history(str(folder))["runs"]
+    assert [(run["date"], run["status"], run["verdict"], run["rows"]) for run in done] == [
+        ("2027-01-01", "done", "pass", 300),
+        ("2027-01-02", "done", "pass", 300),
+    ]
+    for shown, result in zip(done, results, strict=True):
+        overall = result["metrics"][0]
+        assert [row["metric"] for row in shown["metrics"]] == ["roc_auc", "delta.roc_auc", "log_loss", "delta.log_loss"]
+        assert shown["metrics"][:2] == [
+            {"metric": "roc_auc", "value": overall["value"], "interval": overall["interval"]},
+            {"metric": "delta.roc_auc", "value": overall["delta"], "interval": overall["delta_interval"]},
+        ]
+    assert (failed["date"], failed["status"], failed["metrics"]) == ("2027-01-03", "failed", [])
+    assert "no files for 2027-01-03" in failed["error"]
+
+
+def test_a_rerun_that_has_not_finished_does_not_show_the_older_figures(runs):
+    folder, _ = runs
+    with attempt(str(folder / "Friday"), EVALUATE_FILES, "2027-01-01"):
+        first = read_history(str(folder))["runs"][0]
+    assert (first["status"], first["metrics"]) == ("failed", []) and "still going, or was killed" in first["error"]
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda text: text[:100], "is damaged"),
+        (lambda text: "[]", "is damaged"),
+        (lambda text: json.dumps(json.loads(text) | {"metrics": [{"metric": "x"}]}), "is damaged"),
+        (lambda text: json.dumps({"schema": 2}), "from a newer daskeval"),
+    ],
+)
+def test_an_unreadable_result_is_named(runs, change, words):
+    folder, _ = runs
+    path = folder / "Saturday/result.json"
+    path.write_text(change(path.read_text()))
+    first, second, _ = read_history(str(folder))["runs"]
+    assert (first["status"], second["status"], second["date"]) == ("done", "failed", "2027-01-02")
+    assert str(path) in second["error"] and words in second["error"]
+
+
+def test_a_result_without_a_job_is_dated_by_its_folder_or_else_its_time(tmp_path):
+    rows = {"y": [0.5, 1.5], "p": [1.0, 2.0]}
+    result = daskeval.evaluate(rows, label="y", prediction="p", output=tmp_path / "plain").to_dict()
+    (tmp_path / "2020/03/04").mkdir(parents=True)
+    shutil.copy(tmp_path / "plain/result.json", tmp_path / "2020/03/04")
+    assert [run["date"] for run in read_history(str(tmp_path))["runs"]] == ["2020-03-04", result["created"][:10]]
+
+
+def test_no_runs_and_an_unknown_metric_are_errors(runs):
+    folder, _ = runs
+    with pytest.raises(InputError, match="holds no runs"):
+        read_history(str(folder / "absent"))
+    with pytest.raises(InputError, match="Did you mean 'roc_auc'"):
+        read_history(str(folder), ["rocauc"])
+
+
+def test_the_command_gives_a_table_json_and_a_page(runs):
+    folder, results = runs
+    table = command("history", folder, "--page", folder / "history.html")
+    assert table.returncode == 0 and "run failed" in table.stdout
+    assert f"{results[1]['metrics'][0]['value']:.4f}" in table.stdout
+    assert "<svg" in (folder / "history.html").read_text(encoding="utf-8")
+    listed = json.loads(command("history", folder, "--metric", "log_loss", "--format", "json").stdout)
+    assert [[row["metric"] for row in run["metrics"]] for run in listed["runs"]] == [["log_loss"], ["log_loss"], []]
