@@ -15,10 +15,17 @@ Key = tuple[str, str | None, str | None]  # metric, class, output
 
 key_of = itemgetter("metric", "class", "output")
 
+_PERIOD_BY_LENGTH = {
+    len("2027-01-31T09:00"): ":hour",
+    len("2027-01-31"): ":day",
+    len("2027-W05"): ":week",
+    len("2027-01"): ":month",
+}
+
 # What people look at first, when they have not said.
 _FOREMOST = (
     *("gauc", "ndcg@10", "mrr", "mean_ap"),
-    *("roc_auc", "average_precision", "accuracy", "f1_macro", "roc_auc_ovr", "log_loss", "f1", "precision", "recall"),
+    *("roc_auc", "average_precision", "accuracy", "f1_macro", "roc_auc_ovr", "log_loss", "precision", "recall", "f1"),
     *("balanced_accuracy", "mcc", "rmse", "mae", "r2", "mean_error", "max_error"),
 )
 
@@ -79,6 +86,22 @@ class Breakdown:
         return size < self.min_rows, self.sign * row[field]
 
 
+class _Periods:
+    """Rows name only a slice's column, so ts:day is told from ts:month by how its values are spelt."""
+
+    def __init__(self, document: Document) -> None:
+        cuts = (cut.partition(":") for spec in document.get("options", {}).get("by") or () for cut in spec.split(","))
+        self._latest = {name.strip(): "" for name, _, period in cuts if period.strip().isalpha()}
+
+    def slicing_of(self, values: Row) -> tuple[str, ...]:
+        if not self._latest:
+            return tuple(values)
+        for name in self._latest:
+            if values.get(name):  # a missing time belongs with the slices before it
+                self._latest[name] = _PERIOD_BY_LENGTH.get(len(values[name]), "")
+        return tuple(name + self._latest.get(name, "") for name in values)
+
+
 class Outline:
     """An evaluation's rows, grouped in one pass that costs no Python for each row: there may be millions."""
 
@@ -86,10 +109,13 @@ class Outline:
         self.document = document
         overall: list[Row] = []
         slicings: dict[tuple[str, ...], list[Group]] = {}
+        periods = _Periods(document)
         for values, run in groupby(document["metrics"], itemgetter("slice")):
             if values:
                 rows = list(run)
-                slicings.setdefault(tuple(values), []).append(Group(tuple(values.values()), rows[0]["rows"], rows))
+                slicings.setdefault(periods.slicing_of(values), []).append(
+                    Group(tuple(values.values()), rows[0]["rows"], rows)
+                )
             else:
                 overall += run
         self.overall = overall
@@ -123,12 +149,12 @@ class Outline:
             return None
         found = list(groups.values())
         nouns = "classes" if field == "class" else "outputs"
-        return Breakdown(field, nouns, found, self._keys(found[0].rows), self.document)
+        return Breakdown(field, nouns, found, self._keys(found[0].rows, favourite="f1"), self.document)
 
-    def _keys(self, rows: Iterable[Row]) -> list[Key]:
+    def _keys(self, rows: Iterable[Row], favourite: str = "") -> list[Key]:
         """The rows' keys, the most telling first."""
         keys = list(map(key_of, rows))
-        names = foremost((key[0] for key in keys), self.document.get("options", {}).get("metric") or ())
+        names = foremost((key[0] for key in keys), self.document.get("options", {}).get("metric") or [favourite])
         places = {name: place for place, name in enumerate(names)}
         undefined = {row["metric"] for row in self.totals if row["value"] is None}
         return sorted(keys, key=lambda key: (key[0] in undefined, key[1:] != (None, None), places[key[0]]))

@@ -38,8 +38,10 @@ class Screen:
             for count, block in enumerate(self._blocks(widths)):
                 self._lines += [""] * bool(count)
                 self._block(table, block)
-            left_out = [column.name for place, column in enumerate(table.columns) if place not in widths]
-            if left_out and table.is_list:
+            left_out = [
+                column.name for place, column in enumerate(table.columns) if column.optional and place not in widths
+            ]
+            if left_out:
                 more = f" and {len(left_out) - 1} more" if len(left_out) > 1 else ""
                 self.notes([f"No room for {shortened(left_out[0], 24)}{more}: see --format json."])
         self.notes(table.notes)
@@ -51,7 +53,7 @@ class Screen:
             for place, column in enumerate(table.columns)
         }
         for place in reversed(range(len(table.columns))):
-            if table.columns[place].optional and _total(widths) > self.columns:
+            if (table.columns[place].optional or table.columns[place].minor) and _total(widths) > self.columns:
                 del widths[place]
         while _total(widths) > self.columns:
             widest = max((place for place in widths if table.columns[place].is_text), key=widths.__getitem__)

@@ -110,7 +110,7 @@ def _write_history(screen: Screen, history: Document) -> None:
 
 def _write_catalogue(screen: Screen, entries: Sequence[Row]) -> None:
     """Grouped by task, so that each definition has the rest of its line."""
-    name_width = max(len(entry["name"]) for entry in entries) + 3
+    name_width = max(len(entry["name"]) + 2 * bool(entry["default"]) for entry in entries) + 2
     indent = name_width + len("higher  ")
     for task in dict.fromkeys(entry["task"] for entry in entries):
         screen.gap()

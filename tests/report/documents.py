@@ -98,6 +98,7 @@ def hostile(names=HOSTILE):
         "gates": [gate(f"roc_auc >= 0.9 by {text}", "fail", 0.5, {text: name}, name) for name in names],
         "worse": [
             {"metric": "roc_auc", "slice": {text: name}, "rows": 9, "delta": -0.1, "delta_interval": [-0.2, -0.05]}
+            | {"harm": 0.1}
             for name in names
         ],
     }

@@ -70,17 +70,17 @@ def test_what_qualifies_a_value_is_shown():
         row("roc_auc", 0.93, error_bound=2.01e-6, interval=[0.9, 0.95]),
         row("recall", None, note="no row is positive"),
         row("best_f1", 0.7, threshold=0.123456789012),
-        row("gauc", 0.6, queries=40, skipped=2),
+        row("gauc", 0.6, queries=40, skipped=2, note="2 skipped"),
     ]
     text = as_text(evaluation(rows, largest_class_share=0.9, dropped=7, files_read=1, notes=["Mind the gap"]))
     assert line_of(text, "roc_auc") == ["roc_auc", "0.9300", "0.9000", "to", "0.9500"]
-    assert line_of(text, "best_f1") == ["best_f1", "0.7000", "0.123456789012"]
+    assert "best_f1: at threshold 0.123456789012." in text
     for words in (
         "at most 2.1e-06",
         "recall: no row is positive.",
         "90.0%",
         "Mind the gap",
-        "40 queries, with 2 skipped",
+        "gauc: over 40 queries; 2 skipped.",
     ):
         assert words in prose(text)
     assert "(1 from the cache), 7 more dropped" in prose(text)
@@ -108,8 +108,8 @@ def test_failing_slices_come_first_and_the_verdict_last():
     gates += [gate(rule, "fail", 0.6 - place / 100, {"g": f"bad{place}"}) for place in range(15)]
     text = as_text(evaluation([row("roc_auc", 0.8)], gates=gates, verdict="fail"))
     assert line_of(text, "  g=")[:3] == ["g=bad14", "fail", "0.4600"]
-    assert "17 slices tested, 15 fail, 1 inconclusive, 1 pass. The worst 10" in prose(text)
-    assert text.splitlines()[-1] == "FAIL: Of 2 gates, 1 failed, 1 passed."
+    assert "17 tested, 15 fail, 1 inconclusive, 1 pass. The worst 10" in prose(text)
+    assert text.splitlines()[-1] == f"FAIL: 1 of 2 gates failed: {rule}."
 
 
 def test_a_search_shows_its_choice_its_failures_and_its_warnings():

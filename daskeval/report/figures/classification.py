@@ -77,9 +77,9 @@ def calibration(outline: Outline) -> Iterator[Chart]:
     top = max(*x, *y) or 1.0  # rare events would otherwise huddle in a corner
     top = 1.0 if top > 0.5 else 1.1 * top
     series = [guide("Perfectly calibrated", [0, top], [0, top]), Series("Model", x, y, marker="dot", tips=tips)]
-    is_binary = outline.document["task"] == "binary"
-    labels = ("Predicted probability", "Share that is positive") if is_binary else ("Confidence", "Share that is right")
-    x_axis, y_axis = (Axis(label, -0.02 * top, 1.02 * top) for label in labels)
+    x_axis, y_axis = (
+        Axis(label, -0.02 * top, 1.02 * top) for label in ("Predicted probability", "Share that is positive")
+    )
     yield Chart("calibration", "Calibration", x_axis, y_axis, series)
 
 
@@ -94,8 +94,9 @@ def scores(outline: Outline) -> Iterator[Chart]:
             heights = [count / total / size if size else 0.0 for count, size in zip(bins[name], widths, strict=True)]
             series.append(histogram(f"{name.capitalize()} ({amount(total)})", edges, heights, colour))
     top = 1.05 * max(y or 0 for each in series for y in each.y)
+    caption = "" if edges[0] >= 0 and edges[-1] <= 1 else "The end bars also hold any scores beyond them."
     axes = Axis("Score", edges[0], edges[-1]), Axis("Density within the class", 0, top)
-    yield Chart("scores", "Scores by true class", *axes, series)
+    yield Chart("scores", "Scores by true class", *axes, series, caption=caption)
 
 
 def _curves(outline: Outline, kind: str, metric: str, abbreviation: str) -> list[Series]:

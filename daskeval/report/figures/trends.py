@@ -45,6 +45,8 @@ def trend(
 
 def moments(dates: Sequence[str | None]) -> list[float] | None:
     """Days since the first date, or None unless all are ISO months, days or times."""
+    if any(str(date)[4:5] != "-" for date in dates):  # a number of eight digits would parse too
+        return None
     try:
         times = [datetime.fromisoformat(f"{date}-01" if len(str(date)) == 7 else str(date)) for date in dates]
     except ValueError:

@@ -13,10 +13,13 @@ def slider(document: Document) -> Html | None:
     table = document.get("thresholds")
     if not table or not (total := len(table["threshold"])):
         return None
-    start = _start(table["threshold"], document.get("threshold"))
-    places = sorted({*range(0, total, -(-total // _MOST_STOPS)), start, total - 1}, reverse=True)
-    stops = [[table[name][place] for name in ("threshold", "tp", "fp", "fn", "tn")] for place in places]
-    handle = element("input", type="range", min=0, max=len(stops) - 1, value=places.index(start), autocomplete="off")
+    rows = list(zip(*(table[name] for name in ("threshold", "tp", "fp", "fn", "tn")), strict=True))
+    stops = sorted({*rows[:: -(-total // _MOST_STOPS)], rows[-1]})
+    start = len(stops) // 2
+    if own := _own_stop(document):
+        lower, higher = [stop for stop in stops if stop[0] < own[0]], [stop for stop in stops if stop[0] > own[0]]
+        stops, start = [*lower, own, *higher], len(lower)
+    handle = element("input", type="range", min=0, max=len(stops) - 1, value=start, autocomplete="off")
     rates = (element("div", element("dt", name), element("dd", element("b", data_name=name))) for name in _RATES)
     return element(
         "div",
@@ -30,11 +33,14 @@ def slider(document: Document) -> Html | None:
     )
 
 
-def _start(thresholds: list[float], wanted: float | None) -> int:
-    """The lowest threshold that flags no more rows than the run's own."""
-    if wanted is None:
-        return len(thresholds) // 2
-    return max(sum(threshold >= wanted for threshold in thresholds) - 1, 0)
+def _own_stop(document: Document) -> tuple[float, ...] | None:
+    """The run's threshold, which a thinned table may lack, so that the slider starts at the counts reported."""
+    matrix = document.get("confusion")
+    if document.get("threshold") is None or not matrix or document["positive"] not in matrix["classes"]:
+        return None
+    yes = matrix["classes"].index(document["positive"])
+    no, counts = 1 - yes, matrix["counts"]
+    return document["threshold"], counts[yes][yes], counts[no][yes], counts[yes][no], counts[no][no]
 
 
 def _matrix() -> Html:

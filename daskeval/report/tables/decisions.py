@@ -1,27 +1,31 @@
 """The gates, their verdict, and the slices that got worse."""
 
 import heapq
+import re
 from collections import Counter
 from collections.abc import Sequence
 
-from daskeval.report.numerals import difference, number, span
+from daskeval.report.numerals import difference, number, percent, span
 from daskeval.report.outline import Document, Row
 from daskeval.report.tables.metrics import INTERVAL
 from daskeval.report.tables.table import THE_REST, Cell, Column, Table, footnotes, judged
-from daskeval.report.text import counted, name_of, shortened, slice_name
+from daskeval.report.text import name_of, shortened, slice_name, some_of
 
 _SEVERITY = {"fail": 0, "inconclusive": 1, "pass": 2}
 _MOST_RULES = 40
 
 
 def verdict_reason(document: Document) -> str:
-    verdicts = Counter(_verdict(tests) for tests in _by_rule(document).values())
-    words = {"fail": "failed", "inconclusive": "could not be decided", "pass": "passed"}
-    if len(verdicts) == 1:
-        [(verdict, count)] = verdicts.items()
-        return f"{'The gate' if count == 1 else 'Both gates' if count == 2 else f'All {count} gates'} {words[verdict]}."
-    outcomes = ", ".join(f"{verdicts[verdict]} {word}" for verdict, word in words.items() if verdicts[verdict])
-    return f"Of {verdicts.total()} gates, {outcomes}."
+    rules, verdict = _by_rule(document), document["verdict"]
+    total = len(rules)
+    culprits = [rule for rule, tests in rules.items() if _verdict(tests) == verdict]
+    if len(culprits) < total:
+        subject = f"{len(culprits)} of {total} gates"
+    else:
+        subject = {1: "The gate", 2: "Both gates"}.get(total, f"All {total} gates")
+    if verdict == "pass":
+        return f"{subject} passed."
+    return f"{subject} {'failed' if verdict == 'fail' else 'could not be decided'}: {some_of(culprits, 2)}."
 
 
 def gates_table(document: Document, most_slices: int) -> Table:
@@ -29,22 +33,22 @@ def gates_table(document: Document, most_slices: int) -> Table:
     rules = sorted(_by_rule(document).items(), key=lambda entry: _SEVERITY[_verdict(entry[1])])
     rows, tallies, notes = [], [], []
     for rule, tests in rules[:_MOST_RULES]:
-        if len(tests) == 1 and not tests[0]["slice"]:
+        if len(tests) == 1 and not tests[0]["slice"] and tests[0].get("class") is None:
             rows.append(_test_line(name_of(rule), tests[0]))
             notes.append((rule, tests[0].get("note")))
             continue
         rows.append([Cell(name_of(rule)), judged(_verdict(tests)), Cell(""), Cell(""), Cell("")])
         unpassed = [test for test in tests if test["verdict"] != "pass"]
         worst = _worst(rule, unpassed, most_slices)
-        rows += [_test_line("  " + slice_name(test["slice"]), test) for test in worst]
-        notes += [(slice_name(test["slice"]), test.get("note")) for test in worst]
+        rows += [_test_line("  " + _tested(test), test) for test in worst]
+        notes += [(_tested(test), test.get("note")) for test in worst]
         tallies.append(f"{name_of(rule)}: {_tally(tests)}.")
         if len(worst) < len(unpassed):
             tallies[-1] += f" The worst {len(worst)} are shown; result.json and --format json have them all."
     if len(rules) > _MOST_RULES:
         tallies.append(f"The first {_MOST_RULES} of {len(rules):,} gates. {THE_REST}")
     columns = [Column("gate", is_text=True), Column("verdict", is_text=True), Column("value"), INTERVAL]
-    columns.append(Column("rows", optional=True))
+    columns.append(Column("rows", minor=True))
     return Table("Gates", columns, rows, tallies + footnotes(notes)).without_blank_columns()
 
 
@@ -57,10 +61,12 @@ def worse_table(document: Document, most: int) -> Table:
             Cell(f"{entry['rows']:,}"),
             Cell(difference(entry["delta"], entry["metric"]), "bad"),
             Cell(span(entry["delta_interval"], entry["metric"], signed=True), "faint"),
+            Cell(percent(entry["harm"])),
         ]
         for entry in worse[:most]
     ]
-    columns = [Column("slice", is_text=True), Column("metric", is_text=True), Column("rows"), Column("delta"), INTERVAL]
+    columns = [Column("slice", is_text=True), Column("metric", is_text=True), Column("rows", minor=True)]
+    columns += [Column("delta"), INTERVAL, Column("harm", minor=True)]
     notes = [f"The {most:,} most harmful of {len(worse):,}. {THE_REST}"] if len(worse) > most else []
     return Table("Significantly worse than the baseline, largest harm first", columns, rows, notes, is_list=True)
 
@@ -83,7 +89,7 @@ def _verdict(tests: Sequence[Row]) -> str:
 def _tally(tests: Sequence[Row]) -> str:
     verdicts = Counter(test["verdict"] for test in tests)
     outcomes = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in _SEVERITY if verdicts[verdict])
-    return f"{counted(len(tests), 'slice')} tested, {outcomes}"
+    return f"{len(tests):,} tested, {outcomes}"
 
 
 def _worst(rule: str, tests: Sequence[Row], most: int) -> list[Row]:
@@ -95,8 +101,14 @@ def _worst(rule: str, tests: Sequence[Row], most: int) -> list[Row]:
     return heapq.nsmallest(most, tests, key=standing)
 
 
+def _tested(test: Row) -> str:
+    if test.get("class") is None:
+        return slice_name(test["slice"])
+    return (f"{slice_name(test['slice'])}, " if test["slice"] else "") + f"class {name_of(test['class'])}"
+
+
 def _test_line(name: str, test: Row) -> list[Cell]:
-    subject = test["rule"].replace("<", ">").partition(">")[0].strip()
+    subject = re.split("[<>=]", test["rule"])[0].strip()
     metric = subject.removeprefix("delta.")
     is_delta = metric != subject
     return [

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from daskeval.report.facts import guessing
-from daskeval.report.numerals import UNDEFINED, amount, difference, number, percent, span
+from daskeval.report.numerals import COUNTS, UNDEFINED, amount, difference, number, percent, span
 from daskeval.report.outline import (
     Breakdown,
     Document,
@@ -31,20 +31,21 @@ def totals_table(outline: Outline) -> Table:
             Cell(name_of(row["metric"])),
             _value_cell(row)._replace(detail=""),
             Cell(span(row["interval"], row["metric"]), "faint"),
-            Cell("" if row["threshold"] is None else repr(row["threshold"])),
         ]
         for row in totals
     ]
-    notes = [*guessing(outline.document), *_query_counts(totals), *_binning(totals)]
-    notes += footnotes((row["metric"], row["note"]) for row in totals)
+    notes = [*guessing(outline.document), *_binning(totals)]
+    notes += footnotes(((row["metric"], _remark(row)) for row in totals), _MOST_METRICS)
     if len(totals) < len(outline.totals):
         notes.append(f"The first {len(totals)} of {len(outline.totals):,} metrics. {THE_REST}")
-    columns = [Column("metric", is_text=True), Column("value"), INTERVAL, Column("at threshold")]
-    return Table("Metrics", columns, rows, notes).without_blank_columns()
+    columns = [Column("metric", is_text=True), Column("value"), INTERVAL]
+    return Table("All rows", columns, rows, notes).without_blank_columns()
 
 
 def comparison_table(outline: Outline) -> Table:
     compared = [row for row in outline.totals[:_MOST_METRICS] if row.get("baseline") is not None]
+    if not outline.document.get("options", {}).get("metric"):  # the rates already say what the counts would
+        compared = [row for row in compared if row["metric"] not in COUNTS]
     rows = [
         [
             Cell(name_of(row["metric"])),
@@ -56,7 +57,7 @@ def comparison_table(outline: Outline) -> Table:
         ]
         for row in compared
     ]
-    columns = [Column("metric", is_text=True), Column("value", optional=True), Column("baseline"), Column("delta")]
+    columns = [Column("metric", is_text=True), Column("value", minor=True), Column("baseline"), Column("delta")]
     columns += [INTERVAL, Column("", is_text=True)]
     notes = _binning(compared, "delta_error_bound", "the delta of ")
     return Table("Against the baseline", columns, rows, notes).without_blank_columns()
@@ -142,9 +143,8 @@ def _binning(rows: Sequence[Row], field: str = "error_bound", of: str = "") -> l
     return [f"Binning moved {of}{some_of(names)} by at most {rounded}; --exact makes that 0."]
 
 
-def _query_counts(rows: Sequence[Row]) -> list[str]:
-    return footnotes(
-        (row["metric"], f"over {counted(row['queries'], 'query', 'queries')}, with {row['skipped']:,} skipped")
-        for row in rows
-        if row.get("queries") is not None
-    )
+def _remark(row: Row) -> str:
+    parts = [] if row["threshold"] is None else [f"at threshold {row['threshold']!r}"]
+    if row.get("queries") is not None:
+        parts.append(f"over {counted(row['queries'], 'query', 'queries')}")  # its note counts those skipped
+    return "; ".join(filter(None, [*parts, row["note"]]))

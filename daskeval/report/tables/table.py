@@ -12,7 +12,8 @@ TONES = {"pass": "good", "better": "good", "fail": "bad", "worse": "bad", "incon
 class Column(NamedTuple):
     name: str
     is_text: bool = False
-    optional: bool = False  # a narrow terminal may leave it out
+    optional: bool = False  # a narrow terminal may leave it out, and says so
+    minor: bool = False  # the same, with no need to say so
 
 
 class Cell(NamedTuple):
