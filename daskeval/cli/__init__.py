@@ -1,5 +1,6 @@
 """The command line. Its modules import nothing heavy until a command runs, so that --help is quick."""
 
+import gc
 import signal
 import sys
 from typing import Any, NoReturn
@@ -55,4 +56,9 @@ def _interrupt(number: int, _frame: object) -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, _interrupt)
-    cli(prog_name="daskeval")
+    # Imports and result rows make millions of objects and hardly a cycle, so collecting often only costs time.
+    gc.set_threshold(200_000, 50, 50)
+    try:
+        cli(prog_name="daskeval")
+    finally:
+        gc.freeze()  # nor need they be searched on the way out

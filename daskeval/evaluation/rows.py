@@ -14,7 +14,7 @@ from daskeval.evaluation.layout import Layout, Model
 from daskeval.evaluation.slicer import Slicer
 from daskeval.execution import check_cancelled
 from daskeval.sources import NO_ID, Batch, Categories, Column, Kind, Pack
-from daskeval.statistics.predictions import Predictions, highest_class, softmax
+from daskeval.statistics.predictions import Predictions, highest_class, side_by_side, softmax
 from daskeval.statistics.replicates import BUCKETS
 from daskeval.statistics.statistic import Groups
 from daskeval.statistics.tables import count_rows, grown
@@ -165,7 +165,7 @@ class RowReader:
             score = _in_order(score, model, origin)
             score, class_scores = (None, score) if layout.classes else (score.ravel(), None)
         elif layout.classes:
-            class_scores = _side_by_side(given)
+            class_scores = side_by_side(given)
         if class_scores is not None:
             score = _positive_score(class_scores, layout.logits) if layout.positive else None
             class_scores = _wide_enough(class_scores)
@@ -240,7 +240,3 @@ def _in_order(vectors: np.ndarray, model: Model, origin: str) -> np.ndarray:
 def _positive_score(two_scores: np.ndarray, logits: bool) -> np.ndarray:
     negative, positive = two_scores.T
     return np.subtract(positive, negative, dtype=np.float64) if logits else positive.copy()
-
-
-def _side_by_side(columns: list[np.ndarray]) -> np.ndarray:
-    return np.stack(columns, axis=1)

@@ -43,7 +43,7 @@ def run(source: Any, spec: EvaluateSpec) -> dict[str, Any]:
     asked.plan(layout)  # refuses a metric that the task does not have, before any cluster starts
     with open_executor(spec, opened.locations) as executor:
         # A task's fixed cost grows with its histograms, so slices call for fewer, longer tasks.
-        packs = opened.packs()
+        packs = opened.packs(2 if spec.score and len(layout.slicings) > 1 else 1)
         passes = Passes(executor, packs, spec.cache)
         plan, summary, problem, classes = first_pass(passes, layout, asked.plan)
         problem = replace(problem, n_features=spec.n_features)

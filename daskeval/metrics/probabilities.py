@@ -1,10 +1,9 @@
 """Metrics that take scores as probabilities."""
 
-import math
-
 import numpy as np
 
-from daskeval.compiled import bits_of, float_of, greater, inline, kernel, lesser, summing_kernel
+from daskeval.compiled import greater, kernel, lesser, summing_kernel
+from daskeval.compiled.elementary import log
 from daskeval.metrics.catalogue import LOSS, Family
 from daskeval.metrics.evidence import Evidence, total
 from daskeval.statistics.predictions import Predictions, highest_class, of_class
@@ -15,21 +14,7 @@ PROBABILITIES = Family(
 )
 
 _EPSILON = float(np.finfo(np.float64).eps)
-_ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _ECE_EDGES = np.linspace(0, 1, 11)
-
-
-@inline
-def _log(x: float) -> float:
-    """Of a positive, normal number, to within two units in the last place. Unlike libm's, it uses vector instructions."""
-    exponent = (bits_of(x) - _ROOT_HALF_BITS) >> 52
-    mantissa = float_of(bits_of(x) - (exponent << 52))
-    s = (mantissa - 1.0) / (mantissa + 1.0)
-    z = s * s
-    z2, z4 = z * z, z * z * z * z
-    early = (1 / 3 + z * (1 / 5)) + z2 * (1 / 7 + z * (1 / 9))
-    late = (1 / 11 + z * (1 / 13)) + z2 * (1 / 15 + z * (1 / 17)) + z4 * (1 / 19)
-    return np.int32(exponent) * math.log(2.0) + 2.0 * s * (1.0 + z * (early + z4 * late))  # 2 atanh(s)
 
 
 @kernel
@@ -38,7 +23,7 @@ def _find_surprise(probability: np.ndarray, label: np.ndarray | None, out: np.nd
         p = np.float64(probability[i])
         if label is not None:
             p = p if label[i] else 1.0 - p
-        out[i] = -_log(lesser(greater(p, _EPSILON), 1.0 - _EPSILON))
+        out[i] = -log(lesser(greater(p, _EPSILON), 1.0 - _EPSILON))
 
 
 def _surprise(rows: Predictions) -> np.ndarray:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from daskeval.compiled import kernel
+from daskeval.compiled import greater, kernel
+from daskeval.compiled.elementary import exp
 
 
 class Predictions:
@@ -42,8 +43,8 @@ class Predictions:
     def probability(self) -> np.ndarray:
         """Of the positive class."""
         if self._probability is None:
-            with np.errstate(over="ignore"):
-                self._probability = 1 / (1 + np.exp(-self.score, dtype=np.float64))
+            self._probability = np.empty(len(self))
+            _sigmoid(self.score, self._probability)
         return self._probability
 
 
@@ -51,10 +52,17 @@ _NONE = np.empty(0)
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
-    powers = np.subtract(logits, of_class(logits, highest_class(logits))[:, None], dtype=np.float64)
-    np.exp(powers, out=powers)
-    powers /= np.einsum("ij->i", powers)[:, None]
-    return powers
+    probabilities = np.empty(logits.shape)
+    _softmax(logits, probabilities, probabilities.ravel())
+    return probabilities
+
+
+def side_by_side(columns: list[np.ndarray]) -> np.ndarray:
+    kind = np.result_type(np.float32, *{column.dtype for column in columns})
+    by_class = np.array(columns, kind)
+    by_row = np.empty(by_class.shape[::-1], kind)
+    _transpose(by_class, by_row)
+    return by_row
 
 
 def highest_class(class_scores: np.ndarray) -> np.ndarray:
@@ -67,6 +75,39 @@ def of_class(class_scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Each row's score for the given class."""
     rows, width = class_scores.shape
     return class_scores.ravel().take(np.arange(0, rows * width, width) + classes)
+
+
+@kernel
+def _sigmoid(logits: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(logits)):
+        odds = exp(-abs(np.float64(logits[i])))
+        out[i] = (1.0 if logits[i] >= 0 else odds) / (1.0 + odds)
+
+
+@kernel
+def _softmax(logits: np.ndarray, out: np.ndarray, flat_out: np.ndarray) -> None:
+    rows, classes = logits.shape
+    for i in range(rows):
+        top = np.float64(logits[i, 0])
+        for j in range(classes):
+            top = greater(top, logits[i, j])
+        for j in range(classes):
+            out[i, j] = logits[i, j] - top
+    for i in range(len(flat_out)):
+        flat_out[i] = exp(flat_out[i])
+    for i in range(rows):
+        total = 0.0
+        for j in range(classes):
+            total += out[i, j]
+        for j in range(classes):
+            out[i, j] /= total
+
+
+@kernel
+def _transpose(by_class: np.ndarray, by_row: np.ndarray) -> None:
+    for i in range(len(by_row)):
+        for j in range(len(by_class)):
+            by_row[i, j] = by_class[j, i]
 
 
 @kernel

@@ -32,11 +32,19 @@ def sample(shape, rows, seed=0, shift=1.0):
     rng = np.random.default_rng(seed)
     z = rng.normal(size=rows)
     label = (rng.random(rows) < expit(2 * z - shift)).astype(int)
-    return {"y": label, "s": SHAPES[shape](z, rng.random(rows)), "w": rng.lognormal(0, 2, rows), "g": rng.integers(0, 3, rows)}
+    return {
+        "y": label,
+        "s": SHAPES[shape](z, rng.random(rows)),
+        "w": rng.lognormal(0, 2, rows),
+        "g": rng.integers(0, 3, rows),
+    }
 
 
 def assert_bounded(result, table, oracle, weighted, limits):
-    for where, rows, limit in (({}, slice(None), limits[0]), ({"g": table["g"][0]}, table["g"] == table["g"][0], limits[1])):
+    for where, rows, limit in (
+        ({}, slice(None), limits[0]),
+        ({"g": table["g"][0]}, table["g"] == table["g"][0], limits[1]),
+    ):
         truth = oracles.given(take(table, rows), weighted)
         for name, exact in oracle.items():
             row = result.row(name, where)

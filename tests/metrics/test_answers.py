@@ -50,7 +50,9 @@ def test_each_class_is_measured_against_the_rest(tmp_path):
     every = oracles.given(table, weighted=True)
     for at, name in enumerate(tables.CLASSES):
         one = SimpleNamespace(y=(every.y == name) * 1, p=(every.p == name) * 1, s=every.s[:, at], w=every.w)
-        assert {metric: result.get(metric, cls=name) for metric in oracle} == close({m: f(one) for m, f in oracle.items()})
+        assert {metric: result.get(metric, cls=name) for metric in oracle} == close(
+            {m: f(one) for m, f in oracle.items()}
+        )
 
 
 def test_predicted_classes_alone(tmp_path):
@@ -67,7 +69,9 @@ def test_several_outputs(tmp_path):
     names = ["rmse", "r2", "r2_variance_weighted", "median_ae", "mape", "max_error"]
     result = evaluate(partition(tmp_path, table), label=["y", "y2"], prediction=["p", "p2"], metric=names)
     both = SimpleNamespace(y=y, p=p, w=None)
-    assert [result[name] for name in names] == close([*(oracles.REGRESSION[n](both) for n in names[:-1]), abs(p - y).max()])
+    assert [result[name] for name in names] == close(
+        [*(oracles.REGRESSION[n](both) for n in names[:-1]), abs(p - y).max()]
+    )
     assert result.get("r2", output="y2") == close(sk.r2_score(y[:, 1], p[:, 1]))
 
 
@@ -84,7 +88,9 @@ def test_logits():
 
 def test_log_loss_is_accurate_at_every_size_of_probability():
     p = np.concatenate([np.geomspace(1e-20, 0.5, 40), 1 - np.geomspace(1e-17, 0.5, 40), [0, 1]])
-    result = evaluate({"y": np.ones(len(p), int), "s": p, "row": np.arange(len(p))}, **tables.BINARY, metric="log_loss", by="row")
+    result = evaluate(
+        {"y": np.ones(len(p), int), "s": p, "row": np.arange(len(p))}, **tables.BINARY, metric="log_loss", by="row"
+    )
     expected = -np.log(p.clip(np.finfo(float).eps, 1 - np.finfo(float).eps))
     assert [result.get("log_loss", {"row": at}) for at in range(len(p))] == pytest.approx(expected, rel=1e-15, abs=0)
 
@@ -120,7 +126,9 @@ def test_the_names_of_classes_do_not_matter():
     new = dict(zip(tables.CLASSES, ["z", "10", "猫", "2"], strict=True))
     renamed = {"y": [new[y] for y in given.y], "p": [new[p] for p in given.p]}
     renamed |= {f"p_{new[name]}": table[f"p_{name}"] for name in tables.CLASSES}
-    before, after = (evaluate(own, **tables.MULTICLASS, prediction="p", metric=names) for own in (table | {"p": given.p}, renamed))
+    before, after = (
+        evaluate(own, **tables.MULTICLASS, prediction="p", metric=names) for own in (table | {"p": given.p}, renamed)
+    )
     assert [after[name] for name in names if name != "ece"] == close([before[name] for name in names if name != "ece"])
 
 
@@ -137,15 +145,25 @@ def test_per_query_metrics(tmp_path, graded):
             used = [q for q in ids if gain[query == q].any() and (name != "gauc" or not gain[query == q].all())]
             weights = [(query == q).sum() if name == "gauc" else 1 for q in used]
             row = result.row(name, where)
-            assert row["value"] == close(np.average([oracle(gain[query == q], score[query == q]) for q in used], weights=weights))
+            assert row["value"] == close(
+                np.average([oracle(gain[query == q], score[query == q]) for q in used], weights=weights)
+            )
             assert (row["queries"], row["skipped"]) == (len(used), len(ids) - len(used))
 
 
 @pytest.mark.parametrize(
     "table, options, undefined",
     [
-        ({"y": [1, 1], "s": [0.2, 0.3]}, tables.BINARY, ["roc_auc", "precision", "fpr", "mcc", "ks", "normalized_entropy"]),
-        ({"y": [0, 0], "s": [0.2, 0.3]}, tables.BINARY, ["average_precision", "recall", "f1", "break_even", "cohen_kappa"]),
+        (
+            {"y": [1, 1], "s": [0.2, 0.3]},
+            tables.BINARY,
+            ["roc_auc", "precision", "fpr", "mcc", "ks", "normalized_entropy"],
+        ),
+        (
+            {"y": [0, 0], "s": [0.2, 0.3]},
+            tables.BINARY,
+            ["average_precision", "recall", "f1", "break_even", "cohen_kappa"],
+        ),
         ({"y": [0, 1], "s": [0.2, 1.5]}, tables.BINARY, ["log_loss", "brier", "ece", "accuracy", "tp"]),
         ({"y": [0.1] * 3, "p": [0.2] * 3}, tables.REGRESSION, ["r2", "explained_variance", "r2_variance_weighted"]),
         ({"y": [0.0, -2.5], "p": [0.2, -3.0]}, tables.REGRESSION, ["mape", "msle"]),
@@ -160,7 +178,9 @@ def test_an_undefined_auc_is_left_out_of_the_mean():
     table = tables.multiclass()
     table = take(table, table["y"] != "dog")
     row = evaluate(table, **tables.MULTICLASS).row("roc_auc_ovr")
-    assert row["value"] == close(np.mean([sk.roc_auc_score(table["y"] == c, table[f"p_{c}"]) for c in tables.CLASSES[:3]]))
+    assert row["value"] == close(
+        np.mean([sk.roc_auc_score(table["y"] == c, table[f"p_{c}"]) for c in tables.CLASSES[:3]])
+    )
     assert "left out" in row["note"]
 
 
