@@ -1,0 +1,50 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from daskeval.cli import cli
+from daskeval.metrics import CATALOGUE
+from tests import tables
+
+
+@pytest.fixture
+def command(tmp_path):
+    return ["evaluate", str(tables.partition(tmp_path / "rows", tables.binary())), "--label", "y", "--score", "s"]
+
+
+@pytest.mark.parametrize("gate, status", [("roc_auc >= 0.5", 0), ("roc_auc >= 0.99", 3), ("roc_auc >= 0.5 by y", 4)])
+def test_outputs_are_written_whatever_the_verdict(tmp_path, command, gate, status):
+    done = CliRunner().invoke(cli, [*command, "--gate", gate, "--format", "json", "--output", str(tmp_path / "out")])
+    assert done.exit_code == status and json.loads(done.stdout) == json.loads(
+        (tmp_path / "out/result.json").read_text()
+    )
+    assert {"metrics.csv", "thresholds.csv", "report.html"} < {file.name for file in (tmp_path / "out").iterdir()}
+
+
+def test_bad_input_is_a_short_message_and_no_output(tmp_path, command):
+    done = CliRunner().invoke(cli, [*command, "--by", "G\x1b[2Jx", "--output", str(tmp_path / "out")])
+    assert (done.exit_code, done.stdout) == (2, "") and "part.parquet" in done.stderr and "\x1b" not in done.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_catalogue_lists_every_metric():
+    entries = json.loads(CliRunner().invoke(cli, ["metrics", "--format", "json"]).stdout)
+    assert [entry["name"] for entry in entries] == list(CATALOGUE) and all(entry["definition"] for entry in entries)
+    assert "recall_at_fpr@x" in CliRunner().invoke(cli, ["metrics"]).stdout
+
+
+def imported_by(arguments):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "daskeval", *arguments], capture_output=True, text=True, check=True
+    )
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+def test_start_up_imports_only_what_it_uses(command):
+    assert not {"numpy", "rich"} & imported_by(["evaluate", "--help"])
+    imported_by(command)  # compiles, if nothing has yet
+    modules = imported_by(command)
+    assert "numba" in modules and not {"pandas", "sklearn", "distributed", "matplotlib", "scipy.linalg"} & modules

@@ -1,0 +1,94 @@
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from daskeval import InputError, evaluate, metrics
+from daskeval.evaluation.by import parse_by
+from daskeval.evaluation.rules import parse_rule
+from tests.tables import write
+
+
+def slice_rows(source, by):
+    rows = evaluate(source, label="y", prediction="y", metric="accuracy", by=by).to_dict()["metrics"]
+    return [(*row["slice"].values(), row["rows"]) for row in rows[1:]]
+
+
+def test_values_are_sorted_numbers_first_and_missing_last(tmp_path):
+    write(tmp_path, {"y": [0] * 3, "g": ["b", None, "10"]}, {"y": [0] * 3, "g": ["NA", "9", "b"]})
+    assert slice_rows(tmp_path, "g") == [("9", 1), ("10", 1), ("NA", 1), ("b", 2), (None, 1)]
+
+
+def test_na_among_numbers_is_the_missing_slice():
+    assert slice_rows({"y": [0] * 3, "g": ["1", "NA", None]}, "g") == [("1", 1), (None, 2)]
+
+
+def test_a_cross_of_three(tmp_path):
+    write(
+        tmp_path,
+        {"y": [0, 0], "a": ["x", "y"], "b": [1, 1], "c": [True, False]},
+        {"y": [0], "a": ["y"], "b": [1], "c": [False]},
+    )
+    assert slice_rows(tmp_path, ["a,b,c", "c,b,a"]) == [("x", "1", "true", 1), ("y", "1", "false", 2)]
+
+
+def test_ranges_hold_their_lower_edge():
+    table = {"y": [0] * 6, "age": [60, 17.9, 18, None, 29, 100]}
+    assert slice_rows(table, "age:18:30:60") == [("<18", 1), ("[18, 30)", 2), (">=60", 2), (None, 1)]
+
+
+@pytest.mark.parametrize(
+    "period, form", [("hour", "%Y-%m-%dT%H:00"), ("day", "%Y-%m-%d"), ("week", "%G-W%V"), ("month", "%Y-%m")]
+)
+def test_periods(period, form):
+    times = [datetime(year, 12, 20) + timedelta(hours=7.5 * step) for year in (1969, 2020, 2024) for step in range(70)]
+    names, counts = np.unique([time.strftime(form) for time in times], return_counts=True)
+    assert slice_rows({"y": [0] * 211, "ts": [*times, None]}, f"ts:{period}") == [
+        *zip(names, counts, strict=True),
+        (None, 1),
+    ]
+
+
+def test_per_class_rows_of_slices_come_only_when_asked():
+    table = {"y": ["a", "b", "c"], "g": ["x", "x", "y"]}
+    assert not any(
+        row["class"] and row["slice"] for row in evaluate(table, label="y", prediction="y", by="g").to_dict()["metrics"]
+    )
+    asked = evaluate(table, label="y", prediction="y", by="g", metric="recall")
+    assert [asked.get("recall", {"g": "x"}, name) for name in "abc"] == [1, 1, None]
+
+
+PIECES = [
+    "delta.",
+    "roc_auc",
+    "ndcg",
+    "rows",
+    "@",
+    ">=",
+    "<",
+    "=",
+    " by ",
+    " ",
+    ",",
+    ":",
+    "day",
+    "0.5",
+    "1e999",
+    "nan",
+    "-",
+    "²",
+]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=9).map("".join))
+def test_the_small_parsers_give_a_value_or_a_clear_error(text):
+    with suppress(InputError):
+        assert all(parse_by(text).names)
+    with suppress(InputError):
+        assert np.isfinite(parse_rule(f"roc_auc{text}", has_baseline=True).limit)
+    with suppress(InputError):
+        assert metrics.request(metrics.request(f"ndcg{text}").name).title == "ndcg@k"

@@ -1,0 +1,104 @@
+"""The laws of merging, written once and run on every statistic."""
+
+import copy
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from daskeval.metrics.probabilities import _overconfidence, _surprise
+from daskeval.statistics import histogram
+from daskeval.statistics.classes import ClassCounts, Confusion, TwoClassCounts
+from daskeval.statistics.contests import AbsoluteErrors, OneVsOne, OneVsRest, PositiveClass
+from daskeval.statistics.density import Density
+from daskeval.statistics.histogram import Histogram
+from daskeval.statistics.moments import Moments
+from daskeval.statistics.predictions import Predictions
+from daskeval.statistics.statistic import Groups, Placed, Shape, Statistic
+from daskeval.statistics.steps import Bins
+from daskeval.statistics.tables import BinnedSums, RowCount, Sums
+
+SHAPE = Shape(groups=3, classes=2)
+OF_NUMBERS = [Moments(1), Histogram(AbsoluteErrors(1), 64), Density(0, True), Density(0, False)]
+STATISTICS = [
+    *OF_NUMBERS,
+    RowCount(),
+    Sums(_surprise),
+    BinnedSums(_overconfidence, 10),
+    ClassCounts(True),
+    TwoClassCounts(True),
+    Confusion(),
+    Histogram(PositiveClass(), 64),
+    Histogram(PositiveClass(), 64, cells=8),
+    Histogram(OneVsRest(2), 64),
+    Histogram(OneVsOne(4), 64),
+]
+
+
+def gathered(statistic, seed, *spans):
+    rng = np.random.default_rng(seed)
+    label, prediction, group = (rng.integers(0, most, 300, np.int32) for most in (2, 2, 3))
+    score, weight = rng.random((300, 2)), rng.random(300) + 0.1
+    accumulator = statistic.accumulator()
+    for rows in (slice(*span) for span in spans if span[0] < span[1]):
+        if statistic in OF_NUMBERS:
+            batch = Predictions([score[rows, 0].copy()], [score[rows, 1].copy()], weight=weight[rows])
+        else:
+            scores = {"score": score[rows, 1].copy(), "class_scores": score[rows]}
+            batch = Predictions(label[rows], prediction[rows], classes=2, weight=weight[rows], **scores)
+        accumulator.add(batch, Groups(group[rows], SHAPE.groups))
+    return accumulator.state(SHAPE)
+
+
+def merged(statistic, *states):
+    return statistic.merge([Placed(state, np.arange(3), np.arange(2)) for state in states], SHAPE)
+
+
+def assert_same(statistic, left, right):
+    if isinstance(statistic, Histogram):  # entries that are kept whole may come in any order
+        left, right = (Bins.of_state(state, 3 * statistic.contest.lanes)._asdict() for state in (left, right))
+    assert left.keys() == right.keys()
+    for name, value in left.items():
+        assert value is right[name] or value == pytest.approx(right[name], rel=1e-11), name
+
+
+def test_no_statistic_is_left_out():
+    def kinds(base):
+        return {kind for child in base.__subclasses__() for kind in (child, *kinds(child))}
+
+    assert {kind for kind in kinds(Statistic) if not kind.__abstractmethods__} == set(map(type, STATISTICS))
+
+
+@pytest.mark.parametrize("statistic", STATISTICS, ids=repr)
+@settings(max_examples=10)
+@given(
+    st.integers(0, 99), st.lists(st.integers(0, 300), min_size=2, max_size=2).map(sorted), st.sampled_from([100, 9999])
+)
+def test_any_order_of_merging_gives_the_state_of_all_rows(monkeypatch, statistic, seed, cuts, kept_whole):
+    monkeypatch.setattr(histogram, "KEPT_WHOLE", kept_whole)
+    spans = [(0, cuts[0]), (cuts[0], cuts[1]), (cuts[1], 300)]
+    parts = a, b, c = [gathered(statistic, seed, span) for span in spans]
+    untouched, whole = copy.deepcopy(parts), gathered(statistic, seed, (0, 300))
+    for state in (
+        gathered(statistic, seed, *spans),
+        merged(statistic, merged(statistic, a, b), c),
+        merged(statistic, a, merged(statistic, b, c)),
+        merged(statistic, c, a, b),
+        merged(statistic, whole, gathered(statistic, seed)),
+    ):
+        assert_same(statistic, state, whole)
+    np.testing.assert_equal(parts, untouched)
+
+
+@pytest.mark.parametrize("statistic", [TwoClassCounts(False), Confusion(), Histogram(PositiveClass(), 4)], ids=repr)
+def test_counts_pass_2_to_the_32(monkeypatch, statistic):
+    monkeypatch.setattr(histogram, "KEPT_WHOLE", 0)
+    one = Predictions(np.ones(1, np.int32), np.ones(1, np.int32), classes=2, score=np.ones(1))
+    accumulator = statistic.accumulator()
+    accumulator.add(one, Groups(None, 1))
+    many = single = accumulator.state(SHAPE)
+    for _ in range(40):
+        many = merged(statistic, many, many)
+    state = merged(statistic, many, single)
+    assert next(state[name] for name in ("table", "counts", "weight") if name in state).sum() == 2**40 + 1

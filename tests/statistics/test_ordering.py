@@ -1,0 +1,35 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from daskeval.compiled import Numbering
+from daskeval.statistics.histogram import _keys
+from daskeval.statistics.ordering import order_by_score
+
+SCORES = st.lists(st.floats(allow_nan=False, allow_infinity=False) | st.floats(0, 1), min_size=1, max_size=60)
+
+
+@given(SCORES, st.integers(0, 3000), st.integers(1, 4))
+def test_the_sort_agrees_with_numpy(pool, rows, groups):
+    rng = np.random.default_rng(rows)
+    score = (
+        rng.choice(pool, rows)
+        * rng.choice([1, 1, 0.999999], rows)
+        * rng.choice([1, *rng.random(rows)], rows) ** (rows % 2)
+    )
+    group = rng.integers(0, groups, rows, np.int32)
+    order = order_by_score(score, group, groups, np.arange(rows, dtype=float)).payload.astype(int)
+    assert order.tolist() == np.lexsort((-score, group)).tolist()
+
+
+@given(SCORES)
+def test_histogram_keys_keep_the_order_of_scores(scores):
+    keys = _keys(np.sort([*scores, 0.0, 0.5, 1.0, np.nextafter(1, 0), np.nextafter(1, 2)]), 0, 0)[0]
+    assert (np.diff(keys) >= 0).all() and keys[0] >= 0
+
+
+@given(st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(0, 20), max_size=200))
+def test_keys_are_numbered_as_they_first_appear(keys):
+    numbering, expected = Numbering(2), {key: at for at, key in enumerate(dict.fromkeys(keys))}
+    assert numbering(np.array(keys, np.int64)).tolist() == [expected[key] for key in keys]
+    assert numbering.keys.tolist() == list(expected)
