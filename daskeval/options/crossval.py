@@ -25,7 +25,7 @@ class CrossvalSpec(TableSpec):
     )
     exclude: tuple[str, ...] = option("A column that is not a feature.", "COL", repeated=True)
     split: Any = option(
-        "How rows are held out. Default: stratified for a classifier, else kfold; group with --group, time with --time.",
+        "How rows are held out. Default: stratified for a classifier, else kfold, or as --group or --time implies.",
         "|".join(SPLITS),
         kind=object,
     )

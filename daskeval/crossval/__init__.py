@@ -1,0 +1,1 @@
+"""Cross-validation and model selection. Nothing else imports scikit-learn."""

@@ -1,0 +1,104 @@
+"""Streams the rows of a least-squares search a block at a time, from files or from a table."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from daskeval.crossval.cells import Layout
+from daskeval.crossval.columns import Columns
+from daskeval.crossval.folding import Folding
+from daskeval.crossval.rows import feature_lines, identities, read_batches, usable
+from daskeval.crossval.workbench import Workbench
+from daskeval.execution import check_cancelled
+from daskeval.execution.processes import Lanes
+from daskeval.sources import Pack
+
+_BLOCK_VALUES = 1 << 20
+_BLOCKS_IN_STRETCH = 8
+
+
+class Block(NamedTuple):
+    read: int  # rows, usable or not
+    place: np.ndarray  # of each usable row among those
+    lines: list[np.ndarray]  # each feature's values, and then each label's
+    weight: np.ndarray | None
+    cells: np.ndarray  # (repeats, rows)
+
+    def by_cell(self, repeat: int, layout: Layout) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
+        """The lines and weights of the rows that have weight, ordered by cell, and where each cell starts."""
+        cells = self.cells[repeat]
+        order = np.argsort(cells, kind="stable")
+        if self.weight is not None:
+            order = order[self.weight[order] > 0]
+        lines = np.empty((len(self.lines), len(order)))
+        for line, values in zip(lines, self.lines, strict=True):
+            values.astype(float, copy=False).take(order, out=line, mode="clip")
+        starts = np.searchsorted(cells[order], np.arange(layout.roles[repeat].shape[1] + 1))
+        return lines, None if self.weight is None else self.weight[order].astype(float), starts
+
+
+Piece = tuple[int, Pack] | slice  # a pack and its place among the packs, or a stretch of a table's rows
+
+
+def table_pieces(rows: int, width: int) -> list[Piece]:
+    length = _block_rows(width) * _BLOCKS_IN_STRETCH
+    return [slice(start, min(start + length, rows)) for start in range(0, rows, length)]
+
+
+def _block_rows(width: int) -> int:
+    return max(_BLOCK_VALUES // (width + 1), 4 * width)
+
+
+@dataclass(frozen=True)
+class Stream:
+    columns: Columns
+    folding: Folding
+    lanes: Lanes[Workbench] | None  # holds the labels and folds of all rows; a hash split of files does without
+    digest: str
+
+    def blocks(self, piece: Piece) -> Iterator[Block]:
+        if self.lanes is None:
+            assert not isinstance(piece, slice)
+            return self._hashed(piece[1])
+        bench = self.lanes.state()
+        bench.check_splits(self.digest)
+        return _of_table(bench, piece) if isinstance(piece, slice) else self._of_pack(bench, *piece)
+
+    def _hashed(self, pack: Pack) -> Iterator[Block]:
+        columns = self.columns
+        for batch in read_batches(pack, [*columns.keys, *columns.features]):
+            place = np.flatnonzero(usable(batch, columns))
+            some = place if len(place) < batch.rows else slice(None)
+            lines = [*feature_lines(batch, columns), *(batch.columns[column] for column in columns.label)]
+            identity = identities(batch, columns)[some]
+            cells = np.array([self.folding.hashed_folds(identity, k) for k in range(self.folding.repeats)], np.uint8)
+            weight = batch.columns[columns.weight][some] if columns.weight else None
+            yield Block(batch.rows, place, [line[some] for line in lines], weight, cells)
+
+    def _of_pack(self, bench: Workbench, index: int, pack: Pack) -> Iterator[Block]:
+        first = bench.rows.pack_starts[index]
+        for batch in read_batches(pack, self.columns.features):
+            rows = slice(*np.searchsorted(bench.rows.number, [first, first + batch.rows]))
+            place = bench.rows.number[rows] - first
+            some = place if len(place) < batch.rows else slice(None)
+            yield _block(bench, rows, batch.rows, place, [line[some] for line in feature_lines(batch, self.columns)])
+            first += batch.rows
+
+
+def _of_table(bench: Workbench, stretch: slice) -> Iterator[Block]:
+    features, number = bench.rows.features, bench.rows.number
+    length = _block_rows(features.shape[1])
+    for start in range(stretch.start, stretch.stop, length):
+        check_cancelled()
+        rows = slice(start, min(start + length, stretch.stop))
+        first = number[start - 1] + 1 if start else 0
+        lines = np.asarray(getattr(features, "iloc", features)[rows], float).T.copy()
+        yield _block(bench, rows, number[rows.stop - 1] + 1 - first, number[rows] - first, list(lines))
+
+
+def _block(bench: Workbench, rows: slice, read: int, place: np.ndarray, features: list[np.ndarray]) -> Block:
+    assert bench.cells is not None
+    label, weight = np.atleast_2d(bench.rows.label[rows].T), bench.rows.weight
+    return Block(read, place, [*features, *label], None if weight is None else weight[rows], bench.cells[1][:, rows])

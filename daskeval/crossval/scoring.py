@@ -1,0 +1,87 @@
+"""Turns a fitted model's answers into arrays that line up with the classes, and scores them from the catalogue."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from daskeval.crossval.estimators import ScoreKind
+from daskeval.crossval.rows import Rows
+from daskeval.errors import InputError
+from daskeval.evaluation.scoring import Scorer
+from daskeval.options.crossval import CrossvalSpec
+
+# Their predict is the argmax of predict_proba, so asking for both would walk every tree twice.
+_PREDICTS_LIKELIEST = {f"sklearn.ensemble._forest.{name}Classifier" for name in ("RandomForest", "ExtraTrees")}
+
+
+class Scoring:
+    """A scorer for each kind of score that a candidate may give."""
+
+    def __init__(self, spec: CrossvalSpec, classes: Sequence[str] | None) -> None:
+        if classes is None and spec.positive is not None:
+            raise InputError("--positive is for classifiers, and the estimator is a regressor. Leave it out.")
+        self._metrics = spec.metric or ("mse" if classes is None else "accuracy",)
+        self._settings: dict[str, Any] = {"classes": classes, "positive": spec.positive, "outputs": len(spec.label)}
+        self._defaults = not spec.metric
+        self._scorers: dict[ScoreKind, Scorer] = {}
+        self.fullest = self.scorer(None if classes is None else "probabilities")
+        self.selecting = self.fullest.names[0]
+        self.direction = self.fullest.direction(self.selecting)
+        if not self.direction:
+            raise InputError(
+                f"The first --metric selects, but neither a higher nor a lower {self.selecting} is better. "
+                "Put another one first."
+            )
+
+    def scorer(self, kind: ScoreKind) -> Scorer:
+        if kind not in self._scorers:
+            self._scorers[kind] = Scorer(self._metrics, scores=kind, defaults=self._defaults, **self._settings)
+        return self._scorers[kind]
+
+    def selecting_scorer(self, kind: ScoreKind) -> Scorer:
+        return Scorer([self.selecting], scores=kind, **self._settings)
+
+
+def answers(model: Any, ask: Callable[[str], Any], rows: Rows, kind: ScoreKind) -> dict[str, np.ndarray]:
+    """The prediction, and the score if `kind` is given. `ask(method)` calls the model on the rows in question."""
+    if rows.class_values is None:
+        prediction = np.asarray(ask("predict"), float).reshape(-1, *rows.label.shape[1:])
+        return {"prediction": _finite(prediction, "predictions")}
+    if kind is None:
+        return {"prediction": _positions(ask("predict"), rows.class_values)}
+    seen = _positions(getattr(model, "classes_", rows.class_values), rows.class_values)
+    given = _finite(np.asarray(ask("predict_proba" if kind == "probabilities" else "decision_function"), float), kind)
+    if f"{type(model).__module__}.{type(model).__name__}" in _PREDICTS_LIKELIEST:
+        prediction = seen[given.argmax(axis=1)]
+    else:
+        prediction = _positions(ask("predict"), rows.class_values)
+    return {"prediction": prediction, "score": _aligned(given, seen, len(rows.class_values), kind)}
+
+
+def _finite(values: np.ndarray, what: str | None) -> np.ndarray:
+    if not np.isfinite(values).all():
+        raise ValueError(f"Some of its {what} are NaN or infinite")
+    return values
+
+
+def _positions(values: Any, class_values: np.ndarray) -> np.ndarray:
+    values = np.ravel(values)
+    values = values.astype(str) if class_values.dtype.kind == "U" else values
+    order = np.argsort(class_values).astype(np.int32)
+    positions = order.take(np.searchsorted(class_values[order], values), mode="clip")
+    if (strange := values[class_values[positions] != values]).size:
+        raise ValueError(f"It predicted {strange[0]!s:.40}, which is none of the classes")
+    return positions
+
+
+def _aligned(given: np.ndarray, seen: np.ndarray, classes: int, kind: ScoreKind) -> np.ndarray:
+    """A class that the training rows lacked has no probability, or a margin below all others."""
+    if kind == "margins" and given.size == len(given):
+        given = np.column_stack([-given, given])[:, -len(seen) :]
+    if np.array_equal(seen, np.arange(classes)) and given.shape[1] == classes:
+        score = given
+    else:
+        score = np.full((len(given), classes), 0.0 if kind == "probabilities" else given.min() - 1)
+        score[:, seen] = given[:, : len(seen)] if len(seen) == 1 else given
+    return score[:, 1].copy() if kind == "margins" and classes == 2 else score

@@ -1,0 +1,180 @@
+"""Which rows train and which are held out. scikit-learn's splitters do the cutting."""
+
+import copy
+import hashlib
+import math
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn import model_selection
+from sklearn.utils import _safe_indexing
+
+from daskeval.crossval.folding import Folding
+from daskeval.crossval.rows import Rows
+from daskeval.errors import InputError
+
+
+class Split(NamedTuple):
+    train: np.ndarray
+    test: np.ndarray
+
+
+@dataclass(frozen=True)
+class Splits:
+    final: Split  # the rows that the search may see, and the test rows
+    folds: list[Split]  # none under leave-one-out, where they are made as they are needed
+    notes: list[str]
+
+    def leaving_out(self, index: int) -> Split:
+        return Split(np.delete(self.final.train, index), self.final.train[index : index + 1])
+
+    def places(self) -> list[tuple[int, int]]:
+        """Each split's repeat and fold. A repeat ends when a row would be held out for the second time."""
+        places: list[tuple[int, int]] = []
+        seen = np.zeros(max((int(split.test.max()) + 1 for split in self.folds), default=0), bool)
+        repeat = fold = 0
+        for split in self.folds:
+            if seen[split.test].any():
+                repeat, fold, seen[:] = repeat + 1, 0, False
+            seen[split.test] = True
+            places.append((repeat, fold))
+            fold += 1
+        return places
+
+    def digest(self) -> str:
+        digest = hashlib.sha1()
+        for split in (self.final, *self.folds):
+            for index in split:
+                digest.update(np.ascontiguousarray(index).data)
+                digest.update(b"|")
+        return digest.hexdigest()
+
+
+def split_rows(rows: Rows, folding: Folding) -> Splits:
+    everything = np.arange(len(rows), dtype=np.int32 if len(rows) < 2**31 else np.int64)
+    if rows.time is not None:
+        everything = everything[np.argsort(rows.time, kind="stable")]
+    try:
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            final = _set_test_aside(rows, everything, folding)
+            folds = list(_folds(rows, final.train, folding))
+    except InputError:
+        raise
+    except (ValueError, IndexError, TypeError) as error:
+        raise InputError(f"These {len(rows):,} rows cannot be split as asked: {error}") from None
+    if len(final.train) < 2 or (not folds and folding.kind != "loo"):
+        raise InputError(f"These {len(rows):,} rows give no folds. Give more rows, or split them in another way.")
+    for split in [*folds, final] if folding.test_size else folds:
+        check_sides(*(len(index) if rows.weight is None else rows.weight[index].sum() for index in split))
+        if rows.group is not None and folding.kind == "column" and _share_a_group(rows.group, split):
+            raise InputError("--fold-column puts rows of one --group in different folds. Fix it, or leave --group out.")
+    return Splits(final, folds, list(dict.fromkeys(str(warning.message) for warning in caught)))
+
+
+def check_sides(train: float, test: float) -> None:
+    if not (train and test):
+        raise InputError(
+            f"A split has no rows to {'validate' if train else 'train'} on, or only rows of weight 0. "
+            "Use fewer --folds, a smaller --gap or more rows."
+        )
+
+
+def _set_test_aside(rows: Rows, index: np.ndarray, folding: Folding) -> Split:
+    if not folding.test_size:
+        return Split(index, index[:0])
+    if folding.kind == "hash":
+        is_test = folding.hashed_folds(rows.identity, 0) == folding.folds
+        return Split(index[~is_test], index[is_test])
+    cut = next(_cuts(rows, index, folding.test_size, 1, folding))
+    return cut if rows.time is not None else Split(np.sort(cut.train), np.sort(cut.test))
+
+
+def _cuts(rows: Rows, index: np.ndarray, share: float, count: int, folding: Folding) -> Iterator[Split]:
+    """Hold out a share: the latest times, whole groups, a like share of each class, or any rows."""
+    if rows.time is not None:
+        moment = _ranks(rows.time[index])
+        first = max(moment[len(index) - math.ceil(share * len(index))], 1)
+        return iter([Split(index[moment < first - folding.gap], index[moment >= first])])
+    if not folding.shuffle:
+        is_held = _last(rows, index, share, folding)
+        return iter([Split(index[~is_held], index[is_held])])
+    kind = model_selection.StratifiedShuffleSplit if folding.stratify else model_selection.ShuffleSplit
+    kind = kind if rows.group is None else model_selection.GroupShuffleSplit
+    return _by(kind(count, test_size=share, random_state=folding.seed), rows, index)
+
+
+def _last(rows: Rows, index: np.ndarray, share: float, folding: Folding) -> np.ndarray:
+    if rows.group is not None:
+        group = _ranks(rows.group[index])
+        return group > group.max() - math.ceil(share * (group.max() + 1))
+    stratum = rows.label[index] if folding.stratify else np.zeros(len(index), int)
+    order, counts = np.argsort(stratum, kind="stable"), np.bincount(stratum)
+    from_end = np.empty(len(index), int)
+    from_end[order] = np.cumsum(counts)[stratum[order]] - np.arange(len(index))
+    return from_end <= np.ceil(share * counts)[stratum]
+
+
+def _folds(rows: Rows, index: np.ndarray, folding: Folding) -> Iterable[Split]:
+    match folding.kind:
+        case "loo":
+            return []
+        case "holdout":
+            return _cuts(rows, index, folding.validation_size, folding.repeats, folding)
+        case "time" if rows.time is not None:
+            return _time_folds(_ranks(rows.time[index]), index, folding)
+        case "hash":
+            hashed = (folding.hashed_folds(rows.identity[index], repeat) for repeat in range(folding.repeats))
+            return (Split(index[fold != k], index[fold == k]) for fold in hashed for k in range(folding.folds))
+        case "column" if rows.fold is not None:
+            pairs = model_selection.PredefinedSplit(rows.fold[index]).split()
+            return (Split(index[train], index[test]) for train, test in pairs)
+        case "each group":
+            return _by(model_selection.LeaveOneGroupOut(), rows, index)
+        case "splitter" if folding.splitter:
+            features = None if rows.features is None else _safe_indexing(rows.features, index)
+            return _by(copy.deepcopy(folding.splitter.open()), rows, index, features)
+    return _k_folds(rows, index, folding)
+
+
+def _k_folds(rows: Rows, index: np.ndarray, folding: Folding) -> Iterator[Split]:
+    units, count = ("rows", len(index)) if rows.group is None else ("groups", len(np.unique(rows.group[index])))
+    if count < folding.folds:
+        raise InputError(f"{count:,} {units} are too few for {folding.folds} folds. Use fewer --folds.")
+    if folding.kind == "stratified":
+        kind = model_selection.StratifiedKFold if rows.group is None else model_selection.StratifiedGroupKFold
+    else:
+        kind = model_selection.KFold if rows.group is None else model_selection.GroupKFold
+    # One generator serves all repeats, as in RepeatedKFold.
+    random = np.random.RandomState(folding.seed) if folding.shuffle else None
+    for _ in range(folding.repeats):
+        yield from _by(kind(folding.folds, shuffle=folding.shuffle, random_state=random), rows, index)
+
+
+def _time_folds(moment: np.ndarray, index: np.ndarray, folding: Folding) -> Iterator[Split]:
+    count = int(moment[-1]) + 1
+    if count - folding.gap - count // (folding.folds + 1) * folding.folds <= 0 or count <= folding.folds:
+        raise InputError(
+            f"{count:,} distinct times are too few for {folding.folds} folds with a gap of {folding.gap}. "
+            "Use fewer --folds or a smaller --gap."
+        )
+    for train, test in model_selection.TimeSeriesSplit(folding.folds, gap=folding.gap).split(np.empty((count, 0))):
+        end, start, stop = np.searchsorted(moment, [train[-1] + 1, test[0], test[-1] + 1])
+        yield Split(index[:end], index[start:stop])
+
+
+def _by(splitter: Any, rows: Rows, index: np.ndarray, features: Any = None) -> Iterator[Split]:
+    features = np.empty((len(index), 0)) if features is None else features
+    group = None if rows.group is None else rows.group[index]
+    for train, test in splitter.split(features, rows.target(index), group):
+        yield Split(index[train], index[test])
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _share_a_group(group: np.ndarray, split: Split) -> bool:
+    return bool(np.isin(group[split.test], group[split.train]).any())

@@ -1,0 +1,101 @@
+"""Fits a pipeline a step at a time, as Pipeline does, so that candidates can share the steps that they begin with."""
+
+import copy
+import time
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import TransformerMixin, clone
+from sklearn.utils import _safe_indexing
+
+from daskeval.crossval.estimators import may_write_to_input, takes_weights, thread_settings
+from daskeval.crossval.outcomes import noting_warnings
+from daskeval.crossval.rows import Rows
+from daskeval.crossval.splits import Split
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One split's rows after some leading steps, each of which was fitted on the training rows alone."""
+
+    to_fit: Any  # the training rows from fit_transform, which a step such as TargetEncoder treats specially
+    train: Any  # the same rows from transform, for the training score; None if that is not wanted
+    test: Any  # None if there are no held-out rows
+    target: np.ndarray
+    weight: np.ndarray | None
+    steps: tuple[Any, ...] = ()
+    fit_time: float = 0.0
+    score_time: float = 0.0
+    warnings: list[str] = field(default_factory=list)
+
+    @classmethod
+    def first(cls, features: Any, rows: Rows, split: Split, *, pairs: bool, scores_training: bool) -> "Stage":
+        def taken(index: np.ndarray) -> Any:
+            some = features.take(index, axis=0) if type(features) is np.ndarray else _safe_indexing(features, index)
+            return _safe_indexing(some, split.train, axis=1) if pairs else some
+
+        train = taken(split.train)
+        return cls(
+            to_fit=train,
+            train=train if scores_training else None,
+            test=taken(split.test) if len(split.test) else None,
+            target=rows.target(split.train),
+            weight=None if rows.weight is None else rows.weight[split.train],
+        )
+
+    def through(self, transformer: Any, threads: int) -> "Stage":
+        step = Step(transformer, threads)
+        noted = list(self.warnings)
+        with noting_warnings(noted):
+            began = time.perf_counter()
+            if hasattr(step.model, "fit_transform"):
+                to_fit = self._learn(step, "fit_transform", weighted=takes_weights(step.model))
+            else:
+                self._learn(step, "fit", weighted=takes_weights(step.model))
+                to_fit = step.call("transform", self.to_fit)
+            fitted = time.perf_counter()
+            test = step.call("transform", self.test)
+            tested = time.perf_counter()
+            is_same = getattr(type(step.model), "fit_transform", None) is TransformerMixin.fit_transform
+            train = to_fit if is_same and self.train is self.to_fit else step.call("transform", self.train)
+        return replace(
+            self,
+            to_fit=to_fit,
+            train=train,
+            test=test,
+            steps=(*self.steps, step),
+            fit_time=self.fit_time + fitted - began,
+            score_time=self.score_time + tested - fitted,
+            warnings=noted,
+        )
+
+    def fit(self, predictor: Any, threads: int) -> "Step":
+        step = Step(predictor, threads)
+        self._learn(step, "fit", weighted=True)
+        return step
+
+    def _learn(self, step: "Step", method: str, weighted: bool) -> Any:
+        weights = {"sample_weight": self.weight.copy()} if weighted and self.weight is not None else {}
+        return step.call(method, self.to_fit, self.target.copy(), **weights)
+
+
+class Step:
+    """A fresh copy of an estimator, held to its share of the cores and kept from changing the rows that others use."""
+
+    def __init__(self, estimator: Any, threads: int) -> None:
+        self.model = clone(estimator)
+        self._may_write = may_write_to_input(self.model)
+        self._thread_settings = thread_settings(self.model)
+        if self._thread_settings:
+            self.model.set_params(**dict.fromkeys(self._thread_settings, threads))
+
+    def input(self, features: Any) -> Any:
+        return copy.deepcopy(features) if self._may_write else features
+
+    def call(self, method: str, features: Any, *arguments: Any, **keywords: Any) -> Any:
+        return None if features is None else getattr(self.model, method)(self.input(features), *arguments, **keywords)
+
+    def released(self) -> Any:
+        """The fitted model with the user's own n_jobs."""
+        return copy.deepcopy(self.model).set_params(**self._thread_settings) if self._thread_settings else self.model

@@ -1,0 +1,196 @@
+"""Fits least-squares candidates from per-fold factors, in two passes that hold no features in memory."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from daskeval.crossval.blocks import Piece, Stream, table_pieces
+from daskeval.crossval.cells import FINAL, HELD_OUT, MOST_SPLITS, TRAINS, Layout
+from daskeval.crossval.factors import Factor
+from daskeval.crossval.least_squares import MOST_FEATURES, Problem, solve
+from daskeval.crossval.outcomes import Census, Fit, HeldOut, Outcome
+from daskeval.crossval.panel import Panel
+from daskeval.crossval.parcel import Parcel
+from daskeval.crossval.passes import Errors, Factors, Place, gather_errors, gather_factors, merge_errors, predict
+from daskeval.crossval.rows import check_some_left
+from daskeval.crossval.scoring import Scoring
+from daskeval.crossval.setting import Setting
+from daskeval.crossval.splits import check_sides
+from daskeval.crossval.workbench import Workbench
+from daskeval.execution.processes import Lanes, one_thread_each
+
+_SOLVED_TOGETHER = 50
+
+
+def open_streamed(setting: Setting, cleanup: ExitStack) -> "Streamed | None":
+    """None if these features or splits need the plain fit."""
+    dataset, folding = setting.dataset, setting.folding
+    if folding.kind == "loo" or not 0 < (dataset.numeric_width() or 0) <= MOST_FEATURES:
+        return None
+    if folding.splitter and not type(folding.splitter.open()).__module__.startswith("sklearn."):
+        return None  # it may look at the features
+    if folding.kind == "hash" and dataset.rows is None:
+        if folding.folds * folding.repeats > MOST_SPLITS:
+            return None
+        return Streamed(setting, cleanup, None, None, Layout.hashed(folding))
+    lanes = setting.lanes(dataset.without_features())
+    cleanup.push(lambda failure, *_: setting.release(lanes, failure is not None))
+    census, layout = setting.ask(lanes, _survey)
+    return Streamed(setting, cleanup, lanes, census, layout) if layout else None
+
+
+def _survey(bench: Workbench) -> tuple[Census, Layout | None]:
+    return bench.census, bench.cells[0] if bench.cells else None
+
+
+def _solve(_state: Any, problem: Problem) -> dict[int, Fit]:
+    with one_thread_each():
+        return solve(problem)
+
+
+class Streamed:
+    def __init__(
+        self,
+        setting: Setting,
+        cleanup: ExitStack,
+        lanes: Lanes[Workbench] | None,
+        census: Census | None,
+        layout: Layout,
+    ) -> None:
+        dataset = setting.dataset
+        self._setting, self._layout = setting, layout
+        self.scoring = Scoring(setting.spec, None)
+        self._stream = Stream(dataset.columns, setting.folding, lanes, census.digest if census else "")
+        self._pieces: list[Piece] = list(enumerate(dataset.packs))
+        if dataset.rows:
+            self._pieces = table_pieces(len(dataset.rows), dataset.rows.features.shape[1])
+        self._names = getattr(dataset.rows and dataset.rows.features, "columns", None)
+        self._solvers: Lanes[Any] = Lanes(tuple)
+        cleanup.callback(self._solvers.close)
+        began = time.perf_counter()
+        task = partial(gather_factors, self._stream, layout)
+        self._factors = setting.executor.reduce(task, self._pieces, Factors.merged, title="Gathering cross-products")
+        self._reading_time = time.perf_counter() - began
+        self.census = census or self._hashed_census()
+        self._cache = setting.cache(self.census)
+        self._coefficients: dict[int, list[np.ndarray]] = {}
+        self.reused = 0
+
+    def outcomes(self, indices: list[int]) -> dict[int, Outcome]:
+        if self._factors.incomplete:
+            return {index: Outcome([Fit(error=self._incomplete())]) for index in indices}
+        outcomes = {index: outcome for index in indices if (outcome := self._cached(index))}
+        fresh = self._fitted([index for index in indices if index not in outcomes])
+        if self._cache:
+            for index, outcome in fresh.items():
+                for place, fit in zip(self._layout.places, outcome.fits, strict=True):
+                    self._cache.put(index, place, fit)
+                self._cache.put(index, "pooled", Fit(test=outcome.pooled, error=outcome.error))
+            self._cache.expire()
+        outcomes |= fresh
+        for index, outcome in outcomes.items():
+            self._coefficients[index] = [fit.arrays["coefficients"] for fit in outcome.fits if not fit.error]
+        return outcomes
+
+    def refit(self, index: int) -> Fit:
+        fit = self._solved([index], [FINAL], keep_models=True)[FINAL][index]
+        if fit.error is None and self.census.test_rows:
+            errors = self._errors({FINAL: fit.arrays["coefficients"][None]}, [HELD_OUT])
+            [fit.test] = Panel(self.scoring.fullest).finish_many([errors.by_side[FINAL, HELD_OUT]])
+        return fit
+
+    def held_out(self, index: int) -> Iterator[HeldOut]:
+        models = dict(zip(self._layout.places, self._coefficients[index], strict=True))
+        outputs, first = len(self._setting.spec.label), 0
+        try:
+            for block in (block for piece in self._pieces for block in self._stream.blocks(piece)):
+                lines, found = np.array(block.lines, float), []
+                for (repeat, fold), model in models.items():
+                    rows = np.flatnonzero((self._layout.roles[repeat][fold] == HELD_OUT)[block.cells[repeat]])
+                    own = lines.take(rows, axis=1)
+                    folds, repeats = np.full((len(rows), 2), [fold, repeat], np.int32).T
+                    label = own[-1] if outputs == 1 else own[-outputs:].T
+                    found.append(
+                        (block.place[rows] + first, folds, repeats, label, predict(model[None], own[:-outputs])[0])
+                    )
+                columns = [np.concatenate(values) for values in zip(*found, strict=True)]
+                order = np.argsort(columns[0], kind="stable")
+                yield HeldOut(*(values[order] for values in columns))
+                first += block.read
+        finally:
+            if self._stream.lanes:
+                self._stream.lanes.close()
+
+    def _hashed_census(self) -> Census:
+        factors, folding = self._factors, self._setting.folding
+        check_some_left(factors.rows, factors.dropped)
+        if not factors.incomplete:
+            for place in self._layout.places + [FINAL] * bool(folding.test_size):
+                check_sides(len(self._parts(place, TRAINS)), len(self._parts(place, HELD_OUT)))
+        test_rows = factors.counts.get(folding.folds, 0)
+        return Census(factors.rows, factors.dropped, test_rows, self._layout.places, digest=repr(folding))
+
+    def _incomplete(self) -> str:
+        index = min(self._factors.incomplete)
+        names = self._setting.dataset.columns.feature_names if self._names is None else self._names
+        return (
+            f"The feature {names[index] if len(names) else index!r} has a NaN, missing or infinite value, which least "
+            "squares cannot take. Exclude it, or start the pipeline with sklearn.impute.SimpleImputer."
+        )
+
+    def _cached(self, index: int) -> Outcome | None:
+        if not self._cache or not (pooled := self._cache.get(index, "pooled")):
+            return None
+        fits = [fit for place in self._layout.places if (fit := self._cache.get(index, place))]
+        if len(fits) < len(self._layout.places):
+            return None
+        self.reused += len(fits) * (index >= 0)
+        return Outcome(fits, pooled.test)
+
+    def _fitted(self, indices: list[int]) -> dict[int, Outcome]:
+        places, scorer = self._layout.places, Panel(self.scoring.fullest)
+        solved = self._solved(indices, places, self._setting.spec.keep_estimators)
+        outcomes = {index: Outcome([solved[place][index] for place in places]) for index in indices}
+        if not (sound := [index for index in indices if outcomes[index].error is None]):
+            return outcomes
+        began = time.perf_counter()
+        models = {place: np.array([solved[place][i].arrays["coefficients"] for i in sound]) for place in places}
+        errors = self._errors(models, [HELD_OUT, TRAINS]).by_side
+        seconds, count = time.perf_counter() - began, len(sound) * len(places)
+        for place in places:
+            sides = (scorer.finish_many([errors[place, role]]) for role in (HELD_OUT, TRAINS))
+            for index, test, train in zip(sound, *sides, strict=True):
+                fit = solved[place][index]
+                fit.test, fit.train, fit.score_time = test, train, seconds / count
+                fit.fit_time += self._reading_time / count
+        for index, pooled in zip(sound, scorer.finish_many([errors[place, HELD_OUT] for place in places]), strict=True):
+            outcomes[index].pooled = pooled
+        return outcomes
+
+    def _parts(self, place: Place, role: int) -> list[Factor]:
+        cells = ((place[0], cell) for cell in self._layout.cells(place, role).tolist())
+        return [self._factors.by_cell[cell] for cell in cells if cell in self._factors.by_cell]
+
+    def _solved(self, indices: list[int], places: Sequence[Place], keep_models: bool) -> dict[Place, dict[int, Fit]]:
+        setting = self._setting
+        groups = [indices[start : start + _SOLVED_TOGETHER] for start in range(0, len(indices), _SOLVED_TOGETHER)]
+        parcels = [Parcel({index: setting.estimators[index] for index in group}) for group in groups]
+        with one_thread_each():
+            factors = [Factor.merged(self._parts(place, TRAINS)) for place in places]
+        outputs = len(setting.spec.label)
+        problems = [
+            Problem(factor, parcel, outputs, self._names, keep_models) for factor in factors for parcel in parcels
+        ]
+        solved: dict[Place, dict[int, Fit]] = {place: {} for place in places}
+        for position, fits in setting.executor.map(partial(self._solvers.run, _solve), problems, title="Solving"):
+            solved[places[position // len(parcels)]] |= fits
+        return solved
+
+    def _errors(self, models: dict[Place, np.ndarray], roles: Sequence[int]) -> Errors:
+        scorer = Panel(self.scoring.fullest)
+        task = partial(gather_errors, self._stream, self._layout, scorer, models, roles)
+        return self._setting.executor.reduce(task, self._pieces, partial(merge_errors, scorer), title="Scoring")
