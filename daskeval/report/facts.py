@@ -26,6 +26,8 @@ def extent(document: Document) -> str:
             parts[0] += f" ({cached:,} from the cache)"
     if document.get("dropped"):
         parts.append(f"{document['dropped']:,} more dropped for missing values")
+    if weight := document.get("options", {}).get("weight"):
+        parts.append(f"weighted by {name_of(weight, 40)}")
     if document.get("command") == "cv":
         parts.append(counted(len(document["features"]), "feature"))
         parts.append(f"{counted(document['folds'], 'fold')} ({name_of(document['split'], 40)})")
@@ -64,7 +66,8 @@ def provenance(document: Document) -> list[tuple[str, str]]:
         "Files": document.get("files") and f"{document['files']:,}",
         "Passes over the data": document.get("passes"),
         "Features": some_of(document.get("features") or (), 60),
-        "Run": f"{document['created']}, in {duration(document['seconds'])}, by daskeval {document['version']}",
+        "Run": f"{document['created'][:19].replace('T', ' ')} UTC, in {duration(document['seconds'])}",
+        "Version": f"daskeval {document['version']}",
         "Fingerprint": document.get("fingerprint"),
     }
     return [(name, str(value)) for name, value in facts.items() if value]
@@ -77,6 +80,8 @@ def settings(document: Document) -> list[tuple[str, str]]:
 
 
 def _as_list(value: Any) -> list[Any]:
+    if isinstance(value, bool):
+        return ["yes" if value else "no"]
     if isinstance(value, dict):
         return [f"{name}={values}" for name, values in value.items()]
     return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]

@@ -22,11 +22,13 @@ _PERIOD_BY_LENGTH = {
     len("2027-01"): ":month",
 }
 
+SHORT_LIST = 24  # a list up to this long is shown whole, in its own order
+
 # What people look at first, when they have not said.
 _FOREMOST = (
     *("gauc", "ndcg@10", "mrr", "mean_ap"),
     *("roc_auc", "average_precision", "accuracy", "f1_macro", "roc_auc_ovr", "log_loss", "precision", "recall", "f1"),
-    *("balanced_accuracy", "mcc", "rmse", "mae", "r2", "mean_error", "max_error"),
+    *("precision_macro", "recall_macro", "balanced_accuracy", "mcc", "rmse", "mae", "r2", "mean_error", "max_error"),
 )
 
 
@@ -53,16 +55,17 @@ class Breakdown:
 
     def __init__(self, name: str, nouns: str, groups: list[Group], keys: list[Key], document: Document) -> None:
         self.name, self.nouns, self.groups = name, nouns, groups
-        directions = document.get("directions") or {}
-        self.lead = next((key for key in keys if directions.get(key[0])), keys[0])
+        sample = groups[:: len(groups) // 20 + 1]
+        defined = {key_of(row) for group in sample for row in group.rows if row["value"] is not None}
+        self.lead = next((key for key in keys if key in defined and sign_of(document, key[0])), keys[0])
         self.keys = [self.lead, *(key for key in keys if key != self.lead)]
         self.sign = sign_of(document, self.lead[0])
-        self.min_rows = document.get("options", {}).get("min_rows", 100) if nouns == "slices" else 0
+        self.min_rows = min_rows(document) if nouns == "slices" else 0
         self._orders: dict[bool, list[Group]] = {}
 
     def shown(self, most: int, *, by_delta: bool = False) -> list[Group]:
-        """All groups in their own order if they fit, or else the worst ones, worst first."""
-        if len(self.groups) <= most:
+        """All groups in their own order if they are few, or else the worst ones, worst first."""
+        if len(self.groups) <= min(most, SHORT_LIST):
             return self.groups
         if by_delta not in self._orders:
             field = "delta" if by_delta else "value"
@@ -70,13 +73,16 @@ class Breakdown:
         return self._orders[by_delta][:most]
 
     def selection(self, count: int, *, by_delta: bool = False) -> str:
-        """Says which groups are shown, when not all are."""
-        total = f"of {len(self.groups):,} {self.nouns}"
+        """Says which groups `shown` gave, unless it gave all in their own order."""
+        if len(self.groups) <= min(count, SHORT_LIST):
+            return ""
+        word, total = "worst" if self.sign else "largest", f"{len(self.groups):,} {self.nouns}"
+        which = f"The {word} {count:,} of {total}" if count < len(self.groups) else f"All {total}, {word} first"
         if not self.sign:
-            return f"The {count:,} largest {total}."
+            return f"{which}."
         has_small = any((group.size or 0) < self.min_rows for group in self.groups)
         small = f" (those under {self.min_rows:,} rows come last)" if has_small else ""
-        return f"The worst {count:,} {total} by {'delta' if by_delta else key_name(self.lead)}{small}."
+        return f"{which} by {'delta' if by_delta else key_name(self.lead)}{small}."
 
     def _standing(self, group: Group, field: str) -> tuple[int, float]:
         """Small groups follow the others, since noise alone would put them at the top."""
@@ -169,6 +175,10 @@ def foremost(names: Iterable[str], asked: Sequence[str] = ()) -> list[str]:
 def key_name(key: Key) -> str:
     metric, *parts = key
     return name_of(metric) + "".join(f"[{name_of(part, 30)}]" for part in parts if part is not None)
+
+
+def min_rows(document: Document) -> int:
+    return int(document.get("options", {}).get("min_rows", 100))
 
 
 def sign_of(document: Document, metric: str) -> int:

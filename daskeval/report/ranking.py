@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from daskeval.report.outline import Document, Row, sign_of
+from daskeval.report.outline import SHORT_LIST, Document, Row, sign_of
 from daskeval.report.text import name_of, shortened
 
 
@@ -21,15 +21,15 @@ class Ranking:
             Contender(place, candidate, held_out(self.scores(candidate))) for place, candidate in enumerate(candidates)
         ]
         self.winner = self.contenders[document["best"]]
-        self._labels = _telling_parameters(candidates)
-        self._has_models = len({candidate.get("model") for candidate in candidates}) > 1
+        self.labels = _telling_parameters(candidates)
+        self.has_models = len({candidate.get("model") for candidate in candidates}) > 1
 
     def scores(self, candidate: Row, metric: str | None = None) -> Row:
         return (candidate.get("metrics") or {}).get(metric or self.metric) or {}
 
     def shown(self, most: int) -> list[Contender]:
-        """All candidates in the grid's order if they fit, or else the winner and then the best of the others."""
-        if len(self.contenders) <= most:
+        """All candidates in the grid's order if they are few, or else the winner and then the best of the others."""
+        if len(self.contenders) <= min(most, SHORT_LIST):
             return self.contenders
         sign = sign_of(self.document, self.metric)
 
@@ -38,12 +38,12 @@ class Ranking:
 
         return sorted(self.contenders, key=standing)[:most]
 
-    def name(self, candidate: Row) -> str:
-        """What sets a candidate apart from the others."""
-        parameters = candidate["params"].items()
-        settings = [f"{self._labels[key]}={setting(value)}" for key, value in parameters if key in self._labels]
-        model = [name_of(candidate["model"])] if candidate.get("model") and (self._has_models or not settings) else []
-        return shortened(" ".join(model + settings), 200) or "the estimator as given"
+    def name(self, candidate: Row, *, is_terse: bool = False) -> str:
+        """What sets a candidate apart from the others. A terse name leaves out the parameters' own."""
+        telling = ((self.labels[key], value) for key, value in candidate["params"].items() if key in self.labels)
+        settings = ", ".join(setting(value) if is_terse else f"{label}={setting(value)}" for label, value in telling)
+        model = name_of(candidate["model"]) if candidate.get("model") and (self.has_models or not settings) else ""
+        return shortened(f"{model} {settings}".strip(), 200) or "the estimator as given"
 
 
 def full_name(candidate: Row) -> str:

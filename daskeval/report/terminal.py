@@ -7,15 +7,14 @@ from contextlib import suppress
 from typing import Any, TextIO
 
 from daskeval.report import facts
-from daskeval.report.outline import Document, Outline, Row
+from daskeval.report.outline import SHORT_LIST, Document, Outline, Row
 from daskeval.report.ranking import Ranking, full_name
 from daskeval.report.screen import Screen
 from daskeval.report.tables import decisions, metrics, search
 from daskeval.report.tables.history import history_table
 from daskeval.report.tables.table import TONES
 
-_WHOLE_LIST = 24  # a list up to this long is shown in full,
-_SHORT_LIST = 10  # and a longer one is cut to this many
+_EXCERPT = 10  # of a list that is not short
 _MOST_METRICS = 40
 _LARGEST_MATRIX = 10
 
@@ -54,7 +53,7 @@ def _columns(file: TextIO) -> int:
 
 
 def _list_length(total: int) -> int:
-    return total if total <= _WHOLE_LIST else _SHORT_LIST
+    return total if total <= SHORT_LIST else _EXCERPT
 
 
 def _write_result(screen: Screen, document: Document) -> None:
@@ -73,12 +72,12 @@ def _write_evaluation(screen: Screen, document: Document) -> None:
     screen.table(metrics.comparison_table(outline))
     if confusion := document.get("confusion"):
         is_small = len(confusion["classes"]) <= _LARGEST_MATRIX
-        screen.table(metrics.confusion_table(document) if is_small else metrics.mistakes_table(document, _SHORT_LIST))
+        screen.table(metrics.confusion_table(document) if is_small else metrics.mistakes_table(document, _EXCERPT))
     for breakdown in filter(None, (outline.parts("class"), outline.parts("output"), *outline.slicings)):
         groups = breakdown.shown(_list_length(len(breakdown.groups)))
         screen.table(metrics.breakdown_table(document, breakdown, groups, _MOST_METRICS))
-    screen.table(decisions.worse_table(document, _SHORT_LIST))
-    screen.table(decisions.gates_table(document, _SHORT_LIST))
+    screen.table(decisions.worse_table(document, _EXCERPT))
+    screen.table(decisions.gates_table(document, _EXCERPT))
     _write_remarks(screen, document)
     screen.gap()
     screen.notes(decisions.nothing_worse(document, bool(outline.slicings)), tone="")
@@ -99,7 +98,7 @@ def _write_search(screen: Screen, document: Document) -> None:
 
 def _write_remarks(screen: Screen, document: Document) -> None:
     screen.gap()
-    screen.notes((f"Note: {remark}" for remark in facts.remarks(document, _SHORT_LIST)), tone="doubt")
+    screen.notes((f"Note: {remark}" for remark in facts.remarks(document, _EXCERPT)), tone="doubt")
 
 
 def _write_history(screen: Screen, history: Document) -> None:

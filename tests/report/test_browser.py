@@ -68,7 +68,7 @@ def test_slices_can_be_sorted_searched_and_paged(visit):
     document["metrics"][2]["value"] = None
     document["metrics"][4]["rows"], document["metrics"][6]["rows"] = 999, 12_000
     listing = visit(report_page(document)).locator(".listing", has_text="By g")
-    assert len(first_column(listing)) == 25
+    assert len(first_column(listing)) == 12
 
     def sorted_by(name):
         listing.get_by_role("button", name=name).first.click()
@@ -79,7 +79,7 @@ def test_slices_can_be_sorted_searched_and_paged(visit):
     assert (sorted_by("rows")[0], sorted_by("rows")[0]) == ("shop 1", "shop 2")
     assert sorted_by("g") == ["shop 0", "shop 1", "shop 2"]
     listing.get_by_role("button", name="Show more").click()
-    assert len(first_column(listing)) == 100
+    assert len(first_column(listing)) == 48
     listing.get_by_role("searchbox").fill("SHOP 19")
     assert first_column(listing) == ["shop 19", "shop 119"]
     listing.get_by_role("searchbox").fill("nowhere")

@@ -158,3 +158,24 @@ def test_nothing_heavy_is_imported():
     code = "import sys, daskeval.report.terminal, daskeval.report.page, daskeval.report.sheets; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numpy", "pandas", "matplotlib", "rich", "pyarrow"} & set(loaded)
+
+
+def test_periods_of_one_column_have_a_table_each():
+    document = documents.sliced(["2027-01-30", "2027-01-31", None, "2027-01", None], column="ts")
+    text = as_text(document | {"options": {"by": ["ts:day", "ts:month"]}})
+    days, months = text.split("By ts:day\n")[1].split("\nBy ts:month\n")
+    assert [line.split()[0] for line in days.splitlines()[2:]] == ["2027-01-30", "2027-01-31", "(missing)"]
+    assert [line.split()[0] for line in months.splitlines()[2:]] == ["2027-01", "(missing)"]
+
+
+def test_slices_are_ranked_by_a_metric_that_they_have():
+    document = documents.sliced(list(map(str, range(30))))
+    for each in document["metrics"][2::2]:
+        each["value"] = None
+    assert "of 30 slices by log_loss" in as_text(document)
+
+
+def test_a_gate_on_each_class_names_the_class():
+    gates = [gate("recall >= 0.5", "fail", 0.2) | {"class": "cat"}]
+    text = as_text(evaluation([row("accuracy", 0.8)], gates=gates, verdict="fail"))
+    assert line_of(text, "  class") == ["class", "cat", "fail", "0.2000", "0.1900", "to", "0.2100", "500"]

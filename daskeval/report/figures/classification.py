@@ -37,9 +37,16 @@ def precision_recall(outline: Outline) -> Iterator[Chart]:
     if series := _curves(outline, "pr", "average_precision", "AP"):
         if (even := outline.total("break_even").get("value")) is not None:
             name = f"Break-even {number(even)}"
-            series = [guide("", [0, 1], [0, 1]), *series, Series(name, [even], [even], RED, "none", "dot", tips=[name])]
-        axes = unit_axis("Recall"), unit_axis("Precision")
-        yield Chart("pr", "Precision and recall", *axes, series, caption=_coverage(outline))
+            series = [*series, Series(name, [even], [even], RED, "none", "dot", tips=[name])]
+        axes, caption = (unit_axis("Recall"), unit_axis("Precision")), _coverage(outline)
+        series = [guide("", [0, 1], [0, 1]), *series]
+        yield Chart(
+            "pr",
+            "Precision and recall",
+            *axes,
+            series,
+            caption=caption and f"{caption} A class breaks even where it crosses the diagonal.",
+        )
 
 
 def confusion(outline: Outline) -> Iterator[Chart]:

@@ -5,17 +5,17 @@ from typing import Any
 
 from daskeval.report.figures.chart import BLUE, GREEN, ORANGE, Axis, Chart, Series, Values, fitted_axis, named_axis
 from daskeval.report.numerals import number
-from daskeval.report.outline import Row
+from daskeval.report.outline import SHORT_LIST, Row
 from daskeval.report.ranking import Ranking, mean_of, setting
-from daskeval.report.text import name_of, shortened
+from daskeval.report.text import name_of, shortened, width
 
-_MOST_CANDIDATES = 20
+_LABEL_WIDTH = 24
 _MOST_VALUES = 500
 _WIDE_RANGE = 50  # a ratio of largest to smallest that calls for a logarithmic axis
 
 
 def candidates(ranking: Ranking) -> Iterator[Chart]:
-    shown = ranking.shown(_MOST_CANDIDATES)
+    shown = ranking.shown(SHORT_LIST)
     scores = [ranking.scores(entry.candidate) for entry in shown]
     names, places = [ranking.name(entry.candidate) for entry in shown], range(len(shown))
     test, train = [entry.score for entry in shown], [mean_of(each.get("train")) for each in scores]
@@ -28,7 +28,10 @@ def candidates(ranking: Ranking) -> Iterator[Chart]:
     caption = "Bars are one standard deviation over the folds." * any(end is not None for end in spread[0])
     if len(shown) < len(ranking.contenders):
         caption = f"The best {len(shown)} of {len(ranking.contenders):,}. {caption}"
-    y = named_axis("", [shortened(name, 24) for name in names], downwards=True)
+    is_terse = max(map(width, names)) > _LABEL_WIDTH and len({tuple(entry.candidate["params"]) for entry in shown}) == 1
+    labels = [shortened(ranking.name(entry.candidate, is_terse=is_terse), _LABEL_WIDTH) for entry in shown]
+    parameters = (ranking.labels[key] for key in ranking.winner.candidate["params"] if key in ranking.labels)
+    y = named_axis(shortened(", ".join(parameters), 40) if is_terse else "", labels, downwards=True)
     series = [each for each in series if any(value is not None for value in each.x)]
     yield Chart("candidates", "Candidates", _score_axis(ranking, test, train, spread), y, series, caption=caption)
 
@@ -43,7 +46,7 @@ def validation(ranking: Ranking) -> Iterator[Chart]:
         curve = curve | {field: _picked(curve[field], order[::step]) for field in ("train", "test", "test_std")}
         values = _picked(values, order[::step])
         names, label = [setting(value) for value in values], name_of(parameter, 40)
-        if is_numeric:
+        if is_numeric and not _spans_decades_from_zero(values):
             x, axis = values, fitted_axis(label, values, log_from=_WIDE_RANGE)
         else:
             x, axis = list(range(len(values))), named_axis(label, [shortened(name, 16) for name in names])
@@ -74,6 +77,11 @@ def _training_and_validation(ranking: Ranking, curve: Row, x: Values, names: lis
         Series(name, x, test, BLUE, "solid", "dot", band=spread, tips=_tips(names, test)),
     ]
     return [each for each in series if any(y is not None for y in each.y)], _score_axis(ranking, test, train, spread)
+
+
+def _spans_decades_from_zero(values: Sequence[float]) -> bool:
+    """Such as 0, 0.01, 1, 100, which suit neither a linear nor a logarithmic axis."""
+    return 2 < len(values) <= SHORT_LIST and values[0] == 0 and values[-1] >= _WIDE_RANGE * values[1]
 
 
 def _score_axis(ranking: Ranking, test: Values, train: Values, spread: tuple[Values, Values]) -> Axis:

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from daskeval.report.figures.chart import BLUE, GREEN, RED, Chart, Series, ends_of, fitted_axis, guide, named_axis
 from daskeval.report.figures.trends import moments, trend
 from daskeval.report.numerals import amount, difference, number
-from daskeval.report.outline import Breakdown, Outline, change_of, key_name
+from daskeval.report.outline import SHORT_LIST, Breakdown, Outline, change_of, key_name
 from daskeval.report.text import shortened
 
-_MOST_SLICES = 20
 _LONGEST_TREND = 1000
 
 
@@ -29,7 +28,7 @@ def _across(outline: Outline, slicing: Breakdown, *, is_delta: bool) -> Chart:
     title = f"{'Delta of ' * is_delta}{metric} by {shortened(slicing.name, 30)}"
     dated = [group for group in slicing.groups[: _LONGEST_TREND + 1] if group.values != (None,)]
     is_trend = 2 < len(dated) < _LONGEST_TREND and moments([", ".join(map(str, group.values)) for group in dated])
-    groups = dated if is_trend else slicing.shown(_MOST_SLICES, by_delta=is_delta)
+    groups = dated if is_trend else slicing.shown(SHORT_LIST, by_delta=is_delta)
     rows = [group.find(slicing.lead) or {} for group in groups]
     values, intervals = [row.get(field) for row in rows], [row.get(interval) for row in rows]
     level = 0.0 if is_delta else outline.total(metric).get("value")
@@ -39,7 +38,10 @@ def _across(outline: Outline, slicing: Breakdown, *, is_delta: bool) -> Chart:
         chart = trend(kind, metric, [group.name for group in groups], values, intervals)
         reference = guide(level_name, [chart.x.start, chart.x.end], [level, level])
         y = fitted_axis("", values, *ends_of(intervals), [level])
-        return chart._replace(title=title, y=y, series=[reference, *chart.series], subject=slicing.name)
+        caption = "The band is the 95% interval." * any(intervals)
+        return chart._replace(
+            title=title, caption=caption, y=y, series=[reference, *chart.series], subject=slicing.name
+        )
 
     tips = [f"{g.name}: {spelt(v, metric)} in {amount(g.size or 0)} rows" for g, v in zip(groups, values, strict=True)]
     changes = [change_of(outline.document, row) if is_delta else "" for row in rows]
@@ -51,6 +53,6 @@ def _across(outline: Outline, slicing: Breakdown, *, is_delta: bool) -> Chart:
             series.append(Series(change.capitalize(), values, y_values, colour, "none", "dot", None, whiskers, tips))
     x = fitted_axis("Candidate - baseline" if is_delta else metric, values, *ends_of(intervals), [level])
     y = named_axis("", [shortened(group.name, 20) for group in groups], downwards=True)
-    caption = slicing.selection(len(groups), by_delta=is_delta) if len(groups) < len(slicing.groups) else ""
+    caption = slicing.selection(len(groups), by_delta=is_delta)
     caption += " Bars are 95% intervals." * any(intervals)
     return Chart(kind, title, x, y, series, caption=caption.strip(), subject=slicing.name)

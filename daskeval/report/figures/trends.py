@@ -22,7 +22,7 @@ def history(runs: Sequence[Row], names: Sequence[str]) -> Iterator[Chart]:
                 value if run.get("verdict") == verdict else None for run, value in zip(runs, values, strict=True)
             ]
             if any(value is not None for value in flagged):
-                marks.append(Series(label, line.x, flagged, colour, "none", "ring", tips=line.tips))
+                marks.append(Series(label, line.x, flagged, colour, "none", "ring"))
         yield chart._replace(series=[line, *marks])
 
 

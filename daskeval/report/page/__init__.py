@@ -17,7 +17,7 @@ from daskeval.report.tables.history import history_table, metric_names
 from daskeval.report.tables.table import TONES, Cell
 from daskeval.report.text import counted, name_of, sentence
 
-_MOST_TRENDS = 18
+_MOST_TRENDS = 12
 _LONGEST_TREND = 1000
 _RUN_BYTES = 2_000_000
 
@@ -41,7 +41,9 @@ def history_page(history: Document) -> str:
     names = metric_names(recent)
     notes = ["Bands are 95% intervals."] * any(e.get("interval") for run in recent for e in run.get("metrics") or ())
     notes += [f"The latest {len(recent):,} runs are drawn."] * (len(recent) < len(runs))
-    notes += [f"The first {_MOST_TRENDS} of {len(names):,} metrics."] * (len(names) > _MOST_TRENDS)
+    notes += [f"The first {_MOST_TRENDS} of {len(names):,} metrics; --metric picks others."] * (
+        len(names) > _MOST_TRENDS
+    )
     listing = table_within(_RUN_BYTES, lambda count: history_table(history, runs[: -count - 1 : -1], 8), len(runs))
     return _page(
         title,
@@ -75,7 +77,7 @@ def _latest(runs: list[Row], names: list[str]) -> Content:
     for name in names:
         value, earlier = (entries.get(name, {}).get("value") for entries in (now, before))
         if value is not None:
-            change = "" if earlier is None else f"{difference(value - earlier, name)} on the run before"
+            change = "" if earlier is None else f"{difference(value - earlier, name)} vs previous"
             tiles.append(
                 tile(name_of(name), number(value, name), Cell(span(now[name]["interval"], name)), Cell(change))
             )

@@ -5,17 +5,17 @@ from html import escape
 from itertools import islice
 
 from daskeval.report.figures.chart import Chart
-from daskeval.report.page.markup import Content, Html, element
+from daskeval.report.outline import SHORT_LIST
+from daskeval.report.page.markup import Content, Html, element, joined, size_of
 from daskeval.report.page.svg import figure
 from daskeval.report.tables.table import Cell, Table
 
-_PAGE_LENGTH = 25  # rows that show at first; page.js reads it from the table
+_PAGE_LENGTH = 12  # the rows of a long list that show at first
 
 
 def section(title: str, *content: Content) -> Html | None:
-    heading = element("section", element("h2", title))
-    whole = element("section", element("h2", title), content)
-    return whole if whole != heading else None
+    body = joined(content)
+    return element("section", element("h2", title), body) if body else None
 
 
 def grid(cards: Iterable[Html | None], kind: str = "figures") -> Html | None:
@@ -58,8 +58,8 @@ def table_within(size: int, describe: Callable[[int], Table], most: int) -> Html
     while True:
         described = describe(count)
         html = table(described)
-        taken = len((html or "").encode())
-        if taken > size and count > 1:
+        taken = size_of(html)
+        if taken > size and count > 1:  # too long: cut it in proportion, with a margin
             count = most = max(min(count, len(described.rows)) * size * 9 // (10 * taken), 1)
         elif count < most and len(described.rows) == count:
             count = most = min(most, max(count * size * 9 // (10 * taken), count))
@@ -67,24 +67,28 @@ def table_within(size: int, describe: Callable[[int], Table], most: int) -> Html
             return html
 
 
-def table(described: Table) -> Html | None:
-    if not described.rows:
+def table(described: Table, *, is_folded: bool = False) -> Html | None:
+    """A folded table has its second half beside its first."""
+    rows = described.rows
+    if not rows:
         return None
-    is_long = described.is_list and len(described.rows) > _PAGE_LENGTH
+    is_long = described.is_list and len(rows) > SHORT_LIST
     kinds = ["text" if column.is_text else "" for column in described.columns]
-    heads = (element("th", c.name, scope="col", class_=kind) for c, kind in zip(described.columns, kinds, strict=True))
+    heads = [element("th", c.name, scope="col", class_=kind) for c, kind in zip(described.columns, kinds, strict=True)]
     lines = [
-        f"<tr{' hidden' if is_long and place >= _PAGE_LENGTH else ''}>{''.join(map(_cell, row, kinds))}</tr>"
-        for place, row in enumerate(described.rows)
+        Html(f"<tr{' hidden' if is_long and place >= _PAGE_LENGTH else ''}>{''.join(map(_cell, row, kinds))}</tr>")
+        for place, row in enumerate(rows)
     ]
-    body = element("thead", element("tr", heads)), element("tbody", Html("".join(lines)))
+    half = (len(lines) + 1) // 2
+    parts = [lines[:half], lines[half:]] if is_folded and half > 1 else [lines]
+    tables = (element("table", element("thead", element("tr", heads)), element("tbody", part)) for part in parts)
     return element(
         "div",
         element("div", element("h3", described.title), class_="bar"),
-        element("div", element("table", body), class_="scroll"),
+        element("div", tables, class_="scroll folded" if is_folded else "scroll"),
         map(note, described.notes),
         class_="card listing",
-        data_page=_PAGE_LENGTH if described.is_list else None,
+        data_page=described.is_list and (_PAGE_LENGTH if is_long else SHORT_LIST),
     )
 
 

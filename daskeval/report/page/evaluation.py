@@ -13,7 +13,8 @@ from daskeval.report.tables import decisions, metrics
 from daskeval.report.tables.table import THE_REST, TONES, Cell, Table
 from daskeval.report.text import name_of
 
-# Every other part is of bounded size; together they keep the page under 5 MB.
+# The page stays under 5 MB: figures are of bounded size, and the long tables get no more than those leave.
+_BODY_BYTES = 4_500_000
 _BREAKDOWN_BYTES = 2_400_000
 _DECISION_BYTES = 150_000
 _MOST_GROUPS = 5_000
@@ -32,29 +33,28 @@ def conclusion(outline: Outline) -> Iterator[Content]:
 def evidence(outline: Outline, *, is_brief: bool) -> Iterator[Content]:
     """A brief page, for a notebook, has short tables and nothing that needs a script."""
     document = outline.document
-    most = 10 if is_brief else _MOST_GROUPS
-    yield section(
+    most = 12 if is_brief else _MOST_GROUPS
+    decision = section(
         "Decision",
         table_within(_DECISION_BYTES, partial(decisions.gates_table, document), 10),
         table_within(_DECISION_BYTES, partial(decisions.worse_table, document), most),
         map(note, decisions.nothing_worse(document, bool(outline.slicings))),
     )
     cards = [card for describe in OVERALL.values() for card in figures(describe(outline), _MOST_OUTPUTS)]
-    yield section("Figures", grid([None if is_brief else slider(document), *cards]))
-
-    parts, slicings = list(filter(None, map(outline.parts, ("class", "output")))), outline.slicings[:_MOST_SLICINGS]
     has_many_classes = len((document.get("confusion") or {}).get("classes", ())) > 5
-    tables = _breakdown_tables(document, parts + slicings, 2 * most if is_brief else most)
-    yield section(
-        "Metrics",
-        grid([table(metrics.totals_table(outline)), table(metrics.comparison_table(outline))], "pair"),
-        tables[: len(parts)],
-        table(metrics.mistakes_table(document, min(most, 100))) if has_many_classes else None,
-    )
-    cards = [card for describe in SLICED.values() for card in figures(describe(outline), _MOST_SLICINGS)]
+    mistakes = table(metrics.mistakes_table(document, min(most, 100))) if has_many_classes else None
+    gallery = section("Figures", grid([None if is_brief else slider(document), *cards, mistakes]))
+    totals, comparison = metrics.totals_table(outline), table(metrics.comparison_table(outline))
+    overall = grid([table(totals), comparison], "pair") if comparison else table(totals, is_folded=True)
+    sliced = grid(card for describe in SLICED.values() for card in figures(describe(outline), _MOST_SLICINGS))
+
+    room = min(_BODY_BYTES - size_of((decision, gallery, overall, sliced)), _BREAKDOWN_BYTES)
+    parts, slicings = list(filter(None, map(outline.parts, ("class", "output")))), outline.slicings[:_MOST_SLICINGS]
+    tables = _breakdown_tables(document, parts + slicings, most, room)
     is_cut = len(slicings) < len(outline.slicings)
     cut = f"The first {len(slicings)} of {len(outline.slicings):,} slicings. {THE_REST}"
-    yield section("Slices", grid(cards), tables[len(parts) :], note(cut) if is_cut else None)
+    yield decision, gallery, section("Metrics", overall, tables[: len(parts)])
+    yield section("Slices", sliced, tables[len(parts) :], note(cut) if is_cut else None)
 
 
 def _headline(document: Document, row: Row) -> Html:
@@ -64,15 +64,14 @@ def _headline(document: Document, row: Row) -> Html:
     return tile(name_of(metric), number(row["value"], metric), *details)
 
 
-def _breakdown_tables(document: Document, breakdowns: list[Breakdown], most: int) -> list[Html | None]:
+def _breakdown_tables(document: Document, breakdowns: list[Breakdown], most: int, room: int) -> list[Html | None]:
     """The short ones go first, and leave the bytes that they do not use to the long ones."""
 
     def describe(breakdown: Breakdown, count: int) -> Table:
-        return metrics.breakdown_table(document, breakdown, breakdown.shown(count), _MOST_METRICS)
+        return metrics.breakdown_table(document, breakdown, breakdown.shown(count), _MOST_METRICS, has_details=True)
 
     tables: dict[Breakdown, Html | None] = dict.fromkeys(breakdowns)
-    room = _BREAKDOWN_BYTES
     for done, breakdown in enumerate(sorted(breakdowns, key=lambda each: len(each.groups))):
         html = table_within(room // (len(breakdowns) - done), partial(describe, breakdown), most)
-        tables[breakdown], room = html, room - len((html or "").encode())
+        tables[breakdown], room = html, room - size_of(html)
     return list(tables.values())

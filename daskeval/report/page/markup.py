@@ -30,3 +30,7 @@ def joined(content: Content) -> Html:
     if isinstance(content, str):
         return Html(escape(content, quote=False))
     return Html("".join([joined(part) for part in content or ()]))
+
+
+def size_of(content: Content) -> int:
+    return len(joined(content).encode())

@@ -40,4 +40,4 @@ def evidence(ranking: Ranking, *, is_brief: bool) -> Iterator[Content]:
 
     yield section("Figures", grid(card for chart in SEARCH.values() for card in figures(chart(ranking), _MOST_CURVES)))
     candidates = table_within(_CANDIDATE_BYTES, describe, 20 if is_brief else 5_000)
-    yield section("Scores", candidates, grid([table(search.winner_table(ranking))], "pair"))
+    yield section("Scores", candidates, table(search.winner_table(ranking)))

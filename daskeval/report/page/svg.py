@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from math import isfinite, log10
+from math import isfinite, log10, radians, sin
 from typing import NamedTuple
 
 from daskeval.report.figures.chart import Axis, Chart, Series, Tile, Values
@@ -12,7 +12,7 @@ from daskeval.report.text import width
 
 _WIDTH = 360
 _CHARACTER = 6.2  # the usual width of one, at the size that page.css gives ticks
-_CROWD = 60  # more markers than this would hide their line
+_CROWD = 70  # more markers than this would hide their line
 
 Point = tuple[float, float]
 
@@ -39,13 +39,13 @@ class Frame:
         x_label, y_label = (_longest(ticks) for ticks in (self.x_ticks, self.y_ticks))
         self.left, self.top = round(y_label + 10 + (18 if chart.y.label else 0)), 8
         self.right = _WIDTH - 10
-        self.is_slanted = bool(chart.x.names) and (x_label + 4) * len(self.x_ticks) > self.right - self.left
-        if self.is_slanted:
+        room = (self.right - self.left) / max(len(self.x_ticks), 1)
+        self.slant = 0 if not chart.x.names or x_label + 4 <= room else 45 if room >= 22 else 90
+        if self.slant == 45:
             self.left = max(self.left, round(0.72 * x_label))
-        self.bottom = self.top + max(220, 13 * len(chart.y.names))
-        self.height = round(
-            self.bottom + 22 + (0.72 * x_label if self.is_slanted else 0) + (18 if chart.x.label else 0)
-        )
+        lines = len(chart.y.names)
+        self.bottom = self.top + max(min(36 * lines, 220) if lines and not chart.tiles else 220, 13 * lines)
+        self.height = round(self.bottom + 22 + sin(radians(self.slant)) * x_label + (18 if chart.x.label else 0))
         self.x, self.y = Scale(chart.x, self.left, self.right), Scale(chart.y, self.bottom, self.top)
 
     def points(self, x: Values, y: Values) -> list[Point | None]:
@@ -84,8 +84,8 @@ def _axes(chart: Chart, frame: Frame) -> Iterator[Html]:
     yield element("path", d="" if chart.tiles else "".join(lines), class_="grid")
     yield element("rect", x=left, y=top, width=right - left, height=bottom - top, class_="frame")
     for at, label in frame.x_ticks:
-        if frame.is_slanted:
-            turn = f"translate({frame.x(at) + 3} {bottom + 11})rotate(-45)"
+        if frame.slant:
+            turn = f"translate({frame.x(at) + 3} {bottom + 8})rotate(-{frame.slant})"
             yield element("text", label, transform=turn, text_anchor="end")
         else:
             x = min(frame.x(at), _WIDTH - _CHARACTER * width(label) / 2)
@@ -123,18 +123,13 @@ def _series(series: Series, frame: Frame) -> Iterator[Html]:
         yield element("path", d="".join(_path([low, high]) for low, high in ends if low and high), class_="solid")
     if series.line != "none":
         yield element("path", d="".join(map(_path, _runs(points))), class_=series.line)
-    if series.marker != "none":
-        is_crowded = len(points) > _CROWD
-        radius = {"dot": 1.2 if is_crowded else 3, "ring": 3 if is_crowded else 6}[series.marker]
-        tips = series.tips if len(points) <= 3 * _CROWD else ()
-        if tips:
-            for point, tip in zip(points, tips, strict=True):
-                if point:
-                    yield element("circle", _tip(tip), cx=point[0], cy=point[1], r=radius, class_=series.marker)
-        else:
-            circle = f"a{radius} {radius} 0 1 0 0.01 0z"
-            path = "".join(f"M{x} {y - radius:.1f}{circle}" for x, y in filter(None, points))
-            yield element("path", d=path, class_=series.marker)
+    is_crowded = len(points) > _CROWD
+    if series.marker == "none" or (is_crowded and series.line != "none"):
+        return
+    radius = 3 if is_crowded or series.marker == "dot" else 6
+    for point, tip in zip(points, series.tips or [""] * len(points), strict=True):
+        if point:
+            yield element("circle", _tip(tip), cx=point[0], cy=point[1], r=radius, class_=series.marker)
 
 
 def _tip(text: str) -> Html | None:

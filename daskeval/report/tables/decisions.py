@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from daskeval.report.numerals import difference, number, percent, span
-from daskeval.report.outline import Document, Row
+from daskeval.report.outline import Document, Row, min_rows
 from daskeval.report.tables.metrics import INTERVAL
 from daskeval.report.tables.table import THE_REST, Cell, Column, Table, footnotes, judged
 from daskeval.report.text import name_of, shortened, slice_name, some_of
@@ -19,12 +19,9 @@ def verdict_reason(document: Document) -> str:
     rules, verdict = _by_rule(document), document["verdict"]
     total = len(rules)
     culprits = [rule for rule, tests in rules.items() if _verdict(tests) == verdict]
-    if len(culprits) < total:
-        subject = f"{len(culprits)} of {total} gates"
-    else:
-        subject = {1: "The gate", 2: "Both gates"}.get(total, f"All {total} gates")
     if verdict == "pass":
-        return f"{subject} passed."
+        return {1: "The gate", 2: "Both gates"}.get(total, f"All {total} gates") + " passed."
+    subject = "The gate" if total == 1 else f"{len(culprits)} of {total} gates"
     return f"{subject} {'failed' if verdict == 'fail' else 'could not be decided'}: {some_of(culprits, 2)}."
 
 
@@ -72,7 +69,9 @@ def worse_table(document: Document, most: int) -> Table:
 
 
 def nothing_worse(document: Document, is_sliced: bool) -> list[str]:
-    return ["No slice is significantly worse than the baseline."] * (is_sliced and document.get("worse") == [])
+    if not is_sliced or document.get("worse") != []:
+        return []
+    return [f"No slice of {min_rows(document):,} rows or more is significantly worse than the baseline."]
 
 
 def _by_rule(document: Document) -> dict[str, list[Row]]:

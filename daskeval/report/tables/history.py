@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from daskeval.report.numerals import number, span
 from daskeval.report.outline import Document, Row, foremost
 from daskeval.report.tables.table import Cell, Column, Table, footnotes, judged
-from daskeval.report.text import name_of
+from daskeval.report.text import name_of, some_of
 
 
 def metric_names(runs: Sequence[Row]) -> list[str]:
@@ -14,7 +14,8 @@ def metric_names(runs: Sequence[Row]) -> list[str]:
 
 
 def history_table(history: Document, runs: Sequence[Row], most_metrics: int) -> Table:
-    names = metric_names(runs)[:most_metrics]
+    every_name = metric_names(runs)
+    names = every_name[:most_metrics]
     rows = []
     for run in runs:
         entries = {entry["metric"]: entry for entry in run.get("metrics") or ()}
@@ -23,7 +24,9 @@ def history_table(history: Document, runs: Sequence[Row], most_metrics: int) -> 
         rows.append([Cell(name_of(run["date"])), outcome, size, *(_entry_cell(entries.get(name)) for name in names)])
     columns = [Column("date", is_text=True), Column("outcome", is_text=True), Column("rows")]
     columns += [Column(name_of(name), optional=place > 0) for place, name in enumerate(names)]
-    notes = footnotes((run["date"], run.get("error")) for run in reversed(runs))
+    notes = footnotes(((run["date"], run.get("error")) for run in reversed(history["runs"][-len(runs) :])), most=3)
+    if len(names) < len(every_name):
+        notes.append(f"--metric picks other columns, from {some_of(every_name[most_metrics:])}.")
     if len(runs) < len(history["runs"]):
         notes.insert(0, f"The latest {len(runs):,} of {len(history['runs']):,} runs. --format json has them all.")
     return Table("Runs", columns, rows, notes, is_list=True).without_blank_columns()

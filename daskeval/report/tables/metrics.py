@@ -63,8 +63,10 @@ def comparison_table(outline: Outline) -> Table:
     return Table("Against the baseline", columns, rows, notes).without_blank_columns()
 
 
-def breakdown_table(document: Document, breakdown: Breakdown, groups: Sequence[Group], most_metrics: int) -> Table:
-    """A line for each group and a column for each metric. The leading metric also has its interval and delta."""
+def breakdown_table(
+    document: Document, breakdown: Breakdown, groups: Sequence[Group], most_metrics: int, *, has_details: bool = False
+) -> Table:
+    """A line for each group and a column for each metric. Without details, only the leading one shows its interval."""
     lead, *others = keys = breakdown.keys[:most_metrics]
     rows, shown = [], []
     for group in groups:
@@ -74,8 +76,8 @@ def breakdown_table(document: Document, breakdown: Breakdown, groups: Sequence[G
             [
                 Cell(group.name),
                 Cell("" if group.size is None else amount(group.size)),
-                _value_cell(first)._replace(detail=""),
-                Cell(span(first["interval"], lead[0]) if first else "", "faint"),
+                _value_cell(first),
+                Cell(span(first["interval"], lead[0]) if first and not has_details else "", "faint"),
                 _delta_cell(document, first),
                 *(_value_cell(by_key.get(key)) for key in others),
             ]
@@ -83,7 +85,8 @@ def breakdown_table(document: Document, breakdown: Breakdown, groups: Sequence[G
         shown += [by_key[key] for key in keys if key in by_key]
     columns = [Column(breakdown.name, is_text=True), Column("rows"), Column(key_name(lead)), INTERVAL, Column("delta")]
     columns += [Column(key_name(key), optional=True) for key in others]
-    notes = [f"{breakdown.selection(len(groups))} {THE_REST}"] if len(groups) < len(breakdown.groups) else []
+    selection = breakdown.selection(len(groups)) + f" {THE_REST}" * (len(groups) < len(breakdown.groups))
+    notes = [selection] if selection else []
     notes += _further_metrics(breakdown.keys[most_metrics:]) + _binning(shown)
     notes += footnotes(((row["metric"], row["note"]) for row in shown), most=3)
     return Table(f"By {breakdown.name}", columns, rows, notes, is_list=True).without_blank_columns()
@@ -144,7 +147,7 @@ def _binning(rows: Sequence[Row], field: str = "error_bound", of: str = "") -> l
 
 
 def _remark(row: Row) -> str:
-    parts = [] if row["threshold"] is None else [f"at threshold {row['threshold']!r}"]
+    parts = [] if row["threshold"] is None or row["value"] is None else [f"at threshold {row['threshold']!r}"]
     if row.get("queries") is not None:
         parts.append(f"over {counted(row['queries'], 'query', 'queries')}")  # its note counts those skipped
     return "; ".join(filter(None, [*parts, row["note"]]))

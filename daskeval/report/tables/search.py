@@ -1,11 +1,12 @@
 """A cross-validated search: its candidates side by side, and the winner's metrics."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from daskeval.report.numerals import amount, duration, number
 from daskeval.report.ranking import Contender, Ranking, held_out, mean_of
 from daskeval.report.tables.table import THE_REST, Cell, Column, Table, footnotes
-from daskeval.report.text import name_of, sentence
+from daskeval.report.text import counted, name_of, sentence
 
 _DIAGNOSES = {"good fit": "good", "overfit": "doubt", "underfit": "doubt", "failed": "bad"}
 
@@ -13,16 +14,20 @@ _DIAGNOSES = {"good fit": "good", "overfit": "doubt", "underfit": "doubt", "fail
 def candidates_table(ranking: Ranking, shown: Sequence[Contender], most_metrics: int) -> Table:
     others = [name for name in ranking.winner.candidate["metrics"] if name != ranking.metric][: most_metrics - 1]
     columns = [Column("candidate", is_text=True), Column(name_of(ranking.metric)), Column("std"), Column("train")]
-    columns += [Column("diagnosis", is_text=True), Column("non-zero"), Column("fit time", optional=True)]
+    columns += [Column("diagnosis", is_text=True), Column("non-zero"), Column("fit time", minor=True)]
     columns += [Column(name_of(name), optional=True) for name in others]
     rows = [_candidate_line(ranking, entry, others) for entry in shown]
 
-    notes = ["* Chosen. Scores are on held-out rows, but for the column 'train'."]
+    notes = [
+        "* Chosen. Scores are on held-out rows" + (", but for 'train'." if any(row[3].text for row in rows) else ".")
+    ]
     if len(shown) < len(ranking.contenders):
         notes.append(f"The best {len(shown):,} of {len(ranking.contenders):,} candidates. {THE_REST}")
     notes += footnotes((entry.candidate["diagnosis"], entry.candidate.get("remedy")) for entry in shown)
-    failed = (entry.candidate for entry in ranking.contenders if entry.candidate["error"])
-    notes += footnotes(((ranking.name(each), "failed with " + " ".join(each["error"].split())) for each in failed), 3)
+    errors = Counter(entry.candidate["error"] for entry in ranking.contenders if entry.candidate["error"])
+    notes += [f"{counted(count, 'candidate')} failed with {_one_line(error)}" for error, count in errors.most_common(3)]
+    if len(errors) > 3:
+        notes.append(f"The JSON result has {counted(len(errors) - 3, 'other error')}.")
     return Table("Candidates", columns, rows, notes, is_list=True).without_blank_columns()
 
 
@@ -64,6 +69,10 @@ def _candidate_line(ranking: Ranking, entry: Contender, others: Sequence[str]) -
         Cell("" if seconds is None else duration(seconds), "faint"),
         *(_optional(held_out(ranking.scores(candidate, other)), other) for other in others),
     ]
+
+
+def _one_line(message: str) -> str:
+    return sentence(" ".join(message[:2000].split()))
 
 
 def _optional(value: float | None, metric: str) -> Cell:
