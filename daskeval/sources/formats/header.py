@@ -1,7 +1,6 @@
 """Finds a delimited file's header: the first line that holds the columns that the user named."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -14,12 +13,12 @@ from daskeval.sources.batches import Notation
 from daskeval.sources.formats.lines import LINE
 from daskeval.sources.names import absent_column, matching
 from daskeval.sources.values.buffers import from_texts
-from daskeval.sources.values.spelling import unpadded
 
 SEPARATORS = ",\t;|"
 _MOST_LINES = 1000  # above the header
 _LINES_IN_HEADER = 8  # a spreadsheet's heading may be wrapped
 _EVIDENCE_ROWS = 200
+_ESCAPED_QUOTE = re.compile(rb'\\"\w')  # in standard quoting, a quote is never followed by a letter there
 _BLANK = re.compile(rb'[\s,;|"]*')
 
 
@@ -30,15 +29,17 @@ class Header:
     line: bytes  # as written
     end: int  # the offset of the first row
     notation: Notation
+    backslashes: bool  # quotes within quotes are written \", as Spark does
 
 
-def rows_of(data: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
+def rows_of(data: bytes, separator: str, backslashes: bool = False) -> Iterator[tuple[int, list[str]]]:
     """Each row that is not blank, with the count of lines before it. Slow, so for a few rows or for a message."""
-    reader = csv.reader(io.TextIOWrapper(io.BytesIO(data), "utf-8", "replace", newline=""), delimiter=separator)
+    lines = (match[0].decode(errors="replace") for match in LINE.finditer(data))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, escapechar="\\" if backslashes else None)
     before = 0
     with suppress(csv.Error):  # a cell of more than 128 kB
         for row in reader:
-            if any(cells := [unpadded(cell) for cell in row]):
+            if any(cells := [cell.strip() for cell in row]):
                 yield before, cells
             before = reader.line_num
 
@@ -102,14 +103,17 @@ def _precedes_wider_rows(rest: bytes) -> bool:
 def _fitted(cells: list[str], separator: str, line: bytes, end: int, rest: bytes, names: Sequence[str]) -> Header:
     """Allow for the harmless ways in which rows differ in width from their header."""
     columns = [" ".join(cell.splitlines()) for cell in cells]
-    first = next(rows_of(rest, separator), (0, columns))[1]
+    backslashes = b"\\" in rest and _ESCAPED_QUOTE.search(rest) is not None
+    first = next(rows_of(rest, separator, backslashes), (0, columns))[1]
     if len(first) != len(columns):
         rows = [row for _, row in islice(rows_of(rest, separator), _EVIDENCE_ROWS)]
         if not any(columns[len(first) :]) and not any(cell for row in rows for cell in row[len(columns) :]):
             columns = [*columns, *[""] * len(first)][: len(first)]  # separators at the end of the header or the rows
         elif len(first) == len(columns) + 1 and line.startswith(b'"') and rest.startswith(b'"'):
             columns = ["", *columns]  # R's write.table gives its row names no heading
-    return Header(columns, separator, line.rstrip(b"\r\n"), end, _notation(columns, separator, rest, names))
+    return Header(
+        columns, separator, line.rstrip(b"\r\n"), end, _notation(columns, separator, rest, names), backslashes
+    )
 
 
 def _notation(columns: list[str], separator: str, rest: bytes, names: Sequence[str]) -> Notation:

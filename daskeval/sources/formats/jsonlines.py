@@ -1,38 +1,41 @@
-"""JSON Lines. Arrow parses a chunk whose values have the expected types; any other chunk is first made regular."""
+"""JSON Lines: one object on each line. A key's values may change type from line to line."""
 
 import json
-import math
-import re
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
-from pyarrow import json as arrow_json
 
 from daskeval.errors import InputError
-from daskeval.sources.batches import Block
-from daskeval.sources.formats.lines import LINE, Chunk, Text, after_last_line, undecodable
+from daskeval.sources.batches import Block, Kind
+from daskeval.sources.formats.cells import find_marks, gather
+from daskeval.sources.formats.lines import LINE, Chunk, Text
+from daskeval.sources.formats.members import Objects, Sort
 from daskeval.sources.formats.request import Request
-from daskeval.sources.names import FieldPath, absent_column, dotted, matching, nested_field
+from daskeval.sources.names import FieldPath, absent_column, dotted, matching
+from daskeval.sources.values.buffers import from_numpy, from_texts, stored
 from daskeval.sources.values.spelling import spell_value
+from daskeval.sources.values.vectors import SPARK_FIELDS, split_lists
 
-_FIRST_RECORDS = 16  # enough to show the keys and types of most files
-_BARE_NAN = re.compile(rb'NaN(?:(?<=\w": NaN)|(?<=\w":NaN))')  # a quote after a letter ends a key, so this is no text
-_SPARK_VECTOR = pa.struct(
-    {"type": pa.int64(), "size": pa.int64(), "indices": pa.list_(pa.int64()), "values": pa.list_(pa.float64())}
-)
-_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string(), list: pa.list_(pa.float64())}
-_TWICE = object()
+_SAMPLED_RECORDS = 1000
+_SPACE = ord(" ")
 
 Record = dict[str, Any]
+
+
+class _Lines(NamedTuple):
+    starts: np.ndarray
+    lengths: np.ndarray
+    end: int
 
 
 def columns(request: Request) -> list[str]:
     with Text(request) as text:
         text.check_is_text()
-        return dotted(_paths(_records(request, text, Chunk(text.head_lines, text.begin, False))))
+        return dotted(_paths(_telling_records(text, request, request.names, _SAMPLED_RECORDS)))
 
 
 def blocks(request: Request) -> Iterator[Block]:
@@ -41,46 +44,39 @@ def blocks(request: Request) -> Iterator[Block]:
         yield from _Table(request, text).blocks()
 
 
-def _records(request: Request, text: Text, chunk: Chunk) -> Iterator[Record]:
-    for number, match in enumerate(LINE.finditer(chunk.data)):
-        if not (line := match[0].strip()):
-            continue
-        try:
-            record = _decode(line.decode())
-        except UnicodeError:
-            raise undecodable(request) from None
-        except (ValueError, RecursionError):
+def _malformed(text: Text, offset: int, line: bytes) -> InputError:
+    what = "a JSON array" if line.lstrip().startswith(b"[") else "not one whole JSON object"
+    return InputError(
+        f"{text.at(offset)}: {line.strip()[:60].decode(errors='replace')!r} is {what}. JSON Lines has one object on "
+        "each line; in pandas, to_json(orient='records', lines=True) writes it."
+    )
+
+
+def _head_records(text: Text) -> Iterator[Record]:
+    for match in LINE.finditer(text.head_lines):
+        if match[0].strip():
             record = None
-        if not isinstance(record, dict):
-            what = "a JSON array" if line.startswith(b"[") else "not a whole JSON object"
-            raise InputError(
-                f"{text.at(chunk.offset, number)}: {line[:60].decode(errors='replace')!r} is {what}. JSON Lines has "
-                "one object on each line; in pandas, to_json(orient='records', lines=True) writes it."
-            )
-        yield record
+            with suppress(ValueError, RecursionError):
+                record = json.loads(match[0].decode(), strict=False)
+            if not isinstance(record, dict):
+                raise _malformed(text, text.begin + match.start(), match[0])
+            yield record
 
 
-def _object(pairs: list[tuple[str, Any]]) -> Record:
-    """Marks the keys that an object holds twice, where json would keep the last value."""
-    record = dict(pairs)
-    if len(record) < len(pairs):
-        record.update((key, _TWICE) for key, count in Counter(key for key, _ in pairs).items() if count > 1)
-    return record
+def _telling_records(text: Text, request: Request, names: Iterable[str], fewest: int) -> list[Record]:
+    """The first few records, or all those of the head if the few lack one of the names."""
+    head = _head_records(text)
+    records = list(islice(head, fewest))
+    known = dotted(_paths(records))
+    return records if all(matching(name, known) or request.is_key(name) for name in names) else [*records, *head]
 
 
-_decode = json.JSONDecoder(object_pairs_hook=_object).decode
-
-
-def _is_vector(value: Record) -> bool:
-    return "type" in value and "values" in value and value.keys() <= set(_SPARK_VECTOR.names)
-
-
-def _paths(records: Iterator[Record] | list[Record]) -> list[FieldPath]:
+def _paths(records: Iterable[Record]) -> list[FieldPath]:
     found: dict[FieldPath, None] = {}
 
     def visit(record: Record, parent: FieldPath) -> None:
         for key, value in record.items():
-            if isinstance(value, dict) and not _is_vector(value):
+            if isinstance(value, dict) and not {"type", "values"} <= value.keys() <= set(SPARK_FIELDS):
                 visit(value, (*parent, key))
             else:
                 found[(*parent, key)] = None
@@ -91,117 +87,119 @@ def _paths(records: Iterator[Record] | list[Record]) -> list[FieldPath]:
     return [path for path in found if path not in parents]
 
 
-def _pick(record: Any, path: FieldPath) -> Any:
-    for key in path:
-        record = record.get(key) if isinstance(record, dict) else None
-    return record
-
-
-def _common_type(values: list[Any]) -> pa.DataType:
-    """The type that holds all these values. Text holds any."""
-    kinds = {type(value) for value in values} - {type(None)}
-    if kinds == {dict} and all(value is None or _is_vector(value) for value in values):
-        return _SPARK_VECTOR
-    if kinds <= {int, float}:
-        is_exact = all(abs(value) < (2**53 if float in kinds else 2**63) for value in values if type(value) is int)
-        if not is_exact or any(value in (math.inf, -math.inf) for value in values):
-            return pa.string()
-        return pa.int64() if kinds == {int} else pa.float64()
-    return _TYPES.get(kinds.pop(), pa.string()) if len(kinds) == 1 else pa.string()
-
-
-def _regular(value: Any, kind: pa.DataType) -> Any:
-    """The value as standard JSON of this type."""
-    if isinstance(value, list | dict):
-        if kind == pa.string():
-            return json.dumps(value, default=str)
-        if isinstance(value, dict):
-            return value
-        return [None if isinstance(each, float) and not math.isfinite(each) else each for each in value]
-    return spell_value(value) if kind == pa.string() else None if value != value else value
-
-
-def _fields(types: Mapping[FieldPath, pa.DataType]) -> list[pa.Field]:
-    fields = []
-    for name in dict.fromkeys(path[0] for path in types):
-        inner = {path[1:]: kind for path, kind in types.items() if path[0] == name}
-        fields.append(pa.field(name, inner[()] if () in inner else pa.struct(_fields(inner))))
-    return fields
-
-
-def _parse(data: bytes, types: Mapping[FieldPath, pa.DataType]) -> tuple[int, dict[FieldPath, pa.Array]]:
-    table = arrow_json.read_json(
-        pa.BufferReader(data),
-        arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1),
-        arrow_json.ParseOptions(explicit_schema=pa.schema(_fields(types)), unexpected_field_behavior="ignore"),
-    )
-    whole = {name: column.chunk(0) for name, column in zip(table.column_names, table.combine_chunks(), strict=True)}
-    return len(table), {path: nested_field(whole[path[0]], path[1:]) for path in types}
+def _split_lines(chunk: Chunk) -> _Lines:
+    ends = find_marks(chunk.data, b"\r\n").astype(np.int64)
+    starts = np.concatenate([[0], ends + 1])
+    end, starts = int(starts[-1]), starts[:-1]
+    kept = ends > starts
+    for line in np.flatnonzero(kept & (chunk.data[starts] <= _SPACE)).tolist():
+        kept[line] = chunk.data[starts[line] : ends[line]].max() > _SPACE
+    return _Lines(starts[kept], (ends - starts)[kept], end)
 
 
 class _Table:
     def __init__(self, request: Request, text: Text) -> None:
         self._request, self._text = request, text
-        head = _records(request, text, Chunk(text.head_lines, text.begin, False))
-        records = list(islice(head, _FIRST_RECORDS))
-        if not all(matching(name, dotted(_paths(records))) or request.is_key(name) for name in request.kinds):
-            records += head
-        stored = _paths(records)
-        self._columns = dotted(stored)
+        paths = _paths(_telling_records(text, request, request.kinds, 1))
+        self._columns = dotted(paths)
         # Spark leaves out the keys of nulls, so a key may first appear much later.
-        self._unseen = {n for n in request.kinds if not matching(n, self._columns) and not request.is_key(n)}
-        stored += [tuple(name.split(".")) for name in self._unseen]
-        self._paths = {name: stored[index] for name, index in request.locate(dotted(stored)).items()}
-        wanted = list(self._paths.values()) or stored[:1] or [("",)]
-        self._types = {path: _common_type([_pick(record, path) for record in records]) for path in wanted}
-        self._has_nan = False
+        unseen = [name for name in request.kinds if not matching(name, self._columns) and not request.is_key(name)]
+        paths += [tuple(name.split(".")) for name in unseen]
+        self._paths = {name: paths[index] for name, index in request.locate(dotted(paths)).items()}
+        self._unseen = {self._paths[name]: name for name in unseen}
 
     def blocks(self) -> Iterator[Block]:
-        rows = 0
-        for chunk in self._text.chunks(lambda data, _: after_last_line(data)):
-            if chunk.data and not chunk.data.isspace():
-                rows, arrays = self._read(chunk)
-                self._unseen = {name for name in self._unseen if not self._is_in(chunk, name)}
-                if chunk.is_last:
-                    self._refuse_unseen()
-                yield Block(rows, {name: arrays[path] for name, path in self._paths.items()}, chunk.offset)
-        if rows:
+        has_rows = False
+        for chunk, lines in self._text.chunks(_split_lines):
+            found = self._extract(chunk, Objects(chunk.data), lines.starts, lines.lengths, (), self._paths.values())
+            has_rows |= len(lines.starts) > 0
+            if chunk.is_last and has_rows and self._request.part == 0:
+                self._refuse_unseen()
+            yield Block(len(lines.starts), {name: found[path] for name, path in self._paths.items()}, chunk.offset)
+        if has_rows and self._request.part == 0:
             self._refuse_unseen()
 
-    def _is_in(self, chunk: Chunk, name: str) -> bool:
-        key = self._paths[name][-1]
-        return any(json.dumps(key, ensure_ascii=escaped).encode() in chunk.data for escaped in (False, True))
-
     def _refuse_unseen(self) -> None:
-        if self._unseen and self._request.part == 0:
-            raise absent_column(self._request.origin, min(self._unseen), self._columns)
+        if self._unseen:
+            raise absent_column(self._request.origin, min(self._unseen.values()), self._columns)
 
-    def _read(self, chunk: Chunk) -> tuple[int, dict[FieldPath, pa.Array]]:
-        try:
-            return _parse(_BARE_NAN.sub(b"null", chunk.data) if self._has_nan else chunk.data, self._types)
-        except pa.ArrowInvalid:
-            if self._has_nan or not _BARE_NAN.search(chunk.data):
-                return self._read_irregular(chunk)
-        self._has_nan = True
-        return self._read(chunk)
+    def _extract(
+        self,
+        chunk: Chunk,
+        objects: Objects,
+        starts: np.ndarray,
+        lengths: np.ndarray,
+        parent: FieldPath,
+        paths: Iterable[FieldPath],
+    ) -> dict[FieldPath, pa.Array]:
+        """The values at these paths, which all lead through the objects that lie at `starts`."""
+        paths = list(paths)
+        keys = list(dict.fromkeys(path[len(parent)] for path in paths))
+        members = objects.members(starts, lengths, keys)
+        if (row := members.malformed) is not None:
+            raise _malformed(
+                self._text, chunk.offset + starts[row], chunk.data[starts[row] :][: lengths[row]].tobytes()
+            )
+        if (row := members.doubled) is not None:
+            raise InputError(f"{self._text.at(chunk.offset + starts[row])}: a key appears twice. Remove one.")
+        found = {}
+        for key, at, sizes, sorts in zip(keys, members.starts, members.lengths, members.sorts, strict=True):
+            path = (*parent, key)
+            if path in self._unseen and sorts.any():
+                del self._unseen[path]
+            if path not in paths:
+                inner = [each for each in paths if each[: len(path)] == path]
+                found |= self._extract(chunk, objects, at, sizes * (sorts == Sort.OBJECT), path, inner)
+            elif (sorts == Sort.OBJECT).any():
+                fields = self._extract(chunk, objects, at, sizes, path, [(*path, name) for name in SPARK_FIELDS])
+                found[path] = self._spark_vectors(path, list(fields.values()), sizes == 0)
+            else:
+                found[path] = self._typed(path, gather(chunk.data, at, sizes), sorts * (sizes > 0))
+        return found
 
-    def _read_irregular(self, chunk: Chunk) -> tuple[int, dict[FieldPath, pa.Array]]:
-        records = list(_records(self._request, self._text, chunk))
-        regular = {}
-        for index, path in enumerate(self._types):
-            values = [_pick(record, path) for record in records]
-            if _TWICE in values:
-                raise InputError(f"{self._request.origin} has key {'.'.join(path)!r} twice in one object. Remove one.")
-            kind = self._types[path] = _common_type(values)
-            regular[str(index)] = [_regular(value, kind) for value in values]
-        lines = (json.dumps(dict(zip(regular, row, strict=True))) for row in zip(*regular.values(), strict=True))
+    def _spark_vectors(self, path: FieldPath, fields: list[pa.Array], absent: np.ndarray) -> pa.Array:
+        if fields[0].null_count > absent.sum():
+            raise self._misfit(path, "an object. Name one of its keys, after a dot")
+        return pa.StructArray.from_arrays(fields, SPARK_FIELDS, mask=from_numpy(absent))
+
+    def _misfit(self, path: FieldPath, what: str) -> InputError:
+        return InputError(f"{self._request.origin}: column {'.'.join(path)!r} holds {what}.")
+
+    def _typed(self, path: FieldPath, cells: pa.Array, sorts: np.ndarray) -> pa.Array:
+        """The values in one type, which is text if they have several."""
+        sorts_seen = int(np.bitwise_or.reduce(1 << sorts))
+        present = {sort for sort in Sort if sort and sorts_seen >> sort & 1}
+        if not present or present == {Sort.TEXT}:
+            return cells if present else pa.nulls(len(cells))
+        if Sort.LIST in present:
+            if not all(cell == "NaN" for cell in cells.filter(from_numpy(sorts != Sort.LIST)).drop_null().to_pylist()):
+                raise self._misfit(path, "both lists and single values. Make its rows alike")
+            return split_lists(cells)
+        if present == {Sort.BARE} and (numbers := self._numbers(path, cells)) is not None:
+            return numbers
+        distinct = cells.dictionary_encode(null_encoding="encode")
+        pairs, inverse = np.unique(
+            stored(distinct.indices).astype(np.int64) * 2 + (sorts != Sort.TEXT), return_inverse=True
+        )
+        texts = distinct.dictionary.to_pylist()
+        spelt = [self._spell(path, texts[pair // 2]) if pair % 2 else texts[pair // 2] for pair in pairs.tolist()]
+        return pa.DictionaryArray.from_arrays(from_numpy(inverse.astype(np.int32)), from_texts(spelt), safe=False)
+
+    def _numbers(self, path: FieldPath, cells: pa.Array) -> pa.Array | None:
+        written = bytes(cells.buffers()[2][: int(stored(cells, np.int64, extra=1)[-1])])
+        if b"true" in written[:5] or b"false" in written[:5]:
+            kind = None if any(digit in written for digit in (b"0", b"1")) else pa.bool_()
+        elif any(sign in written for sign in (b".", b"e", b"E", b"N", b"I")):
+            is_wanted_as_id = any(Kind.ID in self._request.kinds[n] for n, p in self._paths.items() if p == path)
+            kind = None if is_wanted_as_id else pa.float64()  # which would round a long integer
+        else:
+            kind = pa.int64()
+        with suppress(pa.ArrowInvalid):
+            return None if kind is None else cells.cast(kind)
+        return None
+
+    def _spell(self, path: FieldPath, written: str | None) -> str | None:
         try:
-            types: dict[FieldPath, pa.DataType] = {
-                (key,): kind for key, kind in zip(regular, self._types.values(), strict=True)
-            }
-            rows, arrays = _parse("\n".join(lines).encode(), types)
-        except pa.ArrowInvalid:
-            names = ", ".join(repr(name) for name, path in self._paths.items() if self._types[path].num_fields)
-            problem = f"a list in {names} holds something other than numbers" if names else "it holds broken text"
-            raise InputError(f"{self._request.origin}: {problem}. Correct it.") from None
-        return rows, dict(zip(self._types, arrays.values(), strict=True))
+            return written and spell_value(json.loads(written, strict=False))
+        except ValueError:
+            raise self._misfit(path, f"{(written or '')[:60]!r}, which is not JSON. Correct it") from None

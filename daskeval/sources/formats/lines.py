@@ -2,27 +2,39 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
+import numpy as np
 import pyarrow as pa
 
 from daskeval.errors import InputError
 from daskeval.sources.files import compression_by_content, format_by_content
+from daskeval.sources.formats.cells import PADDING
 from daskeval.sources.formats.request import Request
 
-CHUNK = 2 << 20
-LONGEST_ROW = 64 << 20
+CHUNK = 1 << 20
+LONGEST_ROW = 32 << 20
 HEAD = 1 << 18  # searched for the header
 _LOOK_BACK = 1 << 20
 _FETCH = 16 << 20
+_LAST_ASCII = 127
 _BOM = b"\xef\xbb\xbf"
 LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|\Z)")
 
 
 class Chunk(NamedTuple):
-    data: bytes
+    data: np.ndarray  # padded
     offset: int
+    size: int  # the bytes that came from the file
     is_last: bool  # of the file
+
+
+class Split(Protocol):
+    @property
+    def end(self) -> int: ...
+
+
+S = TypeVar("S", bound=Split)
 
 
 def after_last_line(data: bytes) -> int:
@@ -95,65 +107,78 @@ class Text:
             raise undecodable(self._request)
 
     def chunks(
-        self,
-        after_last_row: Callable[[bytes, int], int],
-        guess_last_row: Callable[[bytes], int | None] = after_last_line,
-    ) -> Iterator[Chunk]:
-        """The rows of the requested part. A chunk ends with the last row that ends by a multiple of CHUNK.
+        self, split: Callable[[Chunk], S], guess_last_row: Callable[[bytes], int | None] = after_last_line
+    ) -> Iterator[tuple[Chunk, S]]:
+        """The requested part, a chunk at a time, with what `split` makes of each.
 
-        `after_last_row(data, offset)` finds that row's end in data that starts with a row. `guess_last_row(data)` finds
-        it in data that starts anywhere, or returns None if it cannot.
+        A chunk starts with a row and stops at a multiple of CHUNK; what lies past the `end` of its last whole row opens
+        the next one. `guess_last_row` finds such an end in data that starts anywhere, or returns None if it cannot.
         """
         request = self._request
         parts = request.parts if self._is_splittable else 1
         lowest = len(self.head) // CHUNK + 1  # the first part holds the head, and the last at least a chunk
         cuts = max(request.size // CHUNK - lowest, 0)
-        first, last = (cuts * part // parts for part in (request.part, request.part + 1))
-        is_final = request.part == parts - 1
-        if request.part >= parts or (first == last and not is_final):
+        first, last = (lowest + cuts * part // parts for part in (request.part, request.part + 1))
+        stop = None if request.part == parts - 1 else (last - 1) * CHUNK
+        if request.part >= parts or (first == last and stop is not None):
             return
-        stream, offset, data = self._stream, self.begin, self.head[self.begin :]
-        if first:
-            offset, data = self._row_start((lowest + first - 1) * CHUNK, after_last_row, guess_last_row), b""
-        stop = None if is_final else (lowest + last - 1) * CHUNK
-        target = (lowest + first) * CHUNK if first else lowest * CHUNK
+        stream, offset, rest = self._stream, self.begin, self.head[self.begin :]
+        if first > lowest:
+            offset, rest = self._row_start((first - 1) * CHUNK, split, guess_last_row), b""
         if parts > 1:
-            at = offset + len(data)
+            at = offset + len(rest)
             stream = self._source.get_stream(at, (stop or request.size) - at)
             stream = pa.BufferedInputStream(stream, _FETCH) if request.is_remote else stream
-        while True:
-            if not self._is_whole:
-                data += self._read(stream, target - offset - len(data))
-            if offset + len(data) < target:
-                yield Chunk(data, offset, True)
+        for chunk, rows in self._cut(stream, offset, rest, first * CHUNK, split):
+            yield chunk, rows
+            if chunk.offset + chunk.size == stop:
+                if self._row_start(stop, split, guess_last_row) != chunk.offset + rows.end:  # the next part's start
+                    raise self.too_long(chunk.offset + rows.end)
                 return
-            end = after_last_row(data, offset)
-            if end:
-                yield Chunk(data[:end], offset, False)
-            elif len(data) > LONGEST_ROW:
-                raise self.too_long(offset)
-            offset, data = offset + end, data[end:]
-            if target == stop:
-                if self._row_start(stop, after_last_row, guess_last_row) != offset:  # where the next part begins
-                    raise self.too_long(offset)
-                return
-            target += CHUNK
 
-    def _row_start(
-        self, cut: int, after_last_row: Callable[[bytes, int], int], guess_last_row: Callable[[bytes], int | None]
-    ) -> int:
+    def _cut(
+        self, stream: pa.NativeFile, offset: int, rest: bytes, target: int, split: Callable[[Chunk], S]
+    ) -> Iterator[tuple[Chunk, S]]:
+        while True:
+            wanted = 0 if self._is_whole else target - offset - len(rest)
+            data = np.empty(len(rest) + wanted + 1 + PADDING, np.uint8)
+            data[: len(rest)] = np.frombuffer(rest, np.uint8)
+            size = len(rest) + self._fill(stream, data[len(rest) :][:wanted])
+            if is_last := offset + size < target:
+                data[size] = ord("\n")  # which the last row may lack
+            data = data[: size + is_last + PADDING]
+            data[-PADDING:] = 0
+            chunk = Chunk(data, offset, size, is_last)
+            rows = split(chunk)
+            self._check_decodable(data[: rows.end])
+            yield chunk, rows
+            if is_last:
+                return
+            offset, rest, target = offset + rows.end, data[rows.end : size].tobytes(), target + CHUNK
+            if len(rest) > LONGEST_ROW:
+                raise self.too_long(offset)
+
+    def _fill(self, stream: pa.NativeFile, space: np.ndarray) -> int:
+        try:
+            return stream.readinto(space) if len(space) else 0
+        except UnicodeError:
+            raise undecodable(self._request) from None
+
+    def _check_decodable(self, data: np.ndarray) -> None:
+        if data.max(initial=0) > _LAST_ASCII:
+            try:
+                str(data.data, "utf-8")
+            except UnicodeError:
+                raise undecodable(self._request) from None
+
+    def _row_start(self, cut: int, split: Callable[[Chunk], S], guess_last_row: Callable[[bytes], int | None]) -> int:
         """Where the row that a cut falls in begins."""
         start = max(cut - _LOOK_BACK, self.begin)
         if start > self.begin and (end := guess_last_row(self._source.read_at(cut - start, start))):
             return start + end
-        offset, data = self.begin, b""  # rarely, only the whole file before it can tell
-        while (at := offset + len(data)) < cut and (more := self._source.read_at(min(CHUNK, cut - at), at)):
-            data += more
-            end = after_last_row(data, offset)
-            offset, data = offset + end, data[end:]
-            if len(data) > LONGEST_ROW:
-                raise self.too_long(offset)
-        return offset
+        stream = self._source.get_stream(self.begin, cut - self.begin)  # rarely, only all that came before can tell
+        chunks = self._cut(stream, self.begin, b"", (self.begin // CHUNK + 1) * CHUNK, split)
+        return next(chunk.offset + rows.end for chunk, rows in chunks if chunk.offset + chunk.size >= cut)
 
     def too_long(self, offset: int) -> InputError:
         return InputError(

@@ -60,7 +60,7 @@ def filled(values: np.ndarray, array: pa.Array, filler: Any) -> np.ndarray:
     """`values`, with the filler in the rows where `array` is null."""
     if array.null_count:
         values = values.copy()
-        values[~present(array)] = filler
+        values[np.flatnonzero(~present(array))] = filler
     return values
 
 
@@ -81,6 +81,11 @@ def from_texts(texts: Sequence[str | None]) -> pa.Array:
 def text_offsets(array: pa.Array) -> np.ndarray:
     is_large = array.type in (pa.large_string(), pa.large_binary())
     return stored(array, np.int64 if is_large else np.int32, extra=1)
+
+
+def words_of(data: np.ndarray) -> np.ndarray:
+    """A view of bytes in which a 64-bit word starts at every byte."""
+    return np.ndarray((len(data) - 7,), np.uint64, data, strides=(1,))
 
 
 def python_values(array: pa.Array, rows: np.ndarray) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,14 @@ import pyarrow as pa
 
 from daskeval.compiled import Numbering, kernel
 from daskeval.sources.batches import NO_TIME, BadValue, Categories, Notation
-from daskeval.sources.values.buffers import filled, flags, is_numeric, is_text, plain, python_values, read_only, stored
+from daskeval.sources.values.buffers import filled, flags, is_text, plain, python_values, read_only, stored
 from daskeval.sources.values.hashing import hash_texts
 from daskeval.sources.values.spelling import spell_cell, spell_value
 from daskeval.sources.values.times import stored_times
 
 _UNSEEN, _PENDING = -1, -2
-_SMALL = range(-128, 1 << 14)  # integers that index a table directly
+_SMALL = range(-129, 1 << 11)  # whole numbers that index a table directly; the first stands for null
+_INDEXING = {pa.int8(), pa.uint8(), pa.int16(), pa.int32(), pa.int64(), pa.float32(), pa.float64()}
 _NULL_KEY = -(2**63) + 1  # not -0.0's bits
 
 
@@ -24,9 +26,10 @@ def _translate(indices: np.ndarray, lowest: int, table: np.ndarray, out: np.ndar
     """Look each index up. Lists the first row of each that has no code and counts them; -1 if one is off the table."""
     count = 0
     for row in range(len(indices)):
-        slot = np.uint64(indices[row] - lowest)
-        if slot >= np.uint64(len(table)):
+        index = indices[row]
+        if not lowest <= index < lowest + len(table) or int(index) != index:
             return -1
+        slot = np.uint64(int(index) - lowest)
         code = table[slot]
         if code == _UNSEEN:
             table[slot] = _PENDING
@@ -58,9 +61,10 @@ def spell_rows(array: pa.Array, rows: np.ndarray, notation: Notation | None = No
     if pa.types.is_timestamp(array.type):
         epoch, times = datetime(1970, 1, 1), stored_times(array)[rows].tolist()
         return [None if time == NO_TIME else spell_value(epoch + timedelta(microseconds=time)) for time in times]
+    values = python_values(array, rows)
     if notation and is_text(array.type):
-        return [spell_cell(cell, notation) for cell in python_values(array, rows)]
-    return [spell_value(value) for value in python_values(array, rows)]
+        return [spell_cell(cell, notation) for cell in values]
+    return [value if type(value) is str and value else spell_value(value) for value in values]
 
 
 def _keys(array: pa.Array) -> np.ndarray:
@@ -82,7 +86,7 @@ class _Known:
     """The codes of the values of one stored type."""
 
     def __init__(self) -> None:
-        self.small = np.full(len(_SMALL), _UNSEEN, np.int32)
+        self.small: np.ndarray | None = np.full(len(_SMALL), _UNSEEN, np.int32)
         self.numbering = Numbering()
         self.codes = np.empty(0, np.int32)  # of each number
         self.numbers_are_codes = True
@@ -106,24 +110,33 @@ class CategoryReader:
         codes = self._from_small_integers(array)
         return Categories(self._from_keys(_keys(array), array, None, notation) if codes is None else codes, self.values)
 
-    def _learn(self, texts: list[str | None]) -> list[int]:
-        codes = self._codes
-        self.values += [text for text in dict.fromkeys(texts) if text not in codes]
-        codes.update(zip(self.values[len(codes) :], range(len(codes), len(self.values)), strict=True))
-        return [codes[text] for text in texts]
+    def _learn(self, texts: list[str | None]) -> np.ndarray:
+        known, before = self._codes, len(self._codes)
+        codes = np.array([known.setdefault(text, len(known)) for text in texts], np.int32)
+        self.values += reversed(list(islice(reversed(known), len(known) - before)))
+        return codes
 
     def _known_of(self, kind: pa.DataType, notation: Notation | None) -> _Known:
         return self._known.get((kind, notation)) or self._known.setdefault((kind, notation), _Known())
 
     def _from_small_integers(self, array: pa.Array) -> np.ndarray | None:
         kind = array.type
-        if array.null_count or not (is_numeric(kind) or pa.types.is_boolean(kind)) or pa.types.is_floating(kind):
+        if kind not in _INDEXING and not pa.types.is_boolean(kind):
             return None
-        indices = stored(array) if is_numeric(kind) else flags(array).view(np.int8)
-        if indices.dtype == np.uint64:
+        known, lowest = self._known_of(kind, None), _SMALL.start
+        if known.small is None:
             return None
-        table = self._known_of(kind, None).small
-        return _through_table(indices, _SMALL.start, table, lambda rows: self._learn(spell_rows(array, rows)))
+        indices, table = stored(array) if kind in _INDEXING else flags(array).view(np.int8), known.small
+        if not array.null_count:
+            table, lowest = table[1:], lowest + 1
+        elif indices.min() > lowest:
+            indices = filled(indices.astype(np.promote_types(indices.dtype, np.int32), copy=False), array, lowest)
+        else:
+            return None
+        codes = _through_table(indices, lowest, table, lambda rows: self._learn(spell_rows(array, rows)))
+        if codes is None:
+            known.small = None
+        return codes
 
     def _from_keys(
         self, keys: np.ndarray, array: pa.Array, rows: np.ndarray | None, notation: Notation | None
@@ -135,8 +148,8 @@ class CategoryReader:
             highest = np.maximum.accumulate(np.maximum(numbers, before - 1))  # rises at each new value's first row
             firsts = np.flatnonzero(np.diff(highest, prepend=before - 1))
             codes = self._learn(spell_rows(array, firsts if rows is None else rows[firsts], notation))
-            known.numbers_are_codes &= codes == list(range(before, before + len(codes)))
-            known.codes = np.concatenate([known.codes, np.array(codes, np.int32)])
+            known.numbers_are_codes &= np.array_equal(codes, np.arange(before, before + len(codes)))
+            known.codes = np.concatenate([known.codes, codes])
         return numbers if known.numbers_are_codes else known.codes.take(numbers)
 
     def _from_dictionary(self, array: pa.DictionaryArray, notation: Notation | None) -> np.ndarray:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from daskeval.sources.batches import NO_TIME, BadValue
-from daskeval.sources.values.spelling import MISSING, unpadded
+from daskeval.sources.values.spelling import MISSING
 
 _REMEDY = "Write dates like 2027-01-31 or 2027-01-31T09:30:00Z."
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -51,7 +51,7 @@ class DateParser:
         self._proofs: dict[str, str] = {}  # "first" or "next", whichever is the day, and a date that shows it
 
     def __call__(self, cells: Sequence[str | None]) -> list[int]:
-        texts = [unpadded(cell or "") for cell in cells]
+        texts = [(cell or "").strip() for cell in cells]
         parts = [_parts(text) for text in texts]
         for text, part in zip(texts, parts, strict=True):
             if "first" in part:

@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from daskeval.compiled import kernel, mix
 from daskeval.sources.batches import NO_ID
-from daskeval.sources.values.buffers import filled, read_only, text_offsets
+from daskeval.sources.values.buffers import filled, read_only, text_offsets, words_of
 
 _WORD = 8
 
@@ -35,7 +35,6 @@ def text_parts(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 def hash_texts(array: pa.Array) -> np.ndarray:
     """NO_ID for a null or an empty text."""
     offsets, data = text_parts(array)
-    words = np.ndarray((len(data) - _WORD + 1,), np.uint64, data, strides=(1,))  # one starts at every byte
     hashes = np.empty(len(array), np.int64)
-    _hash(offsets, words, hashes.view(np.uint64))
+    _hash(offsets, words_of(data), hashes.view(np.uint64))
     return filled(hashes, array, NO_ID)

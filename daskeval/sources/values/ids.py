@@ -81,10 +81,6 @@ def _from_spellings(array: pa.Array, rows: np.ndarray) -> np.ndarray:
 
 
 def _from_texts(array: pa.Array, notation: Notation | None) -> np.ndarray:
-    if notation:
-        import pyarrow.compute as pc
-
-        array = pc.utf8_trim(array, ' \t"\N{NO-BREAK SPACE}')
     ids = hash_texts(array)
     integers = _rehash_integers(*text_parts(array), ids)
     if notation and 0 < integers < len(ids):

@@ -10,6 +10,7 @@ from daskeval.sources.values.buffers import flags, from_texts
 from daskeval.sources.values.spelling import MISSING
 
 _OTHER = {".": ",", ",": "."}
+_SWAP_MARKS = bytes.maketrans(b".,", b",.")
 _NUMERAL = r"^(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 _SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 
@@ -43,16 +44,22 @@ def decimal_marks(cells: pa.Array) -> dict[str, str]:
     return proofs
 
 
+def _parse_plain(cells: pa.Array, mark: str) -> pa.Array:
+    if mark == ",":
+        validity, offsets, data = cells.buffers()
+        swapped = pa.py_buffer(bytes(data or b"").translate(_SWAP_MARKS))
+        cells = pa.Array.from_buffers(cells.type, len(cells), [validity, offsets, swapped], offset=cells.offset)
+    return cells.cast(pa.float64())
+
+
 def parse_numerals(cells: pa.Array, notation: Notation) -> pa.Array:
     expected = notation.mark
-    if expected == ".":
-        with suppress(pa.ArrowInvalid):
-            return cells.cast(pa.float64())
+    with suppress(pa.ArrowInvalid):
+        return _parse_plain(cells, expected)
     written = pc.utf8_trim(cells.cast(pa.string()), ' \t"\N{NO-BREAK SPACE}')
     written = pc.if_else(pc.is_in(written, from_texts(MISSING)), pa.nulls(1, pa.string())[0], written)
-    if expected == ".":
-        with suppress(pa.ArrowInvalid):
-            return written.cast(pa.float64())
+    with suppress(pa.ArrowInvalid):
+        return _parse_plain(written, expected)
     cells = _with_decimal_points(pc.replace_substring(written, "\N{MINUS SIGN}", "-"), expected)
     with suppress(pa.ArrowInvalid):
         return cells.cast(pa.float64())

@@ -36,17 +36,9 @@ def spell_value(value: Any) -> str | None:
     return str(value)
 
 
-def unpadded(cell: str) -> str:
-    """A cell without the spaces around it, and without the quotes that a leading space hid from the parser."""
-    text = cell.strip()
-    if len(text) > 1 and text[0] == text[-1] == '"' and cell[0] != '"':
-        return text[1:-1].replace('""', '"').strip()
-    return text
-
-
 def spell_cell(cell: str | None, notation: Notation) -> str | None:
     """A cell of a delimited file. `1.0` is 1 and `TRUE` is true, but `007` and `1.10` may be codes, and stay."""
-    text = unpadded(cell or "")
+    text = (cell or "").strip()
     if not text[-1:].isdigit():
         return text.lower() if text in ("TRUE", "True", "FALSE", "False") else text or None
     if text[0] == "\N{MINUS SIGN}":

@@ -7,12 +7,13 @@ from daskeval.sources.batches import BadValue
 from daskeval.sources.values.buffers import filled, is_text, plain, present, read_only, stored
 from daskeval.sources.values.numbers import to_numbers
 
+SPARK_FIELDS = ("type", "size", "indices", "values")
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
 _SPARSE = 0  # Spark's mark of a vector that lists only its non-zero values
 
 
 def is_spark_vector(kind: pa.DataType) -> bool:
-    return pa.types.is_struct(kind) and {field.name for field in kind} == {"type", "size", "indices", "values"}
+    return pa.types.is_struct(kind) and {field.name for field in kind} == set(SPARK_FIELDS)
 
 
 def holds_vectors(array: pa.Array) -> bool:
@@ -32,7 +33,7 @@ class VectorReader:
     def __call__(self, array: pa.Array) -> np.ndarray:
         array = plain(array)
         if is_text(array.type):
-            array = _split(array)
+            array = split_lists(array)
         if array.null_count == len(array):
             return read_only(np.full((len(array), self._width or 1), np.nan))
         if is_spark_vector(array.type):
@@ -93,10 +94,10 @@ def _unpack(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     return filled(lengths, array, 0), to_numbers(array.flatten() if array.null_count else values)
 
 
-def _split(cells: pa.Array) -> pa.Array:
+def split_lists(cells: pa.Array) -> pa.Array:
     """`[0.1, 0.9]` and `[0.1 0.9]`, as pandas writes lists and arrays into text."""
     import pyarrow.compute as pc
 
-    inner = pc.utf8_trim(pc.replace_substring(cells.cast(pa.string()), ",", " "), "[] \t\r\n")
-    inner = pc.if_else(pc.match_substring_regex(inner, "^(|NA)$"), pa.nulls(1, pa.string())[0], inner)
+    inner = pc.ascii_trim(pc.replace_substring(cells.cast(pa.string()), ",", " "), "[] \t\r\n")
+    inner = pc.if_else(pc.match_substring_regex(inner, "^(|NA|NaN)$"), pa.nulls(1, pa.string())[0], inner)
     return pc.ascii_split_whitespace(inner)
