@@ -7,7 +7,7 @@ from daskeval.report.figures.gallery import OVERALL, SLICED
 from daskeval.report.numerals import difference, number, span
 from daskeval.report.outline import Breakdown, Document, Outline, Row, change_of
 from daskeval.report.page.blocks import banner, figures, grid, note, section, table, table_within, tile
-from daskeval.report.page.markup import Content, Html
+from daskeval.report.page.markup import Content, Html, size_of
 from daskeval.report.page.slider import slider
 from daskeval.report.tables import decisions, metrics
 from daskeval.report.tables.table import THE_REST, TONES, Cell, Table
