@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 def evaluate(source: Any, **options: Any) -> "Result":
     """Measure a model's predictions.
 
-    `source` is a file, folder, glob or URL, a list of those, a pandas, Polars or Arrow table, a dict of arrays or a Dask
-    DataFrame. The keywords are the options of `daskeval evaluate`, with a list for one that repeats, and `client` to
-    run on a `dask.distributed` client:
+    `source` is a file, folder, glob or URL, a list of those, a pandas, Polars or Arrow table, a dict of arrays or a
+    Dask DataFrame. The keywords are the options of `daskeval evaluate`, with a list for one that repeats, and `client`
+    to run on a `dask.distributed` client:
 
         result = daskeval.evaluate("preds/", label="clicked", score="p", by=["country"])
         result["roc_auc"], result.get("recall", slice={"country": "DE"})

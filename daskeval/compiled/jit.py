@@ -22,7 +22,7 @@ class _QuickCache(FunctionCache):
 
 
 def _compiled(function: F, **options: Any) -> F:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    dispatcher = numba.njit(**options | {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True})(function)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         dispatcher._cache = _QuickCache(function)
     return cast(F, dispatcher)

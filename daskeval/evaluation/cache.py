@@ -7,6 +7,7 @@ import re
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -48,7 +49,9 @@ class Cache:
     def store(self, key: str, summary: Summary) -> None:
         facts = {name: value for name, value in vars(summary).items() if name != "states"}
         header = {"format": FORMAT, "key": key, "facts": facts, "states": [list(state) for state in summary.states]}
-        arrays = {f"{at}.{name}": array for at, state in enumerate(summary.states) for name, array in state.items()}
+        arrays: dict[str, Any] = {
+            f"{at}.{name}": array for at, state in enumerate(summary.states) for name, array in state.items()
+        }
         file = io.BytesIO()
         np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
         storage.write_bytes(self._location(f"{key}.npz"), file.getvalue())

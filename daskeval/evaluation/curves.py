@@ -51,7 +51,7 @@ def _thinned(fp: np.ndarray, tp: np.ndarray) -> np.ndarray:
     if len(tp) <= _MOST_POINTS:
         return np.arange(len(tp))
     path = sum(side / side[-1] for side in (fp, tp) if side[-1])
-    kept = [np.searchsorted(path, np.linspace(0, np.max(path), _MOST_POINTS // 2 - 2)), [0, len(tp) - 1]]
+    kept: list[Any] = [np.searchsorted(path, np.linspace(0, np.max(path), _MOST_POINTS // 2 - 2)), [0, len(tp) - 1]]
     for side in (fp, tp):
         if side[-1]:
             from_end = np.geomspace(side[np.argmax(side > 0)], side[-1], _MOST_POINTS // 8)

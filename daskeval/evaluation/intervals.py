@@ -21,6 +21,9 @@ class Spread:
     limits: tuple[float, float] = UNBOUNDED
     trials: np.ndarray | None = None  # between two limits: how many coin tosses would vary as much
 
+    def where(self, enough: np.ndarray) -> "Spread":
+        return replace(self, error=np.where(enough, self.error, np.nan))
+
     def interval(self, alpha: float = ALPHA) -> tuple[np.ndarray, np.ndarray]:
         """Skewed away from a near limit, as the value's own distribution is."""
         from scipy.special import stdtrit
@@ -30,7 +33,7 @@ class Spread:
         (lowest, highest), reach = self.limits, quantile * self.error
         with np.errstate(all="ignore"):
             if self.trials is not None:
-                shares = _wilson((self.value - lowest) / (highest - lowest), quantile**2 / self.trials)
+                shares = _wilson((self.value - lowest) / (highest - lowest), self.trials, quantile, alpha)
                 low, high = (np.where(np.isnan(reach), np.nan, lowest + share * (highest - lowest)) for share in shares)
             elif self.limits == UNBOUNDED:
                 low, high = self.value - reach, self.value + reach
@@ -49,12 +52,23 @@ class Spread:
             return np.asarray(2 * stdtr(self.freedom, -np.maximum(abs(self.value) - margin, 0) / self.error))
 
 
-def _wilson(share: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    middle, reach = share + weight / 2, np.sqrt(weight * (share * (1 - share) + weight / 4))
-    return ((middle - reach) / (1 + weight)).clip(0, 1), ((middle + reach) / (1 + weight)).clip(0, 1)
+def _wilson(share: np.ndarray, trials: np.ndarray, quantile: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
+    """With Brown, Cai and DasGupta's correction, since it stops short of 0 after one or two events."""
+    from scipy.special import gammaincinv
+
+    def lowest(share: np.ndarray) -> np.ndarray:
+        weight, events = quantile**2 / trials, share * trials
+        low = (share + weight / 2 - np.sqrt(weight * (share * (1 - share) + weight / 4))) / (1 + weight)
+        few = (events > 0) & (events < 2.5)
+        low[few] = np.minimum(low[few], gammaincinv(events[few], alpha) / events[few] * share[few])
+        return np.asarray(low.clip(0, 1))
+
+    return lowest(share), 1 - lowest(1 - share)
 
 
-def jackknife(value: np.ndarray, replicates: np.ndarray, occupied: np.ndarray, enough: np.ndarray) -> Spread:
+def jackknife(
+    value: np.ndarray, replicates: np.ndarray, occupied: np.ndarray, unseen: np.ndarray | float = 0
+) -> Spread:
     """From values by slice, bucket left out and column, and the buckets of each slice that have rows."""
     count = occupied.sum(axis=1, keepdims=True)
     with np.errstate(all="ignore"):
@@ -64,8 +78,8 @@ def jackknife(value: np.ndarray, replicates: np.ndarray, occupied: np.ndarray, e
             0,
         )
         squares = (shifts**2).sum(axis=1) - shifts.sum(axis=1) ** 2 / count
-        error = np.sqrt(np.maximum(squares, 0) * (count - 1) / count)
-    return Spread(value, np.where(enough & (count > 1) & ~np.isnan(value), error, np.nan), np.maximum(count - 1.0, 1))
+        error = np.sqrt(np.maximum(squares, 0) * (count - 1) / count + unseen)
+    return Spread(value, np.where((count > 1) & ~np.isnan(value), error, np.nan), np.maximum(count - 1.0, 1))
 
 
 def within(spread: Spread, limits: tuple[float, float], fewest_trials: np.ndarray) -> Spread:
@@ -87,7 +101,7 @@ def of_proportion(spread: Spread, trials: np.ndarray, replicate_trials: np.ndarr
     with np.errstate(all="ignore"):
         # Units fall into buckets at random, so the buckets' sizes vary by the sum of the units' squared sizes.
         units = trials**2 / (by_bucket.var(axis=1, ddof=1) * by_bucket.shape[1])
-    spread = within(replace(spread, error=np.where(occupied >= FEWEST, spread.error, np.nan)), (0.0, 1.0), units)
+    spread = within(spread.where(occupied >= FEWEST), (0.0, 1.0), units)
     effective = np.asarray(spread.trials)
     # So few hits or misses say little about their own variance: take a unit's rows to stand or fall together.
     few = np.minimum(spread.value, 1 - spread.value) * effective < _FEW_EVENTS

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, reduce
+from functools import cache, cached_property, reduce
 
 import numpy as np
 
@@ -49,6 +49,14 @@ class Knowledge:
         tables = dict.fromkeys(table for needs in self._needs.values() for table in needs.tables)
         if means := [table for table in tables if isinstance(table, QueryMeans)]:
             self._tables |= measure_queries(passes, self._reading, summary.rows, means)
+
+    @cached_property
+    def models_agree(self) -> bool:
+        """Whether the baseline is the candidate under another name, for all that was gathered."""
+        extents = [[self.summary.extents.get(name) for name in model.score] for model in self.layout.models]
+        pairs = ((state, self.states[slot._replace(model=0)]) for slot, state in self.states.items() if slot.model)
+        same = all(np.array_equal(array, other.get(name, ())) for own, other in pairs for name, array in own.items())
+        return same and extents[0] == extents[-1] and not self.problem.queries
 
     def by_bucket(self, model: int, slicing: int, cells: Cells) -> np.ndarray:
         """A table by slice and bucket. Without intervals there is one bucket."""

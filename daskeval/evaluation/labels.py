@@ -1,7 +1,5 @@
 """Turns labels and predicted classes into positions, and refuses those that the task has no place for."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from daskeval.errors import InputError, listing
@@ -55,7 +53,7 @@ class ClassCoder:
         return self._numbers.setdefault(name, len(self._numbers))
 
 
-def check_found(layout: Layout, found: Mapping[str, str]) -> None:
+def check_found(layout: Layout, found: dict[str, str]) -> None:
     if layout.finds_classes:
         if layout.guessed and looks_like_amounts(list(found)):
             raise AmountsFound
@@ -69,7 +67,8 @@ def check_found(layout: Layout, found: Mapping[str, str]) -> None:
             )
     elif len(found) > 2:
         raise InputError(
-            f"A binary task has two labels, but {list(found.values())[2]} brings them to {listing(sorted_classes(found))}. "
+            f"A binary task has two labels, but {list(found.values())[2]} brings them to "
+            f"{listing(sorted_classes(found))}. "
             "Keep two with --where, or give a --score for each class and no --positive."
         )
     elif layout.assumed_positive and not has_default_positive(found):

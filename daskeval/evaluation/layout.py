@@ -179,7 +179,7 @@ def _score_columns(given: Sequence[str], source: Source) -> tuple[list[str], lis
         )
         if "*" in item and item not in source.columns and len(matches) < 2:
             raise InputError(
-                f"The pattern {item!r} matches {len(matches)} of {listing(source.columns)}. It needs one for each class."
+                f"{item!r} matches {len(matches)} of the columns {listing(source.columns)}. Each class needs one."
             )
         columns += [match[0] for match in matches] or [item]
         names += ["".join(match.groups()) for match in matches] or [item]

@@ -1,7 +1,7 @@
 """Findings as the rows of a result. There may be millions, so each field is worked out for a whole finding at once."""
 
 from collections.abc import Sequence
-from itertools import chain, repeat
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,8 @@ from daskeval.evaluation.intervals import FEWEST, Spread
 from daskeval.evaluation.names import Names
 
 Row = dict[str, Any]
+_FIELDS = "metric slice class output rows value error_bound interval threshold note"
+_BLANK: Row = dict.fromkeys(f"{_FIELDS} baseline delta delta_error_bound delta_interval".split())
 _NO_INTERVAL = f"no interval: it takes at least {FEWEST} units, and {FEWEST} of each class"
 _MOST_EMPTY_CELLS = 100_000  # past this many slices x classes, a slice lists only its own classes
 
@@ -24,50 +26,29 @@ def metric_rows(findings: Sequence[Finding], names: Names, whole_counts: bool) -
 
 def _by_slice(finding: Finding, names: Names, whole: bool) -> list[list[Row | None]]:
     estimate, labels = finding.estimate, names.columns(finding.request.metric)
-    shape, name = estimate.value.shape, finding.request.name
-    absent = repeat(None)
-    compared: list[Any] = [absent] * 4
+    shape = estimate.value.shape
+    fields = {
+        "slice": names.slices(finding.slicing) * shape[1],
+        "rows": names.rows(finding.slicing).astype(np.int64).tolist() * shape[1],
+        "value": _listed(estimate.value, whole),
+        "error_bound": _listed(finding.error),
+        "note": _notes(finding).T.ravel().tolist(),
+        **{field: _listed(counts, whole=True) for field, counts in estimate.counts.items()},
+    }
+    if estimate.threshold is not None:
+        fields["threshold"] = _listed(estimate.threshold)
     if finding.baseline is not None:
-        values = (_listed(finding.baseline.value, whole), _listed(finding.delta, whole), _listed(finding.delta_error))
-        compared = [*values, _intervals(finding.delta_spread)]
-    rows: list[Any] = [
-        {
-            "metric": name,
-            "slice": slice_,
-            "class": class_,
-            "output": output,
-            "rows": count,
-            "value": value,
-            "error_bound": bound,
-            "interval": interval,
-            "threshold": threshold,
-            "note": note,
-            "baseline": baseline,
-            "delta": delta,
-            "delta_error_bound": delta_bound,
-            "delta_interval": delta_interval,
-        }
-        for slice_, count, (
-            class_,
-            output,
-        ), value, bound, interval, threshold, note, baseline, delta, delta_bound, delta_interval in zip(
-            chain.from_iterable(repeat(names.slices(finding.slicing), shape[1])),
-            names.rows(finding.slicing).astype(np.int64).tolist() * shape[1],
-            chain.from_iterable(repeat(label, shape[0]) for label in labels),
-            _listed(estimate.value, whole),
-            _listed(finding.error)
-            if estimate.error is not None
-            else np.where(np.isnan(estimate.value), None, 0.0).T.flat,
-            _intervals(finding.spread),
-            absent if estimate.threshold is None or estimate.error is None else _listed(estimate.threshold),
-            _notes(finding).T.flat,
-            *compared,
-            strict=False,
-        )
-    ]
-    for field, counts in estimate.counts.items():
-        for row, count in zip(rows, _listed(counts, whole=True), strict=True):
-            row[field] = count
+        fields["baseline"], fields["delta"] = _listed(finding.baseline.value, whole), _listed(finding.delta, whole)
+        fields["delta_error_bound"] = _listed(finding.delta_error)
+    for field, spread in (("interval", finding.spread), ("delta_interval", finding.delta_spread)):
+        if spread is not None:
+            fields[field] = _intervals(spread)
+
+    blanks = (_BLANK | {"metric": finding.request.name, "class": class_, "output": output} for class_, output in labels)
+    rows: list[Any] = [blank.copy() for blank in blanks for _ in range(shape[0])]
+    for field, values in fields.items():
+        for row, value in zip(rows, values, strict=True):
+            row[field] = value
     if estimate.counts:
         for row in rows:
             row["note"] = row["note"] and row["note"].format_map(row)
@@ -85,9 +66,7 @@ def _listed(values: np.ndarray, whole: bool = False) -> list[Any]:
     return listed
 
 
-def _intervals(spread: Spread | None) -> Any:
-    if spread is None:
-        return repeat(None)
+def _intervals(spread: Spread) -> list[list[float] | None]:
     low, high = map(_listed, spread.interval())
     return [None if a is None or b is None else [a, b] for a, b in zip(low, high, strict=True)]
 

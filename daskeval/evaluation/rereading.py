@@ -35,7 +35,7 @@ class Ranks(NamedTuple):
     contest: Contest
 
     def entries(self, rows: Rows, bucketed: bool = False) -> Entries:
-        return self.contest.entries(rows.models[self.model], rows.groups(self.slicing, bucketed).index)
+        return self.contest.entries(rows.models[self.model], rows.groups(self.slicing, bucketed).of_rows)
 
 
 def expect_same_rows(found: np.ndarray | int, expected: np.ndarray | int) -> None:

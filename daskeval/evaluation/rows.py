@@ -45,7 +45,7 @@ class RowReader:
     def __init__(self, layout: Layout, known: Sequence[Sequence[SliceKey]] | None = None) -> None:
         self._layout = layout
         self.classes = ClassCoder(layout)
-        slices = known or [None] * len(layout.slicings)
+        slices: Sequence[Any] = known or [None] * len(layout.slicings)
         self.slicers = [Slicer(by, layout.na_columns, keys) for by, keys in zip(layout.slicings, slices, strict=True)]
         self.rows = self.dropped = 0
         self.slice_rows = [np.zeros(1) for _ in layout.slicings]
@@ -86,7 +86,7 @@ class RowReader:
         if self._weight and (lightest := columns[self._weight].min()) <= 0:
             if lightest < 0:
                 raise InputError(
-                    f"{batch.origin}: column {self._weight.name!r} has the weight {lightest}. Weights must not be negative."
+                    f"{batch.origin}: column {self._weight.name!r} has a negative weight, {lightest}. Use 0 or more."
                 )
             kept = np.flatnonzero(columns[self._weight])
             if not len(kept):

@@ -10,7 +10,6 @@ import numpy as np
 from daskeval import metrics as catalogue
 from daskeval.errors import InputError, listing
 from daskeval.evaluation.classes import DEFAULT_POSITIVE, class_name, has_default_positive
-from daskeval.evaluation.findings import measure
 from daskeval.metrics import Request
 from daskeval.metrics.evidence import Evidence, Problem
 from daskeval.statistics.contests import Contest
@@ -126,7 +125,7 @@ class Scorer:
             return ranking(contest).read(fold)
 
         evidence = Evidence(self._problem, lambda cells: states[cells]["table"], ranked)
-        values = {name: float(measure(request, evidence).value[0, -1]) for name, request in self._requests.items()}
+        values = {name: float(request.report(evidence).value[0, -1]) for name, request in self._requests.items()}
         return {name: None if math.isnan(value) else value for name, value in values.items()}
 
     @property

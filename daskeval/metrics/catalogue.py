@@ -69,6 +69,7 @@ class Metric:
     each: bool = False  # it has a value for each class or output
     overall: Callable[..., np.ndarray] = np.mean  # of the outputs
     every_class: bool = False  # its interval needs rows of every class, and not just of two
+    top_heavy: bool = False  # one positive at the top of the ranking moves it by 1 / positives
     is_count: bool = False
     relative_error: bool = False
     requires: tuple[Callable[[Problem], bool], str] | None = None  # beyond what its family does
@@ -120,6 +121,17 @@ class Request:
             found = self.metric.formula(evidence, *self.parameters)
         estimate = found if isinstance(found, Estimate) else Estimate(found)
         return replace(estimate, value=np.where(np.isfinite(estimate.value), estimate.value, np.nan))
+
+    def report(self, evidence: Evidence) -> Estimate:
+        """`measure`, and with several outputs, a last column that is over all of them."""
+        estimate = self.measure(evidence)
+        if evidence.problem.outputs < 2 or not self.metric.each:
+            return estimate
+
+        def with_overall(columns: np.ndarray) -> np.ndarray:
+            return np.column_stack([columns, self.metric.overall(columns, axis=1)])
+
+        return Estimate(with_overall(estimate.value), None if estimate.error is None else with_overall(estimate.error))
 
     def needs(self, problem: Problem) -> Needs:
         needs = Needs([], [])

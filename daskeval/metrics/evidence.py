@@ -107,4 +107,5 @@ class Evidence:
 
     def ranked(self, fold: Fold, contest: Contest | None = None) -> Estimate:
         contest = contest or self.problem.contest
-        return Estimate(*(column.reshape(-1, contest.lanes) for column in self.ranking(contest, fold)))
+        value, error, threshold = (column.reshape(-1, contest.lanes) for column in self.ranking(contest, fold))
+        return Estimate(value, error, threshold)

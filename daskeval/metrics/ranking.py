@@ -29,7 +29,7 @@ def roc_auc(e: Evidence) -> Estimate:
     return e.ranked(shares.ROC_AREA)
 
 
-@RANKING.metric("higher", default=True, each=True, undefined=_NO_POSITIVE)
+@RANKING.metric("higher", default=True, each=True, top_heavy=True, undefined=_NO_POSITIVE)
 def average_precision(e: Evidence) -> Estimate:
     """The precision at each threshold, weighted by the recall gained there, with no interpolation."""
     return e.ranked(shares.PRECISION_AREA)
@@ -45,7 +45,7 @@ def _with_cut(e: Evidence, fold: Fold, *top: float) -> Estimate:
     return replace(e.ranked(fold), threshold=e.ranked(cut).threshold)
 
 
-@RANKING.metric("higher", default=True, each=True, undefined=_NO_POSITIVE)
+@RANKING.metric("higher", default=True, each=True, top_heavy=True, undefined=_NO_POSITIVE)
 def break_even(e: Evidence) -> Estimate:
     """The precision where it equals recall, interpolated within tied scores."""
     return _with_cut(e, shares.BREAK_EVEN)

@@ -1,4 +1,4 @@
-"""What a step adds to the ranking metrics that are sums, and the least and most that a bin of unknown order could add."""
+"""What a step adds to a ranking metric that is a sum, and the least and most that a bin of unknown order could."""
 
 import numpy as np
 

@@ -74,8 +74,8 @@ def _count_outcomes(
         else:
             table[np.uint32(group[i]), outcome] += w
     if group is None:
-        for outcome, total in enumerate((tn, fp, fn, tp)):
-            table[0, outcome] += total
+        for cell, total in enumerate((tn, fp, fn, tp)):
+            table[0, cell] += total
 
 
 @dataclass(frozen=True)

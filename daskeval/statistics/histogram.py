@@ -64,7 +64,7 @@ class Binning:
         self._entries = 0
 
     def add(self, rows: Predictions, groups: Groups) -> None:
-        self.add_entries(self._histogram.contest.entries(rows, groups.index), groups.size)
+        self.add_entries(self._histogram.contest.entries(rows, groups.of_rows), groups.size)
 
     def add_entries(self, entries: Entries, groups: int) -> None:
         self._entries += len(entries.score)

@@ -46,7 +46,7 @@ class Moments(Table):
 
 
 @inline
-def _absorb(cells: np.ndarray, at: int, part: tuple[float, ...]) -> None:
+def _absorb(cells: np.ndarray, at: int | np.uint32, part: tuple[float, ...]) -> None:
     """The pairwise update of Chan, Golub and LeVeque."""
     weight, label_mean, label_squares, error_mean, error_squares, absolute, largest, lowest, highest = part
     before = cells[at, 0]

@@ -43,7 +43,7 @@ class Ranking:
         self._start(Bins(np.concatenate([[0], np.cumsum(pieces)])[bins.bounds], *columns))
 
     def ranges(self, chosen: np.ndarray, shard_rows: int) -> tuple[Ranges, np.ndarray]:
-        """Join neighbouring chosen steps into ranges, and deal those out: shard s has ranges result[s]:result[s + 1]."""
+        """Join neighbouring chosen steps into ranges, and cut those into shards: s has cuts[s]:cuts[s + 1]."""
         rows, at = np.asarray(self.steps.bins.rows), np.flatnonzero(chosen)
         new_shard = np.diff((np.cumsum(rows[at]) - rows[at]) // shard_rows, prepend=-1) > 0
         new_range = new_shard | (np.diff(at, prepend=-2) > 1) | (np.diff(self.steps.lane[at], prepend=-1) > 0)

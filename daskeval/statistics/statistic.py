@@ -14,11 +14,11 @@ State = dict[str, np.ndarray]
 class Groups(NamedTuple):
     """The group of each row. Slices and interval buckets are both groups."""
 
-    index: np.ndarray | None  # None when all rows are in one
+    of_rows: np.ndarray | None  # None when all rows are in one
     size: int
 
     def split(self, part: np.ndarray, parts: int) -> "Groups":
-        return Groups(part if self.index is None else self.index * np.int32(parts) + part, self.size * parts)
+        return Groups(part if self.of_rows is None else self.of_rows * np.int32(parts) + part, self.size * parts)
 
 
 ALL_ROWS = Groups(None, 1)

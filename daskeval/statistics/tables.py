@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -50,7 +50,7 @@ class _GrowingTable:
 
     def add(self, rows: Predictions, groups: Groups) -> None:
         self._reserve(Shape(groups.size, rows.classes))
-        self._statistic.add(self._table, rows, groups.index)
+        self._statistic.add(self._table, rows, groups.of_rows)
 
     def state(self, shape: Shape) -> State:
         self._reserve(shape)
@@ -111,7 +111,7 @@ class Sums(Table):
                 _add_up(_widened(terms), rows.weight, group, table, column)
 
 
-def _widened(item: np.ndarray | Predictions) -> np.ndarray | Predictions:
+def _widened(item: Any) -> Any:
     return item.astype(np.float64, copy=False) if isinstance(item, np.ndarray) else item
 
 
@@ -148,4 +148,4 @@ class BinnedSums(Table):
 
     def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None:
         bins, terms = self.term(rows)
-        _add_up(terms, rows.weight, Groups(group, 1).split(bins, self.bins).index, table.reshape(-1, 1, 2), 0)
+        _add_up(terms, rows.weight, Groups(group, 1).split(bins, self.bins).of_rows, table.reshape(-1, 1, 2), 0)
