@@ -30,7 +30,8 @@ def extent(document: Document) -> str:
         parts.append(f"weighted by {name_of(weight, 40)}")
     if document.get("command") == "cv":
         parts.append(counted(len(document["features"]), "feature"))
-        parts.append(f"{counted(document['folds'], 'fold')} ({name_of(document['split'], 40)})")
+        repeats = f", {document['repeats']} times over" if document.get("repeats", 1) > 1 else ""
+        parts.append(f"{counted(document['folds'], 'fold')} ({name_of(document['split'], 40)}{repeats})")
         if document.get("test_rows"):
             parts.append(f"{counted(document['test_rows'], 'test row')} set aside")
     if document.get("positive") is not None:

@@ -56,7 +56,7 @@ def candidates_csv(document: Document) -> bytes:
         costs = candidate.get("nonzero"), mean_of(candidate.get("fit_time"))
         metrics = candidate.get("metrics") or {None: {}}
         numbers = (
-            (*map(scores.get, ("mean", "std", "pooled")), mean_of(scores.get("train")), test.get(name), *costs)
+            (*map(scores.get, ("mean", "std", "pooled")), scores.get("train_mean"), test.get(name), *costs)
             for name, scores in metrics.items()
         )
         pieces += [f"{start},{_text_cell(n)},{line}\n" for n, line in zip(metrics, _number_lines(numbers), strict=True)]

@@ -108,11 +108,12 @@ def search(values, name="ridge__alpha"):
     """The error is least for the middle value, and the first candidate failed."""
     best = len(values) // 2
     errors = [1 + abs(place - best) / len(values) for place in range(len(values))]
+    training = {"train": [0.5, 0.7], "train_mean": 0.6}
     candidates = [
         {"params": {name: value}, "model": None, "error": None, "fit_time": [0.1, 0.3], "score_time": [0.1, 0.1]}
         | {"diagnosis": "good fit" if place == best else "underfit", "nonzero": None}
         | {"remedy": None if place == best else "Regularise less."}
-        | {"metrics": {"mse": {"test": [e - 0.1, e + 0.1], "train": [0.5, 0.7], "mean": e, "std": 0.1, "pooled": e}}}
+        | {"metrics": {"mse": {"test": [e - 0.1, e + 0.1], "mean": e, "std": 0.1, "pooled": e} | training}}
         for place, (value, e) in enumerate(zip(values, errors, strict=True))
     ]
     candidates[0] |= {"error": f"ValueError: bad {values[0]}", "metrics": {}, "diagnosis": None, "remedy": None}

@@ -6,7 +6,7 @@ from typing import Any
 from daskeval.report.figures.chart import BLUE, GREEN, ORANGE, Axis, Chart, Series, Values, fitted_axis, named_axis
 from daskeval.report.numerals import number
 from daskeval.report.outline import SHORT_LIST, Row
-from daskeval.report.ranking import Ranking, mean_of, setting
+from daskeval.report.ranking import Ranking, setting
 from daskeval.report.text import name_of, shortened, width
 
 _LABEL_WIDTH = 24
@@ -18,7 +18,7 @@ def candidates(ranking: Ranking) -> Iterator[Chart]:
     shown = ranking.shown(SHORT_LIST)
     scores = [ranking.scores(entry.candidate) for entry in shown]
     names, places = [ranking.name(entry.candidate) for entry in shown], range(len(shown))
-    test, train = [entry.score for entry in shown], [mean_of(each.get("train")) for each in scores]
+    test, train = [entry.score for entry in shown], [each.get("train_mean") for each in scores]
     spread = _spread(test, [each.get("std") for each in scores])
     series = [
         Series("Training", train, places, ORANGE, "none", "dot", tips=_tips(names, train)),

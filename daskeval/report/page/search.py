@@ -6,7 +6,7 @@ from daskeval.report.figures.gallery import SEARCH
 from daskeval.report.numerals import number
 from daskeval.report.page.blocks import banner, figures, grid, section, table, table_within, tile
 from daskeval.report.page.markup import Content
-from daskeval.report.ranking import Ranking, full_name, mean_of
+from daskeval.report.ranking import Ranking, full_name
 from daskeval.report.tables import search
 from daskeval.report.tables.table import Cell, Table
 from daskeval.report.text import name_of
@@ -23,7 +23,7 @@ def conclusion(ranking: Ranking) -> Iterator[Content]:
     headlines = [
         ("on test rows", (document.get("test") or {}).get(metric), "set aside, and used once"),
         ("in validation", winner.score, spread),
-        ("in training", mean_of(scores["train"]), "on the rows it was fitted to"),
+        ("in training", scores["train_mean"], "on the rows it was fitted to"),
         ("of a constant", document.get("constant"), "the score to beat"),
     ]
     tiles = (

@@ -39,7 +39,7 @@ def winner_table(ranking: Ranking) -> Table:
             _optional(scores["mean"] if scores["test"] else None, name),
             _optional(scores["std"] if scores["test"] else None, name)._replace(tone="faint"),
             Cell(number(scores["pooled"], name)),
-            _optional(mean_of(scores["train"]), name),
+            _optional(scores["train_mean"], name),
             Cell(number(test[name], name) if name in test else ""),
         ]
         for name, scores in list(ranking.winner.candidate["metrics"].items())[:200]
@@ -63,7 +63,7 @@ def _candidate_line(ranking: Ranking, entry: Contender, others: Sequence[str]) -
         Cell(f"{name} *", "strong") if entry is ranking.winner else Cell(name),
         Cell(number(entry.score, metric), "strong" if entry is ranking.winner else ""),
         _optional(scores["std"] if scores.get("test") else None, metric)._replace(tone="faint"),
-        _optional(mean_of(scores.get("train")), metric),
+        _optional(scores.get("train_mean"), metric),
         Cell(diagnosis, _DIAGNOSES.get(diagnosis, "")),
         Cell("" if candidate.get("nonzero") is None else amount(candidate["nonzero"])),
         Cell("" if seconds is None else duration(seconds), "faint"),
