@@ -42,7 +42,7 @@ def _summary(cases: Sequence[Case], results: Mapping[str, Result]) -> str:
     losses = [f"`{name}` ({figure(ratio)}x)" for ratio, name in speeds if ratio < 1]
     lines = [
         f"- {len(ran)} of {len(cases)} cases have been run.",
-        f"- daskeval is faster than the fastest peer in {len(speeds) - len(losses)} of the {len(speeds)} that have one.",
+        f"- daskeval beats the fastest peer in {len(speeds) - len(losses)} of the {len(speeds)} that have one.",
         losses and f"- It is **slower** in these, worst first: {', '.join(losses)}.",
         f"- {sum(met)} of {len(met)} targets are met.",
         missed and f"- A target is **missed** in: {', '.join(missed)}.",

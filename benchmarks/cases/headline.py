@@ -34,7 +34,7 @@ def regression(stage: Stage) -> Race:
 
 def ten_classes(stage: Stage) -> Race:
     data = stage.data(rows.class_columns, 100_000_000, distinct=25_000_000)
-    return Evaluation(data, {"label": "label", "score": "p_*"}, classes=10).race(["DuckDB", "Polars"])
+    return Evaluation(data, {"label": "label", "score": "p_*"}, classes=10).race()
 
 
 def two_cores(stage: Stage) -> Race:

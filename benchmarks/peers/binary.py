@@ -2,6 +2,7 @@
 
 The bins are as few as keep ROC AUC and average precision within daskeval's error bounds on the clicks data:
 5e-5 overall, and 1e-3 in a slice. A row's loss is taken in the score's own type, and summed in float64.
+Adding epsilon is much faster than clipping at it.
 """
 
 import numpy as np
@@ -17,7 +18,7 @@ DEFAULTS = [*CLASS_DEFAULTS, "tp", "fp", "fn", "tn", *RANKING_DEFAULTS, "log_los
 COUNTED = {*DEFAULTS[:12], "fnr", "specificity", "fbeta@2", "cohen_kappa"}
 
 PER_ROW = {
-    "loss": "ln(greatest(1 - miss, 2.220446e-16::real))",
+    "loss": "ln(1 - miss + 2.220446e-16::real)",
     "squares": "miss * miss",
     "scores": "p",
     "predicted": "(p >= 0.5)",
@@ -69,10 +70,10 @@ def _first(values: Columns) -> Answers:
     return overall({name: np.ravel(column)[0] for name, column in values.items()})
 
 
-def from_all_bins(metrics: list[str], histogram: Columns, parts: Columns) -> Answers:
+def from_all_bins(metrics: list[str], histogram: Columns, parts: Columns, bins: int = BINS) -> Answers:
     """The metrics of all rows. Their sums are those of `parts`."""
     totals = {name: column.sum(dtype=float) for name, column in parts.items() if name != "names"}
-    return _first(_from_bins(metrics, histogram, BINS, totals))
+    return _first(_from_bins(metrics, histogram, bins, totals))
 
 
 def binary(job: Job, engine: Engine) -> Answers:
@@ -85,6 +86,11 @@ def binary(job: Job, engine: Engine) -> Answers:
         counted = ["predicted", "tp"] if COUNTED.intersection(metrics) else []
         values = from_sums(*engine.run(derived(job), [Query(sums(job, *summed, *counted))]))
         return _first({name: values[name] for name in metrics})
+
+    if job.score.startswith("saturated"):  # equal bins of the score would be far too coarse at both ends
+        logit_bin = "floor(1024 * (32 + ln((p + 2e-14::real) / (1 - p + 2e-14::real))))"
+        [histogram] = engine.run(derived(job), [Query(sums(job, *summed), f"{logit_bin}::usmallint")])
+        return from_all_bins(metrics, histogram, histogram, 65_536)
 
     fine = f"floor(p * {BINS})::usmallint"
     if not job.by:

@@ -40,11 +40,15 @@ class DuckDB:
             }
         )
         self.connection.execute("set enable_progress_bar = false")
-        if isinstance(job.source, str):
-            self.table = f"'{job.source}/*{job.suffix}'"
+        self.table = "held"
+        if not isinstance(job.source, str):
+            self.connection.register(self.table, job.source)
+        elif job.suffix == ".arrow":
+            import pyarrow.dataset
+
+            self.connection.register(self.table, pyarrow.dataset.dataset(job.source, format="ipc"))
         else:
-            self.connection.register("held", job.source)
-            self.table = "held"
+            self.table = f"'{job.source}/*{job.suffix}'"
 
     def fetch(self, sql: str) -> Columns:
         return self.connection.execute(sql).fetchnumpy()

@@ -14,7 +14,7 @@ BIN = {"Polars": "floor(sqrt({}) * 3500)::usmallint", "DuckDB": "({} * 12000)::u
 LIST_BINS = 4096
 SUMS = {
     "rows": "count(*)",
-    "loss": "sum(ln(greatest(truth, 2.220446e-16::real))::double)",
+    "loss": "sum(ln(truth + 2.220446e-16::real)::double)",
     "squares": "sum((norm - 2 * truth)::double)",
 }
 
