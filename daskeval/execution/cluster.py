@@ -70,11 +70,17 @@ class ClusterExecutor(Executor):
         return max(sum(self._watch.threads.values()), 1)
 
     def reduce(
-        self, task: Callable[[Item], T], items: Sequence[Item], merge: Callable[[list[T]], T], *, title: str
+        self,
+        task: Callable[[Item], T],
+        items: Sequence[Item],
+        merge: Callable[[list[T]], T],
+        *,
+        title: str,
+        runs: Sequence[int] | None = None,
     ) -> T:
         if not len(items):
             return merge([])
-        [(_, result)] = self._results(lambda graph: [graph.reduction(task, items, merge)], title)
+        [(_, result)] = self._results(lambda graph: [graph.reduction(task, items, merge, runs)], title)
         return result
 
     def map(self, task: Callable[[Item], T], items: Sequence[Item], *, title: str) -> Iterator[tuple[int, T]]:

@@ -26,11 +26,18 @@ class Executor(ABC):
 
     @abstractmethod
     def reduce(
-        self, task: Callable[[Item], T], items: Sequence[Item], merge: Callable[[list[T]], T], *, title: str
+        self,
+        task: Callable[[Item], T],
+        items: Sequence[Item],
+        merge: Callable[[list[T]], T],
+        *,
+        title: str,
+        runs: Sequence[int] | None = None,
     ) -> T:
         """Merge the tasks' results, in order, along a tree that depends on the number of items alone.
 
         One item's result is returned as it is, and no items give `merge([])`. Progress counts the results' `rows`.
+        `runs` are the lengths of runs of items that are merged first, so that one stored result can stand for a run.
         """
 
     @abstractmethod

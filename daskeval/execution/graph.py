@@ -3,20 +3,21 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from copy import copy
-from itertools import pairwise
+from functools import partial, reduce
+from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 from uuid import uuid4
 
 from dask.task_spec import Task, TaskRef
 
-from daskeval.execution.tasks import Supervisor, fold, merge_pair, upstream_of
+from daskeval.execution.tasks import Supervisor, merge_pair, run_leaf, upstream_of
 
 T = TypeVar("T")
 
 # Past this many items, neighbours share a task: it keeps a thousand cores busy and the scheduler's work small.
 _MOST_LEAVES = 16_384
 # A node takes in its children one at a time, so each level of the tree keeps one partial result alive.
-_CHILDREN = 4
+CHILDREN = 4
 
 
 def bundles(items: Sequence[T], most: int) -> list[Sequence[T]]:
@@ -29,6 +30,13 @@ def bundles(items: Sequence[T], most: int) -> list[Sequence[T]]:
 def leaves(items: Sequence[T]) -> list[Sequence[T]]:
     """The items of each task at the bottom of a merge tree."""
     return bundles(items, _MOST_LEAVES)
+
+
+def merged(level: list[T], pair: Callable[[T, T], T]) -> T:
+    """Combine along the merge tree. Each aligned run of `CHILDREN ** k` leaves is a subtree."""
+    while len(level) > 1:
+        level = [reduce(pair, level[start : start + CHILDREN]) for start in range(0, len(level), CHILDREN)]
+    return level[0]
 
 
 class Graph:
@@ -68,22 +76,25 @@ class Graph:
 
     def each(self, task: Callable[[Any], Any], items: Sequence[Any]) -> list[TaskRef]:
         task = self.shared(task)
-        return [self.add("map", fold, task, None, *self.inputs([item])) for item in items]
+        return [self.add("map", run_leaf, task, None, *self.inputs([item])) for item in items]
 
-    def reduction(self, task: Callable[[Any], Any], items: Sequence[Any], merge: Any) -> TaskRef:
+    def reduction(
+        self, task: Callable[[Any], Any], items: Sequence[Any], merge: Any, runs: Sequence[int] | None
+    ) -> TaskRef:
+        edges = list(accumulate(runs or [len(items)], initial=0))
+        if edges[-1] != len(items):
+            raise ValueError(f"The runs cover {edges[-1]} items of {len(items)}.")
         task, merge = self.shared(task), self.shared(merge)
-        return self.tree([self.add("map", fold, task, merge, *self.inputs(leaf)) for leaf in leaves(items)], merge)
 
-    def tree(self, level: list[TaskRef], merge: Any) -> TaskRef:
-        while len(level) > 1:
-            level = [self._node(level[start : start + _CHILDREN], merge) for start in range(0, len(level), _CHILDREN)]
-        return level[0]
+        def subtree(run: Sequence[Any]) -> TaskRef:
+            return self.tree(
+                [self.add("map", run_leaf, task, merge, *self.inputs(leaf)) for leaf in leaves(run)], merge
+            )
 
-    def _node(self, children: list[TaskRef], merge: Any) -> TaskRef:
-        total = children[0]
-        for child in children[1:]:
-            total = self.add("merge", merge_pair, merge, total, child)
-        return total
+        return self.tree([subtree(items[start:stop]) for start, stop in pairwise(edges) if stop > start], merge)
+
+    def tree(self, results: list[TaskRef], merge: Any) -> TaskRef:
+        return merged(results, partial(self.add, "merge", merge_pair, merge))
 
     def _partition(self, upstream: Any) -> TaskRef | None:
         if upstream is None:

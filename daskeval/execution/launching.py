@@ -6,7 +6,9 @@ import pkgutil
 import subprocess
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import dask
@@ -58,15 +60,17 @@ class Launched:
 @contextmanager
 def launch(description: Any) -> Iterator[Launched]:
     kind, workers, options = _checked(description)
-    with _environment_kept(), silenced("tornado.application"):
+    with _environment_kept(), silenced("tornado.application"), ExitStack() as stack:
         with _start_errors(kind):
+            if _is_batch(kind) and options.get("security") and not _setting(kind, options, "shared_temp_directory"):
+                # Jobs read their key from a shared folder. dask-jobqueue would leave it in the current one.
+                options["shared_temp_directory"] = stack.enter_context(
+                    TemporaryDirectory(prefix=".daskeval-", dir=os.getcwd())
+                )
             cluster = kind(**_private(kind, workers, options))
-        try:
-            with _start_errors(kind):
-                _scale(cluster, workers)
-            yield Launched(cluster)
-        finally:
-            _close(cluster)
+            stack.callback(_close, cluster)
+            _scale(cluster, workers)
+        yield Launched(cluster)
 
 
 def _checked(description: Any) -> tuple[Any, int | None, dict[str, Any]]:
@@ -111,16 +115,18 @@ def _private(kind: Any, workers: int | None, options: dict[str, Any]) -> dict[st
         }
     if not _is_batch(kind):
         return options
-
-    def setting(name: str, default: Any = None) -> Any:
-        section = options.get("config_name") or options.get("job_cls", kind.job_cls).config_name
-        return options.get(name) or dask.config.get(f"jobqueue.{section}.{name}", None) or default
-
+    setting = partial(_setting, kind, options)
     scheduler = {"dashboard_address": _ANY_LOOPBACK_PORT} | setting("scheduler_options", {})
     if not setting("interface") and not scheduler.keys() & {"host", "interface"}:
         scheduler["host"] = _LOOPBACK
     arguments = ["--dashboard-address", _ANY_LOOPBACK_PORT, *setting("worker_extra_args", [])]
     return options | {"scheduler_options": scheduler, "worker_extra_args": arguments}
+
+
+def _setting(kind: Any, options: dict[str, Any], name: str, default: Any = None) -> Any:
+    """An option of a dask-jobqueue class, which may also come from Dask's configuration."""
+    section = options.get("config_name") or (options.get("job_cls") or kind.job_cls).config_name
+    return options.get(name) or dask.config.get(f"jobqueue.{section}.{name}", None) or default
 
 
 def _scale(cluster: Any, workers: int | None) -> None:

@@ -12,7 +12,7 @@ from daskeval.execution.executor import Executor, Item, T
 from daskeval.execution.progress import Progress
 from daskeval.execution.shards import Block, Chunk, Shard
 from daskeval.execution.spill import Spill
-from daskeval.execution.tasks import Supervisor, fold, upstream_of
+from daskeval.execution.tasks import Supervisor, run_leaf, upstream_of
 from daskeval.options.running import RunSpec
 
 
@@ -55,7 +55,13 @@ class LocalExecutor(Executor):
         return CPU_COUNT
 
     def reduce(
-        self, task: Callable[[Item], T], items: Sequence[Item], merge: Callable[[list[T]], T], *, title: str
+        self,
+        task: Callable[[Item], T],
+        items: Sequence[Item],
+        merge: Callable[[list[T]], T],
+        *,
+        title: str,
+        runs: Sequence[int] | None = None,
     ) -> T:
         if not len(items):
             return merge([])
@@ -67,7 +73,7 @@ class LocalExecutor(Executor):
 
         with self._step(title, len(leaves(items))) as step:
             graph = Graph(step)
-            root = graph.reduction(task, items, merge)
+            root = graph.reduction(task, items, merge, runs)
             return step.get(graph.tasks, root.key)
 
     def map(self, task: Callable[[Item], T], items: Sequence[Item], *, title: str) -> Iterator[tuple[int, T]]:
@@ -116,7 +122,7 @@ def _map_in_pool(step: _Step, task: Callable[[Any], T], items: Sequence[Any], ah
     running: dict[Future[T], int] = {}
     while True:
         for index, item in islice(waiting, ahead - len(running)):
-            running[step.pool.submit(step.run, fold, task, None, [item])] = index
+            running[step.pool.submit(step.run, run_leaf, task, None, [item])] = index
         if not running:
             return
         finished = next(as_completed(running))

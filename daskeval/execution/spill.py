@@ -20,8 +20,8 @@ from daskeval.execution.tasks import check_cancelled
 
 IN_MEMORY_BYTES = 128 << 20
 # Chunks are pooled before they are written, so that a shard comes back in a few long reads.
-_READ_BYTES = 64 << 10
-_MOST_POOLED_BYTES = 64 << 20
+_READ_BYTES = 32 << 10
+_MOST_POOLED_BYTES = 32 << 20
 _MOST_BUFFERS = 1024  # in one system call (IOV_MAX)
 
 

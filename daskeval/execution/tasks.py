@@ -48,21 +48,27 @@ def upstream_of(item: Any) -> Any:
 def resolved(items: Iterable[Any], partitions: Sequence[Any]) -> Iterator[Any]:
     """The items, ready to run. `partitions` is empty, or has each item's computed upstream (None if it has none)."""
     for index, item in enumerate(items):
-        check_cancelled()
         yield item.resolved(partitions[index]) if partitions and partitions[index] is not None else item
 
 
-def fold(task: Callable[[Any], Any], merge: Any, items: Iterable[Any], *partitions: Any) -> Any:
-    """Run the task on some neighbouring items, merging as it goes. One item needs no `merge`."""
+def fold(task: Callable[[Any], Any], merge: Any, items: Iterable[Any]) -> tuple[Any, int]:
+    """Run the task on some neighbouring items, merging as it goes. Returns the result, and the rows that it counted."""
     rows = 0
     results: list[Any] = []
-    for item in resolved(items, partitions):
+    for item in items:
+        check_cancelled()
         results.append(task(item))
         rows += _rows_in(results[-1])
         if len(results) > 1:
             results = [merge(results)]
+    return results[0], rows
+
+
+def run_leaf(task: Callable[[Any], Any], merge: Any, items: Iterable[Any], *partitions: Any) -> Any:
+    """A task at the bottom of a merge tree. One item needs no `merge`."""
+    result, rows = fold(task, merge, resolved(items, partitions))
     report(rows)
-    return results[0]
+    return result
 
 
 def merge_pair(merge: Callable[[list[Any]], Any], left: Any, right: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Collection, Coroutine
+from collections.abc import Awaitable, Coroutine
 from concurrent.futures import Future, wait
 from typing import Any, TypeVar, cast
 
@@ -15,6 +15,7 @@ from daskeval.execution.requirements import Requirements
 from daskeval.options.running import RunSpec
 
 T = TypeVar("T")
+Workers = dict[str, dict[str, Any]]  # the scheduler's description of each, by address
 
 LEAST_PATIENCE_SECONDS = 2.0  # even with --wait 0, a scheduler gets this long to answer
 _LOOK_SECONDS = 0.2
@@ -34,12 +35,11 @@ class Watch:
     def check_cluster(self) -> None:
         """Wait for a first worker, and check all that are there."""
         self.result(self._connected(self._requirements.check_scheduler(self._client)))
-        self.threads = self.result(self._first_workers())
-        self._check(self.threads)
+        self._note(self.result(self._first_workers()))
         self._finish_checks()
 
     def check_newcomers(self) -> None:
-        self._check(self.result(self._census()))
+        self._note(self.result(self._census()))
         self._finish_checks()
 
     def result(self, work: Coroutine[Any, Any, T]) -> T:
@@ -54,14 +54,18 @@ class Watch:
 
     def _wait(self, wanted: Future[T]) -> T:
         census = None
-        heard = staffed = time.monotonic()
+        heard = staffed = moving = time.monotonic()
         next_line = heard + FIRST_LINE_SECONDS
         try:
             while not wait([wanted], _LOOK_SECONDS).done:
                 now = time.monotonic()
                 if census and census.done():
-                    self.threads, heard, census = census.result(), now, None
-                    self._check(self.threads)
+                    workers, heard, census = census.result(), now, None
+                    self._note(workers)
+                    if not _is_stalled(workers):
+                        moving = now
+                    elif now - moving > max(self._spec.wait, LEAST_PATIENCE_SECONDS):
+                        raise self._out_of_memory(workers)
                     if self.threads or (self._launched and self._launched.is_queued(had_workers=bool(self._checked))):
                         staffed = now
                     elif now - staffed > self._spec.wait:
@@ -74,7 +78,7 @@ class Watch:
                         f"The scheduler at {self._address} has not answered for {now - heard:.0f} s. "
                         "Check that it is running, or raise --wait."
                     )
-                census = census or self._start(self._census())
+                census = census or self._start(self._census(min(len(self.threads) / 200, 1)))  # a large one costs
                 for check in [check for check in self._checks if check.done()]:
                     self._checks.remove(check)
                     check.result()
@@ -87,7 +91,15 @@ class Watch:
         advice = self._launched.advice if self._launched else "Start some with `dask worker`, or raise --wait."
         return RunError(f"The cluster at {self._address} has had no worker for {self._spec.wait:g} s. {advice}")
 
-    def _check(self, workers: Collection[str]) -> None:
+    def _out_of_memory(self, workers: Workers) -> RunError:
+        paused = next(address for address, worker in workers.items() if worker["status"] == "paused")
+        return RunError(
+            f"Worker {paused} is paused for lack of memory, and no other has anything to do. "
+            "Restart it with a higher --memory-limit."
+        )
+
+    def _note(self, workers: Workers) -> None:
+        self.threads = {address: worker["nthreads"] for address, worker in workers.items()}
         if newcomers := set(workers) - self._checked:
             self._checked |= newcomers
             self._checks.append(self._start(self._connected(self._requirements.check_workers(self._client, newcomers))))
@@ -105,12 +117,20 @@ class Watch:
         except OSError as error:
             raise self.lost_scheduler() from error
 
-    async def _census(self) -> dict[str, int]:
+    async def _census(self, delay: float = 0) -> Workers:
+        await asyncio.sleep(delay)
         if self._client.status != "running":
             raise self.lost_scheduler()
-        return await self._connected(self._client.scheduler.ncores())
+        return (await self._connected(self._client.scheduler.identity(n_workers=-1)))["workers"]
 
-    async def _first_workers(self) -> dict[str, int]:
-        while not (threads := await self._census()):
+    async def _first_workers(self) -> Workers:
+        while not (workers := await self._census()):
             await asyncio.sleep(_LOOK_SECONDS / 2)
-        return threads
+        return workers
+
+
+def _is_stalled(workers: Workers) -> bool:
+    """A worker that Dask has paused keeps its tasks, and stays paused if it has nothing to spill."""
+    return any(worker["status"] == "paused" for worker in workers.values()) and not any(
+        worker["metrics"].get("task_counts", {}).get("executing") for worker in workers.values()
+    )

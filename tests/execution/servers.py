@@ -4,15 +4,32 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from distributed import Client
+from distributed import Client, WorkerPlugin
 
 from tests.execution.steps import until
 
 ROOT = Path(__file__).parents[2]
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
+
+
+class Trap(WorkerPlugin):
+    """One worker sends itself a signal as it starts its second task of a stage, so it has results to lose."""
+
+    def __init__(self, stage, signal, mark):
+        self._prefix, self._signal, self._mark, self._started = f"daskeval-{stage}-", signal, mark, 0
+
+    def transition(self, key, start, finish, **_):
+        if finish == "executing" and key[0].startswith(self._prefix):
+            self._started += 1
+            if self._started == 2:
+                with suppress(FileExistsError):
+                    with open(self._mark, "x") as mark:
+                        mark.write(str(os.getpid()))
+                    os.kill(os.getpid(), self._signal)
 
 
 class Servers:
@@ -41,10 +58,10 @@ class Servers:
     def client(self):
         return Client(self.address, set_as_default=False, security=self._security)
 
-    def add_worker(self, path=None, folder=None):
+    def add_worker(self, path=None):
         """`path` goes first on the worker's module path."""
         arguments = ["--scheduler-file", self.file, "--no-nanny", "--nthreads", "1", "--local-directory", self.folder]
-        self.workers.append(self._start("dask_worker", *arguments, path=path, folder=folder))
+        self.workers.append(self._start("dask_worker", *arguments, path=path))
         return self.workers[-1]
 
     def staff(self, count):
@@ -52,6 +69,7 @@ class Servers:
         self.workers = [worker for worker in self.workers if worker.poll() is None]
         while len(self.workers) > count:
             self.workers.pop().kill()
+        until(lambda: len(self.client.nthreads()) <= len(self.workers))
         while len(self.workers) < count:
             self.add_worker()
         until(lambda: len(self.client.nthreads()) == count)
@@ -60,7 +78,7 @@ class Servers:
     def tasks(self):
         return self.client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.tasks))
 
-    def _start(self, program, *arguments, path=None, folder=None):
+    def _start(self, program, *arguments, path=None):
         command = [sys.executable, "-m", f"distributed.cli.{program}", *LOOPBACK, *self._arguments, *arguments]
         environment = os.environ | {
             "PYTHONPATH": os.pathsep.join(str(each) for each in (path, ROOT) if each),
@@ -68,6 +86,6 @@ class Servers:
             "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "3s",  # how long a dead peer is called on
         }
         with open(self.folder / f"{program}-{len(self.processes)}.log", "w") as log:
-            process = subprocess.Popen(command, env=environment, cwd=folder or self.folder, stdout=log, stderr=log)
+            process = subprocess.Popen(command, env=environment, cwd=self.folder, stdout=log, stderr=log)
         self.processes.append(process)
         return process

@@ -1,5 +1,6 @@
 """Finding, starting and checking a cluster."""
 
+import asyncio
 import os
 import shutil
 import socket
@@ -123,9 +124,25 @@ def test_a_late_joiner_with_another_daskeval_stops_the_run(servers, tmp_path):
 
 
 def test_a_late_joiner_checks_itself_before_its_first_task(servers, tmp_path, monkeypatch):
-    monkeypatch.setattr(watch.Watch, "_check", lambda *_: None)
+    monkeypatch.setattr(requirements.Requirements, "check_workers", lambda *_: asyncio.sleep(0))
     with pytest.raises(RunError, match="cannot see"):
         process_ids([str(tmp_path / "absent.csv")], client=servers.client)
+
+
+def test_workers_that_are_paused_for_good_are_not_waited_for(servers, monkeypatch):
+    def limit_memory(limit, dask_worker):
+        dask_worker.memory_manager.memory_limit = limit
+
+    monkeypatch.setattr(watch, "LEAST_PATIENCE_SECONDS", 1)
+    servers.client.run(limit_memory, 1)
+    try:
+        steps.until(
+            lambda: {each["status"] for each in servers.client.scheduler_info()["workers"].values()} == {"paused"}
+        )
+        with pytest.raises(RunError, match="paused for lack of memory"):
+            process_ids(client=servers.client, wait=0)
+    finally:
+        servers.client.run(limit_memory, 1 << 40)
 
 
 def test_a_large_task_travels_once(servers):
@@ -189,6 +206,15 @@ def test_a_refused_job_is_reported(slurm, tmp_path):
     (tmp_path / "sbatch").write_text("#!/bin/sh\necho invalid partition >&2; exit 1\n")
     with pytest.raises(RunError, match=r"SLURMCluster did not start.*invalid partition"):
         process_ids(cluster=slurm, wait=0)
+
+
+def test_the_jobs_key_is_removed_after_the_run(slurm, tmp_path, monkeypatch):
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    slurm["options"]["security"] = True
+    with pytest.raises(RunError, match=r"tls://127\.0\.0\.1:\d+ has had no worker"):
+        process_ids(cluster=slurm, wait=0)
+    assert f"--tls-key {tmp_path / 'work'}" in (tmp_path / "job.sh").read_text() and not os.listdir()
 
 
 class SlowCluster(SpecCluster):

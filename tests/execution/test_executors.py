@@ -30,6 +30,10 @@ def test_the_tree_depends_on_the_number_of_items_alone(executor, count, tree):
     assert executor.reduce(str, range(count), steps.bracket, title="Reading") == tree
 
 
+def test_runs_of_items_are_merged_first(executor):
+    assert executor.reduce(str, range(6), steps.bracket, title="Reading", runs=[1, 3, 0, 2]) == "((0 ((1 2) 3)) (4 5))"
+
+
 def test_a_run_never_gets_an_earlier_runs_result(executor):
     for offset in range(10):
         assert executor.reduce(abs, range(offset, offset + 3), sum, title="Reading") == 3 * offset + 3
@@ -76,17 +80,12 @@ def test_a_shard_has_its_rows_in_order_and_in_the_widest_type(executor, items, s
     )
 
 
-def test_shards_merge_along_the_tree_of_a_reduction(executor):
-    tree = executor.shuffle(
-        partial(steps.random_chunks, 9),
-        range(5),
-        lambda i, _: str(i),
-        steps.bracket,
-        shards=9,
-        nbytes=99 << 20,
-        title="x",
-    )
-    assert tree == "(((((0 1) 2) 3) (((4 5) 6) 7)) 8)"
+@pytest.mark.parametrize("shards", [9, 150])
+def test_shards_merge_along_the_tree_of_a_reduction(executor, shards):
+    split = partial(steps.random_chunks, shards)
+    tree = executor.shuffle(split, range(5), lambda i, _: str(i), steps.bracket, shards=shards, nbytes=1, title="x")
+    with open_executor(RunSpec()) as threads:
+        assert tree == threads.reduce(str, range(shards), steps.bracket, title="Reading")
 
 
 def test_a_shuffle_in_several_rounds_with_shards_that_share_tasks(executor, monkeypatch):
