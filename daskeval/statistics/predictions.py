@@ -1,5 +1,7 @@
 """One model's validated rows, and what several statistics derive from them."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from daskeval.compiled import greater, kernel
@@ -15,7 +17,7 @@ class Predictions:
     def __init__(
         self,
         label: np.ndarray | list[np.ndarray],
-        prediction: np.ndarray | list[np.ndarray],
+        prediction: np.ndarray | list[np.ndarray] | Callable[[], np.ndarray],
         *,
         classes: int = 0,
         weight: np.ndarray | None = None,
@@ -23,9 +25,9 @@ class Predictions:
         class_scores: np.ndarray | None = None,
         logits: bool = False,
     ) -> None:
-        self.outputs = list(zip(label, prediction, strict=True)) if isinstance(label, list) else []
+        self.outputs = list(zip(label, prediction, strict=True)) if isinstance(prediction, list) else []
         self.label = label[0] if isinstance(label, list) else label
-        self.prediction = prediction[0] if isinstance(prediction, list) else prediction
+        self._prediction = prediction[0] if isinstance(prediction, list) else prediction
         self.classes = classes
         self.weight = weight
         self.score = _NONE if score is None else score  # the positive class's
@@ -34,6 +36,12 @@ class Predictions:
 
     def __len__(self) -> int:
         return len(self.label)
+
+    @property
+    def prediction(self) -> np.ndarray:
+        if callable(self._prediction):  # a pass that only ranks never asks
+            self._prediction = self._prediction()
+        return self._prediction
 
     @property
     def has_class_scores(self) -> bool:

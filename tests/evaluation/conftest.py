@@ -1,6 +1,8 @@
 import pytest
 
-from daskeval.evaluation import bucket_pass, knowledge, plan, refinement, run
+from daskeval.evaluation import decide
+from daskeval.evaluation.judging import knowledge
+from daskeval.evaluation.passes import buckets, plan, refinement
 from daskeval.statistics import histogram, ranges
 
 
@@ -13,9 +15,9 @@ def miniature(monkeypatch):
 
     for module in (plan, knowledge):
         monkeypatch.setattr(module, "score_histogram", score_histogram)
-    for module in (histogram, bucket_pass):
+    for module in (histogram, buckets):
         monkeypatch.setattr(module, "KEPT_WHOLE", 500)
-    monkeypatch.setattr(run, "EXACT_UP_TO", 500)
+    monkeypatch.setattr(decide, "EXACT_UP_TO", 500)
     monkeypatch.setattr(refinement, "_SORTABLE", 400)
     monkeypatch.setattr(refinement, "_SHARD_ROWS", (300, 300))
     monkeypatch.setattr(ranges, "_ZOOM_BITS", 6)

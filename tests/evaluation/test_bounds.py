@@ -11,7 +11,7 @@ from scipy.special import expit
 from sklearn import metrics as sk
 
 from daskeval import evaluate
-from daskeval.evaluation import run
+from daskeval.evaluation import decide
 from tests import tables
 from tests.metrics import oracles
 from tests.tables import BINARY, partition, take
@@ -63,8 +63,8 @@ def test_refinement_meets_the_limits(tmp_path, miniature, shape, exact, weighted
 @settings(max_examples=12)
 @given(st.sampled_from(list(SHAPES)), st.integers(0, 99), st.floats(-3, 4), st.booleans(), st.sampled_from([1e-2, 1]))
 def test_a_coarse_bound_holds_too(miniature, monkeypatch, shape, seed, shift, weighted, limit):
-    monkeypatch.setattr(run, "OVERALL_TOLERANCE", limit)
-    monkeypatch.setattr(run, "SLICE_TOLERANCE", limit)
+    monkeypatch.setattr(decide, "OVERALL_TOLERANCE", limit)
+    monkeypatch.setattr(decide, "SLICE_TOLERANCE", limit)
     table = sample(shape, 3000, seed, shift)
     result = evaluate(table, **BINARY, metric=list(oracles.RANKING), weight="w" if weighted else None, by="g")
     assert_bounded(result, table, oracles.RANKING, weighted, (limit, limit))

@@ -7,8 +7,8 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from daskeval import InputError, evaluate
-from daskeval.evaluation import run
-from daskeval.evaluation.rows import buckets
+from daskeval.evaluation import decide
+from daskeval.evaluation.reading.rows import buckets
 from daskeval.statistics.histogram import Histogram
 from tests import tables
 from tests.metrics import oracles
@@ -35,7 +35,7 @@ def test_a_proportion_of_independent_rows_has_wilsons_interval():
 
 def test_a_paired_difference_is_the_jackknife_over_buckets_of_units(monkeypatch):
     table = models(250) | {"u": np.arange(250) // 2}
-    monkeypatch.setattr("daskeval.evaluation.rows.buckets", lambda *_: buckets(table["u"], 0, 250))
+    monkeypatch.setattr("daskeval.evaluation.reading.rows.buckets", lambda *_: buckets(table["u"], 0, 250))
     row = evaluate(table, **BINARY, baseline="old", unit="u").row("roc_auc")
     bucket = buckets(table["u"], 0, 250)
     kept = [bucket != left_out for left_out in np.unique(bucket)]
@@ -84,7 +84,7 @@ def test_every_way_of_binning_gives_much_the_same_intervals(tmp_path, request, m
     )
     expected = evaluate(table, **options).to_dict()["metrics"]
     request.getfixturevalue("miniature")
-    for module in ("plan", "knowledge"):
+    for module in ("passes.plan", "judging.knowledge"):
         monkeypatch.setattr(
             f"daskeval.evaluation.{module}.bucket_histogram", lambda contest: Histogram(contest, 1 << 12, cells)
         )
@@ -161,7 +161,7 @@ def test_verdicts(gate, options, verdict, status):
 
 
 def test_the_error_bound_alone_leaves_no_verdict_open(miniature, monkeypatch):
-    monkeypatch.setattr(run, "OVERALL_TOLERANCE", 1)
+    monkeypatch.setattr(decide, "OVERALL_TOLERANCE", 1)
     table = models()
     exact = oracles.RANKING["ks"](oracles.given(table, weighted=False))
     assert evaluate(table, **BINARY, metric="ks").row("ks")["error_bound"] > 1e-4

@@ -7,7 +7,8 @@ from collections import Counter
 import pytest
 
 from daskeval import RunError, evaluate
-from daskeval.evaluation import cache, refinement, rows
+from daskeval.evaluation.passes import cache, refinement
+from daskeval.evaluation.reading import rows
 from tests import tables
 from tests.metrics import oracles
 from tests.tables import BINARY, partition, write

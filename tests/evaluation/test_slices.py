@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from daskeval import InputError, evaluate, metrics
-from daskeval.evaluation.by import parse_by
-from daskeval.evaluation.rules import parse_rule
+from daskeval.evaluation.judging.rules import parse_rule
+from daskeval.evaluation.reading.by import parse_by
 from tests.tables import write
 
 

@@ -148,7 +148,7 @@ def test_limits_name_the_likely_mistake(monkeypatch, limit, options, message):
 
 
 def test_a_query_too_large_for_memory(monkeypatch):
-    monkeypatch.setattr("daskeval.evaluation.query_pass.MOST_QUERY_ROWS", 100)
-    monkeypatch.setattr("daskeval.evaluation.query_pass._SHARD_ROWS", (10, 10))
+    monkeypatch.setattr("daskeval.evaluation.passes.queries.MOST_QUERY_ROWS", 100)
+    monkeypatch.setattr("daskeval.evaluation.passes.queries._SHARD_ROWS", (10, 10))
     with pytest.raises(InputError, match="query in column 'g' has over 100 rows"):
         evaluate(tables.binary(), **BINARY, query="g")

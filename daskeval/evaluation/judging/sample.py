@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from daskeval.evaluation.intervals import FEWEST, Spread, jackknife, of_proportion, within
-from daskeval.evaluation.knowledge import Knowledge
-from daskeval.evaluation.plan import support
-from daskeval.evaluation.unseen import unseen_variances
+from daskeval.evaluation.judging.intervals import FEWEST, Spread, jackknife, of_proportion, within
+from daskeval.evaluation.judging.knowledge import Knowledge
+from daskeval.evaluation.judging.unseen import unseen_variances
+from daskeval.evaluation.passes.plan import support
 from daskeval.metrics import Metric, Request
 from daskeval.metrics.evidence import Estimate
 from daskeval.statistics.classes import ClassCounts

@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from daskeval.errors import InputError, listing
 from daskeval.evaluation import limits
-from daskeval.evaluation.by import Slicing
 from daskeval.evaluation.classes import (
     DEFAULT_POSITIVE,
     MISSING_SPELLINGS,
@@ -18,6 +17,7 @@ from daskeval.evaluation.classes import (
     is_number,
     sorted_classes,
 )
+from daskeval.evaluation.reading.by import Slicing
 from daskeval.metrics.evidence import Problem
 from daskeval.options.evaluate import EvaluateSpec
 from daskeval.sources import Column, Kind, Source
@@ -56,6 +56,10 @@ class Layout:
     @property
     def finds_classes(self) -> bool:
         return not (self.regression or self.classes or self.positive)
+
+    @property
+    def threshold_in_use(self) -> float:
+        return self.threshold if self.threshold is not None else 0.0 if self.logits else 0.5
 
     def problem(self, n_features: int | None = None) -> Problem:
         """As far as is known before reading: classes that are found may turn out to be two."""

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from daskeval.evaluation import limits
-from daskeval.evaluation.by import SliceKey
-from daskeval.evaluation.plan import Plan, Slot
-from daskeval.evaluation.rows import RowReader
+from daskeval.evaluation.passes.plan import Plan, Slot
+from daskeval.evaluation.reading.by import SliceKey
+from daskeval.evaluation.reading.rows import RowReader
 from daskeval.sources import Pack
 from daskeval.statistics.histogram import Histogram
 from daskeval.statistics.replicates import BUCKETS
@@ -35,20 +35,21 @@ class Summary:
 
 def summarise(plan: Plan, pack: Pack) -> Summary:
     reader = RowReader(plan.layout)
+    classes = reader.interpreter.classes
     accumulators = [slot.statistic.accumulator() for slot in plan.slots]
     checked, weighted_rows = None, 0
     for rows in reader.read(pack):
-        if checked != (sizes := ([groups.size for groups in rows.slices], reader.classes.count)):
+        if checked != (sizes := ([groups.size for groups in rows.slices], classes.count)):
             _check_sizes(plan, *(checked := sizes))
         weighted_rows += len(rows.gain)
         for slot, accumulator in zip(plan.slots, accumulators, strict=True):
             accumulator.add(rows.models[slot.model], rows.groups(slot.slicing, slot.bucketed))
     slices = [list(slicer.numbers) for slicer in reader.slicers]
-    states = [
-        accumulators.pop(0).state(_shape(slot, len(slices[slot.slicing]), reader.classes.count)) for slot in plan.slots
-    ]
+    states = [accumulators.pop(0).state(_shape(slot, len(slices[slot.slicing]), classes.count)) for slot in plan.slots]
     states += [{"rows": rows[: len(keys)]} for rows, keys in zip(reader.slice_rows, slices, strict=True)]
-    return Summary(reader.rows, states, reader.dropped, weighted_rows, reader.classes.found, slices, reader.extents)
+    return Summary(
+        reader.rows, states, reader.dropped, weighted_rows, classes.found, slices, reader.interpreter.extents
+    )
 
 
 def merge_summaries(plan: Plan, parts: Sequence[Summary]) -> Summary:

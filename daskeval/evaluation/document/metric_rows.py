@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from daskeval.evaluation.findings import Finding
-from daskeval.evaluation.intervals import FEWEST, Spread
-from daskeval.evaluation.names import Names
+from daskeval.evaluation.judging.findings import Finding
+from daskeval.evaluation.judging.intervals import FEWEST, Spread
+from daskeval.evaluation.judging.names import Names
 
 Row = dict[str, Any]
 _FIELDS = "metric slice class output rows value error_bound interval threshold note"

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from daskeval import storage
-from daskeval.evaluation.summary import Summary
+from daskeval.evaluation.passes.summary import Summary
 from daskeval.version import __version__
 
 FORMAT = 1

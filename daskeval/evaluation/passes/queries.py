@@ -7,13 +7,13 @@ import numpy as np
 
 from daskeval.compiled import Numbering, kernel, mix
 from daskeval.errors import InputError
-from daskeval.evaluation.chunks import Addressed, chunks, rows_per_shard
 from daskeval.evaluation.limits import MOST_QUERY_ROWS
-from daskeval.evaluation.passes import Passes
-from daskeval.evaluation.plan import Slot
-from daskeval.evaluation.rereading import Rereading, expect_same_rows
-from daskeval.evaluation.rows import buckets
-from daskeval.evaluation.summary import Summary
+from daskeval.evaluation.passes.chunks import Addressed, chunks, rows_per_shard
+from daskeval.evaluation.passes.plan import Slot
+from daskeval.evaluation.passes.rereading import Rereading, expect_same_rows
+from daskeval.evaluation.passes.runner import Passes
+from daskeval.evaluation.passes.summary import Summary
+from daskeval.evaluation.reading.rows import buckets
 from daskeval.execution import Chunk, Shard
 from daskeval.sources import Pack
 from daskeval.statistics.queries import Queries, QueryMeans

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from daskeval.evaluation.findings import Finding
-from daskeval.evaluation.intervals import ALPHA
-from daskeval.evaluation.names import Names
+from daskeval.evaluation.judging.findings import Finding
+from daskeval.evaluation.judging.intervals import ALPHA
+from daskeval.evaluation.judging.names import Names
 
 # Each of these moves with the threshold, against another of them. They count only if nothing else was measured.
 _TRADE_OFFS = {"precision", "recall", "fpr", "fnr", "specificity"}

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from daskeval.evaluation.intervals import Spread
-from daskeval.evaluation.knowledge import Knowledge
-from daskeval.evaluation.sample import Sample
+from daskeval.evaluation.judging.intervals import Spread
+from daskeval.evaluation.judging.knowledge import Knowledge
+from daskeval.evaluation.judging.sample import Sample
 from daskeval.metrics import Request
 from daskeval.metrics.evidence import Estimate
 

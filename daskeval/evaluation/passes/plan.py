@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from daskeval.evaluation.layout import Layout
+from daskeval.evaluation.reading.layout import Layout
 from daskeval.metrics import Request
 from daskeval.metrics.evidence import Problem
 from daskeval.statistics.classes import Confusion

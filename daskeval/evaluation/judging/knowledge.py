@@ -6,13 +6,13 @@ from functools import cache, cached_property, reduce
 
 import numpy as np
 
-from daskeval.evaluation.bucket_pass import FEWEST_BINS, replicates_by_shard
-from daskeval.evaluation.passes import Passes
-from daskeval.evaluation.plan import Plan, Slot, bucket_histogram, score_histogram
-from daskeval.evaluation.query_pass import measure_queries
-from daskeval.evaluation.refinement import refine
-from daskeval.evaluation.rereading import Ranks, Rereading
-from daskeval.evaluation.summary import Summary
+from daskeval.evaluation.passes.buckets import FEWEST_BINS, replicates_by_shard
+from daskeval.evaluation.passes.plan import Plan, Slot, bucket_histogram, score_histogram
+from daskeval.evaluation.passes.queries import measure_queries
+from daskeval.evaluation.passes.refinement import refine
+from daskeval.evaluation.passes.rereading import Ranks, Rereading
+from daskeval.evaluation.passes.runner import Passes
+from daskeval.evaluation.passes.summary import Summary
 from daskeval.metrics import Request
 from daskeval.metrics.evidence import Evidence, Problem
 from daskeval.statistics.contests import Contest

@@ -8,9 +8,9 @@ import numpy as np
 from daskeval.compiled import Numbering
 from daskeval.errors import RunError
 from daskeval.evaluation import limits
-from daskeval.evaluation.by import NumberRanges, Periods, SliceKey, Slicing, Values
 from daskeval.evaluation.classes import MISSING_SPELLINGS
-from daskeval.evaluation.recoding import Recoder
+from daskeval.evaluation.reading.by import NumberRanges, Periods, SliceKey, Slicing, Values
+from daskeval.evaluation.reading.recoding import Recoder
 from daskeval.sources import Column
 from daskeval.statistics.statistic import ALL_ROWS, Groups
 

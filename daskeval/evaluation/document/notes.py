@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from daskeval.errors import listing
-from daskeval.evaluation.knowledge import Knowledge
+from daskeval.evaluation.judging.knowledge import Knowledge
 
 
 def notes(knowledge: Knowledge, classes: list[str]) -> Iterator[str]:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from daskeval.errors import RunError
-from daskeval.evaluation.by import SliceKey
-from daskeval.evaluation.layout import Layout
-from daskeval.evaluation.rows import RowReader, Rows
-from daskeval.evaluation.slicer import FILES_CHANGED
-from daskeval.evaluation.summary import Summary
+from daskeval.evaluation.passes.summary import Summary
+from daskeval.evaluation.reading.by import SliceKey
+from daskeval.evaluation.reading.layout import Layout
+from daskeval.evaluation.reading.rows import RowReader, Rows
+from daskeval.evaluation.reading.slicer import FILES_CHANGED
 from daskeval.sources import Pack
 from daskeval.statistics.contests import Contest, Entries
 

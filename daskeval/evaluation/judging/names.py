@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from daskeval.evaluation.findings import Finding
-from daskeval.evaluation.knowledge import Knowledge
+from daskeval.evaluation.judging.findings import Finding
+from daskeval.evaluation.judging.knowledge import Knowledge
 from daskeval.metrics import Metric
 
 SliceName = dict[str, str | None]

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from daskeval.evaluation import densities
 from daskeval.evaluation.classes import sorted_classes
-from daskeval.evaluation.curves import Sweep, calibration, score_distribution
-from daskeval.evaluation.findings import ruled_out
-from daskeval.evaluation.knowledge import Knowledge
-from daskeval.evaluation.plan import Slot
-from daskeval.evaluation.rereading import Ranks
+from daskeval.evaluation.document import densities
+from daskeval.evaluation.document.curves import Sweep, calibration, score_distribution
+from daskeval.evaluation.judging.findings import ruled_out
+from daskeval.evaluation.judging.knowledge import Knowledge
+from daskeval.evaluation.passes.plan import Slot
+from daskeval.evaluation.passes.rereading import Ranks
 from daskeval.statistics.classes import Confusion
 from daskeval.statistics.density import Density
 

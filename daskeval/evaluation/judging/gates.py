@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from daskeval.evaluation.findings import Finding
-from daskeval.evaluation.intervals import ALPHA, Spread
-from daskeval.evaluation.names import Names
-from daskeval.evaluation.rules import Rule
+from daskeval.evaluation.judging.findings import Finding
+from daskeval.evaluation.judging.intervals import ALPHA, Spread
+from daskeval.evaluation.judging.names import Names
+from daskeval.evaluation.judging.rules import Rule
 
 VERDICTS = ("pass", "inconclusive", "fail")  # from best to worst
 _PASS, _OPEN, _FAIL = range(3)

@@ -5,8 +5,8 @@ import numpy as np
 from daskeval.errors import InputError, listing
 from daskeval.evaluation import limits
 from daskeval.evaluation.classes import MISSING_SPELLINGS, class_name, has_default_positive, sorted_classes
-from daskeval.evaluation.layout import LABELS, Layout, looks_like_amounts
-from daskeval.evaluation.recoding import Recoder
+from daskeval.evaluation.reading.layout import LABELS, Layout, looks_like_amounts
+from daskeval.evaluation.reading.recoding import Recoder
 from daskeval.sources import Categories
 
 

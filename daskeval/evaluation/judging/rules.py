@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from daskeval.errors import InputError
-from daskeval.evaluation.by import Slicing, parse_by
+from daskeval.evaluation.reading.by import Slicing, parse_by
 from daskeval.metrics import Request, request
 
 COUNTS = ("rows", "dropped")

@@ -6,8 +6,8 @@ from functools import partial
 from itertools import accumulate, groupby, pairwise
 from typing import Any, NamedTuple
 
-from daskeval.evaluation.cache import Cache, digest
-from daskeval.evaluation.summary import Summary
+from daskeval.evaluation.passes.cache import Cache, digest
+from daskeval.evaluation.passes.summary import Summary
 from daskeval.execution import Chunk, Executor, Shard
 from daskeval.sources import Pack
 

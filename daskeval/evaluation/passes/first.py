@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from daskeval.errors import InputError, listing
 from daskeval.evaluation.classes import DEFAULT_POSITIVE, has_default_positive, sorted_classes, spells_missing
-from daskeval.evaluation.labels import AmountsFound, check_found
-from daskeval.evaluation.layout import LABELS, MOST_WHOLE_CLASSES, Layout
-from daskeval.evaluation.passes import Passes
-from daskeval.evaluation.plan import Plan, fractions
-from daskeval.evaluation.summary import Summary, in_order, merge_summaries, summarise
+from daskeval.evaluation.passes.plan import Plan, fractions
+from daskeval.evaluation.passes.runner import Passes
+from daskeval.evaluation.passes.summary import Summary, in_order, merge_summaries, summarise
+from daskeval.evaluation.reading.labels import AmountsFound, check_found
+from daskeval.evaluation.reading.layout import LABELS, MOST_WHOLE_CLASSES, Layout
 from daskeval.metrics.evidence import Problem
 
 

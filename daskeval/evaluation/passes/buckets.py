@@ -8,12 +8,12 @@ from functools import partial
 
 import numpy as np
 
-from daskeval.evaluation.chunks import Addressed, chunks
-from daskeval.evaluation.passes import Passes
-from daskeval.evaluation.plan import bucket_histogram
-from daskeval.evaluation.recoding import looked_up
-from daskeval.evaluation.rereading import Ranks, Rereading, expect_same_rows, in_sequence
-from daskeval.evaluation.summary import Summary
+from daskeval.evaluation.passes.chunks import Addressed, chunks
+from daskeval.evaluation.passes.plan import bucket_histogram
+from daskeval.evaluation.passes.rereading import Ranks, Rereading, expect_same_rows, in_sequence
+from daskeval.evaluation.passes.runner import Passes
+from daskeval.evaluation.passes.summary import Summary
+from daskeval.evaluation.reading.recoding import looked_up
 from daskeval.execution import Chunk, Shard
 from daskeval.sources import Pack
 from daskeval.statistics.contests import Entries

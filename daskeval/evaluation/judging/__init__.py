@@ -1,0 +1,1 @@
+"""From gathered statistics to values, intervals, comparisons and verdicts."""

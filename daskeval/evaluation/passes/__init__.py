@@ -1,0 +1,1 @@
+"""The passes over the rows: what each gathers, how it merges, and what the cache keeps."""
