@@ -26,8 +26,8 @@ _PREDICTED_AT_ONCE = 10_000_000  # past this many rows, predictions wait until t
 def cross_validate(estimator: Any, source: Any, y: Any = None, **options: Any) -> "Search":
     """Cross-validate an estimator, or a grid or dict of them, and choose one.
 
-    `source` is anything that `evaluate` takes, or X if `y` is given; `weight`, `group`, `time` and `fold_column` are then
-    arrays too. The keywords are the options of `daskeval cv`. `split` may also be a scikit-learn splitter, `client` a
+    `source` is anything that `evaluate` takes, or X if `y` is given; then `weight`, `group`, `time` and `fold_column`
+    are arrays too. The keywords are the options of `daskeval cv`. `split` may be a scikit-learn splitter, `client` a
     `dask.distributed` client, and `keep_estimators=True` keeps each fold's fitted model:
 
         search = daskeval.cross_validate(Ridge(), "train/", label="y", param={"alpha": [0.1, 1]}, folds=5)

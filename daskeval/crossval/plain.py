@@ -102,7 +102,7 @@ class Plain:
         return iter([HeldOut(*(values if values is None else values[order] for values in columns))])  # type: ignore[arg-type]
 
     def scores_by_row(self, index: int) -> list[float]:
-        """Leave-one-out's stand-in for fold scores: each row's, or each tenth's for a metric that needs several rows."""
+        """Leave-one-out's stand-in for fold scores: each row's, or each tenth's if the metric needs more rows."""
         scorer, found = self.scoring.selecting_scorer(self._kind(index)), self._pooled(index)
         count = len(self._truth.row)
         for blocks in (min(count, 1000), min(count, 10)):

@@ -21,7 +21,7 @@ REMEDIES = {
 
 @dataclass(frozen=True)
 class Standing:
-    """One candidate's scores on one metric. Under leave-one-out there are no lists, and the mean is the pooled value."""
+    """One candidate's scores on one metric. Leave-one-out has no lists, and its mean is the pooled value."""
 
     test: list[float | None] | None
     train: list[float | None] | None

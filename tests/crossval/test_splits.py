@@ -1,0 +1,173 @@
+"""Folds are scikit-learn's, and no held-out or test row is ever trained on."""
+
+import numpy as np
+import pytest
+from sklearn import model_selection as ms
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import Ridge
+
+from daskeval import InputError, cross_validate
+from tests.crossval.tables import columns, regression, write
+
+ROWS = 60
+RANDOM = np.random.default_rng(0)
+ID = np.arange(ROWS, dtype=float)[:, None]
+Y = RANDOM.permutation(np.arange(ROWS) % 3)
+GROUP = RANDOM.integers(5, 17, ROWS)
+TIME = RANDOM.permutation(ROWS) // 2
+FITS = []
+
+
+class Spy(BaseEstimator):
+    """Notes which rows it is fitted on, in order, and which others it is asked about."""
+
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        self.rows_ = (X[:, 0].astype(int).tolist(), [])
+        FITS.append(self.rows_)
+        return self
+
+    def predict(self, X):
+        if (asked := X[:, 0].astype(int).tolist()) != self.rows_[0]:
+            self.rows_[1].extend(asked)
+        return np.zeros(len(X), int)
+
+
+class SpyClassifier(ClassifierMixin, Spy):
+    pass
+
+
+class SpyRegressor(RegressorMixin, Spy):
+    pass
+
+
+class SpyTransformer(TransformerMixin, Spy):
+    def transform(self, X):
+        self.predict(X)
+        return X
+
+
+def fits_of(estimator, source=ID, y=Y, **options):
+    """The splits in order, and the final fit."""
+    FITS.clear()
+    cross_validate(estimator, source, y, workers=1, **options)
+    return FITS[:-1], FITS[-1]
+
+
+def listed(splitter, group=None):
+    return [(train.tolist(), test.tolist()) for train, test in splitter.split(ID, Y, group)]
+
+
+SEEDED = {"shuffle": True, "random_state": 0}
+
+
+@pytest.mark.parametrize(
+    "spy, options, splitter",
+    [
+        (SpyRegressor, {}, ms.KFold(**SEEDED)),
+        (SpyRegressor, {"no_shuffle": True, "folds": 3}, ms.KFold(3)),
+        (SpyRegressor, {"repeats": 2, "seed": 7}, ms.RepeatedKFold(n_repeats=2, random_state=7)),
+        (SpyRegressor, {"split": "holdout", "repeats": 2}, ms.ShuffleSplit(2, test_size=0.3, random_state=0)),
+        (SpyClassifier, {}, ms.StratifiedKFold(**SEEDED)),
+        (SpyClassifier, {"split": "kfold"}, ms.KFold(**SEEDED)),
+        (SpyClassifier, {"repeats": 2}, ms.RepeatedStratifiedKFold(n_repeats=2, random_state=0)),
+        (SpyClassifier, {"validation_size": 0.2}, ms.StratifiedShuffleSplit(1, test_size=0.2, random_state=0)),
+        (SpyClassifier, {"group": GROUP}, ms.GroupKFold(**SEEDED)),
+        (SpyClassifier, {"group": GROUP.astype(str), "no_shuffle": True}, ms.GroupKFold()),
+        (SpyClassifier, {"group": GROUP, "split": "stratified"}, ms.StratifiedGroupKFold(**SEEDED)),
+        (SpyClassifier, {"group": GROUP, "split": "loo"}, ms.LeaveOneGroupOut()),
+        (SpyClassifier, {"group": GROUP, "split": "holdout"}, ms.GroupShuffleSplit(1, test_size=0.3, random_state=0)),
+        (SpyClassifier, {"fold_column": GROUP % 4 - 1}, ms.PredefinedSplit(GROUP % 4 - 1)),
+        (SpyRegressor, {"time": np.arange(ROWS), "gap": 2}, ms.TimeSeriesSplit(gap=2)),
+        (SpyRegressor, {"split": ms.ShuffleSplit(3)}, ms.ShuffleSplit(3, random_state=0)),
+        (SpyRegressor, {"split": listed(ms.KFold(4))}, ms.KFold(4)),
+    ],
+)
+def test_folds_are_scikit_learns(spy, options, splitter):
+    assert fits_of(spy(), **options)[0] == listed(splitter, options.get("group"))
+
+
+def test_leave_one_out():
+    splits, _ = fits_of(SpyRegressor(), split=ms.LeaveOneOut())
+    assert splits == [*listed(ms.LeaveOneOut()), (list(range(ROWS)), [])]
+
+
+def test_folds_run_over_files_in_sorted_order(tmp_path):
+    splits, _ = fits_of(SpyClassifier(), write(tmp_path, columns(ID, Y)), None, label="y")
+    assert splits == listed(ms.StratifiedKFold(**SEEDED))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"no_shuffle": True},
+        {"split": "holdout"},
+        {"split": "hash", "folds": 3},
+        {"split": "loo"},
+        {"group": GROUP},
+        {"group": GROUP, "split": "hash", "folds": 2},
+        {"group": GROUP, "no_shuffle": True},
+        {"time": TIME, "gap": 1},
+        {"time": TIME, "split": "holdout"},
+        {"fold_column": GROUP % 3},
+        {"learning_curve": True},
+    ],
+)
+def test_no_step_sees_held_out_rows_and_test_rows_are_used_once(options):
+    FITS.clear()
+    search = cross_validate([SpyTransformer(), DummyClassifier()], ID, Y, test_size=0.25, workers=1, **options)
+    [(final, test)] = [fit for fit in FITS if len(fit[0]) + len(fit[1]) >= ROWS - 2 * options.get("gap", 0)]
+    assert len(test) == search.to_dict()["test_rows"] > 0
+    for train, held_out in FITS:
+        assert not set(train) & set(held_out)
+        assert train is final or not set(test) & {*train, *held_out}
+        if "group" in options:
+            assert not set(GROUP[train]) & set(GROUP[held_out])
+        if "time" in options:
+            assert TIME[train].max() + options.get("gap", 0) < TIME[held_out].min()
+
+
+def test_test_rows_are_those_of_train_test_split():
+    _, (_, test) = fits_of(SpyClassifier(), test_size=0.2, seed=3)
+    assert test == sorted(ms.train_test_split(range(ROWS), test_size=0.2, random_state=3, stratify=Y)[1])
+
+
+def test_hash_folds_are_even_and_stay_put_when_a_file_is_added(tmp_path):
+    table = columns(*regression(6000, 1))
+
+    def folds():
+        return cross_validate(Ridge(), tmp_path, label="y", split="hash", repeats=2).predictions["fold"].to_numpy()
+
+    write(tmp_path / "a", table)
+    before = folds()
+    write(tmp_path / "b", table)
+    assert np.bincount(before) == pytest.approx([2400] * 5, rel=0.07)
+    assert (before[::2] == before[1::2]).mean() == pytest.approx(0.2, abs=0.03)
+    assert (folds()[: len(before)] == before).all()
+
+
+@pytest.mark.parametrize(
+    "options, words",
+    [
+        ({"split": "group"}, "Name it with --group"),
+        ({"split": "kfold", "group": GROUP}, "--group does not go with --split kfold"),
+        ({"split": "stratified"}, "for classifiers"),
+        ({"split": "kflod"}, "Did you mean 'kfold'"),
+        ({"split": 5}, "use --folds"),
+        ({"split": "loo", "folds": 3}, "--folds does not go"),
+        ({"repeats": 2, "no_shuffle": True}, "every repeat would be the same"),
+        ({"gap": 1}, "--gap does not go"),
+        ({"folds": 61}, "60 rows are too few"),
+        ({"group": GROUP % 2}, "2 groups are too few"),
+        ({"time": TIME % 4}, "4 distinct times are too few"),
+        ({"test_size": 1.0}, "between 0 and 1"),
+        ({"fold_column": np.zeros(ROWS)}, "no rows to train on"),
+        ({"fold_column": Y, "group": GROUP}, "one --group in different folds"),
+        ({"split": "hash", "folds": 50}, "no rows to validate on"),
+    ],
+)
+def test_impossible_splits_are_refused(options, words):
+    with pytest.raises(InputError, match=words):
+        cross_validate(Ridge(), ID, Y, **options)
