@@ -1,11 +1,11 @@
 """Finds the way round an evaluation's metric rows: which belong together, which matter most and which are worst."""
 
-import heapq
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+from daskeval.report.confusions import Confusions
 from daskeval.report.numerals import COUNTS
 from daskeval.report.text import name_of
 
@@ -125,6 +125,7 @@ class Outline:
             else:
                 overall += run
         self.overall = overall
+        self.confusions = Confusions(document["confusion"]) if document.get("confusion") else None
         self.totals = [row for row in overall if row["class"] is None and row["output"] is None]
         self.slicings = [
             Breakdown(", ".join(map(name_of, columns)), "slices", groups, self._keys(groups[0].rows), document)
@@ -144,7 +145,8 @@ class Outline:
 
     def parts(self, field: str) -> Breakdown | None:
         """The overall rows of each class, or of each output."""
-        sizes = class_sizes(self.document) if field == "class" else {}
+        matrix = self.confusions
+        sizes = dict(zip(matrix.classes, matrix.sizes, strict=True)) if matrix else {}
         groups: dict[str, Group] = {}
         for row in self.overall:
             if (name := row[field]) is not None:
@@ -193,26 +195,3 @@ def change_of(document: Document, row: Row) -> str:
     if not interval or not sign or interval[0] - bound <= 0 <= interval[1] + bound:
         return ""
     return "better" if sign * interval[0] > 0 else "worse"
-
-
-def class_sizes(document: Document) -> dict[str, float]:
-    """The weight of the rows that truly belong to each class."""
-    if not (confusion := document.get("confusion")):
-        return {}
-    if confusion["counts"] is not None:
-        return dict(zip(confusion["classes"], map(sum, confusion["counts"]), strict=True))
-    sizes = [0.0] * len(confusion["classes"])
-    for truth, _, count in confusion["cells"]:
-        sizes[truth] += count
-    return dict(zip(confusion["classes"], sizes, strict=True))
-
-
-def worst_confusions(document: Document, most: int) -> list[tuple[int, int, float]]:
-    """The commonest mistakes, as (true class's position, predicted class's position, count)."""
-    confusion = document["confusion"]
-    if confusion["counts"] is None:
-        cells = confusion["cells"]
-    else:
-        rows = enumerate(confusion["counts"])
-        cells = ((truth, guess, count) for truth, row in rows for guess, count in enumerate(row) if count)
-    return heapq.nlargest(most, (cell for cell in cells if cell[0] != cell[1]), key=itemgetter(2))

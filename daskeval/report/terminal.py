@@ -70,9 +70,9 @@ def _write_evaluation(screen: Screen, document: Document) -> None:
     outline = Outline(document)
     screen.table(metrics.totals_table(outline))
     screen.table(metrics.comparison_table(outline))
-    if confusion := document.get("confusion"):
-        is_small = len(confusion["classes"]) <= _LARGEST_MATRIX
-        screen.table(metrics.confusion_table(document) if is_small else metrics.mistakes_table(document, _EXCERPT))
+    if matrix := outline.confusions:
+        is_small = len(matrix.classes) <= _LARGEST_MATRIX
+        screen.table(metrics.confusion_table(matrix) if is_small else metrics.mistakes_table(matrix, _EXCERPT))
     for breakdown in filter(None, (outline.parts("class"), outline.parts("output"), *outline.slicings)):
         groups = breakdown.shown(_list_length(len(breakdown.groups)))
         screen.table(metrics.breakdown_table(document, breakdown, groups, _MOST_METRICS))

@@ -82,7 +82,7 @@ def test_a_notebook_gets_no_script_and_no_markup_from_the_user(document):
     found = tags(fragment)
     assert not {"script", "img", "html", "input"} & {name for name, _ in found}
     assert not any({"id", "onerror", "hidden"} & set(attributes) for _, attributes in found)
-    assert "&lt;b id=x&gt;猫" in fragment
+    assert "&lt;b id=x&gt;猫" in fragment and "mathjax_ignore" in found[0][1]["class"]
 
 
 def test_a_notebook_s_own_styles_are_left_alone():

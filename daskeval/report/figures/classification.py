@@ -1,6 +1,6 @@
 """A classifier's figures: curves, confusions, calibration and scores."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise
 
 from daskeval.report.figures.chart import (
@@ -20,10 +20,10 @@ from daskeval.report.figures.chart import (
     unit_axis,
 )
 from daskeval.report.numerals import amount, brief, number, percent
-from daskeval.report.outline import Document, Outline, Row, class_sizes, worst_confusions
+from daskeval.report.outline import Outline
 from daskeval.report.text import name_of
 
-LARGEST_MATRIX = 20
+_LARGEST_MATRIX = 20
 _LARGEST_LABELLED_MATRIX = 10
 
 
@@ -50,19 +50,16 @@ def precision_recall(outline: Outline) -> Iterator[Chart]:
 
 
 def confusion(outline: Outline) -> Iterator[Chart]:
-    document = outline.document
-    if not document.get("confusion"):
+    if not (matrix := outline.confusions):
         return
-    classes, sizes = document["confusion"]["classes"], class_sizes(document)
-    places = _most_confused(document) if len(classes) > LARGEST_MATRIX else range(len(classes))
-    counts = _counts_among(document["confusion"], places)
-    shares = {(y, x): count / sizes[classes[places[y]]] for (y, x), count in counts.items()}
-    worst_share = max((share for (y, x), share in shares.items() if x != y), default=1.0)
+    classes, places = matrix.classes, matrix.most_confused(_LARGEST_MATRIX)
+    cells = [(y, x, count, count / matrix.sizes[places[y]]) for y, x, count in matrix.among(places) if count]
+    worst_share = max((share for y, x, _, share in cells if x != y), default=1.0)
     tiles = []
-    for (y, x), share in shares.items():
+    for y, x, count, share in cells:
         truth, guess = name_of(classes[places[y]]), name_of(classes[places[x]])
-        tip = f"{truth} predicted as {guess}: {amount(counts[y, x])} ({percent(share)})"
-        label = brief(counts[y, x], 40 // len(places)) if len(places) <= _LARGEST_LABELLED_MATRIX else ""
+        tip = f"{truth} predicted as {guess}: {amount(count)} ({percent(share)})"
+        label = brief(count, 40 // len(places)) if len(places) <= _LARGEST_LABELLED_MATRIX else ""
         colour, strength = (BLUE, share) if x == y else (ORANGE, share / max(worst_share, 0.1))
         tiles.append(Tile(x - 0.5, x + 0.5, y - 0.5, y + 0.5, colour, 0.08 + 0.62 * strength, label, tip))
     names = [name_of(classes[place], 16) for place in places]
@@ -138,23 +135,7 @@ def _coverage(outline: Outline) -> str:
     drawn = {curve["class"] for curve in document["curves"]}
     if None in drawn:
         return ""
-    total = len(document["confusion"]["classes"]) if document.get("confusion") else 0
+    total = len(outline.confusions.classes) if outline.confusions else 0
     return "Each class against the rest" + (
         f", for the {len(drawn)} largest of {total:,}." if total > len(drawn) else "."
     )
-
-
-def _most_confused(document: Document) -> list[int]:
-    places: set[int] = set()
-    for truth, guess, _ in worst_confusions(document, LARGEST_MATRIX**2):
-        if len(places | {truth, guess}) > LARGEST_MATRIX:
-            break
-        places |= {truth, guess}
-    return sorted(places or range(LARGEST_MATRIX))
-
-
-def _counts_among(matrix: Row, places: Sequence[int]) -> dict[tuple[int, int], float]:
-    """The counts that are not 0, by position in `places`."""
-    position = {place: index for index, place in enumerate(places)}
-    cells = matrix.get("cells") or ((y, x, matrix["counts"][y][x]) for y in places for x in places)
-    return {(position[y], position[x]): count for y, x, count in cells if count and y in position and x in position}

@@ -30,7 +30,8 @@ def report_page(document: Document) -> str:
 def notebook_html(document: Document) -> str:
     """A fragment with no script, whose styles reach nothing outside it."""
     style = element("style", _asset("page.css"))
-    return str(element("div", style, _result(document, is_brief=True), class_="daskeval notebook"))
+    classes = "daskeval notebook tex2jax_ignore mathjax_ignore"  # or Jupyter would typeset text between dollar signs
+    return str(element("div", style, _result(document, is_brief=True), class_=classes))
 
 
 def history_page(history: Document) -> str:

@@ -41,8 +41,8 @@ def evidence(outline: Outline, *, is_brief: bool) -> Iterator[Content]:
         map(note, decisions.nothing_worse(document, bool(outline.slicings))),
     )
     cards = [card for describe in OVERALL.values() for card in figures(describe(outline), _MOST_OUTPUTS)]
-    has_many_classes = len((document.get("confusion") or {}).get("classes", ())) > 5
-    mistakes = table(metrics.mistakes_table(document, min(most, 100))) if has_many_classes else None
+    matrix = outline.confusions
+    mistakes = table(metrics.mistakes_table(matrix, min(most, 100))) if matrix and len(matrix.classes) > 5 else None
     gallery = section("Figures", grid([None if is_brief else slider(document), *cards, mistakes]))
     totals, comparison = metrics.totals_table(outline), table(metrics.comparison_table(outline))
     overall = grid([table(totals), comparison], "pair") if comparison else table(totals, is_folded=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from daskeval.report.confusions import Confusions
 from daskeval.report.facts import guessing
 from daskeval.report.numerals import COUNTS, UNDEFINED, amount, difference, number, percent, span
 from daskeval.report.outline import (
@@ -12,10 +13,8 @@ from daskeval.report.outline import (
     Outline,
     Row,
     change_of,
-    class_sizes,
     key_name,
     key_of,
-    worst_confusions,
 )
 from daskeval.report.tables.table import THE_REST, TONES, Cell, Column, Table, footnotes, judged
 from daskeval.report.text import counted, name_of, some_of
@@ -92,25 +91,23 @@ def breakdown_table(
     return Table(f"By {breakdown.name}", columns, rows, notes, is_list=True).without_blank_columns()
 
 
-def confusion_table(document: Document) -> Table:
-    confusion = document["confusion"]
-    names = [name_of(name, 14) for name in confusion["classes"]]
+def confusion_table(matrix: Confusions) -> Table:
+    names = [name_of(name, 14) for name in matrix.classes]
     rows = [
         [Cell(name), *(Cell(amount(count), "strong" if guess == truth else "") for guess, count in enumerate(counts))]
-        for truth, (name, counts) in enumerate(zip(names, confusion["counts"], strict=True))
+        for truth, (name, counts) in enumerate(zip(names, matrix.counts, strict=True))
     ]
     return Table("Confusion matrix", [Column("true \\ predicted", is_text=True), *map(Column, names)], rows)
 
 
-def mistakes_table(document: Document, most: int) -> Table:
-    classes, sizes = document["confusion"]["classes"], class_sizes(document)
-    mistakes = worst_confusions(document, most + 1)
+def mistakes_table(matrix: Confusions, most: int) -> Table:
+    classes, mistakes = matrix.classes, matrix.mistakes
     rows = [
         [
             Cell(name_of(classes[truth])),
             Cell(name_of(classes[guess])),
             Cell(amount(count)),
-            Cell(percent(count / sizes[classes[truth]])),
+            Cell(percent(count / matrix.sizes[truth])),
         ]
         for truth, guess, count in mistakes[:most]
     ]
