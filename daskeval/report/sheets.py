@@ -100,5 +100,5 @@ def _text_cell(text: str | None) -> str:
 
 
 def _encoded(pieces: Iterable[str]) -> bytes:
-    data = "".join(pieces).encode()
+    data = "".join(pieces).encode(errors="replace")
     return data if data.isascii() else codecs.BOM_UTF8 + data  # without the mark, Excel garbles all but ASCII

@@ -1,7 +1,8 @@
 """JSON with no NaN or Infinity, written quickly enough for millions of rows."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from io import BytesIO
 from typing import Any
 
@@ -27,12 +28,19 @@ def json_bytes(document: Document) -> bytes:
 
 def _pieces(value: Any) -> Iterator[bytes]:
     if not (isinstance(value, list) and value and isinstance(value[0], dict)):
-        yield ENCODER.encode(value)
+        yield _encoded(ENCODER.encode, value)
         return
     for start in range(0, len(value), _RECORDS_AT_ONCE):
         yield b",\n " if start else b"[\n "
-        yield ENCODER.encode_lines(value[start : start + _RECORDS_AT_ONCE])[:-1].replace(b"\n", b",\n ")
+        yield _encoded(ENCODER.encode_lines, value[start : start + _RECORDS_AT_ONCE])[:-1].replace(b"\n", b",\n ")
     yield b"\n]"
+
+
+def _encoded(encode: Callable[[Any], bytes], value: Any) -> bytes:
+    try:
+        return encode(value)
+    except UnicodeEncodeError:  # a file name or an argument that is not UTF-8: its stray bytes become ?
+        return encode(json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace")))
 
 
 def _without_controls(text: bytes) -> bytes:

@@ -78,3 +78,9 @@ def test_only_the_chosen_candidate_has_a_test_score():
     assert (failed["error"], failed["mean"]) == ("ValueError: bad 1", "")
     assert (chosen["chosen"], chosen["mean"], chosen["train"], chosen["test"]) == ("true", "1.0", "0.6", "1.25")
     assert (other["chosen"], other["test"]) == ("false", "")
+
+
+def test_a_file_name_that_is_not_utf_8_does_not_lose_the_run():
+    files = output_files(documents.sliced(["caf\udce9"]) | {"inputs": ["caf\udce9.csv"]})
+    assert json.loads(files["result.json"])["inputs"] == ["caf?.csv"]
+    assert b"caf?" in files["metrics.csv"] and rb"caf\udce9.csv" in files["report.html"]
