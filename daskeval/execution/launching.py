@@ -8,7 +8,6 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import dask
@@ -62,11 +61,6 @@ def launch(description: Any) -> Iterator[Launched]:
     kind, workers, options = _checked(description)
     with _environment_kept(), silenced("tornado.application"), ExitStack() as stack:
         with _start_errors(kind):
-            if _is_batch(kind) and options.get("security") and not _setting(kind, options, "shared_temp_directory"):
-                # Jobs read their key from a shared folder. dask-jobqueue would leave it in the current one.
-                options["shared_temp_directory"] = stack.enter_context(
-                    TemporaryDirectory(prefix=".daskeval-", dir=os.getcwd())
-                )
             cluster = kind(**_private(kind, workers, options))
             stack.callback(_close, cluster)
             _scale(cluster, workers)
@@ -120,7 +114,8 @@ def _private(kind: Any, workers: int | None, options: dict[str, Any]) -> dict[st
     if not setting("interface") and not scheduler.keys() & {"host", "interface"}:
         scheduler["host"] = _LOOPBACK
     arguments = ["--dashboard-address", _ANY_LOOPBACK_PORT, *setting("worker_extra_args", [])]
-    return options | {"scheduler_options": scheduler, "worker_extra_args": arguments}
+    shared = setting("shared_temp_directory", os.getcwd())  # its default, which it warns about unless it is given
+    return options | {"scheduler_options": scheduler, "worker_extra_args": arguments, "shared_temp_directory": shared}
 
 
 def _setting(kind: Any, options: dict[str, Any], name: str, default: Any = None) -> Any:
@@ -144,6 +139,9 @@ def _close(cluster: Any) -> None:
     if _is_batch(type(cluster)):
         for job in list(cluster.workers.values()):
             job.status = Status.closing  # dask-jobqueue never says so, and Dask then trips over a refused job
+        for part in ("ca_file", "cert", "key"):  # it leaves these files, a private key too, to the garbage collector
+            if file := getattr(cluster, f"_job_{part}", None):
+                file.close()
     cluster.close()
 
 
