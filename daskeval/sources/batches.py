@@ -11,6 +11,8 @@ import pyarrow as pa
 NO_TIME = NO_ID = -(2**63)
 BATCH_ROWS = 1 << 16  # a batch's columns stay in the processor's cache
 BATCH_VALUES = 1 << 19  # the same, for rows that are wide
+FEW_ROWS = 1 << 13  # below this, the Python around an array costs more than its rows
+_MOST_VALUES = 1 << 23
 
 
 class Kind(Enum):
@@ -73,5 +75,6 @@ class BadNotation(BadValue):
     """A column holds numbers, but it is not clear which."""
 
 
-def batch_rows(values_per_row: float) -> int:
-    return max(1, min(BATCH_ROWS, int(BATCH_VALUES / max(values_per_row, 1))))
+def batch_rows(values_per_row: float, columns: int = 1) -> int:
+    values = min(max(BATCH_VALUES, columns * FEW_ROWS), _MOST_VALUES)
+    return max(1, min(BATCH_ROWS, int(values / max(values_per_row, 1))))

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
@@ -20,6 +21,7 @@ _NOT_DATA = re.compile(
 )
 _UNFINISHED = (".tmp", ".inprogress", "._COPYING_", ".part", ".partial", ".crdownload")
 _BOOKKEEPING = ("_temporary", "_delta_log", "_spark_metadata", "_change_data", "_daskeval")
+_SETTLING = 1.2  # seconds
 _WILDCARD = re.compile(r"[*?\[]")
 
 
@@ -32,6 +34,13 @@ def has_files(path: str) -> bool:
         return bool(Listing([path]).files)
     except NothingFound:
         return False
+
+
+def let_settle(files: Sequence[File]) -> None:
+    """S3 and some disks keep times in whole seconds. Wait for a new file's second to pass, so that a rewrite shows."""
+    newest = max((file.modified for file in files if file.modified % 10**9 == 0), default=0) / 10**9
+    if 0 < (wait := newest + _SETTLING - time.time()) < 2 * _SETTLING:
+        time.sleep(min(wait, _SETTLING))
 
 
 def _is_skipped(name: str, is_folder: bool) -> bool:

@@ -40,8 +40,11 @@ def absent_column(origin: str, name: str, columns: Iterable[str]) -> InputError:
 def locate(names: Iterable[str], columns: Sequence[str], origin: str, optional: Iterable[str] = ()) -> dict[str, int]:
     """Where each name is among the columns. Optional names may be absent."""
     places: dict[str, int] = {}
+    exact: dict[str, list[int]] = {}
+    for index, column in enumerate(columns):
+        exact.setdefault(column, []).append(index)
     for name in names:
-        found = matching(name, columns)
+        found = exact.get(name) or matching(name, columns)
         if len(found) > 1:
             twins = listing(columns[index] for index in found)
             raise InputError(f"{origin} has column {name!r} more than once ({twins}). Rename or remove all but one.")

@@ -5,10 +5,12 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
 from importlib import import_module
 from itertools import islice
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -27,55 +29,61 @@ _OBJECTS_AHEAD = 8
 _TRANSPORT = re.compile(r"AWS Error|google::|curl", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@dataclass
 class FileReader:
+    """Reads the same columns from one file after another."""
+
     names: tuple[str, ...]  # all that the user named
     encoding: str
+    kinds: Mapping[str, set[Kind]] = field(default_factory=dict)
+    is_sample: bool = False
+    _memory: dict[str, Any] = field(default_factory=dict)
 
     def columns(self, file: File) -> list[str]:
         """Empty if the file has no header or schema."""
 
         def read() -> list[str]:
             with _explained(file):
-                module, request = self._prepare(file, None)
+                module, request = self._prepare(file, 0, 1, None)
                 return module.columns(request)
 
         return storage.retrying(read, file.location)
 
-    def is_splittable(self, file: File) -> bool:
-        kind, compression = format_by_name(file.name)
-        return not compression and (self.encoding == "utf-8" or kind in ("parquet", "ipc"))
-
     def blocks(
-        self,
-        file: File,
-        kinds: Mapping[str, set[Kind]],
-        part: int = 0,
-        parts: int = 1,
-        content: pa.Buffer | None = None,
-        is_sample: bool = False,
+        self, file: File, part: int = 0, parts: int = 1, content: pa.Buffer | None = None
     ) -> Generator[Block, None, None]:
         """Every wanted column, from the file or else from its folders' keys. `content` is the file, if fetched."""
 
         def read() -> Iterator[Block]:
             with _explained(file):
-                module, request = self._prepare(file, content)
-                request.kinds, request.part, request.parts, request.is_sample = kinds, part, parts, is_sample
+                module, request = self._prepare(file, part, parts, content)
                 yield from module.blocks(request)
 
-        keys = folder_keys(file.folder)
         for block in _resumed(read, file.location):
-            for name in kinds.keys() - block.arrays.keys():
-                key = list(keys)[matching(name, list(keys))[0]]
-                indices = from_numpy(np.zeros(block.rows, np.int32))
-                block.arrays[name] = pa.DictionaryArray.from_arrays(indices, from_texts([keys[key]]), safe=False)
+            for name in self.kinds.keys() - block.arrays.keys():
+                block.arrays[name] = _key_column(file.folder, name, block.rows)
             yield block
         if content is None:
             file.check_unchanged()
 
-    def _prepare(self, file: File, content: pa.Buffer | None) -> tuple[ModuleType, Request]:
+    def _prepare(self, file: File, part: int, parts: int, content: pa.Buffer | None) -> tuple[ModuleType, Request]:
         kind, compression = format_by_name(file.name)
-        request = Request(file.origin, file.size, file.open if content is None else lambda: pa.BufferReader(content))
+        request = Request(
+            origin=file.origin,
+            size=file.size,
+            open=file.open if content is None else lambda: pa.BufferReader(content),
+            compression=compression,
+            encoding=self.encoding,
+            names=self.names,
+            keys=folder_keys(file.folder),
+            kinds=self.kinds,
+            part=part,
+            parts=parts,
+            is_remote=storage.is_remote(file.location),
+            is_sample=self.is_sample,
+            memory=self._memory,
+            identity=(file, parts),
+        )
         if kind is None:
             with request.open() as source:
                 head = source.read(_HEAD)
@@ -85,13 +93,19 @@ class FileReader:
             kind = format_by_content(head, request.origin, self.encoding)
         if not file.size and kind in ("parquet", "ipc"):
             raise InputError(f"{file.origin} has no bytes, so its writer did not finish. Write it again, or remove it.")
-        request.compression, request.encoding, request.names = compression, self.encoding, self.names
-        request.keys, request.is_remote, request.identity = (
-            folder_keys(file.folder),
-            storage.is_remote(file.location),
-            file,
-        )
-        return import_module(f"daskeval.sources.formats.{kind}"), request
+        return _format(kind), request
+
+
+@cache
+def _format(kind: str) -> ModuleType:
+    return import_module(f"daskeval.sources.formats.{kind}")
+
+
+@lru_cache(8)
+def _key_column(folder: str, name: str, rows: int) -> pa.Array:
+    keys = folder_keys(folder)
+    value = list(keys.values())[matching(name, list(keys))[0]]
+    return pa.DictionaryArray.from_arrays(from_numpy(np.zeros(rows, np.int32)), from_texts([value]), safe=False)
 
 
 @contextmanager

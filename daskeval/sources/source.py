@@ -20,8 +20,12 @@ class Pack(ABC):
     upstream: Any = None  # a task whose result must be passed to `resolved` before reading
 
     @abstractmethod
-    def read(self, columns: Sequence[Column]) -> Iterator[Batch]:
-        """The rows that meet `--where`, in order. No batch is empty."""
+    def read(self, columns: Sequence[Column], joined: bool = False) -> Iterator[Batch]:
+        """The rows that meet `--where`, in order. No batch is empty.
+
+        With `joined`, small files share a batch, which is much faster but blurs its `origin`. To word an error, read
+        again without.
+        """
 
     def resolved(self, partition: Any) -> "Pack":
         return self

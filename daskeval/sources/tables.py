@@ -25,7 +25,7 @@ class TablePack(Pack):
     bytes: int = 0
     upstream: Any = None
 
-    def read(self, columns: Sequence[Column]) -> Iterator[Batch]:
+    def read(self, columns: Sequence[Column], joined: bool = False) -> Iterator[Batch]:
         frame = self.frame or Frame.of(self.upstream.compute())
         convert = Converter(columns, self.where)
         for block in frame.blocks(list(convert.kinds)):

@@ -45,6 +45,7 @@ class _Table:
         places = request.locate(header.columns)
         wanted = sorted(set(places.values()))
         self._slots = {name: wanted.index(place) for name, place in places.items()}
+        text.step *= 1 if len(header.columns) <= 64 else 4 if len(header.columns) <= 512 else 16  # for enough rows
         self._split = Splitter(header, wanted)
 
     def blocks(self) -> Iterator[Block]:
@@ -79,9 +80,10 @@ class _Table:
 
     def _refuse_quotes(self, chunk: Chunk, rows: Rows) -> None:
         if rows.fault is Fault.QUOTE or (chunk.is_last and rows.open_quote >= 0 and not rows.fault):
+            where = self._text.at(chunk.offset + (rows.fault_at if rows.fault else rows.open_quote))
             raise InputError(
-                f"{self._text.at(chunk.offset + (rows.fault_at if rows.fault else rows.open_quote))}: a quote is opened "
-                'and not closed, so it would swallow the rows below. Close it, and write a quote within a cell as "".'
+                f"{where}: a quote is opened and not closed, so it would swallow the rows below. "
+                'Close it, and write a quote within a cell as "".'
             )
 
     def _explain(self, chunk: Chunk, rows: Rows) -> InputError:

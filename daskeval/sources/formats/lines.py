@@ -54,6 +54,7 @@ class Text:
 
     def __init__(self, request: Request) -> None:
         self._request = request
+        self.step = CHUNK
         self._source = request.open()
         self._stream = self._decoded(self._source)
         self.head = self._read(self._stream, min(HEAD, CHUNK))
@@ -111,25 +112,25 @@ class Text:
     ) -> Iterator[tuple[Chunk, S]]:
         """The requested part, a chunk at a time, with what `split` makes of each.
 
-        A chunk starts with a row and stops at a multiple of CHUNK; what lies past the `end` of its last whole row opens
+        A chunk starts with a row and stops at a multiple of `step`; what lies past the `end` of its last whole row opens
         the next one. `guess_last_row` finds such an end in data that starts anywhere, or returns None if it cannot.
         """
         request = self._request
         parts = request.parts if self._is_splittable else 1
-        lowest = len(self.head) // CHUNK + 1  # the first part holds the head, and the last at least a chunk
-        cuts = max(request.size // CHUNK - lowest, 0)
+        lowest = len(self.head) // self.step + 1  # the first part holds the head, and the last at least a chunk
+        cuts = max(request.size // self.step - lowest, 0)
         first, last = (lowest + cuts * part // parts for part in (request.part, request.part + 1))
-        stop = None if request.part == parts - 1 else (last - 1) * CHUNK
+        stop = None if request.part == parts - 1 else (last - 1) * self.step
         if request.part >= parts or (first == last and stop is not None):
             return
         stream, offset, rest = self._stream, self.begin, self.head[self.begin :]
         if first > lowest:
-            offset, rest = self._row_start((first - 1) * CHUNK, split, guess_last_row), b""
+            offset, rest = self._row_start((first - 1) * self.step, split, guess_last_row), b""
         if parts > 1:
             at = offset + len(rest)
             stream = self._source.get_stream(at, (stop or request.size) - at)
             stream = pa.BufferedInputStream(stream, _FETCH) if request.is_remote else stream
-        for chunk, rows in self._cut(stream, offset, rest, first * CHUNK, split):
+        for chunk, rows in self._cut(stream, offset, rest, first * self.step, split):
             yield chunk, rows
             if chunk.offset + chunk.size == stop:
                 if self._row_start(stop, split, guess_last_row) != chunk.offset + rows.end:  # the next part's start
@@ -154,7 +155,7 @@ class Text:
             yield chunk, rows
             if is_last:
                 return
-            offset, rest, target = offset + rows.end, data[rows.end : size].tobytes(), target + CHUNK
+            offset, rest, target = offset + rows.end, data[rows.end : size].tobytes(), target + self.step
             if len(rest) > LONGEST_ROW:
                 raise self.too_long(offset)
 
@@ -177,7 +178,7 @@ class Text:
         if start > self.begin and (end := guess_last_row(self._source.read_at(cut - start, start))):
             return start + end
         stream = self._source.get_stream(self.begin, cut - self.begin)  # rarely, only all that came before can tell
-        chunks = self._cut(stream, self.begin, b"", (self.begin // CHUNK + 1) * CHUNK, split)
+        chunks = self._cut(stream, self.begin, b"", (self.begin // self.step + 1) * self.step, split)
         return next(chunk.offset + rows.end for chunk, rows in chunks if chunk.offset + chunk.size >= cut)
 
     def too_long(self, offset: int) -> InputError:

@@ -1,47 +1,65 @@
 """Parquet files. Only the wanted columns are decoded, a batch at a time."""
 
 from collections.abc import Iterator
-from itertools import accumulate
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from threading import Lock
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from daskeval.sources.batches import BATCH_ROWS, Block, Kind, batch_rows
+from daskeval.sources.batches import FEW_ROWS, Block, Kind, batch_rows
+from daskeval.sources.formats.pages import PagedFile
 from daskeval.sources.formats.records import rebatched
 from daskeval.sources.formats.request import Request
 from daskeval.sources.names import FieldPath, dotted, field_paths
 from daskeval.sources.source import SAMPLE_ROWS
 
-_BUFFER = 1 << 20  # without one, a whole column chunk is held in memory
+SMALL_FILE = 1 << 20  # with few rows too, it is decoded in one go
+GIANT_GROUP = 1 << 21  # rows
+_BUFFER = 1 << 18  # without one, a whole column chunk is held in memory
 _FETCH = 64 << 20  # bytes of an object in flight at once
 _SMALL_DICTIONARY = 16 << 10  # Arrow copies a dictionary into every batch, so a large one is slower than plain text
 
 
-class _Footers:
-    """Keeps the last split file's footer, which may take longer to parse than a part takes to read."""
+@dataclass
+class _Plan:
+    """Where the wanted columns are, in files of one schema."""
 
-    def __init__(self) -> None:
-        self._lock = Lock()
-        self._last: tuple[object, pq.FileMetaData, list[int]] | None = None
-
-    def of(self, request: Request, source: pa.NativeFile) -> tuple[pq.FileMetaData, list[int]]:
-        """The footer, and the row at which each row group starts."""
-        with self._lock:
-            if self._last is None or self._last[0] != request.identity:
-                footer = _open(source).metadata
-                sizes = (footer.row_group(group).num_rows for group in range(footer.num_row_groups))
-                self._last = request.identity, footer, [0, *accumulate(sizes)]
-            return self._last[1:]
+    schema: pq.ParquetSchema
+    keys: frozenset[str]
+    paths: dict[str, FieldPath]
+    leaves: list[int]  # the stored columns that make them up
+    flat: dict[str, int]  # the leaf of each that is at the top level and has one value a row
 
 
-_footers = _Footers()
+class _SplitFile:
+    """What the parts of one file share. Its footer may take longer to parse than a part takes to read."""
+
+    _lock = Lock()
+    _last: "_SplitFile | None" = None
+
+    def __init__(self, request: Request, source: pa.NativeFile) -> None:
+        self.identity = request.identity
+        self.footer = footer = _open(source).metadata
+        self.starts = [0, *accumulate(footer.row_group(group).num_rows for group in range(footer.num_row_groups))]
+        has_giants = footer.num_row_groups < request.parts and footer.num_rows > footer.num_row_groups * GIANT_GROUP
+        self.paged = PagedFile(source) if has_giants and not request.is_remote else None
+
+    @classmethod
+    def of(cls, request: Request, source: pa.NativeFile) -> "_SplitFile":
+        with cls._lock:
+            if cls._last is None or cls._last.identity != request.identity:
+                cls._last = cls(request, source)
+            return cls._last
 
 
-def _open(source: pa.NativeFile, **options: Any) -> pq.ParquetReader:
+def _open(
+    source: pa.NativeFile, buffer_size: int = _BUFFER, pre_buffer: bool = False, **options: Any
+) -> pq.ParquetReader:
     reader = pq.ParquetReader()
-    reader.open(source, **{"buffer_size": _BUFFER, "pre_buffer": False, "page_checksum_verification": True} | options)
+    reader.open(source, buffer_size=buffer_size, pre_buffer=pre_buffer, page_checksum_verification=True, **options)
     return reader
 
 
@@ -52,70 +70,97 @@ def columns(request: Request) -> list[str]:
 
 def blocks(request: Request) -> Iterator[Block]:
     with request.open() as source:
-        footer, starts = _footers.of(request, source) if request.parts > 1 else (None, [0])
-        reader = _open(source, metadata=footer)
+        split = _SplitFile.of(request, source) if request.parts > 1 else None
+        reader = _open(source, metadata=split and split.footer)
         footer = reader.metadata
-        groups = request.share(footer.num_row_groups)
-        if not groups or not footer.num_rows:
+        if not footer.num_rows:
             return
-        stored = field_paths(reader.schema_arrow)
-        paths = {name: stored[index] for name, index in request.locate(dotted(stored)).items()}
-        leaves = _leaves(reader, paths)
-        wanted = sorted({leaf for each in leaves.values() for leaf in each})
-        size = BATCH_ROWS
-        if not isinstance(source, pa.BufferReader) or footer.num_rows > SAMPLE_ROWS:
-            group = footer.row_group(groups[0])
-            size = batch_rows(sum(group.column(leaf).num_values for leaf in wanted) / max(group.num_rows, 1))
-            texts = [leaves[name][0] for name, path in paths.items() if _suits_dictionary(request, name, path)]
-            dictionaries = [leaf for leaf in texts if _has_small_dictionary(group, leaf)]
-            fetches = request.is_remote and not request.is_sample and not isinstance(source, pa.BufferReader)
-            if dictionaries or fetches:
-                reader = _open(source, metadata=footer, read_dictionary=dictionaries, pre_buffer=fetches)
-        size = min(size, SAMPLE_ROWS) if request.is_sample else size
-        batches = (
-            batch
-            for run in _runs(request, footer, groups, wanted)
-            for batch in reader.iter_batches(size, run, column_indices=wanted, use_threads=False)
-        )
-        yield from rebatched(batches, paths, starts[groups[0]])
+        plan = _plan(request, reader)
+        is_flat = len(plan.flat) == len(plan.paths) > 0
+        if is_flat and not split and request.size <= SMALL_FILE and footer.num_rows <= FEW_ROWS:
+            yield from _read_whole(reader, plan)
+        elif is_flat and split and split.paged:
+            yield from _read_pages(request, source, split, split.paged, plan)
+        elif groups := request.share(footer.num_row_groups):
+            batches = _read_groups(request, source, reader, groups, plan)
+            yield from rebatched(batches, plan.paths, split.starts[groups.start] if split else 0)
 
 
-def _leaves(reader: pq.ParquetReader, paths: dict[str, FieldPath]) -> dict[str, list[int]]:
-    """The stored columns that make up each wanted one."""
-    under: dict[FieldPath, list[int]] = {path: [] for path in paths.values()}
-    depths = {len(path) for path in under}
-    for index, leaf in enumerate(reader.column_paths):
-        for depth in depths:
-            if depth <= len(leaf) and (found := under.get(tuple(leaf[:depth]))) is not None:
-                found.append(index)
-    return {name: under[path] for name, path in paths.items()}
+def _plan(request: Request, reader: pq.ParquetReader) -> _Plan:
+    schema, plan = reader.metadata.schema, request.memory.get("parquet")
+    if plan and plan.keys == frozenset(request.keys) and plan.schema.equals(schema):
+        return plan
+    stored = field_paths(reader.schema_arrow)
+    paths = {name: stored[index] for name, index in request.locate(dotted(stored)).items()}
+    wanted, found = set(paths.values()), [tuple(leaf) for leaf in reader.column_paths]
+    leaves = [index for index, leaf in enumerate(found) if any(leaf[: n + 1] in wanted for n in range(len(leaf)))]
+    top = {
+        found[leaf]: leaf for leaf in leaves if len(found[leaf]) == 1 and not schema.column(leaf).max_repetition_level
+    }
+    flat = {name: top[path] for name, path in paths.items() if path in top}
+    plan = request.memory["parquet"] = _Plan(schema, frozenset(request.keys), paths, leaves, flat)
+    return plan
 
 
-def _suits_dictionary(request: Request, name: str, path: FieldPath) -> bool:
-    return len(path) == 1 and request.kinds[name] <= {Kind.CATEGORY, Kind.ID}
+def _read_whole(reader: pq.ParquetReader, plan: _Plan) -> Iterator[Block]:
+    place = 0
+    for batch in reader.read_all(plan.leaves, use_threads=False).to_batches():
+        yield Block(batch.num_rows, {name: batch.column(path[0]) for name, path in plan.paths.items()}, place)
+        place += batch.num_rows
 
 
-def _has_small_dictionary(group: pq.RowGroupMetaData, leaf: int) -> bool:
-    chunk = group.column(leaf)
-    if chunk.physical_type != "BYTE_ARRAY" or group.num_rows < SAMPLE_ROWS or "." in chunk.path_in_schema:
+def _read_groups(
+    request: Request, source: pa.NativeFile, reader: pq.ParquetReader, groups: range, plan: _Plan
+) -> Iterator[pa.RecordBatch]:
+    footer = reader.metadata
+    group = footer.row_group(groups.start)
+    values = sum(group.column(leaf).num_values for leaf in plan.leaves)
+    size = batch_rows(values / max(group.num_rows, 1), len(plan.leaves))
+    dictionaries = _dictionaries(request, group, plan)
+    fetches = request.is_remote and not request.is_sample and not isinstance(source, pa.BufferReader)
+    if dictionaries or fetches:
+        reader = _open(source, metadata=footer, read_dictionary=dictionaries, pre_buffer=fetches)
+    size = min(size, SAMPLE_ROWS) if request.is_sample else size
+    for run in _runs(footer, groups, plan.leaves) if fetches else [groups]:
+        rows = 0
+        for batch in reader.iter_batches(size, list(run), column_indices=plan.leaves, use_threads=False):
+            rows += batch.num_rows
+            yield batch
+        if len(run) == footer.num_row_groups and rows != footer.num_rows:
+            raise pa.ArrowInvalid(f"it holds {rows:,} of its {footer.num_rows:,} rows")
+
+
+def _read_pages(
+    request: Request, source: pa.NativeFile, split: _SplitFile, paged: PagedFile, plan: _Plan
+) -> Iterator[Block]:
+    share = request.share(split.footer.num_rows)
+    for group, (start, stop) in enumerate(pairwise(split.starts)):
+        if rows := range(max(share.start, start) - start, min(share.stop, stop) - start):
+            dictionaries = _dictionaries(request, split.footer.row_group(group), plan)
+            batches = paged.batches(source, group, rows, plan.leaves, dictionaries)
+            yield from rebatched(batches, plan.paths, start + rows.start)
+
+
+def _dictionaries(request: Request, group: pq.RowGroupMetaData, plan: _Plan) -> list[int]:
+    """The leaves of text that are quicker to read as codes."""
+    coded = [leaf for name, leaf in plan.flat.items() if request.kinds[name] <= {Kind.CATEGORY, Kind.ID}]
+    return [leaf for leaf in coded if group.num_rows >= SAMPLE_ROWS and _has_small_dictionary(group.column(leaf))]
+
+
+def _has_small_dictionary(chunk: pq.ColumnChunkMetaData) -> bool:
+    if chunk.physical_type != "BYTE_ARRAY":
         return False
     if chunk.has_dictionary_page:
         return chunk.data_page_offset - chunk.dictionary_page_offset < _SMALL_DICTIONARY
-    return (
-        any("DICTIONARY" in encoding for encoding in chunk.encodings) and chunk.total_compressed_size < group.num_rows
-    )
+    return any("DICTIONARY" in name for name in chunk.encodings) and chunk.total_compressed_size < chunk.num_values
 
 
-def _runs(request: Request, footer: pq.FileMetaData, groups: range, leaves: list[int]) -> Iterator[list[int]]:
-    """The row groups to read at once: all of a local file's, but only what is fit to hold of an object's."""
-    run, size = [], 0
+def _runs(footer: pq.FileMetaData, groups: range, leaves: list[int]) -> Iterator[range]:
+    """The row groups of an object that are fit to be fetched together."""
+    start, size = groups.start, 0
     for index in groups:
-        run.append(index)
-        if request.is_remote:
-            group = footer.row_group(index)
-            size += sum(group.column(leaf).total_compressed_size for leaf in leaves)
-            if size >= _FETCH:
-                yield run
-                run, size = [], 0
-    if run:
-        yield run
+        group = footer.row_group(index)
+        size += sum(group.column(leaf).total_compressed_size for leaf in leaves)
+        if size >= _FETCH or index == groups[-1]:
+            yield range(start, index + 1)
+            start, size = index + 1, 0

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 
-from daskeval.sources.batches import BATCH_ROWS, BATCH_VALUES, Block, batch_rows
+from daskeval.sources.batches import BATCH_ROWS, BATCH_VALUES, FEW_ROWS, Block, batch_rows
 from daskeval.sources.names import FieldPath, nested_field
 
 _BYTES_PER_VALUE = 8
@@ -15,7 +15,7 @@ def rebatched(batches: Iterable[pa.RecordBatch], paths: dict[str, FieldPath], pl
         arrays = {name: nested_field(batch.column(path[0]), path[1:]) for name, path in paths.items()}
         rows = batch.num_rows
         is_wide = any(array.type.num_fields for array in arrays.values())
-        step = batch_rows(batch.nbytes / _BYTES_PER_VALUE / rows) if is_wide else BATCH_ROWS
+        step = batch_rows(batch.nbytes / _BYTES_PER_VALUE / rows if is_wide else len(arrays), len(arrays))
         if rows <= 2 * step:
             yield Block(rows, arrays, place)
         else:
@@ -30,14 +30,14 @@ def _joined(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     waiting: list[pa.RecordBatch] = []
     rows = size = 0
     for batch in batches:
-        if batch.num_rows >= BATCH_ROWS // 8:
+        if batch.num_rows >= FEW_ROWS:
             yield from _join(waiting)
             yield batch
             rows = size = 0
         elif batch.num_rows:
             waiting.append(batch)
             rows, size = rows + batch.num_rows, size + batch.get_total_buffer_size()
-            if rows >= BATCH_ROWS or size >= BATCH_VALUES:
+            if rows >= BATCH_ROWS or size >= BATCH_VALUES * 2:
                 yield from _join(waiting)
                 rows = size = 0
     yield from _join(waiting)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import pyarrow as pa
 
@@ -23,6 +24,7 @@ class Request:
     parts: int = 1
     is_remote: bool = False
     is_sample: bool = False  # only the first few thousand rows will be used
+    memory: dict[str, Any] = field(default_factory=dict)  # what a format learnt from the pack's earlier files
     identity: object = None  # equal for the parts of one version of one file
 
     def is_key(self, name: str) -> bool:
