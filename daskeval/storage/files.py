@@ -64,11 +64,14 @@ def write_bytes(location: str, data: bytes) -> None:
 def list_folder(location: str, recursive: bool = False) -> list[fs.FileInfo]:
     """What a folder holds, however many pages the listing takes; nothing if it is absent."""
     system, path = filesystem(location)
-    selector = fs.FileSelector(path, allow_not_found=True, recursive=recursive)
+    # On GCS, pyarrow's shallow listing leaves out each subfolder that has no marker object, and most have none.
+    from_depth = not recursive and system.type_name == "gcs"
+    selector = fs.FileSelector(path, allow_not_found=True, recursive=recursive or from_depth)
     try:
-        return retrying(lambda: system.get_file_info(selector), location)
+        infos = retrying(lambda: system.get_file_info(selector), location)
     except FileNotFoundError:
         return []
+    return _top_level(infos, path) if from_depth else infos
 
 
 def delete(location: str) -> None:
@@ -76,6 +79,17 @@ def delete(location: str) -> None:
     system, path = filesystem(location)
     with suppress(FileNotFoundError):
         retrying(lambda: system.delete_file(path), location)
+
+
+def _top_level(infos: list[fs.FileInfo], folder: str) -> list[fs.FileInfo]:
+    files, subfolders = [], set()
+    for info in infos:
+        name, slash, _ = info.path[len(folder) + 1 :].partition("/")
+        if info.is_file and not slash:
+            files.append(info)
+        elif name:
+            subfolders.add(name)
+    return [*files, *(fs.FileInfo(f"{folder}/{name}", fs.FileType.Directory) for name in sorted(subfolders))]
 
 
 def _replace(path: str, data: bytes) -> None:

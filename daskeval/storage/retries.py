@@ -63,4 +63,5 @@ def _cause(error: OSError) -> str:
         if len(secret := os.environ.get(name, "")) >= 8:
             cause = cause.replace(secret, f"<{name}>")
     cause = re.sub(r"://[^/\s]*@", "://", cause)
+    cause = re.sub(r".*?google::cloud::Status\((.*?) error_info=.*", r"\1", cause, flags=re.DOTALL)
     return " ".join(cause.split())[:400].rstrip(". ")

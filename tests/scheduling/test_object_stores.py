@@ -44,6 +44,14 @@ def test_an_object_rewritten_at_the_same_size_is_read_again(request, tmp_path, s
         assert run(job, 1)["metrics"][0]["value"] == auc
 
 
+@pytest.mark.parametrize("store", ["s3", "gcs"])
+def test_globs_and_conditions_reach_every_folder(request, tmp_path, store):
+    bucket = request.getfixturevalue(store)
+    write_days(bucket, 3)
+    assert run(write_job(tmp_path, paths=f"{bucket}/preds/dt=*/*.parquet"), 1)["rows"] == 900
+    assert run(write_job(tmp_path, paths=f"{bucket}/preds", where="dt > {date}"), 1)["rows"] == 600
+
+
 def test_a_job_file_may_itself_be_in_the_store(tmp_path, s3):
     write_day(s3, 1)
     write_bytes(f"{s3}/jobs/job.toml", read_bytes(write_job(tmp_path, paths="../preds/dt={date}")))

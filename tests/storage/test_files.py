@@ -33,6 +33,13 @@ def test_a_file_is_written_read_listed_and_deleted(root, name):
     assert read_bytes(location) is None
 
 
+def test_a_shallow_listing_has_the_subfolders(root):
+    for name in ("top/a", "top/b/c", "top/b/d", "top/e=1/f/g", "topmost/h"):
+        write_bytes(join(root, name), b"x")
+    listed = sorted((info.base_name, info.is_file) for info in list_folder(join(root, "top")))
+    assert listed == [("a", True), ("b", False), ("e=1", False)]
+
+
 def test_an_absent_folder_is_empty(root):
     assert list_folder(join(root, "absent")) == []
 
