@@ -5,6 +5,8 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
+from numba.core import cgutils
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.extending import intrinsic
@@ -66,9 +68,27 @@ def _binary(build: Callable[..., Any]) -> Any:
 def _choice(comparison: str) -> Any:
     # Without a case for NaN this is one instruction, and a running minimum or maximum can use vectors.
     flags = ["nnan", "nsz"]
-    return _binary(lambda ir, a, b: ir.select(ir.fcmp_ordered(comparison, a, b, flags=flags), a, b, flags=flags))
+    return _binary(lambda code, a, b: code.select(code.fcmp_ordered(comparison, a, b, flags=flags), a, b, flags=flags))
 
 
 lesser, greater = _choice("<"), _choice(">")
 # A subtraction that a summing kernel leaves where it stands: moved, it would lose the digits that it is there to keep.
-difference = _binary(lambda ir, a, b: ir.fsub(a, b, flags=["nsz"]))
+difference = _binary(lambda code, a, b: code.fsub(a, b, flags=["nsz"]))
+
+
+def _prefetch(_context: Any, table: Any, row: Any, column: Any) -> Any:
+    def build(context: Any, code: Any, signature: Any, arguments: Any) -> None:
+        place = [
+            context.cast(code, *given, numba.intp) for given in zip(arguments[1:], signature.args[1:], strict=True)
+        ]
+        cell = cgutils.get_item_pointer(
+            context, code, table, context.make_array(table)(context, code, arguments[0]), place
+        )
+        form = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        hint = cgutils.get_or_insert_function(code.module, form, "llvm.prefetch.p0")
+        code.call(hint, [code.bitcast(cell, cgutils.voidptr_t), *map(cgutils.int32_t, (1, 3, 1))])
+
+    return numba.void(table, row, column), build
+
+
+prefetch: Any = intrinsic(_prefetch)  # starts table[row, column] on its way into the cache

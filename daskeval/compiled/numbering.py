@@ -18,29 +18,40 @@ def mix(key: int) -> np.uint64:
 
 
 @kernel
-def _number(keys: np.ndarray, out: np.ndarray, slots: np.ndarray, known: np.ndarray, count: int) -> tuple[int, int]:
+def _number(
+    keys: np.ndarray, out: np.ndarray, page_bits: int, slots: np.ndarray, slot_bits: int, known: np.ndarray, count: int
+) -> tuple[int, int]:
     """Returns how many keys were numbered before `known` filled up, and how many it now holds."""
-    last = np.uint64(len(slots) - 1)
+    page_bits, spare_bits, one, last = (
+        page_bits & 63,
+        np.uint64(-slot_bits & 63),
+        np.uint64(1),
+        np.uint64(len(slots) - 1),
+    )
     for i in range(len(keys)):
-        key = keys[i]
-        slot = ((np.uint64(key ^ (key >> 32)) * _GOLDEN) >> np.uint64(32)) & last
-        while slots[slot, 1] and slots[slot, 0] != key:
-            slot = (slot + np.uint64(1)) & last
-        if not slots[slot, 1]:
-            if count == len(known):
+        key = keys[i] >> page_bits
+        slot = ((np.uint64(key) * _GOLDEN) >> spare_bits) << one
+        while slots[slot] != key or not slots[slot + one]:
+            if slots[slot + one]:
+                slot = (slot + one + one) & last
+            elif count == len(known):
                 return i, count
-            known[count] = key
-            count += 1
-            slots[slot, 0], slots[slot, 1] = key, count
-        out[i] = slots[slot, 1] - 1
+            else:
+                known[count] = key
+                count += 1
+                slots[slot], slots[slot + one] = key, count
+        out[i] = keys[i] + ((slots[slot + one] - 1 - key) << page_bits)
     return len(keys), count
 
 
 class Numbering:
-    """Call it with contiguous int64 keys to get their int32 numbers."""
+    """Call it with contiguous int64 keys to get their int32 numbers.
 
-    def __init__(self, capacity: int = 256) -> None:
-        self._count = 0
+    With `page_bits`, it numbers pages of neighbouring keys, and each key keeps its place in its page.
+    """
+
+    def __init__(self, capacity: int = 256, page_bits: int = 0) -> None:
+        self._count, self._page_bits = 0, page_bits
         self._allocate(1 << (max(capacity, 2) - 1).bit_length())
 
     def __len__(self) -> int:
@@ -48,21 +59,23 @@ class Numbering:
 
     @property
     def keys(self) -> np.ndarray:
-        """The key that has each number."""
+        """The key, or the page, that has each number."""
         return self._known[: self._count]
 
     def __call__(self, keys: np.ndarray) -> np.ndarray:
         numbers = np.empty(len(keys), np.int32)
         start = 0
         while True:
-            done, self._count = _number(keys[start:], numbers[start:], self._slots, self._known, self._count)
+            table = self._slots, self._slot_bits, self._known, self._count
+            done, self._count = _number(keys[start:], numbers[start:], self._page_bits, *table)
             start += done
             if start == len(keys):
                 return numbers
             known, self._count = self.keys, 0
             self._allocate(2 * len(known))
-            self(known)
+            self(known << self._page_bits)
 
     def _allocate(self, capacity: int) -> None:
         self._known = np.empty(capacity, np.int64)
-        self._slots = np.zeros((capacity * _SLOTS_PER_KEY, 2), np.int64)  # a key, and its number plus one
+        self._slot_bits = (capacity * _SLOTS_PER_KEY - 1).bit_length()
+        self._slots = np.zeros(2 << self._slot_bits, np.int64)  # pairs of a key, and its number plus one

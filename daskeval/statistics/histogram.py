@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from daskeval.compiled import Numbering, greater, inline, kernel, lesser
+from daskeval.compiled import Numbering, bits_of, greater, inline, kernel, lesser, prefetch
 from daskeval.statistics.contests import Contest, Entries
 from daskeval.statistics.ordering import rank_of
 from daskeval.statistics.predictions import Predictions
@@ -21,6 +21,8 @@ KEPT_WHOLE = 1 << 20
 _PAGES = 1 << 10
 _ONE_BIN = 63  # the shift that leaves nothing of a key
 _BLOCK = 1 << 16
+_SIGN = np.int64(-(2**63))
+_AHEAD = 24  # entries between asking for a cell and using it
 
 
 @dataclass(frozen=True)
@@ -123,8 +125,8 @@ def _smallest_shift(score: np.ndarray, least: int, page_bits: int, pages: int) -
     most = _ONE_BIN
     while least < most and pages:
         middle = (least + most) // 2
-        occupied = Numbering(pages)
-        keys = _keys(score, middle, page_bits)[0]
+        occupied = Numbering(pages, page_bits)
+        keys = _keys(score, middle)
         for start in range(0, len(keys), 4 * _PAGES):
             occupied(keys[start : start + 4 * _PAGES])
             if len(occupied) > pages:
@@ -138,7 +140,7 @@ class _Grid:
 
     def __init__(self, shift: int, page_bits: int, pages: int, width: int, counter: np.dtype, weighted: bool) -> None:
         self.shift, self.page_bits, self.width = shift, page_bits, width
-        self.pages = Numbering(pages + 1)
+        self.pages = Numbering(pages + 1, page_bits)
         bins = max(pages << page_bits, 1)
         self.extent = np.empty((bins, 2))
         self.extent[:, 0], self.extent[:, 1] = np.inf, -np.inf
@@ -146,11 +148,7 @@ class _Grid:
         self.weights = np.zeros((bins, width)) if weighted else None
 
     def bins_of(self, score: np.ndarray) -> np.ndarray:
-        page, within = _keys(score, self.shift, self.page_bits)
-        bins = self.pages(page)
-        bins <<= self.page_bits
-        bins |= within
-        return bins
+        return self.pages(_keys(score, self.shift))
 
     def absorb(self, state: State, bins: np.ndarray, tags: np.ndarray) -> None:
         _widen(bins, state["low"], state["high"], self.extent)
@@ -172,27 +170,25 @@ class _Grid:
         return state
 
 
-def _keys(score: np.ndarray, shift: int, page_bits: int) -> tuple[np.ndarray, np.ndarray]:
-    page, within = np.empty(len(score), np.int64), np.empty(len(score), np.int32)
-    _split_keys(score, shift, page_bits, page, within)
-    return page, within
+def _keys(score: np.ndarray, shift: int) -> np.ndarray:
+    keys = np.empty(len(score), np.int64)
+    _find_keys(score, shift, keys)
+    return keys
 
 
 @inline
-def _key(score: float) -> int:
+def _key(score: float) -> np.uint64:
     """63 bits in the scores' order, as fine near 1 as near 0: saturated probabilities crowd at both ends."""
-    below = rank_of(lesser(score, 0.5)) >> 1
-    near_one = (rank_of(0.5) - rank_of(lesser(greater(1.0 - score, 2.0**-54), 0.5))) >> 1
-    above = (rank_of(greater(score, 1.0)) - rank_of(1.0)) >> 1
-    return ((below + near_one + above) >> 1) + 2**61
+    below = np.uint64(rank_of(lesser(score, 0.5)) ^ _SIGN)
+    near_one = bits_of(0.5) - bits_of(lesser(greater(1.0 - score, 2.0**-54), 0.5))
+    above = bits_of(greater(score, 1.0)) - bits_of(1.0)
+    return (below >> np.uint64(2)) + (np.uint64(near_one + above) >> np.uint64(2))
 
 
 @kernel
-def _split_keys(score: np.ndarray, shift: int, page_bits: int, page: np.ndarray, within: np.ndarray) -> None:
+def _find_keys(score: np.ndarray, shift: int, keys: np.ndarray) -> None:
     for i in range(len(score)):
-        number = np.uint64(_key(np.float64(score[i]))) >> np.uint64(shift & 63)
-        page[i] = number >> np.uint64(page_bits & 63)
-        within[i] = np.int64(number) & ((1 << (page_bits & 63)) - 1)
+        keys[i] = _key(np.float64(score[i])) >> np.uint64(shift & 63)
 
 
 @kernel
@@ -206,6 +202,12 @@ def count_entries(
     weights: np.ndarray | None,
 ) -> None:
     for i in range(len(score)):
+        ahead = min(i + _AHEAD, len(score) - 1)
+        soon, soon_column = np.uint32(bins[np.uint64(ahead)]), np.uint32(tag[np.uint64(ahead)])
+        prefetch(extent, soon, 0)
+        prefetch(counts, soon, soon_column)
+        if weights is not None:
+            prefetch(weights, soon, soon_column)
         at, column, value = np.uint32(bins[i]), np.uint32(tag[i]), np.float64(score[i])
         extent[at, 0], extent[at, 1] = lesser(extent[at, 0], value), greater(extent[at, 1], value)
         counts[at, column] += 1

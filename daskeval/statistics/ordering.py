@@ -45,9 +45,9 @@ class Ordered(NamedTuple):
 
 def order_by_score(score: np.ndarray, group: np.ndarray, groups: int, payload: np.ndarray) -> Ordered:
     """Sort stably, carrying a float64 for each row."""
-    counts = np.zeros(groups)
+    counts = np.zeros(groups, np.int64)
     count_rows(group, counts)
-    bounds = np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+    bounds = np.concatenate([[0], np.cumsum(counts)])
     rows = len(score)
     ordered = Ordered(np.empty(rows, np.int64), np.empty(rows), bounds)
     _place_in_groups(score, group, payload, bounds.copy(), ordered.keys, ordered.payload)

@@ -20,6 +20,7 @@ SHAPES = {
     "clicks": lambda z, u: expit(1.4 * z - 2.5).astype(np.float32),
     "saturated": lambda z, u: expit(14 * z),
     "saturated float32": lambda z, u: expit(14 * z).astype(np.float32),
+    "crowded float32": lambda z, u: (0.25 + 2e-5 * z).astype(np.float32),
     "logits": lambda z, u: 30 * z,
     "few values": lambda z, u: expit(z).round(2),
     "narrow band": lambda z, u: np.where(u < 0.05, z * 1e30 ** (20 * (u % 0.05)), 0.3 + z * 1e-13),

@@ -24,7 +24,7 @@ def test_the_sort_agrees_with_numpy(pool, rows, groups):
 
 @given(SCORES)
 def test_histogram_keys_keep_the_order_of_scores(scores):
-    keys = _keys(np.sort([*scores, 0.0, 0.5, 1.0, np.nextafter(1, 0), np.nextafter(1, 2)]), 0, 0)[0]
+    keys = _keys(np.sort([*scores, 0.0, 0.5, 1.0, np.nextafter(1, 0), np.nextafter(1, 2)]), 0)
     assert (np.diff(keys) >= 0).all() and keys[0] >= 0
 
 

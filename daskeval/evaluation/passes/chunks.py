@@ -31,10 +31,10 @@ def chunks(batches: Iterable[Addressed], shards: int) -> Iterator[Chunk]:
 
 
 def _ordered(batches: list[Addressed], shards: int) -> Chunk:
-    sizes = np.zeros(shards)
+    sizes = np.zeros(shards, np.int64)
     for shard, _ in batches:
         count_rows(shard, sizes)
-    offsets = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+    offsets = np.concatenate([[0], np.cumsum(sizes)])
     ordered = {}
     for name in batches[0][1]:
         kind = np.result_type(*{columns[name].dtype for _, columns in batches})

@@ -77,6 +77,7 @@ class Passes:
                     [item for run in runs for item in run],
                     partial(_merge, merge, cache, whole),
                     title=title,
+                    runs=list(map(len, runs)) if len(runs) < len(self._packs) else None,
                 )
             except _FolderLost:
                 stored = set()
@@ -120,7 +121,7 @@ class Passes:
     def _folders(self) -> list[range]:
         if len(self._packs) > _MOST_PACKS_BY_FOLDER:
             return [range(at, at + 1) for at in range(len(self._packs))]
-        sizes = (len(list(run)) for _, run in groupby(range(len(self._packs))))
+        sizes = (len(list(run)) for _, run in groupby(pack.folder for pack in self._packs))
         return [range(*span) for span in pairwise(accumulate(sizes, initial=0))]
 
 

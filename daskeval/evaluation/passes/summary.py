@@ -100,7 +100,7 @@ def _merge_states(
         placed = [Placed(part.states[at], *own) for part, *own in zip(parts, places, class_places, strict=True)]
         states.append(slot.statistic.merge(placed, _shape(slot, len(slices[slot.slicing]), classes)))
     for at, (keys, places) in enumerate(zip(slices, slice_places, strict=True)):
-        rows = np.zeros(len(keys))
+        rows = np.zeros(len(keys), np.int64)
         for part, place in zip(parts, places, strict=True):
             rows[place] += part.slice_rows(at)
         states.append({"rows": rows})

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from daskeval.compiled import kernel, mix
+from daskeval.compiled.memory import reuse_freed_memory
 from daskeval.errors import InputError
 from daskeval.evaluation.reading.by import SliceKey
 from daskeval.evaluation.reading.interpreter import Interpreter
@@ -48,7 +49,7 @@ class RowReader:
         slices: Sequence[Any] = known or [None] * len(layout.slicings)
         self.slicers = [Slicer(by, layout.na_columns, keys) for by, keys in zip(layout.slicings, slices, strict=True)]
         self.rows = self.dropped = 0
-        self.slice_rows = [np.zeros(1) for _ in layout.slicings]
+        self.slice_rows = [np.zeros(1, np.int64) for _ in layout.slicings]
         self._weight = None if layout.weight is None else Column(layout.weight, Kind.NUMBER)
         self._unit, self._query = (
             None if name is None else Column(name, Kind.ID) for name in (layout.unit, layout.query)
@@ -57,6 +58,7 @@ class RowReader:
         self._required = list(dict.fromkeys([*self.interpreter.columns, *others]))
 
     def read(self, pack: Pack) -> Iterator[Rows]:
+        reuse_freed_memory()
         cuts = [cut.column for slicing in self._layout.slicings for cut in slicing.cuts]
         for batch in pack.read(list(dict.fromkeys([*self._required, *cuts]))):
             check_cancelled()
