@@ -62,6 +62,10 @@ class Block:
     notation: Notation | None = None  # None where values have types
     line_of: Callable[[str, str], int | None] | None = None  # finds a column's cell, for a message
 
+    def notation_of(self, name: str) -> Notation | None:
+        """None for a folder's key, which is the only dictionary beside a delimited file's cells."""
+        return None if self.notation is None or pa.types.is_dictionary(self.arrays[name].type) else self.notation
+
 
 class BadValue(Exception):
     """A column cannot be read as asked. Whoever knows the file and the column words the InputError."""

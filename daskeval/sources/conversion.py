@@ -18,6 +18,11 @@ from daskeval.sources.values.vectors import VectorReader
 from daskeval.sources.where import Condition, RowTest
 
 Reader = Callable[[pa.Array, Notation | None], Any]
+_STATEFUL: dict[Kind, Callable[[], Reader]] = {
+    Kind.CATEGORY: CategoryReader,
+    Kind.TIME: TimeReader,
+    Kind.VECTOR: VectorReader,
+}
 
 
 def _raw_numbers(array: pa.Array, notation: Notation | None) -> pa.Array:
@@ -35,11 +40,8 @@ def _raw(array: pa.Array, notation: Notation | None) -> pa.Array:
 
 
 def _reader(column: Column, is_numeric: bool) -> Reader:
-    if column.kind is Kind.CATEGORY:
-        return CategoryReader()
-    if column.kind in (Kind.TIME, Kind.VECTOR):
-        read = TimeReader() if column.kind is Kind.TIME else VectorReader()
-        return lambda array, _: read(array)
+    if column.kind in _STATEFUL:
+        return _STATEFUL[column.kind]()
     return {Kind.NUMBER: to_numbers, Kind.ID: to_ids, Kind.RAW: _raw_numbers if is_numeric else _raw}[column.kind]
 
 
@@ -56,6 +58,17 @@ class Converter:
             self.kinds.setdefault(column.name, set()).add(Kind.NUMBER if is_number else column.kind)
         for condition in where:
             self.kinds.setdefault(condition.column, set()).add(Kind.CATEGORY)
+        self._dates = [(column.name, read) for column, read in self._readers.items() if isinstance(read, TimeReader)]
+        self._dates += [(test.condition.column, test.times) for test in self._tests if test.times]
+
+    def start_file(self) -> None:
+        """That one file puts days before months says nothing of the next."""
+        for _, reader in self._dates:
+            reader.forget_order()
+
+    def may_join(self, block: Block) -> bool:
+        """Whether this block would be read alike among those of other files."""
+        return not any(is_text(block.arrays[name].type) for name, _ in self._dates)
 
     def __call__(self, block: Block, origin: str, start: int) -> Batch | None:
         """None if no row is left. `start` is the position of the file's first row."""
@@ -80,7 +93,7 @@ def _taken(array: pa.Array, rows: np.ndarray) -> pa.Array:
 
 def _applied(read: Reader, name: str, arrays: dict[str, pa.Array], block: Block, origin: str) -> Any:
     try:
-        return read(arrays[name], block.notation)
+        return read(arrays[name], block.notation_of(name))
     except BadValue as bad:
         line = block.line_of(name, bad.cell) if block.line_of and bad.cell else None
         raise InputError(f"{origin}{f', line {line:,}' if line else ''}: column {name!r} {bad}") from None

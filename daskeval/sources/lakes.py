@@ -1,6 +1,7 @@
 """Table formats, whose folders also hold old and uncommitted rows. Only their logs tell which count."""
 
 import json
+from typing import Any
 from urllib.parse import unquote
 
 from daskeval import storage
@@ -59,8 +60,13 @@ def _delta_files(folder: str, origin: str) -> set[str]:
     return locations
 
 
-def _has_deletion_vectors(table: object) -> bool:
-    return any(batch.num_rows for batch in table.deletion_vectors())  # type: ignore[attr-defined]
+def _has_deletion_vectors(table: Any) -> bool:
+    from deltalake.exceptions import DeltaError
+
+    try:
+        return any(batch.num_rows for batch in table.deletion_vectors())
+    except (DeltaError, AttributeError):  # one cannot be read, or this version of deltalake cannot tell
+        return True
 
 
 def _delta_options(folder: str) -> dict[str, str] | None:

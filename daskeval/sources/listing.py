@@ -57,6 +57,7 @@ class Listing:
         self._folders = Folders()
         self._found: dict[str, File] = {}  # by real path, so that a file that is reached twice counts once
         self._tables: dict[str, set[str] | None] = {}
+        self._walked: set[str] = set()  # the folders of tables
         self._matches = 0
         self.pruned: set[str] = set()  # the keys on which folders were left out
         for path in paths:
@@ -64,6 +65,18 @@ class Listing:
             if not self._add(path, among_others=len(paths) > 1) and self._matches == before:
                 raise NothingFound(f"{storage.redacted(path)} holds no data files. Check the path.")
         self.files = sorted(self._found.values())
+        self._check_tables()
+
+    def _check_tables(self) -> None:
+        """Within the folders that were searched, every file that a log lists must be there."""
+        if listed := set().union(*filter(None, self._tables.values())):
+            for location in sorted(listed - {file.location for file in self.files}):
+                folder = location.rpartition("/")[0]
+                above = (folder[: slash.start()] for slash in re.finditer("/|$", folder))
+                if not self._walked.isdisjoint(above) and self._admits(folder):
+                    raise InputError(
+                        f"{storage.redacted(location)} is missing from its table, though its log lists it. Restore it."
+                    )
 
     def _add(self, path: str, among_others: bool) -> bool:
         """Returns whether the path is a marker, as a shell's `folder/*` names beside the data."""
@@ -116,6 +129,8 @@ class Listing:
             self._add_entries(folder, iter(entries), self._live_files(folder), ())
 
     def _walk(self, folder: str, live: set[str] | None, above: tuple[str, ...]) -> None:
+        if live is not None:
+            self._walked.add(folder)
         entries = self._folders.entries(folder, deep=self._may_match is None)
         self._add_entries(folder, (e for e in entries if not _is_skipped(e.name, e.file is None)), live, above)
 
@@ -129,7 +144,9 @@ class Listing:
         for entry in entries:
             if entry.file is None:
                 subfolders.append(entry)
-            elif live is None or entry.file.location in live:
+            elif live is not None and entry.file.location not in live:
+                self._matches += 1
+            else:
                 location = entry.file.location
                 known_as = location if real == folder else f"{real}/{entry.name}"
                 self._keep(entry.file, os.path.realpath(location) if entry.is_link else known_as)

@@ -1,7 +1,7 @@
 """The packs of a data set of files."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
@@ -57,10 +57,11 @@ def _numeric(settings: Settings, names: tuple[str, ...]) -> frozenset[str]:
 
 def _holds_numbers(block: Block, name: str) -> bool:
     array = plain(block.arrays[name])
-    if is_text(array.type) and (not block.notation or any(_CODE.match(cell or "") for cell in array.to_pylist())):
+    notation = block.notation_of(name)
+    if is_text(array.type) and (not notation or any(_CODE.match(cell or "") for cell in array.to_pylist())):
         return False
     try:
-        to_numbers(array, block.notation)
+        to_numbers(array, notation)
     except BadValue as bad:
         return isinstance(bad, BadNotation)
     return True
@@ -100,10 +101,11 @@ class FilePack(Pack):
             if block.rows
         )
         last = None
-        for run in _runs(blocks) if joined and len(files) > 1 else ([each] for each in blocks):
+        for run in _runs(blocks, convert.may_join) if joined and len(files) > 1 else ([each] for each in blocks):
             file, block = run[0]
             if file is not last:
                 last, origin, start = file, file.origin, file.position()
+                convert.start_file()
             if len(run) == 1:
                 batch = convert(block, origin, start)
             else:
@@ -112,13 +114,15 @@ class FilePack(Pack):
                 yield batch
 
 
-def _runs(blocks: Iterator[tuple[File, Block]]) -> Iterator[list[tuple[File, Block]]]:
+def _runs(
+    blocks: Iterator[tuple[File, Block]], may_join: Callable[[Block], bool]
+) -> Iterator[list[tuple[File, Block]]]:
     """Consecutive blocks that are small and alike enough to be joined."""
     run: list[tuple[File, Block]] = []
     form, rows, size = None, 0, 0
     for file, block in blocks:
         types = [array.type for array in block.arrays.values()]
-        is_small = block.rows <= FEW_ROWS
+        is_small = block.rows <= FEW_ROWS and may_join(block)
         if run and (not is_small or form != (block.notation, list(block.arrays), types)):
             yield run
             run, rows, size = [], 0, 0

@@ -28,7 +28,7 @@ _COMPARE = {
     ">=": operator.ge,
 }
 _CONDITION = re.compile(r"""("[^"]+"|`[^`]+`|[^<>=!]+?)\s*(<=|>=|!=|<>|==|=|<|>)\s*(.*)""", re.DOTALL)
-_SECOND_CONDITION = re.compile(r"^[<>=!]|\s(and|or|&&?|\|\|?)\s.*[<>=]|['\"]\s+(and|or)\s", re.IGNORECASE | re.DOTALL)
+_SECOND_CONDITION = re.compile(r"^[=!]|[<>]|\s(and|or|&&?|\|\|?)\s.*=|['\"]\s+(and|or)\s", re.IGNORECASE | re.DOTALL)
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
 _CODE = re.compile(r"[-+]?0\d")  # 007 is not 7
 _BOOLEANS = {"true": "1", "false": "0"}
@@ -79,7 +79,7 @@ class RowTest:
         self._time = None
         with suppress(BadValue):
             self._time = None if condition.value in MISSING else DateParser()([condition.value])[0]
-        self._times = TimeReader()
+        self.times = None if self._time is None else TimeReader()
         self._categories, self._verdicts = CategoryReader(), np.zeros(0, bool)
 
     def __call__(self, array: pa.Array, notation: Notation | None = None) -> np.ndarray:
@@ -113,9 +113,9 @@ class RowTest:
             return self._compare(values, float(self._number)) & (values == values)
 
     def _as_times(self, array: pa.Array) -> np.ndarray:
-        if self._time is None:
+        if self.times is None:
             raise self._refuse("dates like 2027-01-31")
-        times = self._times(array)
+        times = self.times(array)
         return self._compare(times, self._time) & (times != NO_TIME)
 
     def _as_texts(self, array: pa.Array, notation: Notation | None) -> np.ndarray:

@@ -9,17 +9,17 @@ from daskeval.errors import InputError
 from daskeval.sources import Column, Kind, open_source
 
 
-def batches(source, columns, **options):
+def batches(source, columns, joined=False, **options):
     opened = open_source(source, names=[column.name for column in columns], **options)
     for pack in opened.packs():
-        yield from (pack if pack.upstream is not None else pickle.loads(pickle.dumps(pack))).read(columns)
+        yield from (pack if pack.upstream is not None else pickle.loads(pickle.dumps(pack))).read(columns, joined)
 
 
-def read(source, where=(), encoding="utf-8", columns=None, **kinds):
+def read(source, where=(), encoding="utf-8", columns=None, joined=False, **kinds):
     """read(path, y="category") gives {"y": [...]}, with None for NaN."""
     wanted = [Column(name, Kind(kind)) for name, kind in (columns or kinds).items()]
     found = {column.name: [] for column in wanted}
-    for batch in batches(source, wanted, where=where, encoding=encoding):
+    for batch in batches(source, wanted, joined, where=where, encoding=encoding):
         for column, values in batch.columns.items():
             listed = _listed(column.kind, values)
             assert len(listed) == batch.rows > 0

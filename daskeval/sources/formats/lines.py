@@ -112,8 +112,8 @@ class Text:
     ) -> Iterator[tuple[Chunk, S]]:
         """The requested part, a chunk at a time, with what `split` makes of each.
 
-        A chunk starts with a row and stops at a multiple of `step`; what lies past the `end` of its last whole row opens
-        the next one. `guess_last_row` finds such an end in data that starts anywhere, or returns None if it cannot.
+        A chunk starts with a row and stops at a multiple of `step`. What lies past the `end` of its last whole row
+        opens the next. `guess_last_row` finds such an end in data that starts anywhere, or returns None if it cannot.
         """
         request = self._request
         parts = request.parts if self._is_splittable else 1

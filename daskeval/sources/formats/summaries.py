@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 
 from daskeval.sources.values.spelling import MISSING
 
@@ -125,7 +124,10 @@ def _is_near(shown: float, exact: float) -> bool:
 
 
 def _value(cell: str, mark: str) -> float | None:
-    with suppress(ValueError):
+    if not cell[-1:].isdigit():
+        return None
+    try:
         value = float(cell.replace(".", "").replace(",", ".") if mark == "," else cell.replace(",", ""))
-        return value if math.isfinite(value) else None
-    return None
+    except ValueError:
+        return None
+    return value if math.isfinite(value) else None

@@ -101,11 +101,10 @@ class CategoryReader:
         self._known: dict[tuple[pa.DataType, Notation | None], _Known] = {}
         self._dictionary: pa.Array | None = None
         self._dictionary_keys = self._dictionary_codes = np.empty(0, np.int32)
-        self._dictionary_notation: Notation | None = None
 
     def __call__(self, array: pa.Array, notation: Notation | None = None) -> Categories:
         if pa.types.is_dictionary(array.type):
-            return Categories(self._from_dictionary(array, notation), self.values)
+            return Categories(self._from_dictionary(array), self.values)
         array = plain(array)
         codes = self._from_small_integers(array)
         return Categories(self._from_keys(_keys(array), array, None, notation) if codes is None else codes, self.values)
@@ -152,17 +151,17 @@ class CategoryReader:
             known.codes = np.concatenate([known.codes, codes])
         return numbers if known.numbers_are_codes else known.codes.take(numbers)
 
-    def _from_dictionary(self, array: pa.DictionaryArray, notation: Notation | None) -> np.ndarray:
+    def _from_dictionary(self, array: pa.DictionaryArray) -> np.ndarray:
         dictionary = array.dictionary
-        if self._dictionary is None or notation != self._dictionary_notation or not dictionary.equals(self._dictionary):
-            self._dictionary, self._dictionary_notation = dictionary, notation
+        if self._dictionary is None or not dictionary.equals(self._dictionary):
+            self._dictionary = dictionary
             self._entries = pa.concat_arrays([entries := plain(dictionary), pa.nulls(1, entries.type)])
             self._dictionary_keys = _keys(self._entries)
             self._dictionary_codes = np.full(len(self._entries), _UNSEEN, np.int32)
         indices = filled(stored(array.indices).astype(np.int32, copy=False), array, len(dictionary))
 
         def codes_of(rows: np.ndarray) -> np.ndarray:
-            return self._from_keys(self._dictionary_keys[indices[rows]], self._entries, indices[rows], notation)
+            return self._from_keys(self._dictionary_keys[indices[rows]], self._entries, indices[rows], None)
 
         codes = _through_table(indices, 0, self._dictionary_codes, codes_of)
         if codes is None:

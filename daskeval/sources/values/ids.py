@@ -11,7 +11,7 @@ from daskeval.sources.values.hashing import hash_texts, text_parts
 from daskeval.sources.values.spelling import MISSING
 
 _MINUS, _POINT, _ZERO = b"-.0"
-_MOST_DIGITS = 20
+_TOO_LARGE = 1.8446744073709e19  # safely under 2^64
 
 
 @kernel
@@ -30,11 +30,11 @@ def _rehash_integers(offsets: np.ndarray, data: np.ndarray, hashes: np.ndarray) 
             continue
         sign = -1 if data[at] == _MINUS else 1
         at += sign < 0
-        first, value = at, 0
+        first, value, size = at, 0, 0.0
         while at < end and 0 <= data[at] - _ZERO <= 9:
-            value = value * 10 + (data[at] - _ZERO)
+            value, size = value * 10 + (data[at] - _ZERO), size * 10 + (data[at] - _ZERO)
             at += 1
-        if not 0 < at - first <= _MOST_DIGITS or (at - first > 1 and data[first] == _ZERO):
+        if at == first or size >= _TOO_LARGE or (at - first > 1 and data[first] == _ZERO):
             continue
         if at + 1 < end and data[at] == _POINT:
             at += 1
@@ -48,7 +48,7 @@ def _rehash_integers(offsets: np.ndarray, data: np.ndarray, hashes: np.ndarray) 
 
 def to_ids(array: pa.Array, notation: Notation | None = None) -> np.ndarray:
     if pa.types.is_dictionary(array.type) and 0 < len(array.dictionary) <= len(array):
-        ids = to_ids(array.dictionary, notation).take(stored(array.indices), mode="clip")
+        ids = to_ids(array.dictionary).take(stored(array.indices), mode="clip")
         return filled(ids, array, NO_ID)
     array = plain(array)
     kind = array.type
@@ -64,9 +64,9 @@ def to_ids(array: pa.Array, notation: Notation | None = None) -> np.ndarray:
         return ids
     if pa.types.is_nested(kind):
         raise BadValue(f"holds {kind}, where one id a row is needed. Name a column of numbers or text.")
-    distinct = array.dictionary_encode(null_encoding="encode") if kind != pa.null() else None
-    if distinct is None:
+    if array.null_count == len(array):
         return np.full(len(array), NO_ID)
+    distinct = array.dictionary_encode(null_encoding="encode")
     return _from_spellings(distinct.dictionary, np.arange(len(distinct.dictionary)))[stored(distinct.indices)]
 
 

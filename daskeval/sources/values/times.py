@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 
-from daskeval.sources.batches import NO_TIME, BadValue
+from daskeval.sources.batches import NO_TIME, BadValue, Notation
 from daskeval.sources.values.buffers import filled, is_numeric, is_text, plain, stored
 from daskeval.sources.values.dates import DateParser, from_number
 
@@ -29,7 +29,10 @@ class TimeReader:
     def __init__(self) -> None:
         self._parser = DateParser()
 
-    def __call__(self, array: pa.Array) -> np.ndarray:
+    def forget_order(self) -> None:
+        self._parser = DateParser()
+
+    def __call__(self, array: pa.Array, _notation: Notation | None = None) -> np.ndarray:
         if pa.types.is_dictionary(array.type) and len(array.dictionary) == 1:  # a folder's key
             return filled(self(array.dictionary).repeat(len(array)), array, NO_TIME)
         array = plain(array)

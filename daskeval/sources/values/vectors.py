@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from daskeval.sources.batches import BadValue
+from daskeval.sources.batches import BadValue, Notation
 from daskeval.sources.values.buffers import filled, is_text, plain, present, read_only, stored
 from daskeval.sources.values.numbers import to_numbers
 
@@ -30,7 +30,7 @@ class VectorReader:
     def __init__(self) -> None:
         self._width: int | None = None
 
-    def __call__(self, array: pa.Array) -> np.ndarray:
+    def __call__(self, array: pa.Array, _notation: Notation | None = None) -> np.ndarray:
         array = plain(array)
         if is_text(array.type):
             array = split_lists(array)

@@ -1,0 +1,17 @@
+import pytest
+
+from daskeval.sources import packing
+from daskeval.sources.formats import lines
+
+
+@pytest.fixture
+def cut_small(monkeypatch):
+    """Makes a file of a few kilobytes span many chunks and many packs."""
+
+    def cut(chunk=256, pack=600, look_back=200):
+        monkeypatch.setattr(lines, "CHUNK", chunk)
+        monkeypatch.setattr(lines, "HEAD", 64)
+        monkeypatch.setattr(lines, "_LOOK_BACK", look_back)
+        monkeypatch.setattr(packing, "_PACK_SIZES", (pack,))
+
+    return cut

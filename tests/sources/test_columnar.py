@@ -1,0 +1,211 @@
+from datetime import date
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from daskeval.sources import Column, Kind, open_source, packing
+from daskeval.sources.formats import pages, parquet
+from tests.sources.reading import batches, read, refusal, write
+
+SPARK = pa.struct(
+    {"type": pa.int8(), "size": pa.int32(), "indices": pa.list_(pa.int32()), "values": pa.list_(pa.float64())}
+)
+
+
+def save(path, columns, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table(columns), path, **options)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("array", "numbers", "texts"),
+    [
+        (pa.array(np.float16([0.5, 1, np.nan])), [0.5, 1, None], ["0.5", "1", None]),
+        (pa.array([0.1, -0.0, None], pa.float32()), [float(np.float32(0.1)), 0, None], ["0.1", "0", None]),
+        (pa.array([Decimal("0.70"), Decimal("10.00"), None]), [0.7, 10, None], ["0.7", "10", None]),
+        (pa.array([True, False, None]), [1, 0, None], ["true", "false", None]),
+        (pa.array([-129, 5, None], pa.int16()), [-129, 5, None], ["-129", "5", None]),
+        (pa.array([-129, 5, 5], pa.int64()), [-129, 5, 5], ["-129", "5", "5"]),
+        (pa.array([255, 0, None], pa.uint8()), [255, 0, None], ["255", "0", None]),
+        (pa.array([2**64 - 1, 0, 1], pa.uint64()), [2.0**64, 0, 1], [str(2**64 - 1), "0", "1"]),
+        (pa.array(["1.0", "", None]), [1, None, None], ["1.0", None, None]),
+        (pa.array([b"2", b"3", None]), [2, 3, None], ["2", "3", None]),
+        (pa.array(["2", None, "2"]).dictionary_encode(), [2, None, 2], ["2", None, "2"]),
+        (pa.nulls(3), [None] * 3, [None] * 3),
+        (pa.nulls(3, pa.string()), [None] * 3, [None] * 3),
+    ],
+    ids=lambda value: str(getattr(value, "type", "")),
+)
+def test_types(tmp_path, array, numbers, texts):
+    shifted = pa.concat_arrays([array, array])[3:]
+    for source in (save(tmp_path / "a.parquet", {"x": array}), pa.table({"x": shifted})):
+        assert read(source, x="number")["x"] == numbers
+        assert read(source, x="category")["x"] == texts
+
+
+def test_dates_as_slices(tmp_path):
+    columns = {"d": [date(2027, 1, 31), None], "t": pa.array([86_400 * 10**9, 10**9], pa.timestamp("ns", "Asia/Tokyo"))}
+    expected = {"d": ["2027-01-31", None], "t": ["1970-01-02", "1970-01-01 00:00:01"]}
+    assert read(save(tmp_path / "a.pq", columns), d="category", t="category") == expected
+
+
+def test_values_are_listed_once_in_order_of_appearance_whatever_the_dictionaries(tmp_path):
+    labels = ["b"] * 5000 + ["a", None] * 5000 + ["c", "b"] * 5000
+    save(tmp_path / "a.parquet", {"y": labels}, row_group_size=9000)
+    save(tmp_path / "b.parquet", {"y": pa.DictionaryArray.from_arrays([2, 1], ["unused", "a", "7"])})
+    save(tmp_path / "c.parquet", {"y": [7.0, 8]})
+    assert read(tmp_path, y="category")["y"] == [*labels, "7", "a", "7", "8"]
+    *_, last = batches(tmp_path, [Column("y", Kind.CATEGORY)])
+    assert last.columns[Column("y", Kind.CATEGORY)].values == ["b", "a", None, "c", "7", "8"]
+
+
+def test_many_distinct_values(tmp_path):
+    numbers = np.random.default_rng(0).integers(0, 50_000, 150_000)
+    texts = list(map(str, numbers))
+    assert read(save(tmp_path / "a.parquet", {"n": numbers, "t": texts}), n="category", t="category") == {
+        "n": texts,
+        "t": texts,
+    }
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [pa.list_(pa.float32()), pa.large_list(pa.float64()), pa.list_(pa.float32(), 2), pa.list_view(pa.float32())],
+    ids=str,
+)
+def test_lists(tmp_path, kind):
+    table = pa.table({"v": pa.array([[9, 9], [0.25, 0.75], None, [None, 1]], kind)})
+    with pa.ipc.new_file(tmp_path / "a.arrow", table.schema) as file:
+        file.write_table(table[1:])
+    for source in (table[1:], tmp_path / "a.arrow"):
+        assert open_source(source, names=["v"]).is_vector("v")
+        assert read(source, v="vector")["v"] == [[0.25, 0.75], [None, None], [None, 1]]
+
+
+def test_lists_of_two_lengths_are_refused(tmp_path):
+    assert "lists of 2 and of 1" in refusal(
+        save(tmp_path / "a.parquet", {"v": [[1.0, 2], [3.0], [4.0, 5, 6]]}), v="vector"
+    )
+
+
+def test_wide_lists_come_in_short_batches(tmp_path):
+    path = save(tmp_path / "a.parquet", {"v": pa.FixedSizeListArray.from_arrays(np.zeros(2_000_000, "f4"), 1000)})
+    sizes = [batch.rows for batch in batches(path, [Column("v", Kind.VECTOR)])]
+    assert sum(sizes) == 2000 and max(sizes) <= 1000
+
+
+def test_spark_vectors(tmp_path):
+    rows = [{"type": 0, "size": 3, "indices": [0, 2], "values": [0.25, 0.75]}, None, {"type": 1, "values": [1, 2, 3]}]
+    path = save(tmp_path / "a.parquet", {"v": pa.array(rows, SPARK)})
+    assert read(path, v="vector")["v"] == [[0.25, 0, 0.75], [None] * 3, [1, 2, 3]]
+    rows[0]["indices"] = [0, 3]
+    assert "sparse" in refusal(pa.table({"v": pa.array(rows, SPARK)}), v="vector")
+
+
+def test_nested_fields(tmp_path):
+    columns = {"m": [{"a": {"s": 0.5}, "t": "x"}, None, {"a": None, "t": "z"}], "m.u": [1, 2, 3]}
+    for source in (save(tmp_path / "a.parquet", columns), pa.table(columns)):
+        assert open_source(source, names=[]).columns == ["m.a.s", "m.t", "m.u"]
+        found = read(source, columns={"m.a.s": "number", "m.t": "category", "m.u": "number"})
+        assert found == {"m.a.s": [0.5, None, None], "m.t": ["x", None, "z"], "m.u": [1, 2, 3]}
+
+
+@pytest.mark.parametrize("joined", [False, True])
+def test_parts_may_differ_in_types_order_and_name_or_be_empty(tmp_path, joined):
+    save(tmp_path / "0", {"other": pa.array([], pa.int8()), "y": pa.array([], pa.null()), "s": pa.array([], pa.null())})
+    save(tmp_path / "1.pq", {"y": [True], "s": np.float32([0.5])})
+    save(tmp_path / "2.snappy.parquet", {"s": [2], "y": ["x"]})
+    save(tmp_path / "3", {"y": ["z"], "s": [3]})
+    save(tmp_path / "4", {"s": [4], "y": ["x"]})
+    write(tmp_path / "5", "")
+    assert read(tmp_path, joined=joined, y="category", s="number") == {
+        "y": ["true", "x", "z", "x"],
+        "s": [0.5, 2, 3, 4],
+    }
+
+
+def test_small_files_share_a_batch_when_asked(tmp_path):
+    for part in range(20):
+        save(tmp_path / f"{part:02}.parquet", {"s": [part]})
+    (batch,) = batches(tmp_path, [Column("s", Kind.NUMBER)], joined=True)
+    assert batch.columns[Column("s", Kind.NUMBER)].tolist() == list(range(20))
+
+
+@pytest.mark.parametrize("new", [pa.ipc.new_file, pa.ipc.new_stream])
+@pytest.mark.parametrize("name", ["a.arrow", "a"])
+def test_arrow_ipc_whole_and_split(tmp_path, cut_small, new, name):
+    table = pa.table({"t": ["x"] * 500, "y": pa.array(["a", "b"] * 250).dictionary_encode(), "s": np.arange(500)})
+    with new(tmp_path / name, table.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as file:
+        file.write_table(table, 70)
+    expected = {"y": ["a", "b"] * 250, "s": list(range(500))}
+    assert read(tmp_path, y="category", s="number") == expected
+    cut_small()
+    assert read(tmp_path, y="category", s="number") == expected
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("compression", ["none", "zstd"])
+def test_a_giant_row_group_is_shared_out_by_pages(tmp_path, monkeypatch, version, compression):
+    random, rows = np.random.default_rng(0), 30_000
+    columns = {
+        "list": [[1]] * rows,
+        "y": pa.array(random.choice(["a", "b", "c"], rows), mask=random.random(rows) < 0.1),
+        "s": pa.array(random.random(rows), mask=random.random(rows) < 0.1),
+        "b": random.random(rows) < 0.5,
+        "t": pa.array(random.integers(0, 10**12, rows), pa.timestamp("ms", "UTC")),
+    }
+    options = {
+        "data_page_size": 3000,
+        "write_batch_size": 100,
+        "dictionary_pagesize_limit": 20_000,
+        "write_page_checksum": True,
+    }
+    path = save(
+        tmp_path / "a.parquet",
+        columns,
+        row_group_size=20_000,
+        data_page_version=version,
+        compression=compression,
+        **options,
+    )
+    kinds = {"y": "category", "s": "number", "b": "category", "t": "time"}
+    expected = read(path, **kinds)
+    monkeypatch.setattr(packing, "_PACK_SIZES", (100_000,))
+    monkeypatch.setattr(parquet, "GIANT_GROUP", 1000)
+    monkeypatch.setattr(pages, "_RUN_ROWS", 3000)
+    packs = open_source(path, names=[]).packs()
+    shares = [sum(batch.rows for batch in pack.read([Column("s", Kind.NUMBER)])) for pack in packs]
+    assert len(packs) > 2 and set(shares) == {rows // len(packs)}
+    assert read(path, **kinds) == expected
+    assert len(read(path, list="vector")["list"]) == rows
+
+
+def test_a_flipped_bit_is_caught_by_the_page_checksum(tmp_path):
+    path = save(tmp_path / "a.parquet", {"s": np.arange(1000.0)}, compression="none", write_page_checksum=True)
+    data = bytearray(path.read_bytes())
+    data[500] ^= 1
+    assert "a.parquet is damaged" in refusal(write(path, bytes(data)), s="number")
+
+
+@pytest.mark.parametrize("size", [0, 3, -20])
+def test_a_file_that_is_cut_short_is_refused(tmp_path, size):
+    save(tmp_path / "a.parquet", {"s": [1]})
+    write(tmp_path / "b.parquet", (tmp_path / "a.parquet").read_bytes()[:size])
+    assert "b.parquet" in refusal(tmp_path, s="number")
+
+
+def test_a_column_that_a_later_file_lacks_or_has_twice_is_named(tmp_path):
+    save(tmp_path / "a.parquet", {"score": [1]})
+    save(tmp_path / "b.parquet", {"scores": [1]})
+    assert "b.parquet has no column 'score'. Did you mean 'scores'?" in refusal(tmp_path, score="number")
+    pq.write_table(pa.table([[1], [2]], ["score", "score"]), tmp_path / "b.parquet")
+    assert "more than once" in refusal(tmp_path, score="number")
+
+
+@pytest.mark.parametrize("kind", ["number", "category", "id", "time"])
+def test_a_list_where_one_value_is_needed_is_refused(kind):
+    assert "column 'v' holds list" in refusal(pa.table({"v": [[1]]}), v=kind)

@@ -1,0 +1,239 @@
+import bz2
+import gzip
+import zipfile
+
+import pyarrow as pa
+import pytest
+
+from daskeval.sources import Column, Kind, open_source
+from tests.sources.reading import read, refusal, write
+
+KINDS = {"y": "category", "s": "number"}
+EXPECTED = {"y": ["0", "0", "1", "1"], "s": [0.1, 0.4, 0.35, 0.8]}
+CLEAN = "y,s\n0,0.1\n0,0.4\n1,0.35\n1,0.8\n"
+
+FORMS = {
+    "clean": CLEAN,
+    "no last line end": CLEAN[:-1],
+    "bom": "\ufeff" + CLEAN,
+    "windows line ends": CLEAN.replace("\n", "\r\n"),
+    "mac line ends": CLEAN.replace("\n", "\r"),
+    "doubled returns": CLEAN.replace("\n", "\r\r\n"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", " | "),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs and decimal commas": CLEAN.replace(",", "\t").replace(".", ","),
+    "quoted decimal commas": 'y,s\n"0,0","0,1"\n0,"0,4"\n"1,0","0,35"\n1,"0,8"\n',
+    "excel's hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "titles": 'Scores, by "model\n,\ny\n\n' + CLEAN,
+    "a comment that lists the columns": "# columns: id,y,s\n" + CLEAN,
+    "numpy": "# y,s\n0.000000e+00,1.000000e-01\n0.000000e+00,0.4\n1.000000e+00,0.35\n1.000000e+00,0.8\n",
+    "blank rows": 'y,s\n\n,\n0,0.1\n  \n0,0.4\n , \n1,0.35\n,,,,\n1,0.8\n"",""\n\n\x1a',
+    "padding and case": " Y ,\tS\n 0 , 0.1\n0,0.4 \n1,\t0.35\n1, 0.8\n",
+    "all quoted, after spaces": '"y", "s"\n"0", "0.1"\n"0", "0.4" \n" 1", "0.35"\n"1", "0.8"\n',
+    "pandas index": ",y,s\n0,0.0,0.1\n1,0.0,0.4\n2,1.0,0.35\n3,1.0,0.8\n",
+    "r row names": '"y"\t"s"\n"1"\t0\t0.1\n"2"\t0\t0.4\n"3"\t1\t0.35\n"4"\t1\t0.8\n',
+    "separators end the rows": "y,s\n0,0.1,\n0,0.4,\n1,0.35,\n1,0.8,\n",
+    "a separator ends the header": CLEAN.replace("s\n", "s,\n"),
+    "line breaks in quotes": '"a\nnote",y,s\n"a\n1,0.9\n",0,0.1\n"""",0,0.4\n5" disk,1,0.35\n"a" b,1,0.8\n',
+    "spark's escapes": 'y,t,s\n0,"say \\"hi\\", ok",0.1\n0,"\\"",0.4\n1,"c:\\\\",0.35\n1,,0.8\n',
+    "a backslash ends a cell": 'y,t,s\n0,"c:\\",0.1\n0,,0.4\n1,,0.35\n1,,0.8\n',
+    "a duplicate that is not wanted": "t,y,s,t\n,0,0.1,\n,0,0.4,\n,1,0.35,\n,1,0.8,\n",
+    "percentages": "y,s\n0,10%\n0,40 %\n1,35.0%\n1,+.8\n",
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_reads_as_the_clean_one(tmp_path, form):
+    assert read(write(tmp_path / "a.csv", FORMS[form]), **KINDS) == EXPECTED
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.CSV.GZIP", "a.tsv.zst", "a.csv.bz2", "part-0.gz", "part-0", "a.csv"])
+def test_compressed(tmp_path, name):
+    compress = {"zst": lambda data: pa.compress(data, "zstd", asbytes=True), "bz2": bz2.compress}
+    data = compress.get(name[-3:], gzip.compress)(CLEAN.encode())
+    assert read(write(tmp_path / name, data), **KINDS) == EXPECTED
+
+
+def test_every_member_of_a_gzip_file_is_read(tmp_path):
+    data = gzip.compress(CLEAN[:10].encode()) + gzip.compress(CLEAN[10:].encode())
+    assert read(write(tmp_path / "a.csv.gz", data), **KINDS) == EXPECTED
+
+
+def test_a_gzip_file_that_is_cut_short_is_refused(tmp_path):
+    assert "cut short" in refusal(
+        write(tmp_path / "a.csv.gz", gzip.compress(CLEAN.encode() + b"1,0\n" * 999)[:-12]), **KINDS
+    )
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252", "gb18030"])
+def test_other_encodings_need_the_option(tmp_path, encoding):
+    path = write(tmp_path / "a.csv", "y,s\né,1\n", encoding)
+    assert read(path, encoding=encoding, **KINDS) == {"y": ["é"], "s": [1]}
+    assert "--encoding" in refusal(path, **KINDS)
+
+
+def test_undecodable_text_far_into_a_file_names_the_option(tmp_path):
+    assert "--encoding" in refusal(write(tmp_path / "a.csv", "y,s\n" + "a,1\n" * 400_000 + "é,1\n", "cp1252"), **KINDS)
+
+
+def test_an_unknown_encoding_is_refused(tmp_path):
+    assert "--encoding 'klingon'" in refusal(write(tmp_path / "a.csv", CLEAN), encoding="klingon", **KINDS)
+
+
+def test_labels_keep_their_spelling_unless_they_are_plainly_one_value(tmp_path):
+    cells = ["TRUE", "True", "false", "1.0", "-0.0", "007", "1.10", "NA", "None", "", "Cat", "cat", "猫", '"a ""b"""']
+    path = write(tmp_path / "a.csv", "s,y\n" + "".join(f"1,{cell}\n" for cell in cells))
+    expected = ["true", "true", "false", "1", "0", "007", "1.10", "NA", "None", None, "Cat", "cat", "猫", 'a "b"']
+    assert read(path, y="category")["y"] == expected
+
+
+@pytest.mark.parametrize(
+    ("separator", "cells", "expected"),
+    [
+        (",", ["NA", "", "nan", "#N/A", "NULL", "1e3", "-inf"], [None] * 5 + [1000, float("-inf")]),
+        (",", ["TRUE", "false", "\N{MINUS SIGN}2"], [1, 0, -2]),
+        (",", ["1,234.5", "1,000", "2"], [1234.5, 1000, 2]),
+        (",", ["1,234,567", "1,000"], [1234567, 1000]),
+        (",", ["1.234", "2"], [1.234, 2]),
+        (";", ["1,234", "NA"], [1.234, None]),
+        (";", ["1.234,5", "1.000", "1 000,5"], [1234.5, 1000, 1000.5]),
+        (";", ["1.234", "0.5"], [1.234, 0.5]),
+        ("\t", ["1,234", "0,5"], [1.234, 0.5]),
+    ],
+)
+def test_numbers(tmp_path, separator, cells, expected):
+    path = write(tmp_path / "a.csv", f"y{separator}s\n" + "".join(f'a{separator}"{cell}"\n' for cell in cells))
+    assert read(path, s="number")["s"] == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ('y,s\n0,"1,234"\n1,5\n', ["line 2", "'1,234'", "thousands"]),
+        ("y;s\n0;5\n1;1.234\n", ["line 3", "'1.234'", "thousands"]),
+        ("y;s\n0;0,5\n1;0.25\n", ["decimal points", "decimal commas"]),
+        ("y,s\n0,0.1\n\n1,high\n", ["line 4", "column 's'", "'high'"]),
+        ("y,s\n0,0,1\n1,0,8\n", ["line 2", "3 cells"]),
+        ("y,s,t\n0,0.1,a\n1,0.", ["line 3", "2 cells", "cut short"]),
+        ("y,s\r\n0,0.1\r\n# a note\r\n1,0.2\r\n", ["line 3", "'# a note'"]),
+        ('y,s,t\n0,0.1,a\n0,0.1,"a\n1,0.9,b\n', ["line 3", "quote"]),
+        ('y,s,t\n0,0.1,"a\n1,0.9,b\n1,0.2,"c\n', ["line 2", "quote"]),
+        ('y,s,t\n0,0.1,"a\n1,0.9,"b"\n', ["line 2", "quote"]),
+        ("y,s,s\n0,0.1,0.2\n", ["'s'", "more than once"]),
+        ("Y,y ,S,s2,\u0053\n0,0,0.1,0.2,1\n", ["'s'", "more than once"]),
+        (CLEAN + "\ufeff" + CLEAN, ["line 6", "header appears again"]),
+        ("title\n\ny,ss\n0,1\n", ["no column 's'", "Did you mean 'ss'"]),
+        ("y s\n0 1\n", ["no header", "separated by"]),
+        ("", ["empty"]),
+    ],
+)
+def test_refusals_name_the_file_the_line_and_the_cause(tmp_path, content, words):
+    message = refusal(write(tmp_path / "a.csv", content), **KINDS)
+    assert all(word in message for word in ["a.csv", *words]), message
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN + "Total,123.4\n",
+        CLEAN + "TOTAL:,1.65\n,\n\n",
+        CLEAN + "Average,0.4125\n",
+        CLEAN + "合计,1.65\n",
+        CLEAN + "Yhteensä,1.65\n",
+        CLEAN + ",1.65\n",
+        CLEAN.replace("1,0.35", "Subtotal,0.5\n1,0.35") + "1,0.1\n" * 20,
+        "y,s\ncat,0.1\ndog,0.2\nTotal,123.4\n",
+        "y,s\ncat,0.1\ndog,0.2\nGrand Total,0.3\nExported on Monday\n",
+        "y,s\ncat,0.1\ndog,0.2\nMean,0.15\n",
+        "y,s\nTotal,0.6\ncat,0.1\ndog,0.2\ncat,0.3\n",
+        "id,y,s\na,1,0.1\nb,1,0.2\nc,0,0.3\nTotal,2,0.6\n",
+        "id,y,s\na,1,0.1\nb,1,0.2\nc,0,0.3\n,2,0.6\n",
+        "y,s,id\n1,0.1,a\n1,0.2,b\n,0.3,Sum\n",
+        "y;s\n0;0,1\n1;0,25\nGesamt;0,35\n",
+        "y,s\n" + "1.5,2.25\n2.5,1.5\n" * 4 + "1.5,0.5\n17.5,15.5\n",
+        pytest.param("y,s\n" + "cat,0.5\n" * 300_000 + "Total,150000\n", id="long"),
+        pytest.param("y,s\n" + "cat,0.5\n" * 300_000 + ",150000\n", id="long, unnamed"),
+    ],
+)
+def test_a_totals_row_is_named(tmp_path, content):
+    assert "totals row" in refusal(write(tmp_path / "a.csv", content), **KINDS)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "y,s\n-,%\n0,0.1\n1,0.2\n",
+        "y,s,t\n,,kg\n0,0.1,5\n1,0.2,6\n",
+        "y,s\n\nclass,probability\ncat,0.1\ndog,0.2\n",
+        "y,s\n(class),(class)\ncat,dog\ndog,dog\n",
+    ],
+)
+def test_a_units_row_is_named(tmp_path, content):
+    assert "units row" in refusal(write(tmp_path / "a.csv", content), y="category", s="category")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "y,s\ntotal,0.9\npartial,0.2\npartial,0.3\ntotal,0.5\n",
+        "y,s\ngood,0.9\npoor,0.2\naverage,0.5\n",
+        "y,s\npartial,partial\ntotal,total\n",
+        "y,s\nNA,NA\n0,0.1\n1,0.2\n",
+        "y,s\n1,1\n1,1\n1,1\n3,3\n",
+        "y,s,t\n0,0.1,a\n1,0.2,b\n1,0.4,c\n1,0.5,\n",
+        "y,s,t\n0,0.1,Shell\n1,0.2,BP\n1,0.4,Total Energies\n",
+    ],
+)
+def test_rows_that_only_resemble_those_are_data(tmp_path, content):
+    assert len(read(write(tmp_path / "a.csv", content), y="category")["y"]) == content.count("\n") - 1
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.csv"])
+def test_a_workbook_is_named(tmp_path, name):
+    with zipfile.ZipFile(tmp_path / name, "w") as workbook:
+        workbook.writestr("sheet.xml", CLEAN)
+    assert ".xlsx" in refusal(tmp_path / name, **KINDS)
+
+
+def test_a_row_with_only_unwanted_cells_is_missing_not_blank(tmp_path):
+    assert read(write(tmp_path / "a.csv", "y,s,t\n,,x\n1,1,x\n"), **KINDS) == {"y": [None, "1"], "s": [None, 1]}
+
+
+def test_types_may_change_late_and_lines_are_counted_from_the_start(tmp_path):
+    start = "y,s\n" + "0,0\n" * 600_000
+    found = read(write(tmp_path / "a.csv", start + "TRUE,0.5\n1,NA\n"), **KINDS)
+    assert (len(found["y"]), found["y"][-2:], found["s"][-2:]) == (600_002, ["true", "1"], [0.5, None])
+    assert "line 600,002" in refusal(write(tmp_path / "a.csv", start + "1,x\n1,1\n"), **KINDS)
+
+
+def test_columns_are_spelt_as_the_user_named_them(tmp_path):
+    source = open_source(write(tmp_path / "a.csv", ",Y,P_Cat,p_dog,x\n0,1,2,3,4\n"), names=["y", "p_*"])
+    assert source.columns == ["y", "p_Cat", "p_dog", "x"]
+    assert source.sample([Column("p_Cat", Kind.NUMBER)]).columns[Column("p_Cat", Kind.NUMBER)].tolist() == [2]
+
+
+def test_two_names_never_share_a_column_by_letter_case(tmp_path):
+    assert "no column 'Y'" in refusal(write(tmp_path / "a.csv", CLEAN), y="category", Y="category")
+
+
+def test_raw_columns_take_their_type_from_the_first_file(tmp_path):
+    write(tmp_path / "a.csv", "x,zip,t\n1,007,a\nNA,12,\n")
+    write(tmp_path / "b.csv", "t,zip,x\n5,13,2.5\n")
+    assert read(tmp_path, x="raw", zip="raw", t="raw") == {
+        "x": [1, None, 2.5],
+        "zip": ["007", "12", "13"],
+        "t": ["a", None, "5"],
+    }
+
+
+def test_lists_that_pandas_wrote(tmp_path):
+    path = write(tmp_path / "a.csv", 'y,v\n0,"[0.25, 0.75]"\n1,[1.  0. ]\n1,\n')
+    assert open_source(path, names=["v"]).is_vector("v")
+    assert read(path, v="vector")["v"] == [[0.25, 0.75], [1, 0], [None, None]]
+
+
+def test_a_header_without_rows_has_no_sample(tmp_path):
+    source = open_source(write(tmp_path / "a.csv", "y,s"), names=["y"])
+    assert (source.columns, source.sample([Column("y", Kind.CATEGORY)])) == (["y", "s"], None)

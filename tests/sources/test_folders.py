@@ -1,0 +1,228 @@
+import glob
+import json
+import os
+import shutil
+
+import pyarrow as pa
+import pytest
+from deltalake import DeltaTable, write_deltalake
+
+from daskeval.errors import RunError
+from daskeval.sources import Column, Kind, has_files, listing, open_source
+from daskeval.sources.files import File
+from daskeval.sources.packing import share_out
+from tests.sources.reading import batches, read, refusal, write
+
+S = Column("s", Kind.NUMBER)
+MB = 1 << 20
+
+
+def part(path, number):
+    return write(path, f"s,t\n{number},x\n")
+
+
+def numbers(source, **options):
+    return read(source, s="number", **options)["s"]
+
+
+def test_markers_and_checksums_are_skipped(tmp_path):
+    part(tmp_path / "a.csv", 1)
+    part(tmp_path / "_k=1" / "b.csv", 2)
+    for name in ("_SUCCESS", ".a.csv.crc", "a.csv.crc", "README.md", "_temporary/0/a.csv", ".git/a.csv", "x_$folder$"):
+        write(tmp_path / name, "not data")
+    for source in (
+        tmp_path,
+        f"{tmp_path}/",
+        f"{tmp_path}/*",
+        f"{tmp_path}/**/*.csv",
+        sorted(glob.glob(f"{tmp_path}/*")),
+    ):
+        assert numbers(source) == [2, 1]
+
+
+def test_a_half_written_file_is_refused(tmp_path):
+    part(tmp_path / "a.csv._COPYING_", 1)
+    assert "half written" in refusal(tmp_path, s="number")
+
+
+def test_keys_stay_text_and_are_decoded(tmp_path):
+    for value in ("007", "7", "1.0", "__HIVE_DEFAULT_PARTITION__", "a%2Fb+c", "猫"):
+        part(tmp_path / f"my%20key={value}" / "a.csv", 1)
+    found = read(tmp_path, columns={"my key": "category"})["my key"]
+    assert found == ["007", "1.0", "7", None, "a/b+c", "猫"]
+    source = open_source(tmp_path, names=["s"])
+    assert (source.columns, source.folder_keys) == (["s", "t"], ["my key"])
+
+
+def test_the_named_folder_is_a_key_too_but_a_files_column_wins(tmp_path):
+    part(tmp_path / "s=5" / "dt=2027-01-31" / "a.csv", 1)
+    part(tmp_path / "s=0" / "dt=2027-02-01" / "a.csv", 2)
+    assert read(tmp_path / "s=5" / "dt=2027-01-31", s="number", dt="category") == {"s": [1], "dt": ["2027-01-31"]}
+    assert numbers(tmp_path, where=["s >= 2"]) == [2]
+
+
+def test_a_file_outside_the_partitions_lacks_their_key(tmp_path):
+    part(tmp_path / "k=1" / "a.csv", 1)
+    part(tmp_path / "stray.csv", 1)
+    assert "stray.csv has no column 'k'" in refusal(tmp_path, k="category")
+
+
+def test_folders_that_cannot_match_are_never_opened(tmp_path, monkeypatch):
+    for month in (2, 9, 10):
+        part(tmp_path / f"month={month}" / "a.csv", month)
+    opened, scandir = [], os.scandir
+    monkeypatch.setattr(os, "scandir", lambda path: opened.append(path) or scandir(path))
+    for source in (tmp_path, f"{tmp_path}/*/a.csv", list(tmp_path.glob("*"))):
+        opened.clear()
+        assert numbers(source, where=["month >= 9"]) == [10, 9]
+        assert not any("month=2" in str(path) for path in opened)
+    assert "No folder matches" in refusal(tmp_path, where=["month = 5"], s="number")
+
+
+def test_odd_letters_in_paths(tmp_path):
+    folder = tmp_path / "run [1] 猫 é"
+    part(folder / "a [2].csv", 1)
+    part(tmp_path / "b1.csv", 2)
+    for source in (
+        folder,
+        folder / "a [2].csv",
+        f"{folder}/*.csv",
+        f"{folder}/a [2]*",
+        f"{glob.escape(str(folder))}/*",
+        folder.as_uri(),
+    ):
+        assert numbers(source) == [1]
+    assert numbers(f"{tmp_path}/b[0-9].csv") == [2]
+
+
+def test_a_file_that_is_reached_twice_counts_once_but_a_hard_link_is_another(tmp_path, monkeypatch):
+    path = part(tmp_path / "dt=1" / "a.csv", 1)
+    (tmp_path / "current").symlink_to(path.parent)
+    (path.parent / "loop").symlink_to(tmp_path)
+    (tmp_path / "b.csv").symlink_to(path)
+    monkeypatch.chdir(tmp_path)
+    assert read([tmp_path, path, "dt=1/../dt=1/*.csv"], dt="category") == {"dt": ["1"]}
+    os.link(path, path.with_name("c.csv"))
+    assert numbers(tmp_path) == [1, 1]
+
+
+@pytest.mark.parametrize("name", ["absent", "*.parquet", "markers", "absent/*/x"])
+def test_every_path_must_match_something(tmp_path, name):
+    write(tmp_path / "markers" / "_SUCCESS", "")
+    assert name in refusal([part(tmp_path / "a.csv", 1), f"{tmp_path}/{name}"], s="number")
+    assert not has_files(f"{tmp_path}/{name}") and has_files(str(tmp_path))
+
+
+def test_too_many_files_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(listing, "MOST_FILES", 2)
+    for number in range(3):
+        part(tmp_path / f"id={number}" / "a.csv", 1)
+    assert "partitioned by a row id" in refusal(tmp_path, s="number")
+
+
+def test_a_delta_table_is_read_through_its_log(tmp_path):
+    write_deltalake(tmp_path, pa.table({"k": ["a b", "c"], "s": [1, 2]}), partition_by=["k"])
+    write_deltalake(tmp_path, pa.table({"k": ["a b", "c", "d/é%"], "s": [3, 4, 5]}), mode="overwrite")
+    DeltaTable(tmp_path).delete("s = 4")
+    for source in (
+        tmp_path,
+        f"{tmp_path}/*",
+        f"{tmp_path}/*/*.parquet",
+        glob.glob(f"{tmp_path}/k=*/*"),
+        glob.glob(f"{tmp_path}/*"),
+    ):
+        assert read(source, k="category", s="number") == {"k": ["a b", "d/é%"], "s": [3, 5]}
+    assert numbers(next(tmp_path.glob("k=a*"))) == [3]
+
+
+def test_a_delta_table_that_has_lost_a_file_is_refused(tmp_path):
+    for number in (1, 2):
+        write_deltalake(tmp_path, pa.table({"s": [number]}), mode="append")
+    next(tmp_path.glob("*.parquet")).unlink()
+    assert "its log lists" in refusal(tmp_path, s="number")
+
+
+def test_deletion_vectors_are_refused_by_name(tmp_path):
+    write_deltalake(tmp_path, pa.table({"s": [1, 2]}), configuration={"delta.enableDeletionVectors": "true"})
+    assert numbers(tmp_path) == [1, 2]
+    log = next((tmp_path / "_delta_log").glob("*.json"))
+    actions = [json.loads(line) for line in log.read_text().splitlines()]
+    vector = {
+        "storageType": "u",
+        "pathOrInlineDv": "ab^-aqEH.-t@S}K{vb[*k^",
+        "offset": 1,
+        "sizeInBytes": 34,
+        "cardinality": 1,
+    }
+    next(action for action in actions if "add" in action)["add"]["deletionVector"] = vector
+    log.write_text("\n".join(map(json.dumps, actions)))
+    assert "deletion vectors" in refusal(tmp_path, s="number")
+
+
+@pytest.mark.parametrize(
+    ("marker", "name"), [("metadata/v1.metadata.json", "Iceberg"), (".hoodie/hoodie.properties", "Hudi")]
+)
+def test_other_table_formats_are_refused_by_name(tmp_path, marker, name):
+    write(tmp_path / "table" / marker, "{}")
+    path = part(tmp_path / "table" / "data" / "k=1" / "a.csv", 1)
+    for source in (tmp_path, tmp_path / "table", path.parent, path):
+        assert name in refusal(source, s="number")
+
+
+def test_only_what_a_spark_stream_committed_is_read(tmp_path):
+    part(tmp_path / "k=1" / "a.csv", 1)
+    part(tmp_path / "k=1" / "b.csv", 2)
+    write(tmp_path / "_spark_metadata" / "0", 'v1\n{"path": "hdfs://elsewhere/out/k=1/b.csv", "action": "add"}')
+    assert numbers(tmp_path) == [2]
+
+
+@pytest.mark.parametrize(
+    ("change", "word"),
+    [(lambda path: part(path, 22), "changed"), (lambda path: write(path, "x"), "changed"), (os.remove, "vanished")],
+)
+def test_a_file_that_changes_after_listing_stops_the_run(tmp_path, change, word):
+    part(tmp_path / "a.csv", 1)
+    path = part(tmp_path / "b.csv", 2)
+    (pack,) = open_source(tmp_path, names=["s"]).packs()
+    change(path)
+    with pytest.raises(RunError, match=word):
+        list(pack.read([S]))
+
+
+def test_keys_follow_the_files_and_the_conditions(tmp_path):
+    def key(**options):
+        return open_source(tmp_path, names=["s"], **options).packs()[0].key
+
+    path = part(tmp_path / "a.csv", 1)
+    keys = [key(), key(where=["s > 0"]), key(encoding="cp1252")]
+    assert key() == keys[0]
+    os.utime(path, ns=(1, 1))
+    assert len({*keys, key()}) == 4
+
+
+def test_positions_differ_between_files_and_move_with_the_data_set(tmp_path):
+    for day in (1, 2):
+        part(tmp_path / "here" / f"dt={day}" / "a.csv", 1)
+    shutil.copytree(tmp_path / "here", tmp_path / "there")
+    here, there = ([batch.position for batch in batches(tmp_path / name, [S])] for name in ("here", "there"))
+    assert here == there and len(set(here)) == 2
+
+
+def packs_of(files):
+    return list(share_out(sorted(files), lambda _: True, 1))
+
+
+def test_packs_hold_each_file_once_in_order_and_within_a_folder():
+    files = [File(f"/{folder}/{n:05}", 900 * MB if n == 7 else MB // 4, 0) for folder in "ab" for n in range(3000)]
+    packs = packs_of(files)
+    assert [file for pack in packs if pack.part == 0 for file in pack.files] == files
+    assert all(len({file.folder for file in pack.files}) == 1 for pack in packs)
+    assert max(sum(file.size for file in pack.files) / pack.parts for pack in packs) <= 128 * MB
+    assert len(packs) < 80
+
+
+def test_a_new_file_disturbs_about_one_pack():
+    files = [File(f"/a/part-{n:05}", MB, 0) for n in range(0, 800, 2)]
+    before = set(packs_of(files))
+    lost = [len(before - set(packs_of([*files, File(f"/a/part-{n:05}", MB, 0)]))) for n in range(1, 800, 20)]
+    assert len(before) > 16 and sum(lost) / len(lost) < 1.5

@@ -1,0 +1,91 @@
+import json
+
+import pytest
+
+from daskeval.sources import open_source
+from tests.sources.reading import read, refusal, write
+
+
+def lines(tmp_path, *rows, name="a.jsonl"):
+    return write(tmp_path / name, "".join((row if isinstance(row, str) else json.dumps(row)) + "\n" for row in rows))
+
+
+def test_values_may_change_type(tmp_path):
+    labels = [0, 1.0, True, "1.0", "猫", 'a"b\\', None, "", 2.50, "null"]
+    scores = [0, 0.5, float("nan"), float("inf"), "0.25", None, True, -1e-3, 1, 2]
+    path = lines(tmp_path, *({"y": y, "s": s, "other": float("nan")} for y, s in zip(labels, scores, strict=True)))
+    assert read(path, y="category", s="number") == {
+        "y": ["0", "1", "true", "1.0", "猫", 'a"b\\', None, None, "2.5", "null"],
+        "s": [0, 0.5, None, float("inf"), 0.25, None, 1, -1e-3, 1, 2],
+    }
+
+
+def test_spaces_blank_lines_and_look_alikes(tmp_path):
+    content = (
+        '\ufeff { "t" : "\\"y\\": 5, }" , "y" : 1 }\r\n\r\n  \n{"n": {"y": 7, "l": [{"y": "]"}]}, "y":2}\n{}\n{"y":3}'
+    )
+    assert read(write(tmp_path / "a.json", content), y="number") == {"y": [1, 2, None, 3]}
+
+
+def test_nested_keys_lists_and_spark_vectors(tmp_path):
+    path = lines(
+        tmp_path,
+        {"a": {"b": 1, "猫": {"v": [0.5, 0.5]}}, "a.c": 5, "p": {"type": 1, "values": [0.25, 0.75]}},
+        {"a": None, "p": {"type": 0, "size": 2, "indices": [1], "values": [1.0]}},
+        {"a": {"猫": {"v": [None, 1]}}, "p": {"type": 0, "size": 2, "indices": [], "values": []}},
+        {"p": None},
+    )
+    assert open_source(path, names=[]).columns == ["a.b", "a.猫.v", "a.c", "p"]
+    assert read(path, columns={"a.b": "number", "a.c": "number", "a.猫.v": "vector", "p": "vector"}) == {
+        "a.b": [1, None, None, None],
+        "a.c": [5, None, None, None],
+        "a.猫.v": [[0.5, 0.5], [None, None], [None, 1], [None, None]],
+        "p": [[0.25, 0.75], [0, 1], [0, 0], [None, None]],
+    }
+
+
+def test_long_integers_keep_their_digits(tmp_path):
+    for extra in (1, 1.5, None):
+        ids = read(lines(tmp_path, {"u": 2**60}, {"u": 2**60 + 1}, {"u": extra}), u="id")["u"]
+        assert ids[:2] == read({"u": [2**60, 2**60 + 1]}, u="id")["u"]
+
+
+def test_a_key_may_first_appear_late_but_must_appear(tmp_path):
+    lines(tmp_path, {"y": 1, "c": "x"})
+    lines(tmp_path, *['{"y": 1}'] * 150_000, {"y": 1, "c": "z"}, name="b.jsonl")
+    assert read(tmp_path, c="category")["c"][-2:] == [None, "z"]
+    lines(tmp_path, {"y": 1, "cc": "z"}, name="b.jsonl")
+    assert "b.jsonl has no column 'c'" in refusal(tmp_path, c="category")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"y": 1',
+        '{"y": 1}}',
+        '{"y": 1} {"y": 2}',
+        '{"y" 1}',
+        '{"y": }',
+        '{"y": 1,}',
+        "{y: 1}",
+        '{"y": "a}',
+        "5",
+        '{"y": 1 "t": 2}',
+    ],
+)
+def test_a_broken_line_is_named(tmp_path, line):
+    assert "line 2,001" in refusal(lines(tmp_path, *['{"y": 0}'] * 2000, line, {"y": 0}), y="number")
+
+
+@pytest.mark.parametrize(
+    ("line", "word"),
+    [
+        ('[{"y": 1}]', "JSON array"),
+        ('{"y": 1, "y": 2}', "twice"),
+        ('{"y": [1]}', "lists"),
+        ('{"y": {"z": 1}}', "y"),
+        ('{"y": 1x}', "1x"),
+    ],
+)
+def test_other_refusals(tmp_path, line, word):
+    assert word in refusal(lines(tmp_path, {"y": 0}, line), y="number")

@@ -1,0 +1,134 @@
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from daskeval.sources import NO_ID, NO_TIME
+from daskeval.sources.values.hashing import hash_texts
+from tests.sources.reading import read, refusal, write
+
+
+def microseconds(*parts):
+    return int(datetime(*parts, tzinfo=UTC).timestamp()) * 10**6
+
+
+DAY, MORNING = microseconds(2027, 1, 31), microseconds(2027, 1, 31, 9, 30)
+
+
+def column(tmp_path, *cells):
+    return write(tmp_path / "a.csv", "n,x\n" + "".join(f'1,"{cell}"\n' for cell in cells))
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2027-01-31",
+        "2027/1/31",
+        "20270131",
+        "31/01/2027",
+        "1/31/2027",
+        "31.01.2027",
+        "31-Jan-2027",
+        "31JAN2027",
+        "January 31, 2027",
+        "Sun, 31 Jan 2027",
+        "2027年1月31日",
+    ],
+)
+def test_dates(tmp_path, cell):
+    assert read(column(tmp_path, cell, "", "NA"), x="time")["x"] == [DAY, NO_TIME, NO_TIME]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2027-01-31T09:30:00Z",
+        "2027-01-31 09:30",
+        "2027-01-31 09:30:00 UTC",
+        "2027-01-31 18:30:00+09",
+        "2027-01-30T23:30:00.000000000-10:00",
+        "1/31/2027 9:30 AM",
+        "20270131T093000",
+        str(MORNING // 10**6),
+        f"{MORNING // 10**6}.0",
+        str(MORNING // 1000),
+    ],
+)
+def test_times_alone_and_among_other_spellings(tmp_path, cell):
+    assert read(column(tmp_path, cell), x="time")["x"] == [MORNING]
+    assert read(column(tmp_path, cell, "2027-01-31"), x="time")["x"] == [MORNING, DAY]
+
+
+def test_one_date_settles_the_order_for_the_others(tmp_path):
+    assert read(column(tmp_path, "01/02/2027", "31/01/2027"), x="time")["x"] == [microseconds(2027, 2, 1), DAY]
+    assert read(column(tmp_path, "01/02/2027", "01/31/2027"), x="time")["x"] == [microseconds(2027, 1, 2), DAY]
+
+
+def test_the_order_of_one_file_says_nothing_of_the_next(tmp_path):
+    column(tmp_path, "31/01/2027")
+    write(tmp_path / "b.csv", "n,x\n1,01/02/2027\n")
+    for joined in (False, True):
+        assert "cannot be told apart" in refusal(tmp_path, joined=joined, x="time")
+
+
+@pytest.mark.parametrize(
+    ("cells", "words"),
+    [
+        (
+            ["01/01/2027", "01/02/2027"],
+            "line 3: column 'x' holds '01/02/2027', where day and month cannot be told apart",
+        ),
+        (["13/01/2027", "01/13/2027"], "both orders"),
+        (["31/01/27"], "four-digit year"),
+        (["2027-02-30"], "not a date"),
+        (["2027-01-31 09:30 EST"], "not a date"),
+        (["46418"], "neither a date nor a Unix time"),
+    ],
+)
+def test_unclear_dates_are_refused(tmp_path, cells, words):
+    assert words in refusal(column(tmp_path, *cells), x="time")
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        pa.array([date(2027, 1, 31), None]),
+        pa.array([date(2027, 1, 31), None], pa.date64()),
+        pa.array([DAY // 10**6, None], pa.timestamp("s")),
+        pa.array([DAY * 1000, None], pa.timestamp("ns", "Asia/Tokyo")),
+        pa.array([20270131, None], pa.int32()),
+        pa.array([DAY / 10**6, np.nan]),
+        pa.array([DAY * 1000, None]),
+    ],
+    ids=lambda array: str(array.type),
+)
+def test_typed_times(array):
+    assert read(pa.table({"x": array}), x="time")["x"] == [DAY, NO_TIME]
+
+
+def test_an_id_is_the_same_in_every_type(tmp_path):
+    expected = read({"x": [7, -3, None]}, x="id")["x"]
+    assert expected[2] == NO_ID and len(set(expected)) == 3
+    forms = [
+        [7.0, -3.0, np.nan],
+        ["7", "-3", ""],
+        [Decimal("7.0"), Decimal(-3), None],
+        pa.array(["7", "-3", None]).dictionary_encode(),
+    ]
+    for source in [*({"x": form} for form in forms), column(tmp_path, " 7.0", "-3", "NA")]:
+        assert read(source, x="id")["x"] == expected
+    assert read({"x": [0.5]}, x="id") == read({"x": ["0.5"]}, x="id")
+
+
+def test_ids_that_differ_stay_apart():
+    texts = ["7", "07", "007", "7.", "7.5", "+7", "-7", "-", "NA", "a", "a\0", "abcdefgh", "abcdefghi", str(2**64 + 7)]
+    assert len(set(read({"x": texts}, x="id")["x"])) == len(texts)
+
+
+def test_a_texts_hash_does_not_depend_on_its_place():
+    texts = ["abcdefghijklmnopqrstuvwxyz"[:size] for size in range(1, 26)]
+    alone = [hash_texts(pa.array([text]))[0] for text in texts]
+    assert hash_texts(pa.array(texts, pa.large_string())).tolist() == alone
+    assert hash_texts(pa.array(texts[::-1])[1:]).tolist() == alone[-2::-1]
