@@ -17,29 +17,30 @@ def mix(key: int) -> np.uint64:
     return x ^ (x >> np.uint64(31))
 
 
+@inline
+def slot_of(key: int, slots: np.ndarray, slot_bits: int) -> np.uint64:
+    """Where the key is in a `Numbering.table`, or would go. After it comes its number plus one, or 0."""
+    slot = ((np.uint64(key) * _GOLDEN) >> np.uint64(-slot_bits & 63)) << np.uint64(1)
+    while slots[slot] != key and slots[slot + np.uint64(1)]:
+        slot = (slot + np.uint64(2)) & np.uint64(len(slots) - 1)
+    return slot
+
+
 @kernel
 def _number(
     keys: np.ndarray, out: np.ndarray, page_bits: int, slots: np.ndarray, slot_bits: int, known: np.ndarray, count: int
 ) -> tuple[int, int]:
     """Returns how many keys were numbered before `known` filled up, and how many it now holds."""
-    page_bits, spare_bits, one, last = (
-        page_bits & 63,
-        np.uint64(-slot_bits & 63),
-        np.uint64(1),
-        np.uint64(len(slots) - 1),
-    )
+    page_bits, one = page_bits & 63, np.uint64(1)
     for i in range(len(keys)):
         key = keys[i] >> page_bits
-        slot = ((np.uint64(key) * _GOLDEN) >> spare_bits) << one
-        while slots[slot] != key or not slots[slot + one]:
-            if slots[slot + one]:
-                slot = (slot + one + one) & last
-            elif count == len(known):
+        slot = slot_of(key, slots, slot_bits)
+        if not slots[slot + one]:
+            if count == len(known):
                 return i, count
-            else:
-                known[count] = key
-                count += 1
-                slots[slot], slots[slot + one] = key, count
+            known[count] = key
+            count += 1
+            slots[slot], slots[slot + one] = key, count
         out[i] = keys[i] + ((slots[slot + one] - 1 - key) << page_bits)
     return len(keys), count
 
@@ -62,11 +63,15 @@ class Numbering:
         """The key, or the page, that has each number."""
         return self._known[: self._count]
 
+    @property
+    def table(self) -> tuple[np.ndarray, int]:
+        return self._slots, self._slot_bits
+
     def __call__(self, keys: np.ndarray) -> np.ndarray:
         numbers = np.empty(len(keys), np.int32)
         start = 0
         while True:
-            table = self._slots, self._slot_bits, self._known, self._count
+            table = *self.table, self._known, self._count
             done, self._count = _number(keys[start:], numbers[start:], self._page_bits, *table)
             start += done
             if start == len(keys):
@@ -78,4 +83,4 @@ class Numbering:
     def _allocate(self, capacity: int) -> None:
         self._known = np.empty(capacity, np.int64)
         self._slot_bits = (capacity * _SLOTS_PER_KEY - 1).bit_length()
-        self._slots = np.zeros(2 << self._slot_bits, np.int64)  # pairs of a key, and its number plus one
+        self._slots = np.zeros(2 << self._slot_bits, np.int64)

@@ -162,12 +162,12 @@ class Scorer:
         )
         positive = matrix = None
         if score is not None and score.ndim == 2:
-            matrix = _floats(score[:, ::-1] if self._positive_first else score)
-            positive = _floats(matrix[:, 1]) if self.positive else None
+            matrix = _floats(score.T[::-1] if self._positive_first else score.T)
+            positive = matrix[1] if self.positive else None
         elif score is not None:
             other = 1 - score if self._are_probabilities else -score
             positive = _floats(other if self._positive_first else score) if self.positive else None
-            matrix = None if self.positive else _floats(np.column_stack([other, score]))
+            matrix = None if self.positive else _floats(np.array([other, score]))
         return Predictions(
             label, prediction, classes=self._problem.classes, weight=weight, score=positive, class_scores=matrix
         )

@@ -2,67 +2,40 @@
 
 import numpy as np
 
-from daskeval.compiled import greater, kernel, lesser, summing_kernel
-from daskeval.compiled.elementary import log
+from daskeval.compiled import kernel
 from daskeval.metrics.catalogue import LOSS, Family
 from daskeval.metrics.evidence import Evidence, total
 from daskeval.statistics.predictions import Predictions, highest_class, of_class
+from daskeval.statistics.surprise import Surprise
 from daskeval.statistics.tables import BinnedSums
 
 PROBABILITIES = Family(
     "Probabilities", "classification", lambda p: p.score or p.class_scores, "--score", reads="probabilities"
 )
 
-_EPSILON = float(np.finfo(np.float64).eps)
 _ECE_EDGES = np.linspace(0, 1, 11)
-
-
-@kernel
-def _find_surprise(probability: np.ndarray, label: np.ndarray | None, out: np.ndarray) -> None:
-    for i in range(len(probability)):
-        p = np.float64(probability[i])
-        if label is not None:
-            p = p if label[i] else 1.0 - p
-        out[i] = -log(lesser(greater(p, _EPSILON), 1.0 - _EPSILON))
-
-
-def _surprise(rows: Predictions) -> np.ndarray:
-    out = np.empty(len(rows))
-    if rows.has_class_scores:
-        _find_surprise(of_class(rows.class_scores, rows.label), None, out)
-    else:
-        _find_surprise(rows.probability, rows.label, out)
-    return out
 
 
 @PROBABILITIES.metric("lower", default=True, limits=LOSS)
 def log_loss(e: Evidence) -> np.ndarray:
     """The mean of -ln p, for the true class's probability p clipped at float64's epsilon."""
-    return e.mean(_surprise)
+    sums, weights = np.moveaxis(e.table(Surprise()), 2, 0)
+    return sums / weights
 
 
 @kernel
-def _square_misses(probability: np.ndarray, label: np.ndarray, out: np.ndarray) -> None:
-    for i in range(len(label)):
-        out[i] = (np.float64(probability[i]) - label[i]) ** 2
-
-
-@summing_kernel
-def _square_class_misses(class_scores: np.ndarray, label: np.ndarray, out: np.ndarray) -> None:
-    for i in range(len(label)):
-        squares = 0.0
-        for j in range(class_scores.shape[1]):
-            squares += (np.float64(class_scores[i, j]) - (j == label[i])) ** 2
-        out[i] = squares
+def _square_misses(probabilities: np.ndarray, label: np.ndarray, first_class: int, squares: np.ndarray) -> None:
+    for j in range(len(probabilities)):
+        for i in range(len(label)):
+            miss = np.float64(probabilities[j, i]) - (label[i] == np.int32(first_class + j))
+            squares[i] = miss * miss + (squares[i] if j else 0.0)
 
 
 def _squared_miss(rows: Predictions) -> np.ndarray:
-    out = np.empty(len(rows))
-    if rows.has_class_scores:
-        _square_class_misses(rows.class_scores, rows.label, out)
-        return out / 2 if rows.classes == 2 else out
-    _square_misses(rows.probability, rows.label, out)
-    return out
+    probabilities = rows.class_scores if rows.has_class_scores else rows.probability[None]
+    squares = np.empty(len(rows))
+    _square_misses(probabilities, rows.label, rows.classes - len(probabilities), squares)
+    return squares / 2 if len(probabilities) == 2 else squares
 
 
 @PROBABILITIES.metric("lower", default=True, limits=LOSS)
@@ -94,7 +67,7 @@ def ece(e: Evidence) -> np.ndarray:
 def normalized_entropy(e: Evidence) -> np.ndarray:
     """Log loss over that of always predicting the classes' shares."""
     share = e.classes.actual / total(e.classes.actual)
-    return e.mean(_surprise) / -total(np.nan_to_num(share * np.log(share)))
+    return np.asarray(log_loss(e)) / -total(np.nan_to_num(share * np.log(share)))
 
 
 def _probability(rows: Predictions) -> np.ndarray:

@@ -10,7 +10,7 @@ from daskeval.metrics.catalogue import Family, fraction, whole
 from daskeval.metrics.evidence import Estimate, Evidence, proportion, total
 from daskeval.statistics.contests import OneVsOne, OneVsRest
 from daskeval.statistics.folds import Best, Fold, Point
-from daskeval.statistics.predictions import Predictions
+from daskeval.statistics.predictions import Predictions, of_class
 
 RANKING = Family(
     "Ranking by score", "binary, or per class", lambda p: p.score or p.class_scores, "--score", lambda p: p.score
@@ -150,17 +150,15 @@ def average_precision_macro(e: Evidence) -> Estimate:
 
 
 @kernel
-def _count_ahead(class_scores: np.ndarray, label: np.ndarray, ahead: np.ndarray) -> None:
-    for i in range(len(label)):
-        own, count = class_scores[i, label[i]], 0
-        for j in range(class_scores.shape[1]):
-            count += (class_scores[i, j] > own) | ((class_scores[i, j] == own) & (j > label[i]))
-        ahead[i] = count
+def _count_ahead(class_scores: np.ndarray, label: np.ndarray, own: np.ndarray, ahead: np.ndarray) -> None:
+    for j in range(len(class_scores)):
+        for i in range(len(label)):
+            ahead[i] += (class_scores[j, i] > own[i]) | ((class_scores[j, i] == own[i]) & (j > label[i]))
 
 
 def _in_top(rows: Predictions, k: float) -> np.ndarray:
-    ahead = np.empty(len(rows))
-    _count_ahead(rows.class_scores, rows.label, ahead)
+    ahead = np.zeros(len(rows), np.int32)
+    _count_ahead(rows.class_scores, rows.label, of_class(rows.class_scores, rows.label), ahead)
     return ahead < k
 
 

@@ -45,10 +45,10 @@ class Contest(ABC):
     def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries: ...
 
     def _spread(self, score: np.ndarray, tag: np.ndarray, rows: Predictions, group: np.ndarray | None) -> Entries:
-        """Entries from arrays that have several for each row."""
+        """Entries from arrays with a column for each row."""
         if group is not None:
-            tag += (group * np.int32(2 * self.lanes))[:, None]
-        weight = None if rows.weight is None else np.repeat(rows.weight, tag.shape[1])
+            tag += group * np.int32(2 * self.lanes)
+        weight = None if rows.weight is None else np.tile(rows.weight, len(tag))
         return Entries(score.ravel(), tag.ravel(), weight)
 
 
@@ -68,21 +68,21 @@ class OneVsRest(Contest):
 
 @kernel
 def _tag_classes(label: np.ndarray, tags: np.ndarray) -> None:
-    for i in range(len(label)):
-        for j in range(tags.shape[1]):
-            tags[i, j] = 2 * j + (j == label[i])
+    for j in range(len(tags)):
+        for i in range(len(label)):
+            tags[j, i] = 2 * j + (j == label[i])
 
 
 class OneVsOne(Contest):
     """Lane a * classes + b ranks the rows of classes a and b by their score for a. Where a is b it means nothing."""
 
     def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries:
-        classes = rows.class_scores.shape[1]
-        own, other = rows.label[:, None], np.arange(classes - 1, dtype=np.int32)
+        classes = len(rows.class_scores)
+        own, other = rows.label, np.arange(classes - 1, dtype=np.int32)[:, None]
         other = other + (other >= own)
-        as_positive = np.broadcast_to(of_class(rows.class_scores, rows.label)[:, None], other.shape)
-        score = np.hstack([as_positive, np.take_along_axis(rows.class_scores, other, axis=1)])
-        tag = np.hstack([2 * (own * classes + other) + 1, 2 * (other * classes + own)])
+        as_positive = np.broadcast_to(of_class(rows.class_scores, rows.label), other.shape)
+        score = np.vstack([as_positive, np.take_along_axis(rows.class_scores, other, axis=0)])
+        tag = np.vstack([2 * (own * classes + other) + 1, 2 * (other * classes + own)])
         return self._spread(score, tag, rows, group)
 
 
@@ -90,6 +90,6 @@ class AbsoluteErrors(Contest):
     """A lane for each output of a regression, in which every entry is positive."""
 
     def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries:
-        errors = np.column_stack([np.subtract(predicted, true, dtype=np.float64) for true, predicted in rows.outputs])
-        tag = np.tile(np.arange(1, 2 * self.lanes, 2, dtype=np.int32), (len(rows), 1))
+        errors = np.array([np.subtract(predicted, true, dtype=np.float64) for true, predicted in rows.outputs])
+        tag = np.arange(1, 2 * self.lanes, 2, dtype=np.int32).repeat(len(rows)).reshape(errors.shape)
         return self._spread(np.abs(errors, out=errors), tag, rows, group)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from daskeval.compiled import greater, kernel
+from daskeval.compiled import kernel
 from daskeval.compiled.elementary import exp
 
 
@@ -31,7 +31,7 @@ class Predictions:
         self.classes = classes
         self.weight = weight
         self.score = _NONE if score is None else score  # the positive class's
-        self.class_scores = _NONE if class_scores is None else class_scores  # rows by classes, past any softmax
+        self.class_scores = _NONE if class_scores is None else class_scores  # classes by rows, past any softmax
         self._probability = None if logits else self.score
 
     def __len__(self) -> int:
@@ -59,30 +59,20 @@ class Predictions:
 _NONE = np.empty(0)
 
 
-def softmax(logits: np.ndarray) -> np.ndarray:
-    probabilities = np.empty(logits.shape)
-    _softmax(logits, probabilities, probabilities.ravel())
-    return probabilities
+def by_class(by_row: np.ndarray) -> np.ndarray:
+    """With the rows last, every loop over class scores runs on vectors."""
+    turned = np.empty(by_row.shape[::-1], by_row.dtype)
+    _transpose(by_row, turned)
+    return turned
 
 
-def side_by_side(columns: list[np.ndarray]) -> np.ndarray:
-    kind = np.result_type(np.float32, *{column.dtype for column in columns})
-    by_class = np.array(columns, kind)
-    by_row = np.empty(by_class.shape[::-1], kind)
-    _transpose(by_class, by_row)
-    return by_row
-
-
-def highest_class(class_scores: np.ndarray) -> np.ndarray:
-    highest = np.empty(len(class_scores), np.int32)
-    _find_highest(class_scores, highest)
-    return highest
-
-
-def of_class(class_scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Each row's score for the given class."""
-    rows, width = class_scores.shape
-    return class_scores.ravel().take(np.arange(0, rows * width, width) + classes)
+@kernel
+def _transpose(by_row: np.ndarray, turned: np.ndarray) -> None:
+    for start in range(0, len(by_row), 16):
+        tile = by_row[start : start + 16]
+        for j in range(len(turned)):
+            for i in range(len(tile)):
+                turned[j, np.uint64(start + i)] = tile[i, j]
 
 
 @kernel
@@ -92,37 +82,43 @@ def _sigmoid(logits: np.ndarray, out: np.ndarray) -> None:
         out[i] = (1.0 if logits[i] >= 0 else odds) / (1.0 + odds)
 
 
-@kernel
-def _softmax(logits: np.ndarray, out: np.ndarray, flat_out: np.ndarray) -> None:
-    rows, classes = logits.shape
-    for i in range(rows):
-        top = np.float64(logits[i, 0])
-        for j in range(classes):
-            top = greater(top, logits[i, j])
-        for j in range(classes):
-            out[i, j] = logits[i, j] - top
-    for i in range(len(flat_out)):
-        flat_out[i] = exp(flat_out[i])
-    for i in range(rows):
-        total = 0.0
-        for j in range(classes):
-            total += out[i, j]
-        for j in range(classes):
-            out[i, j] /= total
+def softmax(logits: np.ndarray) -> np.ndarray:
+    probabilities = np.empty(logits.shape)
+    _exponentiate(logits, logits.max(axis=0), probabilities, totals := np.zeros(logits.shape[1]))
+    probabilities /= totals
+    return probabilities
 
 
 @kernel
-def _transpose(by_class: np.ndarray, by_row: np.ndarray) -> None:
-    for i in range(len(by_row)):
-        for j in range(len(by_class)):
-            by_row[i, j] = by_class[j, i]
+def _exponentiate(logits: np.ndarray, top: np.ndarray, powers: np.ndarray, totals: np.ndarray) -> None:
+    for j in range(len(logits)):
+        for i in range(len(top)):
+            powers[j, i] = exp(np.float64(logits[j, i]) - np.float64(top[i]))
+            totals[i] += powers[j, i]
+
+
+def highest_class(class_scores: np.ndarray) -> np.ndarray:
+    highest = np.zeros(class_scores.shape[1], np.int32)
+    _find_highest(class_scores, class_scores[0].copy(), highest)
+    return highest
 
 
 @kernel
-def _find_highest(class_scores: np.ndarray, highest: np.ndarray) -> None:
-    for i in range(len(class_scores)):
-        best, top = 0, class_scores[i, 0]
-        for j in range(1, class_scores.shape[1]):
-            best = max(best, j * (class_scores[i, j] > top))  # no branch to mispredict
-            top = max(top, class_scores[i, j])
-        highest[i] = best
+def _find_highest(class_scores: np.ndarray, top: np.ndarray, highest: np.ndarray) -> None:
+    for j in range(1, len(class_scores)):
+        for i in range(len(top)):
+            highest[i] = max(highest[i], np.int32(j * (class_scores[j, i] > top[i])))
+            top[i] = max(top[i], class_scores[j, i])
+
+
+def of_class(class_scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Each row's score for the given class."""
+    picked = np.empty(len(classes), class_scores.dtype)
+    _pick(class_scores, classes, picked)
+    return picked
+
+
+@kernel
+def _pick(class_scores: np.ndarray, classes: np.ndarray, picked: np.ndarray) -> None:
+    for i in range(len(classes)):
+        picked[i] = class_scores[np.uint32(classes[i]), i]

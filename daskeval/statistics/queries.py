@@ -17,7 +17,7 @@ class Queries:
 
     def __init__(self, query: np.ndarray, count: int, score: np.ndarray, gain: np.ndarray) -> None:
         self._query, self._gain = query, gain
-        self._ordered = order_by_score(score, query, count, (gain - (gain == 0)).astype(np.float64))
+        self._ordered = order_by_score(score, query, count, np.subtract(gain, gain == 0, dtype=np.float64))
         self.sizes = np.diff(self._ordered.bounds)
         self.steps = Steps.of(Bins.of_ordered(self._ordered._replace(payload=np.sign(self._ordered.payload))))
         self.relevant = self.steps.totals[:, 1]

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskeval.compiled import kernel
+from daskeval.compiled import greater, kernel, lesser
 from daskeval.statistics.contests import Entries
-from daskeval.statistics.histogram import count_entries
 from daskeval.statistics.ordering import bit_length, rank_of
 from daskeval.statistics.statistic import State
 from daskeval.statistics.steps import Bins, Steps
@@ -86,10 +85,8 @@ class Zoom:
         _find_shifts(ranges.low, ranges.high, self._bits, self._shifts)
 
     def add(self, entries: Entries) -> None:
-        score, tag, weight = self._ranges.select(entries)
-        bins, state = np.empty_like(tag), self.state
-        _find_bins(score, tag, self._ranges.high, self._shifts, self._bits, bins)
-        count_entries(bins, score, tag & 1, weight, state["extent"], state["counts"], state.get("weights"))
+        cells = self.state["extent"], self.state["counts"], self.state.get("weights")
+        _count_finer(*self._ranges.select(entries), self._ranges.high, self._shifts, self._bits, *cells)
 
     @staticmethod
     def merge(states: Sequence[State]) -> State:
@@ -116,9 +113,21 @@ def _find_shifts(low: np.ndarray, high: np.ndarray, bits: int, shifts: np.ndarra
 
 
 @kernel
-def _find_bins(
-    score: np.ndarray, tag: np.ndarray, high: np.ndarray, shifts: np.ndarray, bits: int, bins: np.ndarray
+def _count_finer(
+    score: np.ndarray,
+    tag: np.ndarray,
+    weight: np.ndarray | None,
+    high: np.ndarray,
+    shifts: np.ndarray,
+    bits: int,
+    extent: np.ndarray,
+    counts: np.ndarray,
+    weights: np.ndarray | None,
 ) -> None:
     for i in range(len(score)):
-        at = tag[i] >> 1
-        bins[i] = (at << bits) + np.int64(np.uint64(rank_of(high[at]) - rank_of(score[i])) >> shifts[at])
+        own, side = tag[i] >> 1, tag[i] & 1
+        at = (own << bits) + np.int64(np.uint64(rank_of(high[own]) - rank_of(score[i])) >> shifts[own])
+        extent[at, 0], extent[at, 1] = lesser(extent[at, 0], score[i]), greater(extent[at, 1], score[i])
+        counts[at, side] += 1
+        if weight is not None and weights is not None:
+            weights[at, side] += weight[i]

@@ -108,7 +108,7 @@ class Sums(Table):
         with np.errstate(all="ignore"):  # a term that is not finite makes its metric undefined
             for column, given in enumerate(rows.outputs if self.outputs else [(rows,)]):
                 terms = self.term(*(_widened(item) for item in given), *self.parameters)
-                _add_up(_widened(terms), rows.weight, group, table, column)
+                add_up(_widened(terms), rows.weight, group, table, column)
 
 
 def _widened(item: Any) -> Any:
@@ -116,7 +116,7 @@ def _widened(item: Any) -> Any:
 
 
 @summing_kernel
-def _add_up(
+def add_up(
     terms: np.ndarray, weight: np.ndarray | None, group: np.ndarray | None, table: np.ndarray, column: int
 ) -> None:
     total = total_weight = 0.0
@@ -148,4 +148,4 @@ class BinnedSums(Table):
 
     def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None:
         bins, terms = self.term(rows)
-        _add_up(terms, rows.weight, Groups(group, 1).split(bins, self.bins).of_rows, table.reshape(-1, 1, 2), 0)
+        add_up(terms, rows.weight, Groups(group, 1).split(bins, self.bins).of_rows, table.reshape(-1, 1, 2), 0)

@@ -138,7 +138,12 @@ def test_per_query_metrics(tmp_path, graded):
     query = rng.permutation(np.repeat(np.arange(60), rng.integers(1, 8, 60)))
     gain = rng.choice([0, 0, 0, 1, 2, 3] if graded else [0, 0, 1], len(query))
     score = (rng.normal(size=len(query)) + gain / 2).round()
-    table = {"q": np.char.add("q", query.astype(str)) if graded else query, "y": gain, "s": score, "g": query % 2}
+    table = {
+        "q": np.char.add("q", query.astype(str)) if graded else query,
+        "y": gain if graded else gain > 0,
+        "s": score,
+        "g": query % 2,
+    }
     result = evaluate(partition(tmp_path, table), **tables.BINARY, query="q", metric=list(oracles.PER_QUERY), by="g")
     for where, ids in (({}, range(60)), ({"g": 1}, range(1, 60, 2))):
         for name, oracle in oracles.PER_QUERY.items():

@@ -13,4 +13,4 @@ def test_the_sigmoid_is_accurate_in_both_tails():
 def test_softmax_takes_any_logits():
     z = np.random.default_rng(0).normal(0, 50, (1000, 7)) + 1e6
     z[0, 0] = -1e300
-    np.testing.assert_allclose(softmax(z), special.softmax(z, axis=1), rtol=2e-15, atol=1e-307)
+    np.testing.assert_allclose(softmax(z.T.copy()).T, special.softmax(z, axis=1), rtol=2e-15, atol=1e-307)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from daskeval.metrics.probabilities import _overconfidence, _surprise
+from daskeval.metrics.probabilities import _overconfidence, _squared_miss
 from daskeval.statistics import histogram
 from daskeval.statistics.classes import ClassCounts, Confusion, TwoClassCounts
 from daskeval.statistics.contests import AbsoluteErrors, OneVsOne, OneVsRest, PositiveClass
@@ -17,6 +17,7 @@ from daskeval.statistics.moments import Moments
 from daskeval.statistics.predictions import Predictions
 from daskeval.statistics.statistic import Groups, Placed, Shape, Statistic
 from daskeval.statistics.steps import Bins
+from daskeval.statistics.surprise import Surprise
 from daskeval.statistics.tables import BinnedSums, RowCount, Sums
 
 SHAPE = Shape(groups=3, classes=2)
@@ -24,7 +25,8 @@ OF_NUMBERS = [Moments(1), Histogram(AbsoluteErrors(1), 64), Density(0, True), De
 STATISTICS = [
     *OF_NUMBERS,
     RowCount(),
-    Sums(_surprise),
+    Sums(_squared_miss),
+    Surprise(),
     BinnedSums(_overconfidence, 10),
     ClassCounts(True),
     TwoClassCounts(True),
@@ -45,7 +47,7 @@ def gathered(statistic, seed, *spans):
         if statistic in OF_NUMBERS:
             batch = Predictions([score[rows, 0].copy()], [score[rows, 1].copy()], weight=weight[rows])
         else:
-            scores = {"score": score[rows, 1].copy(), "class_scores": score[rows]}
+            scores = {"score": score[rows, 1].copy(), "class_scores": score[rows].T.copy()}
             batch = Predictions(label[rows], prediction[rows], classes=2, weight=weight[rows], **scores)
         accumulator.add(batch, Groups(group[rows], SHAPE.groups))
     return accumulator.state(SHAPE)

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from daskeval.compiled import Numbering
-from daskeval.statistics.histogram import _keys
+from daskeval.statistics.keys import keys_of, widen_to_bins
 from daskeval.statistics.ordering import order_by_score
 
 SCORES = st.lists(st.floats(allow_nan=False, allow_infinity=False) | st.floats(0, 1), min_size=1, max_size=60)
@@ -24,8 +24,21 @@ def test_the_sort_agrees_with_numpy(pool, rows, groups):
 
 @given(SCORES)
 def test_histogram_keys_keep_the_order_of_scores(scores):
-    keys = _keys(np.sort([*scores, 0.0, 0.5, 1.0, np.nextafter(1, 0), np.nextafter(1, 2)]), 0)
+    keys = keys_of(np.sort([*scores, 0.0, 0.5, 1.0, np.nextafter(1, 0), np.nextafter(1, 2)]), 0)
     assert (np.diff(keys) >= 0).all() and keys[0] >= 0
+
+
+@given(SCORES, st.integers(0, 63))
+def test_a_bin_runs_from_edge_to_edge(scores, shift):
+    score = np.array([*scores, 0.0, 0.5, 1.0, -1.0, 1 - 2**-53, 1 - 1e-12, 5e-324, -5e-324, 1.7e308, -1.7e308])
+    low, high = score.copy(), np.full(len(score), np.inf)
+    widen_to_bins(low, high, shift)
+    keys = keys_of(score, shift)
+    assert (low <= score).all() and (score <= high).all()
+    for edge, outwards in ((low, -np.inf), (high, np.inf)):
+        with np.errstate(over="ignore"):
+            outside = np.nextafter(edge, outwards)
+        assert (keys_of(edge, shift) == keys).all() and ((keys_of(outside, shift) != keys) | np.isinf(outside)).all()
 
 
 @given(st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(0, 20), max_size=200))

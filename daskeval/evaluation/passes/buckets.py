@@ -52,7 +52,7 @@ def _split(reading: Rereading, ranks: Ranks, cuts: np.ndarray, pack: Pack) -> It
         for rows in reading.read(pack):
             assert rows.bucket is not None
             entries = ranks.entries(rows)
-            lane, bucket = entries.tag >> 1, np.repeat(rows.bucket, len(entries.tag) // len(rows.bucket))
+            lane, bucket = entries.tag >> 1, np.tile(rows.bucket, len(entries.tag) // len(rows.bucket))
             tag = 2 * (lane * BUCKETS + bucket) + (entries.tag & 1)
             yield looked_up(shard_of_lane, lane), entries._replace(tag=tag).columns()
 

@@ -10,7 +10,7 @@ from daskeval.errors import InputError
 from daskeval.evaluation.reading.labels import ClassCoder
 from daskeval.evaluation.reading.layout import Layout, Model
 from daskeval.sources import Column, Kind
-from daskeval.statistics.predictions import Predictions, highest_class, side_by_side, softmax
+from daskeval.statistics.predictions import Predictions, by_class, highest_class, softmax
 
 Columns = Mapping[Column, Any]
 
@@ -75,16 +75,13 @@ class Interpreter:
     def _scores(self, model: Model, columns: Columns, origin: str) -> tuple[Any, np.ndarray | None]:
         """The positive class's score, in its own type, and every class's."""
         layout, given = self._layout, [self._watched(column, columns) for column in _scored(model)]
-        if model.positions:
-            given = [_in_order(given[0], model, origin)]
+        scores = _in_order(given[0], model, origin) if model.positions else given
         if not layout.classes:
-            return given[0].ravel() if given else None, None
-        class_scores = given[0] if model.positions else side_by_side(given)
+            return scores[0] if given else None, None
+        class_scores = _wide_enough(np.asarray(scores))
         if not layout.positive:
-            return None, _wide_enough(class_scores)
-        negative, positive = class_scores.T if model.positions else given
-        score = np.subtract(positive, negative, dtype=np.float64) if layout.logits else np.ascontiguousarray(positive)
-        return score, _wide_enough(class_scores)
+            return None, class_scores
+        return np.subtract(scores[1], scores[0], dtype=np.float64) if layout.logits else scores[1], class_scores
 
     def _predicted(self, model: Model) -> list[Column]:
         return [Column(name, self._outcome_kind) for name in model.prediction]
@@ -102,7 +99,7 @@ def _scored(model: Model) -> list[Column]:
 
 def _reaches(score: np.ndarray, threshold: float) -> np.ndarray:
     with np.errstate(over="ignore"):
-        return (score >= threshold).astype(np.int32)  # NumPy rounds the threshold to the scores' type
+        return (score >= threshold).view(np.uint8)  # NumPy rounds the threshold to the scores' type
 
 
 def _wide_enough(values: np.ndarray) -> np.ndarray:
@@ -115,5 +112,5 @@ def _in_order(vectors: np.ndarray, model: Model, origin: str) -> np.ndarray:
             f"{origin}: column {model.score[0]!r} has {vectors.shape[1]} scores in a row, and the first file has "
             f"{len(model.positions)}. Evaluate each model's files on their own."
         )
-    in_place = model.positions == tuple(range(len(model.positions)))
-    return vectors if in_place else vectors.take(model.positions, axis=1)
+    scores = by_class(vectors.view(f"u{vectors.itemsize}")).view(vectors.dtype)
+    return scores if model.positions == tuple(range(len(scores))) else scores.take(model.positions, axis=0)

@@ -1,0 +1,107 @@
+"""A histogram at one shift: pages of bins, laid out in the order in which they were first hit."""
+
+import numpy as np
+
+from daskeval.compiled import Numbering, kernel, prefetch
+from daskeval.compiled.numbering import slot_of
+from daskeval.statistics.contests import Entries
+from daskeval.statistics.keys import keys_of, shifted_key, widen_to_bins
+from daskeval.statistics.statistic import State
+
+_BLOCK = 256  # entries whose cells are on their way into the cache together
+
+
+class Grid:
+    def __init__(self, shift: int, page_bits: int, pages: int, width: int, counter: np.dtype, weighted: bool) -> None:
+        self.shift, self.page_bits, self.width = shift, page_bits, width
+        self.pages = Numbering(2 * pages, page_bits)
+        bins = max(pages << page_bits, 1)
+        self.counts = np.zeros((bins, width), counter)
+        self.weights = np.zeros((bins, width)) if weighted else None
+        self._distinct = np.zeros(bins, np.uint8)  # the values in each bin: 0, 1, or 2 for several
+        self._witness = np.empty(bins)  # one of them
+
+    def bins_of(self, score: np.ndarray) -> np.ndarray:
+        """New pages are numbered even past the budget, where they have no room."""
+        return self.pages(keys_of(score, self.shift))
+
+    def count(self, entries: Entries) -> int:
+        """Count entries up to about the first whose page is new, and say how many."""
+        cells = self._distinct, self._witness, self.counts, self.weights
+        return _count(*entries, self.shift, self.page_bits, *self.pages.table, *cells)
+
+    def absorb(self, state: State, bins: np.ndarray, tags: np.ndarray) -> None:
+        _note_values(bins, state["low"], state["high"], self._distinct, self._witness)
+        _add_rows(bins, tags, state["counts"], self.counts)
+        if self.weights is not None:
+            _add_rows(bins, tags, state["weights"], self.weights)
+
+    def state(self, width: int) -> State:
+        size = min(1 << self.page_bits, len(self._distinct))
+        pages = np.argsort(self.pages.keys[: len(self._distinct) // size])[::-1]
+        bins = (pages[:, None] * size + np.arange(size)[::-1]).ravel()
+        bins = bins[self._distinct[bins] > 0]
+        low = self._witness[bins]
+        high = np.where(self._distinct[bins] > 1, np.inf, low)
+        widen_to_bins(low, high, self.shift)
+        state = {"shift": np.array(self.shift), "low": low, "high": high}
+        for name, cells in (("counts", self.counts), ("weights", self.weights)):
+            if cells is not None:
+                state[name] = np.ascontiguousarray(cells.take(bins, axis=0)[:, :width])
+        return state
+
+
+@kernel
+def _count(
+    score: np.ndarray,
+    tag: np.ndarray,
+    weight: np.ndarray | None,
+    shift: int,
+    page_bits: int,
+    slots: np.ndarray,
+    slot_bits: int,
+    distinct: np.ndarray,
+    witness: np.ndarray,
+    counts: np.ndarray,
+    weights: np.ndarray | None,
+) -> int:
+    keys, page_bits = np.empty(_BLOCK, np.int64), page_bits & 63
+    for start in range(0, len(score), _BLOCK):
+        scores, tags = score[start : start + _BLOCK], tag[start : start + _BLOCK]
+        for i in range(len(scores)):
+            keys[i] = shifted_key(np.float64(scores[i]), shift)
+        for i in range(len(scores)):
+            page = keys[i] >> page_bits
+            number = slots[slot_of(page, slots, slot_bits) + np.uint64(1)] - 1
+            if number < 0:
+                return start
+            keys[i] += (number - page) << page_bits
+            prefetch(counts, keys[i], tags[i])
+            if weights is not None:
+                prefetch(weights, keys[i], tags[i])
+        for i in range(len(scores)):
+            at, column = np.uint64(keys[i]), np.uint32(tags[i])
+            counts[at, column] += np.uint32(1)
+            if weight is not None and weights is not None:
+                weights[at, column] += weight[np.uint64(start + i)]
+            if distinct[at] < 2:
+                distinct[at] += (distinct[at] == 0) | (witness[at] != scores[i])
+                witness[at] = scores[i] + 0.0
+    return len(score)
+
+
+@kernel
+def _note_values(
+    bins: np.ndarray, low: np.ndarray, high: np.ndarray, distinct: np.ndarray, witness: np.ndarray
+) -> None:
+    for i in range(len(bins)):
+        at = bins[i]
+        several = low[i] < high[i] or distinct[at] == 2 or (distinct[at] == 1 and witness[at] != low[i])
+        distinct[at], witness[at] = 1 + several, low[i]
+
+
+@kernel
+def _add_rows(bins: np.ndarray, tags: np.ndarray, cells: np.ndarray, into: np.ndarray) -> None:
+    for i in range(len(bins)):
+        for j in range(len(tags)):
+            into[np.uint32(bins[i]), np.uint32(tags[j])] += cells[i, j]

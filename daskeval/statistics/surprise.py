@@ -1,0 +1,48 @@
+"""The sum of -ln p over the true classes' probabilities, which is what log loss needs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from daskeval.compiled import greater, kernel, lesser
+from daskeval.compiled.elementary import log
+from daskeval.statistics.predictions import Predictions, of_class
+from daskeval.statistics.tables import Table, add_up
+
+_EPSILON = float(np.finfo(np.float64).eps)
+_FACTORS = 16  # so many clipped probabilities multiply without underflow
+
+
+@dataclass(frozen=True)
+class Surprise(Table):
+    """Its cells are those of `Sums`."""
+
+    def cell_shape(self, classes: int) -> tuple[int, ...]:
+        return (1, 2)
+
+    def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None:
+        given = (
+            (of_class(rows.class_scores, rows.label), None) if rows.has_class_scores else (rows.probability, rows.label)
+        )
+        # Rows that are summed alike can share a logarithm.
+        factors = _FACTORS if group is None and rows.weight is None else 1
+        terms = np.empty(-(-len(rows) // factors))
+        _find_surprise(*given, terms)
+        add_up(terms, rows.weight, group, table, 0)
+        table[0, 0, 1] += len(rows) - len(terms)
+
+
+@kernel
+def _find_surprise(probability: np.ndarray, label: np.ndarray | None, terms: np.ndarray) -> None:
+    """Row i goes to term i modulo their number."""
+    for i in range(len(terms)):
+        terms[i] = 1.0
+    for start in range(0, len(probability), len(terms)):
+        for i in range(min(len(terms), len(probability) - start)):
+            row = np.uint64(start + i)
+            p = np.float64(probability[row])
+            if label is not None:
+                p = p if label[row] else 1.0 - p
+            terms[i] *= lesser(greater(p, _EPSILON), 1.0 - _EPSILON)
+    for i in range(len(terms)):
+        terms[i] = -log(terms[i])
