@@ -61,6 +61,7 @@ class Block:
     place: int  # the row or byte of the file at which it starts
     notation: Notation | None = None  # None where values have types
     line_of: Callable[[str, str], int | None] | None = None  # finds a column's cell, for a message
+    is_text: bool = False  # from a text file, where a column's type may change from block to block
 
     def notation_of(self, name: str) -> Notation | None:
         """None for a folder's key, which is the only dictionary beside a delimited file's cells."""
@@ -76,7 +77,7 @@ class BadValue(Exception):
 
 
 class BadNotation(BadValue):
-    """A column holds numbers, but it is not clear which."""
+    """A column holds numbers or dates, but it is not clear which."""
 
 
 def batch_rows(values_per_row: float, columns: int = 1) -> int:

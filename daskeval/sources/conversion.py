@@ -1,6 +1,7 @@
 """Blocks to batches: drops the rows that `--where` rejects, and gives each column the kind that was asked for."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
@@ -18,46 +19,44 @@ from daskeval.sources.values.vectors import VectorReader
 from daskeval.sources.where import Condition, RowTest
 
 Reader = Callable[[pa.Array, Notation | None], Any]
-_STATEFUL: dict[Kind, Callable[[], Reader]] = {
+_READERS: dict[Kind, Callable[[], Reader]] = {
+    Kind.NUMBER: lambda: to_numbers,
+    Kind.VECTOR: VectorReader,
     Kind.CATEGORY: CategoryReader,
     Kind.TIME: TimeReader,
-    Kind.VECTOR: VectorReader,
+    Kind.ID: lambda: to_ids,
+    Kind.RAW: lambda: RawReader(),
 }
 
 
-def _raw_numbers(array: pa.Array, notation: Notation | None) -> pa.Array:
-    if notation is None:
-        return _raw(array, notation)
-    numbers = to_numbers(array, notation)
-    return from_numpy(numbers, numbers == numbers)
+@dataclass(frozen=True)
+class RawReader:
+    """Gives a RAW column one type in every text file."""
 
+    is_number: bool = False
+    converts_typed: bool = False  # JSON's values have types, but they may change from line to line
 
-def _raw(array: pa.Array, notation: Notation | None) -> pa.Array:
-    if notation is None or not is_text(array.type):
-        return array
-    codes, values = CategoryReader()(array, notation)
-    return from_texts(values).take(from_numpy(codes))
-
-
-def _reader(column: Column, is_numeric: bool) -> Reader:
-    if column.kind in _STATEFUL:
-        return _STATEFUL[column.kind]()
-    return {Kind.NUMBER: to_numbers, Kind.ID: to_ids, Kind.RAW: _raw_numbers if is_numeric else _raw}[column.kind]
+    def __call__(self, array: pa.Array, notation: Notation | None) -> pa.Array:
+        if not (notation or self.converts_typed):
+            return array
+        if self.is_number:
+            numbers = to_numbers(array, notation)
+            return from_numpy(numbers.astype(np.float64, copy=False), numbers == numbers)
+        codes, values = CategoryReader()(array, notation)
+        return from_texts(values).take(from_numpy(codes))
 
 
 class Converter:
     """Serves all the blocks of one pack, so that codes keep their meaning from file to file."""
 
-    def __init__(self, columns: Sequence[Column], where: Sequence[Condition], numeric: Collection[str] = ()) -> None:
-        """`numeric` names the RAW columns whose text is to be read as numbers."""
-        self._readers = {column: _reader(column, column.name in numeric) for column in columns}
+    def __init__(
+        self, columns: Sequence[Column], where: Sequence[Condition], raw: Mapping[Column, RawReader] | None = None
+    ) -> None:
+        self._readers = {column: (raw or {}).get(column) or _READERS[column.kind]() for column in columns}
         self._tests = [RowTest(condition) for condition in where]
         self.kinds: dict[str, set[Kind]] = {}  # every column to be read, and what for
-        for column in columns:
-            is_number = column.kind is Kind.RAW and column.name in numeric
-            self.kinds.setdefault(column.name, set()).add(Kind.NUMBER if is_number else column.kind)
-        for condition in where:
-            self.kinds.setdefault(condition.column, set()).add(Kind.CATEGORY)
+        for column in [*columns, *(Column(condition.column, Kind.CATEGORY) for condition in where)]:
+            self.kinds.setdefault(column.name, set()).add(column.kind)
         self._dates = [(column.name, read) for column, read in self._readers.items() if isinstance(read, TimeReader)]
         self._dates += [(test.condition.column, test.times) for test in self._tests if test.times]
 

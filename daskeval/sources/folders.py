@@ -42,17 +42,14 @@ class Folders:
         """Whether a folder has this subfolder."""
         if not storage.is_remote(folder):
             return os.path.isdir(f"{folder}/{name}")
-        return any(entry.name == name and entry.file is None for entry in self.entries(folder))
-
-    def is_listable(self, folder: str) -> bool:
-        """A user may be allowed to list a partition, but not what lies above it."""
         try:
-            self.entries(folder)
-        except RunError as error:
+            if folder.startswith("s3") or folder in self._known:
+                return any(entry.name == name and entry.file is None for entry in self.entries(folder))
+            return bool(storage.list_folder(f"{folder}/{name}"))  # GCS would list the whole folder in depth
+        except RunError as error:  # a user may be allowed to list a partition, but not what lies above it
             if re.search("ACCESS_DENIED|PERMISSION_DENIED|status 403", str(error)):
                 return False
             raise
-        return True
 
     def _fetch(self, folder: str, deep: bool) -> None:
         scheme = folder.partition("://")[0]

@@ -186,6 +186,6 @@ class Listing:
         live = self._table_at(folder)
         parent, _, name = folder.rpartition("/")
         is_partition = key_of(name) or name == "data"
-        if live is None and is_partition and not parent.endswith(":/") and self._folders.is_listable(parent):
+        if live is None and is_partition and not parent.endswith(":/"):
             return self._live_files(parent)
         return live

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from daskeval.sources.batches import FEW_ROWS, BadNotation, BadValue, Batch, Block, Column, Kind, batch_rows
-from daskeval.sources.conversion import Converter
+from daskeval.sources.conversion import Converter, RawReader
 from daskeval.sources.files import File
 from daskeval.sources.packing import Share
 from daskeval.sources.reading import FileReader, with_contents
@@ -20,7 +20,7 @@ from daskeval.sources.values.buffers import is_text, plain
 from daskeval.sources.values.numbers import to_numbers
 from daskeval.sources.where import Condition
 
-_CODE = re.compile(r"0\d")  # a number with leading zeros is a name
+_CODE = re.compile(r"0\d|-?\d{16,}$")  # with leading zeros, or more digits than a float keeps, a number is a name
 _MOST_JOINED_BYTES = 8 << 20
 
 
@@ -45,20 +45,25 @@ class Settings(NamedTuple):
 
     def converter(self, columns: Sequence[Column], where: Sequence[Condition]) -> Converter:
         raw = tuple(column.name for column in columns if column.kind is Kind.RAW)
-        return Converter(columns, where, _numeric(self, raw) if raw else ())
+        return Converter(columns, where, _raw_readers(self, raw) if raw else None)
 
 
 @lru_cache(8)
-def _numeric(settings: Settings, names: tuple[str, ...]) -> frozenset[str]:
-    """Those of these columns that hold numbers in the data set's first rows, and so must in every text file."""
+def _raw_readers(settings: Settings, names: tuple[str, ...]) -> dict[Column, RawReader]:
+    """Text has no types, so the data set's first rows decide for all of it which columns hold numbers."""
     block = settings.first_block(names)
-    return frozenset(name for name in names if block and _holds_numbers(block, name))
+    if block is None:
+        return {}
+    flat = [name for name in names if not pa.types.is_nested(block.arrays[name].type)]
+    return {Column(name, Kind.RAW): RawReader(_holds_numbers(block, name), block.is_text) for name in flat}
 
 
 def _holds_numbers(block: Block, name: str) -> bool:
-    array = plain(block.arrays[name])
-    notation = block.notation_of(name)
-    if is_text(array.type) and (not notation or any(_CODE.match(cell or "") for cell in array.to_pylist())):
+    array, notation = plain(block.arrays[name]), block.notation_of(name)
+    if is_text(array.type) and not notation:
+        return False
+    may_be_codes = is_text(array.type) or pa.types.is_integer(array.type)
+    if may_be_codes and any(_CODE.match(str(cell)) for cell in array.to_pylist()):
         return False
     try:
         to_numbers(array, notation)
@@ -138,7 +143,7 @@ def _runs(
 def _join(blocks: list[Block]) -> Block:
     first = blocks[0]
     arrays = {name: _concatenated([block.arrays[name] for block in blocks]) for name in first.arrays}
-    return Block(sum(block.rows for block in blocks), arrays, first.place, first.notation)
+    return replace(first, rows=sum(block.rows for block in blocks), arrays=arrays, line_of=None)
 
 
 def _concatenated(arrays: list[pa.Array]) -> pa.Array:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from daskeval.sources.batches import Batch, Block, Column
@@ -57,4 +58,4 @@ class Source(ABC):
 
 def shortened(block: Block, rows: int = SAMPLE_ROWS) -> Block:
     arrays = {name: array[:rows] for name, array in block.arrays.items()}
-    return Block(min(block.rows, rows), arrays, block.place, block.notation, block.line_of)
+    return replace(block, rows=min(block.rows, rows), arrays=arrays)

@@ -6,12 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
 
 from daskeval.errors import InputError
-from daskeval.sources.batches import NO_TIME, BadValue, Notation
+from daskeval.sources.batches import NO_TIME, BadNotation, BadValue, Notation
 from daskeval.sources.values.buffers import filled, is_numeric, is_text, plain, stored
 from daskeval.sources.values.categories import CategoryReader
 from daskeval.sources.values.dates import DateParser
@@ -90,9 +91,16 @@ class RowTest:
             return np.zeros(len(array), bool)
         if is_numeric(kind) or pa.types.is_boolean(kind) or pa.types.is_decimal(kind):
             return self._as_numbers(array, notation)
-        if pa.types.is_timestamp(kind) or pa.types.is_date(kind) or (self._time is not None and self._number is None):
+        if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
             return self._as_times(array)
-        if self._number is not None and self.condition.operator not in ("=", "!="):
+        is_order = self.condition.operator not in ("=", "!=")
+        if self._time is not None and self._number is None:
+            try:
+                return self._as_times(array)
+            except BadValue as bad:
+                if is_order or isinstance(bad, BadNotation):  # or else the column holds names, and some are dates
+                    raise
+        if self._number is not None and is_order:
             return self._as_numbers(array, notation)
         return self._as_texts(array, notation)
 
@@ -129,7 +137,7 @@ class RowTest:
     def _passes(self, text: str | None, notation: Notation | None) -> bool:
         if text is None or (notation and self._number is not None and text in MISSING):
             return False
-        sides: tuple[Any, Any] = text, self.condition.value
+        sides: tuple[Any, Any] = text, normalize("NFC", self.condition.value)
         if self._number is not None and not any(map(_CODE.match, sides)) and (number := _number(text)) is not None:
             sides = number, self._number
         return self._compare(*sides)

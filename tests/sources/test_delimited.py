@@ -28,6 +28,7 @@ FORMS = {
     "excel's hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "titles": 'Scores, by "model\n,\ny\n\n' + CLEAN,
     "a comment that lists the columns": "# columns: id,y,s\n" + CLEAN,
+    "notes": "threshold,0.5\nrows,4\nseed,1\n" + CLEAN,
     "numpy": "# y,s\n0.000000e+00,1.000000e-01\n0.000000e+00,0.4\n1.000000e+00,0.35\n1.000000e+00,0.8\n",
     "blank rows": 'y,s\n\n,\n0,0.1\n  \n0,0.4\n , \n1,0.35\n,,,,\n1,0.8\n"",""\n\n\x1a',
     "padding and case": " Y ,\tS\n 0 , 0.1\n0,0.4 \n1,\t0.35\n1, 0.8\n",
@@ -125,6 +126,7 @@ def test_numbers(tmp_path, separator, cells, expected):
         ("Y,y ,S,s2,\u0053\n0,0,0.1,0.2,1\n", ["'s'", "more than once"]),
         (CLEAN + "\ufeff" + CLEAN, ["line 6", "header appears again"]),
         ("title\n\ny,ss\n0,1\n", ["no column 's'", "Did you mean 'ss'"]),
+        ("0,0.1\n0,0.2\n1,0.3\ny,s\n1,0.4\n", ["data above its header"]),
         ("y s\n0 1\n", ["no header", "separated by"]),
         ("", ["empty"]),
     ],
@@ -237,3 +239,9 @@ def test_lists_that_pandas_wrote(tmp_path):
 def test_a_header_without_rows_has_no_sample(tmp_path):
     source = open_source(write(tmp_path / "a.csv", "y,s"), names=["y"])
     assert (source.columns, source.sample([Column("y", Kind.CATEGORY)])) == (["y", "s"], None)
+
+
+def test_both_encodings_of_an_accent_are_one_value(tmp_path):
+    labels = ["caf\u00e9", "cafe\u0301"]
+    for source in ({"y": labels}, write(tmp_path / "a.csv", "\n".join(["y", *labels]))):
+        assert read(source, where=[f"y = {labels[1]}"], y="category")["y"] == [labels[0]] * 2

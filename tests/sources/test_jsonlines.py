@@ -89,3 +89,9 @@ def test_a_broken_line_is_named(tmp_path, line):
 )
 def test_other_refusals(tmp_path, line, word):
     assert word in refusal(lines(tmp_path, {"y": 0}, line), y="number")
+
+
+def test_raw_columns_keep_one_type_and_all_their_digits(tmp_path):
+    lines(tmp_path, {"x": 1, "t": "a", "u": 2**60 + 1})
+    lines(tmp_path, {"x": "2.5", "t": 7, "u": None}, name="b.jsonl")
+    assert read(tmp_path, x="raw", t="raw", u="raw") == {"x": [1, 2.5], "t": ["a", "7"], "u": [str(2**60 + 1), None]}

@@ -96,3 +96,7 @@ def test_rejected_rows_are_never_converted_or_listed():
     table = {"keep": np.array([0, 1]), "y": pa.array(["x", "z"]).dictionary_encode(), "s": ["junk", "1"]}
     (batch,) = batches(table, [Column("y", Kind.CATEGORY), Column("s", Kind.NUMBER)], where=["keep = 1"])
     assert batch.columns[Column("y", Kind.CATEGORY)].values == ["z"]
+
+
+def test_a_name_may_look_like_a_date():
+    assert read({"m": ["base", "2027-01-31"], "n": [0, 1]}, where=["m = 2027-01-31"], n="number") == {"n": [1]}

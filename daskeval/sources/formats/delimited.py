@@ -62,7 +62,7 @@ class _Table:
             previous = (previous + tail)[-_TAIL:] if len(tail) < _TAIL else tail
             arrays = {name: self._cells(chunk, rows, slot) for name, slot in self._slots.items()}
             line_of = partial(self._line_of, chunk, rows)
-            yield Block(rows.starts.shape[1], arrays, chunk.offset, self._header.notation, line_of)
+            yield Block(rows.starts.shape[1], arrays, chunk.offset, self._header.notation, line_of, is_text=True)
 
     def _cells(self, chunk: Chunk, rows: Rows, slot: int) -> pa.Array:
         cells = gather(chunk.data, rows.starts[slot], rows.lengths[slot])

@@ -11,12 +11,14 @@ from itertools import islice
 from daskeval.errors import InputError
 from daskeval.sources.batches import Notation
 from daskeval.sources.formats.lines import LINE
+from daskeval.sources.formats.summaries import is_number
 from daskeval.sources.names import absent_column, matching
 from daskeval.sources.values.buffers import from_texts
 
 SEPARATORS = ",\t;|"
 _MOST_LINES = 1000  # above the header
 _LINES_IN_HEADER = 8  # a spreadsheet's heading may be wrapped
+_MOST_NOTES = 2  # like "threshold,0.5", which may look like rows
 _EVIDENCE_ROWS = 200
 _ESCAPED_QUOTE = re.compile(rb'\\"\w')  # in standard quoting, a quote is never followed by a letter there
 _BLANK = re.compile(rb'[\s,;|"]*')
@@ -80,7 +82,13 @@ def find_header(head: bytes, names: Sequence[str], origin: str) -> Header | None
     for line, end in _candidates(head):
         found, width, separator, cells = _best_split(line, names)
         if found == len(names) and (width > 1 or not _precedes_wider_rows(head[end:])):
-            return _fitted(cells, separator, line, end, head[end:], names)
+            header = _fitted(cells, separator, line, end, head[end:], names)
+            if end > len(line) and _has_data_above(head, header):
+                raise InputError(
+                    f"{origin} has rows of data above its header, as when a file is sorted or files are joined. "
+                    "Move the header to the top."
+                )
+            return header
         if best is None or (found, width > 1) > best[0]:
             best = (found, width > 1), cells
     if best is None or not any(best[1]):
@@ -93,6 +101,14 @@ def find_header(head: bytes, names: Sequence[str], origin: str) -> Header | None
             "Columns must be named, and separated by commas, semicolons, tabs or bars."
         )
     raise absent_column(origin, name, [cell[:60] for cell in cells])
+
+
+def _has_data_above(head: bytes, header: Header) -> bool:
+    """Whether several lines above the header have their numbers in the same cells as the first row below."""
+    _, first = next(rows_of(head[header.end :], header.separator), (0, []))
+    shape = list(map(is_number, first))
+    above = [row for _, row in rows_of(head[: header.end], header.separator) if not row[0].startswith("#")]
+    return any(shape) and sum(list(map(is_number, row)) == shape for row in above) > _MOST_NOTES
 
 
 def _precedes_wider_rows(rest: bytes) -> bool:

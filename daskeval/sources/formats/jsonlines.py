@@ -115,7 +115,8 @@ class _Table:
             has_rows |= len(lines.starts) > 0
             if chunk.is_last and has_rows and self._request.part == 0:
                 self._refuse_unseen()
-            yield Block(len(lines.starts), {name: found[path] for name, path in self._paths.items()}, chunk.offset)
+            arrays = {name: found[path] for name, path in self._paths.items()}
+            yield Block(len(lines.starts), arrays, chunk.offset, is_text=True)
         if has_rows and self._request.part == 0:
             self._refuse_unseen()
 

@@ -104,7 +104,7 @@ class Text:
             self.head_lines.decode()
         except UnicodeError:
             raise undecodable(self._request) from None
-        if b"\0" in self.head[:256]:
+        if self.head[:256].count(b"\0") * 4 > len(self.head[:256]):
             raise undecodable(self._request)
 
     def chunks(

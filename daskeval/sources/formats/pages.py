@@ -6,6 +6,7 @@ Arrow can only decode a column from its start. So the pages that hold the rows a
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from threading import Lock
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,6 +15,7 @@ from daskeval.sources.formats.thrift import I32, I64, LIST, STRUCT, Struct, read
 
 _MAGIC = b"PAR1"
 _RUN_ROWS = 1 << 19  # decoded at once, over all columns
+_BUFFER = 1 << 18  # without one, a whole column chunk is held in memory
 _HEADER_GUESS = 256
 _LONGEST_HEADER = 16 << 20
 
@@ -28,6 +30,15 @@ _PAGE_BYTES, _DICTIONARY_PAGE = 3, 7  # PageHeader
 _ENCODING_IN = {5: 2, 8: 4}  # the id of each version of the data page's header, and that of its encoding
 _PAGE_VALUES = 1
 _DICTIONARY_ENCODINGS = (2, 8)
+
+
+def open_parquet(
+    source: pa.NativeFile, buffer_size: int = _BUFFER, pre_buffer: bool = False, **options: Any
+) -> pq.ParquetReader:
+    reader = pq.ParquetReader()
+    options["coerce_int96_timestamp_unit"] = "us"  # in nanoseconds, Spark's years past 2262 would wrap round
+    reader.open(source, buffer_size=buffer_size, pre_buffer=pre_buffer, page_checksum_verification=True, **options)
+    return reader
 
 
 class _Pages:
@@ -108,9 +119,7 @@ class PagedFile:
                 first, last = pages.page_of(source, row), pages.page_of(source, min(row + step, rows.stop) - 1) + 1
             except (KeyError, TypeError, ValueError, RecursionError):
                 raise pa.ArrowInvalid("a page header is damaged") from None
-            reader = pq.ParquetReader()
-            file = self._wrap(source, pages, first, last, leaf)
-            reader.open(file, read_dictionary=[0] * as_dictionary, pre_buffer=False, page_checksum_verification=True)
+            reader = open_parquet(self._wrap(source, pages, first, last, leaf), 0, read_dictionary=[0] * as_dictionary)
             table = reader.read_all(use_threads=False)
             if len(table) != pages.rows[last] - pages.rows[first]:
                 raise pa.ArrowInvalid("pages hold fewer rows than their headers say")

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from threading import Lock
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from daskeval.sources.batches import FEW_ROWS, Block, Kind, batch_rows
-from daskeval.sources.formats.pages import PagedFile
+from daskeval.sources.formats.pages import PagedFile, open_parquet
 from daskeval.sources.formats.records import rebatched
 from daskeval.sources.formats.request import Request
 from daskeval.sources.names import FieldPath, dotted, field_paths
@@ -18,7 +17,6 @@ from daskeval.sources.source import SAMPLE_ROWS
 
 SMALL_FILE = 1 << 20  # with few rows too, it is decoded in one go
 GIANT_GROUP = 1 << 21  # rows
-_BUFFER = 1 << 18  # without one, a whole column chunk is held in memory
 _FETCH = 64 << 20  # bytes of an object in flight at once
 _SMALL_DICTIONARY = 16 << 10  # Arrow copies a dictionary into every batch, so a large one is slower than plain text
 
@@ -42,7 +40,7 @@ class _SplitFile:
 
     def __init__(self, request: Request, source: pa.NativeFile) -> None:
         self.identity = request.identity
-        self.footer = footer = _open(source).metadata
+        self.footer = footer = open_parquet(source).metadata
         self.starts = [0, *accumulate(footer.row_group(group).num_rows for group in range(footer.num_row_groups))]
         has_giants = footer.num_row_groups < request.parts and footer.num_rows > footer.num_row_groups * GIANT_GROUP
         self.paged = PagedFile(source) if has_giants and not request.is_remote else None
@@ -55,23 +53,15 @@ class _SplitFile:
             return cls._last
 
 
-def _open(
-    source: pa.NativeFile, buffer_size: int = _BUFFER, pre_buffer: bool = False, **options: Any
-) -> pq.ParquetReader:
-    reader = pq.ParquetReader()
-    reader.open(source, buffer_size=buffer_size, pre_buffer=pre_buffer, page_checksum_verification=True, **options)
-    return reader
-
-
 def columns(request: Request) -> list[str]:
     with request.open() as source:
-        return dotted(field_paths(_open(source).schema_arrow))
+        return dotted(field_paths(open_parquet(source).schema_arrow))
 
 
 def blocks(request: Request) -> Iterator[Block]:
     with request.open() as source:
         split = _SplitFile.of(request, source) if request.parts > 1 else None
-        reader = _open(source, metadata=split and split.footer)
+        reader = open_parquet(source, metadata=split and split.footer)
         footer = reader.metadata
         if not footer.num_rows:
             return
@@ -119,7 +109,7 @@ def _read_groups(
     dictionaries = _dictionaries(request, group, plan)
     fetches = request.is_remote and not request.is_sample and not isinstance(source, pa.BufferReader)
     if dictionaries or fetches:
-        reader = _open(source, metadata=footer, read_dictionary=dictionaries, pre_buffer=fetches)
+        reader = open_parquet(source, metadata=footer, read_dictionary=dictionaries, pre_buffer=fetches)
     size = min(size, SAMPLE_ROWS) if request.is_sample else size
     for run in _runs(footer, groups, plan.leaves) if fetches else [groups]:
         rows = 0

@@ -38,6 +38,10 @@ def stands_out(row: Row, above: Sequence[Row], mark: str) -> bool:
     return False
 
 
+def is_number(cell: str) -> bool:
+    return _IS_NUMBER.fullmatch(cell) is not None
+
+
 def has_number(row: Row) -> bool:
     return any(map(_IS_NUMBER.fullmatch, row))
 

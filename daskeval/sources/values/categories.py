@@ -64,7 +64,7 @@ def spell_rows(array: pa.Array, rows: np.ndarray, notation: Notation | None = No
     values = python_values(array, rows)
     if notation and is_text(array.type):
         return [spell_cell(cell, notation) for cell in values]
-    return [value if type(value) is str and value else spell_value(value) for value in values]
+    return [value if type(value) is str and value and value.isascii() else spell_value(value) for value in values]
 
 
 def _keys(array: pa.Array) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from daskeval.sources.batches import NO_TIME, BadValue
+from daskeval.sources.batches import NO_TIME, BadNotation, BadValue
 from daskeval.sources.values.spelling import MISSING
 
 _REMEDY = "Write dates like 2027-01-31 or 2027-01-31T09:30:00Z."
@@ -58,7 +58,7 @@ class DateParser:
                 self._proofs |= {side: text for side in ("first", "next") if int(part[side]) > 12}
         if len(self._proofs) > 1:
             first, other = self._proofs.values()
-            raise BadValue(f"holds {first!r} and {other!r}, with day and month in both orders. {_REMEDY}", other)
+            raise BadNotation(f"holds {first!r} and {other!r}, with day and month in both orders. {_REMEDY}", other)
         return [self._time(text, part) for text, part in zip(texts, parts, strict=True)]
 
     def _time(self, text: str, part: dict[str, str]) -> int:
@@ -68,7 +68,7 @@ class DateParser:
             return from_number(float(text) if "." in text else int(text))
         if "first" in part:
             if not self._proofs and int(part["first"]) != int(part["next"]):
-                raise BadValue(f"holds {text!r}, where day and month cannot be told apart. {_REMEDY}", text)
+                raise BadNotation(f"holds {text!r}, where day and month cannot be told apart. {_REMEDY}", text)
             day, month = ("first", "next") if "first" in self._proofs else ("next", "first")
             part = part | {"day": part[day], "month": part[month]}
         try:

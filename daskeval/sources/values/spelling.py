@@ -4,6 +4,7 @@ import re
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -20,7 +21,7 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+\.\d+", re.ASCII)
 def spell_value(value: Any) -> str | None:
     """A typed value: numbers at their shortest, booleans in lower case, dates in ISO form."""
     if value is None or isinstance(value, str):
-        return value or None
+        return normalize("NFC", value) if value else None  # é has two encodings, which look the same
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, float | np.floating):
@@ -30,7 +31,7 @@ def spell_value(value: Any) -> str | None:
     if isinstance(value, Decimal):
         return str(int(value)) if value == int(value) else format(value, "f").rstrip("0")
     if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace") or None
+        return spell_value(value.decode(errors="backslashreplace"))
     if isinstance(value, datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     return str(value)
@@ -38,7 +39,7 @@ def spell_value(value: Any) -> str | None:
 
 def spell_cell(cell: str | None, notation: Notation) -> str | None:
     """A cell of a delimited file. `1.0` is 1 and `TRUE` is true, but `007` and `1.10` may be codes, and stay."""
-    text = (cell or "").strip()
+    text = normalize("NFC", (cell or "").strip())
     if not text[-1:].isdigit():
         return text.lower() if text in ("TRUE", "True", "FALSE", "False") else text or None
     if text[0] == "\N{MINUS SIGN}":
