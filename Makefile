@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+OLDEST := build/oldest
 
 .PHONY: demo test lint bench test-oldest
 
@@ -21,6 +22,14 @@ lint: $(VENV)/installed-test
 # Choose cases and sizes with ARGS, as in: make bench ARGS='binary --scale 0.1'
 bench: $(VENV)/installed-bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# The tests, on the lowest versions that pyproject.toml allows.
+test-oldest: $(VENV)/installed
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(OLDEST)
+	$(BIN)/uv pip install --quiet --python $(OLDEST) --editable '.[test]'
+	$(BIN)/uv pip install --python $(OLDEST) --upgrade --resolution lowest-direct --requirements pyproject.toml --extra delta
+	$(OLDEST)/bin/python -m pytest
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

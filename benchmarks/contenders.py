@@ -41,7 +41,7 @@ class Evaluation:
     data: Data
     options: Mapping[str, Any]
     classes: int = 2
-    slices: int = 0
+    small_slices: bool = False
     url: str | None = None  # where the data is served, if it is not read from the disk
     env: Mapping[str, str] = field(default_factory=dict)
 
@@ -50,7 +50,12 @@ class Evaluation:
         shared = {item.name: self.options[item.name] for item in fields(Job) if item.name in self.options}
         source = self.url or str(self.data.path)
         return Job(
-            source, self.data.form.suffix, classes=self.classes, slices=self.slices, options=self.options, **shared
+            source,
+            self.data.form.suffix,
+            classes=self.classes,
+            small_slices=self.small_slices,
+            options=self.options,
+            **shared,
         )
 
     def plus(self, **options: Any) -> "Evaluation":
@@ -79,10 +84,11 @@ class Evaluation:
             return 0.3 / self.data.rows**0.5  # a small part of an interval's width
         if self.options.get("exact"):
             return 1e-9
-        if answer.startswith(OPERATING_POINTS + BOUNDED):
-            coarse = " in " in answer or answer.startswith(OPERATING_POINTS) or self.data.rows < 1_000_000
-            return 2e-3 if coarse else 1e-4
-        return 1e-5
+        if not answer.startswith(OPERATING_POINTS + BOUNDED):
+            return 1e-5
+        twice_the_bound = 2e-3 if " in " in answer or answer.startswith(OPERATING_POINTS) else 1e-4
+        # The peers' bins suit the full sizes. With few rows, a single tie moves a value by more.
+        return twice_the_bound * (10 if self.data.rows < 10_000_000 else 1)
 
     def race(self, peers: Sequence[str] = ENGINES, **changes: Any) -> Race:
         """By default, the command against both engines."""

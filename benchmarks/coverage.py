@@ -56,7 +56,7 @@ def _options(metrics: str, **columns: str) -> dict[str, Any]:
 
 BINARY = _options(
     "accuracy precision recall specificity fpr fnr balanced_accuracy mcc cohen_kappa f1 fbeta@2 roc_auc"
-    " average_precision log_loss brier normalized_entropy calibration_ratio",
+    " average_precision break_even log_loss brier normalized_entropy calibration_ratio",
     score="new",
     baseline="old",
 )

@@ -41,7 +41,7 @@ def one_file(name: str, work: str, size: int, form: forms.Form, *targets: Target
 
 def many_slices(stage: Stage) -> Race:
     slices = stage.scaled(100_000)
-    work = Evaluation(stage.data(rows.clicks, 20 * M, slices=slices), BINARY | {"by": "segment"}, slices=slices)
+    work = Evaluation(stage.data(rows.clicks, 20 * M, slices=slices), BINARY | {"by": "segment"}, small_slices=True)
     return work.race(ours=work.script("daskeval"))  # as JSON text, the results would be hundreds of megabytes
 
 

@@ -11,14 +11,14 @@ from benchmarks.peers.curves import Curves, class_metrics
 from benchmarks.peers.engines import Columns, Engine, Query
 from benchmarks.peers.job import Answers, Job, by_slice, overall
 
-BINS, SLICE_BINS, CALIBRATION_BINS = 36_000, 2048, 10
+BINS, SLICE_BINS, SMALL_SLICE_BINS, CALIBRATION_BINS = 36_000, 2048, 1 << 20, 10
 CLASS_DEFAULTS = ["accuracy", "correct", "balanced_accuracy", "mcc", "precision", "recall", "f1", "fpr"]
 RANKING_DEFAULTS = ["roc_auc", "average_precision", "break_even"]
 DEFAULTS = [*CLASS_DEFAULTS, "tp", "fp", "fn", "tn", *RANKING_DEFAULTS, "log_loss", "brier"]
 COUNTED = {*DEFAULTS[:12], "fnr", "specificity", "fbeta@2", "cohen_kappa"}
 
 PER_ROW = {
-    "loss": "ln(1 - miss + 2.220446e-16::real)",
+    "loss": "ln(abs(p - (1 - y)) + 2.220446e-16::real)",
     "squares": "miss * miss",
     "scores": "p",
     "predicted": "(p >= 0.5)",
@@ -98,10 +98,11 @@ def binary(job: Job, engine: Engine) -> Answers:
         return from_all_bins(metrics, histogram, histogram)
 
     # Three narrow aggregates are faster than one by slice and fine bin.
-    coarse = f"slice * {2 * SLICE_BINS} + floor(p * {SLICE_BINS})::usmallint"
+    bins = SMALL_SLICE_BINS if job.small_slices else SLICE_BINS
+    coarse = f"slice * {2 * bins} + floor(p * {bins})::int"
     queries = [Query(sums(job), fine), Query(sums(job), coarse), Query(sums(job, *summed), per_slice=True)]
     histogram, cells, totals = engine.run(derived(job), queries)
     order = np.argsort(totals["slice"])[::-1]
     totals = {name: column[order] for name, column in totals.items()}
     whole = from_all_bins(metrics, histogram, totals)
-    return whole | by_slice(_from_bins(metrics, cells, SLICE_BINS, totals), totals["names"])
+    return whole | by_slice(_from_bins(metrics, cells, bins, totals), totals["names"])

@@ -57,7 +57,7 @@ class DuckDB:
         """`derived` names per-row values, for the queries to use."""
         job = self.job
         slices = [f"{name}::date" if job.by.endswith(":day") else name for name in job.slice_columns]
-        number = f"(hash({', '.join(slices)}) >> 16)::bigint"
+        number = f"(hash({', '.join(slices)}) >> 22)::bigint"
         selected = ["*", *_select({**derived, **({"slice": number} if slices else {})})]
         kept = f"where {job.score} is not null" if job.missing == "drop" else ""
         rows = f"(select {', '.join(selected)} from {self.table} {kept})"
@@ -68,7 +68,7 @@ class DuckDB:
                 keys = {f"name{index}": sql for index, sql in enumerate(slices)}
             sql = f"select {', '.join(_select({**keys, **query.aggregates}))} from {rows} group by all"
             if query.per_slice:
-                number, names = f"(hash({', '.join(keys)}) >> 16)::bigint", f"concat_ws(',', {', '.join(keys)})"
+                number, names = f"(hash({', '.join(keys)}) >> 22)::bigint", f"concat_ws(',', {', '.join(keys)})"
                 sql = f"select * exclude ({', '.join(keys)}), {number} as slice, {names} as names from ({sql})"
             results.append(self.fetch(sql))
         return results

@@ -18,7 +18,7 @@ class Job:
     score: str | None = None
     prediction: str | None = None
     classes: int = 2
-    slices: int = 0  # about how many
+    small_slices: bool = False  # with fewer rows than a histogram has bins
     positive: str | None = None
     weight: str | None = None
     query: str | None = None
@@ -66,12 +66,9 @@ def by_slice(values: Mapping[str, Sequence[float]], names: Sequence[str]) -> Ans
 def answers_in(document: Mapping[str, Any]) -> Answers:
     """Of a daskeval result."""
     answers: Answers = {"rows": document["rows"] + document["dropped"]}
-    rows = [row for row in document["metrics"] if row["class"] is None and row["output"] is None]
-    names = [",".join(row["slice"].values()) for row in rows]
-    first = set(sorted(set(names))[: CHECKED_SLICES + 1])
-    for row, name in zip(rows, names, strict=True):
-        if name in first:
-            answers[answer_name(row["metric"], name)] = row["value"]
-        if row["interval"] and not name:
+    for row in document["metrics"][: 50 * CHECKED_SLICES]:
+        if row["class"] is None and row["output"] is None:
+            answers[answer_name(row["metric"], ",".join(row["slice"].values()))] = row["value"]
+        if row["interval"] and not row["slice"]:
             answers[f"{row['metric']} low"], answers[f"{row['metric']} high"] = row["interval"]
     return answers

@@ -12,8 +12,6 @@ from typing import Any
 
 from benchmarks.peers.job import Answers, Job, answers_in
 
-SMALL_SLICES = 10_000
-
 
 def daskeval(job: Job) -> Answers:
     from daskeval import evaluate
@@ -29,7 +27,7 @@ def engine(job: Job, name: str) -> Answers:
         work = sorting.per_query
     elif job.options.get("exact"):
         work = sorting.exact
-    elif job.slices > SMALL_SLICES and name == "Polars":
+    elif job.small_slices and name == "Polars":
         work = sorting.small_slices
     elif job.classes == 2:
         work = binary.binary if job.score else regression.regression
