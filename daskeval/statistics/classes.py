@@ -62,18 +62,29 @@ def _count_classes(
 def _count_outcomes(
     label: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None, group: np.ndarray | None, table: np.ndarray
 ) -> None:
-    tn = fp = fn = tp = np.int64(0) if weight is None else 0.0
+    tn = fp = fn = tp = 0.0
+    true = flagged = both = np.int32(0)  # narrow, so that more fit in a vector
     for i in range(len(label)):
         w = 1 if weight is None else weight[i]
         outcome = np.uint32(2 * label[i] + prediction[i])
-        if group is None:
+        if group is None and weight is None:
+            true, flagged = np.int32(true + label[i]), np.int32(flagged + prediction[i])
+            both = np.int32(both + (label[i] & prediction[i]))
+        elif group is None:
             tn += w * (outcome == 0)
             fp += w * (outcome == 1)
             fn += w * (outcome == 2)
             tp += w * (outcome == 3)
-        else:
+        if group is not None:
             table[np.uint32(group[i]), outcome] += w
     if group is None:
+        if weight is None:
+            tn, fp, fn, tp = (
+                float(len(label) - true - flagged + both),
+                float(flagged - both),
+                float(true - both),
+                float(both),
+            )
         for cell, total in enumerate((tn, fp, fn, tp)):
             table[0, cell] += total
 

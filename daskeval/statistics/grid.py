@@ -9,6 +9,7 @@ from daskeval.statistics.keys import keys_of, shifted_key, widen_to_bins
 from daskeval.statistics.statistic import State
 
 _BLOCK = 256  # entries whose cells are on their way into the cache together
+_SHORTCUTS = 1 << 13  # over twice the most pages that a grid has
 
 
 class Grid:
@@ -18,6 +19,7 @@ class Grid:
         bins = max(pages << page_bits, 1)
         self.counts = np.zeros((bins, width), counter)
         self.weights = np.zeros((bins, width)) if weighted else None
+        self._offsets = np.full(_SHORTCUTS, -(2**63))  # from key to bin, for the page last seen with these low bits
         self._distinct = np.zeros(bins, np.uint8)  # the values in each bin: 0, 1, or 2 for several
         self._witness = np.empty(bins)  # one of them
 
@@ -28,7 +30,7 @@ class Grid:
     def count(self, entries: Entries) -> int:
         """Count entries up to about the first whose page is new, and say how many."""
         cells = self._distinct, self._witness, self.counts, self.weights
-        return _count(*entries, self.shift, self.page_bits, *self.pages.table, *cells)
+        return _count(*entries, self.shift, self.page_bits, *self.pages.table, self._offsets, *cells)
 
     def absorb(self, state: State, bins: np.ndarray, tags: np.ndarray) -> None:
         _note_values(bins, state["low"], state["high"], self._distinct, self._witness)
@@ -60,6 +62,7 @@ def _count(
     page_bits: int,
     slots: np.ndarray,
     slot_bits: int,
+    offsets: np.ndarray,
     distinct: np.ndarray,
     witness: np.ndarray,
     counts: np.ndarray,
@@ -71,11 +74,15 @@ def _count(
         for i in range(len(scores)):
             keys[i] = shifted_key(np.float64(scores[i]), shift)
         for i in range(len(scores)):
+            # Another page's offset lands far outside the grid, so one comparison shows that a shortcut is this page's.
             page = keys[i] >> page_bits
-            number = slots[slot_of(page, slots, slot_bits) + np.uint64(1)] - 1
-            if number < 0:
-                return start
-            keys[i] += (number - page) << page_bits
+            shortcut = np.uint64(page & (_SHORTCUTS - 1))
+            if np.uint64(keys[i] + offsets[shortcut]) >= np.uint64(len(distinct)):
+                number = slots[slot_of(page, slots, slot_bits) + np.uint64(1)] - 1
+                if number < 0:
+                    return start
+                offsets[shortcut] = (number - page) << page_bits
+            keys[i] += offsets[shortcut]
             prefetch(counts, keys[i], tags[i])
             if weights is not None:
                 prefetch(weights, keys[i], tags[i])

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from daskeval.compiled import Numbering
 from daskeval.statistics.contests import Contest, Entries
 from daskeval.statistics.grid import Grid
 from daskeval.statistics.keys import ONE_BIN, keys_of
@@ -101,33 +100,21 @@ class Binning:
             bins = old.bins_of(score)
             if len(old.pages) <= pages or old.shift == ONE_BIN:
                 return old, bins
-        kept = None if old is None else old.state(old.width)
+        kept, occupied = None, np.empty(0, np.int64)
         if old is not None:
             shift, width = max(shift, old.shift), grown(old.width, width)
+            kept, occupied = old.state(old.width), old.pages.keys >> (shift - old.shift)
         self._grid = old = None  # so that two grids are never alive together
-        known = score if kept is None else np.concatenate([kept["low"], score])
-        self._grid = grid = Grid(
-            _smallest_shift(known, shift, histogram.page_bits, pages),
-            histogram.page_bits,
-            pages,
-            width,
-            counter,
-            weighted,
-        )
+        occupied = np.concatenate([occupied, keys_of(score, shift) >> histogram.page_bits])
+        shift = shift + _halvings(occupied, pages) if pages else ONE_BIN
+        self._grid = grid = Grid(shift, histogram.page_bits, pages, width, counter, weighted)
         if kept is not None:
             grid.absorb(kept, grid.bins_of(kept["low"]), np.arange(kept["counts"].shape[1], dtype=np.int32))
         return grid, grid.bins_of(score)
 
 
-def _smallest_shift(score: np.ndarray, least: int, page_bits: int, pages: int) -> int:
-    most = ONE_BIN
-    while least < most and pages:
-        middle = (least + most) // 2
-        occupied = Numbering(pages, page_bits)
-        keys = keys_of(score, middle)
-        for start in range(0, len(keys), 4 * _PAGES):
-            occupied(keys[start : start + 4 * _PAGES])
-            if len(occupied) > pages:
-                break
-        least, most = (middle + 1, most) if len(occupied) > pages else (least, middle)
-    return most
+def _halvings(pages: np.ndarray, most: int) -> int:
+    """How often neighbouring pages must be joined to leave no more than `most`."""
+    pages = np.sort(pages)
+    parting_bits = pages[1:] ^ pages[:-1]  # neighbours are apart until their highest differing bit is shifted out
+    return int(np.sort(parting_bits)[-most]).bit_length() if len(parting_bits) >= most else 0

@@ -3,7 +3,7 @@ import pytest
 from daskeval.evaluation import decide
 from daskeval.evaluation.judging import knowledge
 from daskeval.evaluation.passes import buckets, plan, refinement
-from daskeval.statistics import histogram, ranges
+from daskeval.statistics import histogram, zoom
 
 
 @pytest.fixture
@@ -20,4 +20,4 @@ def miniature(monkeypatch):
     monkeypatch.setattr(decide, "EXACT_UP_TO", 500)
     monkeypatch.setattr(refinement, "_SORTABLE", 400)
     monkeypatch.setattr(refinement, "_SHARD_ROWS", (300, 300))
-    monkeypatch.setattr(ranges, "_ZOOM_BITS", 6)
+    monkeypatch.setattr(zoom, "_ZOOM_BITS", 6)

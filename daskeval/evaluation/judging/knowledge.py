@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, cached_property, reduce
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -60,7 +60,10 @@ class Knowledge:
 
     def by_bucket(self, model: int, slicing: int, cells: Cells) -> np.ndarray:
         """A table by slice and bucket. Without intervals there is one bucket."""
-        table = self._tables[Slot(model, slicing, self.layout.bucketed, cells)]
+        slot = Slot(model, slicing, self.layout.bucketed, cells)
+        if slot not in self._tables:  # all rows are the sum of any slicing's slices
+            self._tables[slot] = _combined(cells, self.by_bucket(model, 1, cells))
+        table = self._tables[slot]
         return table.reshape(-1, BUCKETS if self.layout.bucketed else 1, *table.shape[1:])
 
     def evidence(self, model: int, slicing: int) -> Evidence:
@@ -68,7 +71,7 @@ class Knowledge:
 
         @cache
         def table(cells: Cells) -> np.ndarray:
-            return reduce(cells.combine, self.by_bucket(model, slicing, cells).swapaxes(0, 1))
+            return _combined(cells, self.by_bucket(model, slicing, cells).swapaxes(0, 1))
 
         def ranking(contest: Contest, fold: Fold) -> Ranked:
             return self.rankings[Ranks(model, slicing, contest)].read(fold)
@@ -130,6 +133,14 @@ class Knowledge:
                 values = replicates_by_shard(self._passes, self._reading, ranks, folds, entries)
             self._replicates[ranks] = dict(zip(folds, values, strict=True))
         return self._replicates[ranks]
+
+
+def _combined(cells: Cells, tables: np.ndarray) -> np.ndarray:
+    """Along the first axis, by halves."""
+    while len(tables) > 1:
+        half = len(tables) // 2
+        tables = np.concatenate([cells.combine(tables[:half], tables[half : 2 * half]), tables[2 * half :]])
+    return np.asarray(tables[0])
 
 
 def _less_each_bucket(cells: Cells, table: np.ndarray) -> np.ndarray:

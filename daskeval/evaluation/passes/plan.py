@@ -55,11 +55,13 @@ def fractions(problem: Problem) -> Slot:
 
 
 def make_plan(layout: Layout, problem: Problem, requests: Sequence[Request], figures: bool) -> Plan:
+    first_tables = min(len(layout.slicings) - 1, 1)  # where there are slices, they add up to all rows
     slots = [
         Slot(model, slicing, bucketed, statistic)
         for slicing in range(len(layout.slicings))
         for model in range(len(layout.models))
         for bucketed, statistic in _for_metrics(layout, problem, requests, slicing)
+        if slicing >= first_tables or not isinstance(statistic, Table)
     ]
     if layout.regression:
         if layout.guessed:
@@ -71,7 +73,7 @@ def make_plan(layout: Layout, problem: Problem, requests: Sequence[Request], fig
                 for errors in (True, False)
             ]
     else:
-        slots.append(Slot(0, 0, layout.bucketed, problem.class_counts()))
+        slots.append(Slot(0, first_tables, layout.bucketed, problem.class_counts()))
         if not problem.two_classes and (figures or any(r.metric.family.reads == "classes" for r in requests)):
             slots.append(Slot(0, 0, False, Confusion()))
         if figures and problem.score:

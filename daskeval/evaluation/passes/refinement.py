@@ -20,9 +20,10 @@ from daskeval.execution import Chunk, Shard
 from daskeval.sources import Pack
 from daskeval.statistics.contests import Entries
 from daskeval.statistics.folds import Fold, Outcome, fold_steps
-from daskeval.statistics.ranges import Ranges, Zoom
+from daskeval.statistics.ranges import RangeFinder, Ranges
 from daskeval.statistics.ranking import Ranking
 from daskeval.statistics.steps import Bins, Steps
+from daskeval.statistics.zoom import Zoom
 
 _SORTABLE = 1 << 22  # entries in one step
 _SHARD_ROWS = (1 << 18, 1 << 22)
@@ -118,6 +119,7 @@ def _sort(
 
 
 def _split(reading: Rereading, jobs: Sequence[_Job], first_shards: Sequence[int], pack: Pack) -> Iterator[Chunk]:
+    finders = [RangeFinder(job.ranges) for job in jobs]
     shard_of_tag = [
         np.repeat(np.arange(first, first + len(job.cuts) - 1, dtype=np.int32), 2 * np.diff(job.cuts))
         for job, first in zip(jobs, first_shards, strict=False)
@@ -127,8 +129,8 @@ def _split(reading: Rereading, jobs: Sequence[_Job], first_shards: Sequence[int]
 
     def addressed() -> Iterator[Addressed]:
         for rows in reading.read(pack):
-            for job, shards in zip(jobs, shard_of_tag, strict=True):
-                entries = job.ranges.select(job.ranks.entries(rows))
+            for job, finder, shards in zip(jobs, finders, shard_of_tag, strict=True):
+                entries = finder.select(job.ranks.entries(rows))
                 if len(entries.tag):
                     yield looked_up(shards, entries.tag), entries.columns() | {"tag": entries.tag.astype(narrow)}
 

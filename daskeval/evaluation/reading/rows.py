@@ -1,5 +1,6 @@
 """Reads a pack as validated rows: each model's predictions, and each row's slices and bucket."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -59,8 +60,15 @@ class RowReader:
 
     def read(self, pack: Pack) -> Iterator[Rows]:
         reuse_freed_memory()
+        try:
+            yield from self._read(pack, joined=True)
+        except InputError:  # small files share their batches, so find out which one it was
+            deque(RowReader(self._layout)._read(pack, joined=False), maxlen=0)
+            raise
+
+    def _read(self, pack: Pack, joined: bool) -> Iterator[Rows]:
         cuts = [cut.column for slicing in self._layout.slicings for cut in slicing.cuts]
-        for batch in pack.read(list(dict.fromkeys([*self._required, *cuts]))):
+        for batch in pack.read(list(dict.fromkeys([*self._required, *cuts])), joined=joined):
             check_cancelled()
             if batch.rows and (rows := self._rows(batch)):
                 yield rows
