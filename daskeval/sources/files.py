@@ -22,7 +22,7 @@ _FORMATS = {
     **dict.fromkeys(("jsonl", "ndjson", "json"), "jsonlines"),
 }
 _COMPRESSED = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh9": "bz2", b"\x04\x22\x4d\x18": "lz4"}
-_COLUMNAR = {b"PAR1": "parquet", b"ARROW1": "ipc", b"\xff\xff\xff\xff": "ipc"}
+_COLUMNAR = {b"PAR1\x15": "parquet", b"ARROW1\0": "ipc", b"\xff\xff\xff\xff": "ipc"}
 _FOREIGN = {
     b"PK\x03\x04": "an Excel workbook (.xlsx) or a zip archive",
     b"\xd0\xcf\x11\xe0": "an Excel workbook (.xls)",
@@ -32,8 +32,6 @@ _FOREIGN = {
     b"\x89HDF": "an HDF5 file",
     b"SQLite format": "an SQLite database",
     b"%PDF": "a PDF",
-    b"PARE": "an encrypted Parquet file",
-    b"ORC\n": "an ORC file",
 }
 _JSON = re.compile(r"\ufeff?\s*(\{|\[\s*\{)")
 

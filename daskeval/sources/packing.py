@@ -7,6 +7,7 @@ from zlib import crc32
 
 import numpy as np
 
+from daskeval import storage
 from daskeval.sources.files import File
 
 _MB = 1 << 20
@@ -27,7 +28,8 @@ def share_out(files: Sequence[File], is_splittable: Callable[[File], bool], scal
     for _, group in groupby(files, key=lambda file: file.folder):
         folder = list(group)
         costs = np.cumsum([0, *(file.size + _FILE_COST for file in folder)])
-        limit = scale * next((size for size in _PACK_SIZES if size * _PACKS_PER_FOLDER >= costs[-1]), _PACK_SIZES[-1])
+        sizes = _PACK_SIZES[-3:] if storage.is_remote(folder[0].location) else _PACK_SIZES  # each waits for a store
+        limit = scale * next((size for size in sizes if size * _PACKS_PER_FOLDER >= costs[-1]), sizes[-1])
         for first, last in _ranges(folder, costs, limit):
             file = folder[first]
             parts = 1 << (max(file.size - 1, 0) // limit).bit_length()  # a power of two shares out evenly

@@ -14,7 +14,7 @@ from daskeval.sources.batches import FEW_ROWS, BadNotation, BadValue, Batch, Blo
 from daskeval.sources.conversion import Converter, RawReader
 from daskeval.sources.files import File
 from daskeval.sources.packing import Share
-from daskeval.sources.reading import FileReader, with_contents
+from daskeval.sources.reading import FileReader
 from daskeval.sources.source import Pack, shortened
 from daskeval.sources.values.buffers import is_text, plain
 from daskeval.sources.values.numbers import to_numbers
@@ -40,8 +40,8 @@ class Settings(NamedTuple):
 
     def first_block(self, names: Sequence[str]) -> Block | None:
         reader = FileReader(self.names, self.encoding, {name: {Kind.RAW} for name in names}, is_sample=True)
-        with closing(reader.blocks(self.first)) as blocks:
-            return next((shortened(block) for block in blocks if block.rows), None)
+        with closing(reader.blocks([self.first])) as blocks:
+            return next((shortened(block) for _, block in blocks), None)
 
     def converter(self, columns: Sequence[Column], where: Sequence[Condition]) -> Converter:
         raw = tuple(column.name for column in columns if column.kind is Kind.RAW)
@@ -99,12 +99,7 @@ class FilePack(Pack):
         convert = self.settings.converter(columns, self.where)
         reader = FileReader(self.settings.names, self.settings.encoding, convert.kinds)
         files, part, parts = self.share
-        blocks = (
-            (file, block)
-            for file, content in with_contents(files)
-            for block in reader.blocks(file, part, parts, content)
-            if block.rows
-        )
+        blocks = reader.blocks(files, part, parts)
         last = None
         for run in _runs(blocks, convert.may_join) if joined and len(files) > 1 else ([each] for each in blocks):
             file, block = run[0]

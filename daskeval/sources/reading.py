@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from importlib import import_module
-from itertools import islice
+from itertools import chain, islice
 from types import ModuleType
 from typing import Any
 
@@ -24,8 +24,8 @@ from daskeval.sources.names import matching
 from daskeval.sources.values.buffers import from_numpy, from_texts
 
 _HEAD = 64
-_SMALL_OBJECT = 4 << 20  # one request for all of it beats several for its columns
-_OBJECTS_AHEAD = 8
+_SMALL_OBJECT = 2 << 20  # one request for all of it beats several for its columns
+_BYTES_AHEAD, _MOST_AHEAD = 128 << 20, 16
 _TRANSPORT = re.compile(r"AWS Error|google::|curl", re.IGNORECASE)
 
 
@@ -44,30 +44,59 @@ class FileReader:
 
         def read() -> list[str]:
             with _explained(file):
-                module, request = self._prepare(file, 0, 1, None)
+                module, request = self._prepare(file, 0, 1)
                 return module.columns(request)
 
         return storage.retrying(read, file.location)
 
-    def blocks(
-        self, file: File, part: int = 0, parts: int = 1, content: pa.Buffer | None = None
-    ) -> Generator[Block, None, None]:
-        """Every wanted column, from the file or else from its folders' keys. `content` is the file, if fetched."""
+    def blocks(self, files: Sequence[File], part: int = 0, parts: int = 1) -> Generator[tuple[File, Block], None, None]:
+        """The rows of each file in turn, with every wanted column. No block is empty."""
+        if len(files) > 1 and storage.is_remote(files[0].location):
+            yield from self._blocks_ahead(files)
+            return
+        for file in files:
+            for block in self._blocks(file, part, parts):
+                yield file, block
+            file.check_unchanged()
 
+    def _blocks_ahead(self, files: Sequence[File]) -> Iterator[tuple[File, Block]]:
+        """Hides a store's latency: the next few objects are begun, and the last ones checked, in other threads."""
+
+        def begin(file: File) -> Iterator[Block]:
+            blocks = self._blocks(file, 0, 1)
+            return chain(list(islice(blocks, 1)), blocks)
+
+        ahead = min(max(_BYTES_AHEAD // max(1, *(file.size for file in files)), 1), _MOST_AHEAD)
+        with ThreadPoolExecutor(2 * ahead) as threads:
+            upcoming = ((file, threads.submit(begin, file)) for file in files)
+            begun, checks = deque(islice(upcoming, ahead)), []
+            while begun:
+                file, blocks = begun.popleft()
+                begun.extend(islice(upcoming, 1))
+                for block in blocks.result():
+                    yield file, block
+                checks.append(threads.submit(file.check_unchanged))
+            for check in checks:
+                check.result()
+
+    def _blocks(self, file: File, part: int, parts: int) -> Iterator[Block]:
         def read() -> Iterator[Block]:
             with _explained(file):
-                module, request = self._prepare(file, part, parts, content)
+                module, request = self._prepare(file, part, parts)
                 yield from module.blocks(request)
 
         for block in _resumed(read, file.location):
-            for name in self.kinds.keys() - block.arrays.keys():
-                block.arrays[name] = _key_column(file.folder, name, block.rows)
-            yield block
-        if content is None:
-            file.check_unchanged()
+            if block.rows:
+                for name in self.kinds.keys() - block.arrays.keys():
+                    block.arrays[name] = _key_column(file.folder, name, block.rows)
+                yield block
 
-    def _prepare(self, file: File, part: int, parts: int, content: pa.Buffer | None) -> tuple[ModuleType, Request]:
+    def _prepare(self, file: File, part: int, parts: int) -> tuple[ModuleType, Request]:
         kind, compression = format_by_name(file.name)
+        is_remote, content = storage.is_remote(file.location), None
+        if is_remote and file.size <= _SMALL_OBJECT:
+            with file.open() as source:
+                content = source.read_buffer()
         request = Request(
             origin=file.origin,
             size=file.size,
@@ -79,7 +108,7 @@ class FileReader:
             kinds=self.kinds,
             part=part,
             parts=parts,
-            is_remote=storage.is_remote(file.location),
+            is_remote=is_remote and content is None,
             is_sample=self.is_sample,
             memory=self._memory,
             identity=(file, parts),
@@ -145,29 +174,3 @@ def _resumed(read: Callable[[], Iterator[Block]], location: str) -> Iterator[Blo
     while block := storage.retrying(advance, location):
         done += 1
         yield block
-
-
-def with_contents(files: Sequence[File]) -> Iterator[tuple[File, pa.Buffer | None]]:
-    """Each file, with its bytes if it is a small object. Those are fetched ahead, to hide the store's latency."""
-    if not storage.is_remote(files[0].location):
-        yield from ((file, None) for file in files)
-        return
-    with ThreadPoolExecutor(_OBJECTS_AHEAD) as threads:
-        upcoming = ((file, threads.submit(_fetch, file)) for file in files)
-        fetching = deque(islice(upcoming, _OBJECTS_AHEAD))
-        while fetching:
-            file, content = fetching.popleft()
-            fetching.extend(islice(upcoming, 1))
-            yield file, content.result()
-
-
-def _fetch(file: File) -> pa.Buffer | None:
-    def fetch() -> pa.Buffer:
-        with _explained(file), file.open() as source:
-            return source.read_buffer()
-
-    if file.size > _SMALL_OBJECT:
-        return None
-    content = storage.retrying(fetch, file.location)
-    file.check_unchanged()
-    return content

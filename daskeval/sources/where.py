@@ -20,7 +20,7 @@ from daskeval.sources.values.numbers import to_numbers
 from daskeval.sources.values.spelling import MISSING
 from daskeval.sources.values.times import TimeReader
 
-_COMPARE = {
+_COMPARE: dict[str, Any] = {
     "=": operator.eq,
     "!=": operator.ne,
     "<": operator.lt,

@@ -1,1 +1,1 @@
-"""One module for each file format. Each has `columns(request)` and `blocks(request)`."""
+"""The file formats: parquet, ipc, delimited and jsonlines each offer `columns(request)` and `blocks(request)`."""

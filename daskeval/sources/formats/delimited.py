@@ -120,7 +120,7 @@ class _Table:
             if summaries.is_units(rows[0], rows[1:]):
                 raise InputError(
                     f"{self._text.at(self._text.begin, lines[0])}: {self._shown(rows[0])} looks like a units row or "
-                    "a second header, not data. Remove it."
+                    "a second header, not data. Remove it; if it is data, move it further down."
                 )
 
     def _refuse_totals(self, tail: bytes, end: int) -> None:

@@ -125,11 +125,18 @@ def _fitted(cells: list[str], separator: str, line: bytes, end: int, rest: bytes
         rows = [row for _, row in islice(rows_of(rest, separator), _EVIDENCE_ROWS)]
         if not any(columns[len(first) :]) and not any(cell for row in rows for cell in row[len(columns) :]):
             columns = [*columns, *[""] * len(first)][: len(first)]  # separators at the end of the header or the rows
-        elif len(first) == len(columns) + 1 and line.startswith(b'"') and rest.startswith(b'"'):
+        elif len(first) == len(columns) + 1 and line[:1] == rest[:1] == b'"' and _has_row_names(rows, separator):
             columns = ["", *columns]  # R's write.table gives its row names no heading
     return Header(
         columns, separator, line.rstrip(b"\r\n"), end, _notation(columns, separator, rest, names), backslashes
     )
+
+
+def _has_row_names(rows: list[list[str]], separator: str) -> bool:
+    names = [row[0] for row in rows]
+    if separator == ",":  # where a decimal comma also makes a cell too many
+        return names == [str(number + 1) for number in range(len(rows))] and len(rows) > 1
+    return len(set(names)) == len(rows)
 
 
 def _notation(columns: list[str], separator: str, rest: bytes, names: Sequence[str]) -> Notation:

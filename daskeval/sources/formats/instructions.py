@@ -4,10 +4,13 @@ from typing import Any
 
 import numba
 from llvmlite import ir
-from numba.extending import intrinsic
+from numba import extending
 
 STRIDE = 64  # bytes that are compared at once, one for each bit of a mask
 _WORD, _BYTES = ir.IntType(64), ir.VectorType(ir.IntType(8), STRIDE)
+
+
+intrinsic: Any = extending.intrinsic  # it takes away the first parameter, which type checkers cannot follow
 
 
 def _address(context: Any, builder: Any, array: Any, arguments: Any) -> Any:

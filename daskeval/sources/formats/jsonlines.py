@@ -143,7 +143,7 @@ class _Table:
             )
         if (row := members.doubled) is not None:
             raise InputError(f"{self._text.at(chunk.offset + starts[row])}: a key appears twice. Remove one.")
-        found = {}
+        found: dict[FieldPath, pa.Array] = {}
         for key, at, sizes, sorts in zip(keys, members.starts, members.lengths, members.sorts, strict=True):
             path = (*parent, key)
             if path in self._unseen and sorts.any():

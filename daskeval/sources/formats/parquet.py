@@ -107,7 +107,7 @@ def _read_groups(
     values = sum(group.column(leaf).num_values for leaf in plan.leaves)
     size = batch_rows(values / max(group.num_rows, 1), len(plan.leaves))
     dictionaries = _dictionaries(request, group, plan)
-    fetches = request.is_remote and not request.is_sample and not isinstance(source, pa.BufferReader)
+    fetches = request.is_remote and not request.is_sample
     if dictionaries or fetches:
         reader = open_parquet(source, metadata=footer, read_dictionary=dictionaries, pre_buffer=fetches)
     size = min(size, SAMPLE_ROWS) if request.is_sample else size

@@ -16,7 +16,7 @@ def rebatched(batches: Iterable[pa.RecordBatch], paths: dict[str, FieldPath], pl
         rows = batch.num_rows
         is_wide = any(array.type.num_fields for array in arrays.values())
         step = batch_rows(batch.nbytes / _BYTES_PER_VALUE / rows if is_wide else len(arrays), len(arrays))
-        if rows <= 2 * step:
+        if rows <= min(2 * step, BATCH_ROWS):
             yield Block(rows, arrays, place)
         else:
             for first in range(0, rows, step):

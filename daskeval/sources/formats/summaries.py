@@ -19,6 +19,7 @@ _MENTION = re.compile(rf"(?<!\w)(?:{_TOTAL}|{_OTHER})(?!\w)", re.IGNORECASE)
 _IS_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[$€£]?[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)? ?%?|(?i:[-+]?inf\w*|true|false)")
 _IS_BRACKETED = re.compile(r"\(.*\)|\[.*\]")
 _FEWEST = 2  # rows that show what a column holds
+_MANY = 8
 
 
 def mentions_summary(text: str) -> bool:
@@ -68,6 +69,8 @@ def find_totals(rows: Sequence[Row], is_whole: bool, mark: str) -> int | None:
     """The index of a row of totals or averages, among a file's last rows. `is_whole` if they are all of its rows."""
     numbers = [[_value(cell, mark) for cell in row] for row in rows]
     with_numbers = [index for index, row in enumerate(rows) if has_number(row)]
+    if rows and len(cells := list(filter(None, rows[-1]))) == 1 < len(rows[-1]) and _IS_TOTAL.fullmatch(cells[0]):
+        return len(rows) - 1 if not any(cells[0] in row for row in rows[:-1]) else None
     if not with_numbers:
         return None
     for column in range(len(rows[0])):
@@ -77,7 +80,8 @@ def find_totals(rows: Sequence[Row], is_whole: bool, mark: str) -> int | None:
             continue
         body = [rows[index] for index in others]
         words = [rows[index][column] for index in marked]
-        if _holds_numbers(body, column) or all(_sums_up(numbers, index, others) for index in marked):
+        is_heading = len(set(words)) == len(words) or any(map(_IS_TOTAL.fullmatch, words))
+        if (is_heading and _holds_numbers(body, column)) or all(_sums_up(numbers, index, others) for index in marked):
             return marked[0]
         closes = marked[0] > others[-1] and len(set(words)) == len(words)  # so it is not a class or a slice
         if closes and (any(map(_IS_TOTAL.fullmatch, words)) or not is_whole or _has_gap(rows[marked[0]], body)):
@@ -97,7 +101,8 @@ def _is_unnamed_total(row: Row, body: Sequence[Row], is_whole: bool, mark: str) 
         if (total := _value(cell, mark)) is not None and len(terms) >= _FEWEST:
             is_sum = _is_near(total, sum(terms)) if is_whole else min(terms) > 0 and total >= sum(terms)
             verdicts.append(is_sum)
-            is_odd |= is_whole and is_sum and len(terms) >= 8 and total % 1 != 0  # too exact for chance
+            is_exact = len(terms) >= _MANY and total % 1 != 0 and len(str(total).strip("-0.")) > 3
+            is_odd |= is_whole and is_sum and is_exact  # too much so for chance
     return is_odd and bool(verdicts) and (all(verdicts) if is_whole else any(verdicts))
 
 
@@ -110,13 +115,16 @@ def _sums_up(numbers: Sequence[Sequence[float | None]], index: int, others: Sequ
     start, unmarked = index, set(others)
     while start - 1 in unmarked:
         start -= 1
-    for column, total in enumerate(numbers[index]):
-        for group in (others, range(start, index)):
+    for group in (others, range(start, index)):
+        verdicts = []
+        for column, total in enumerate(numbers[index]):
             terms = [value for each in group if (value := numbers[each][column]) is not None]
-            if total and len(terms) >= _FEWEST and total not in terms:
-                fractional = total % 1 != 0
-                if _is_near(total, sum(terms)) or (fractional and _is_near(total, sum(terms) / len(terms))):
+            if total and len(terms) >= _FEWEST:
+                verdicts.append(total not in terms and _is_near(total, sum(terms)))
+                if total % 1 and total not in terms and (verdicts[-1] or _is_near(total, sum(terms) / len(terms))):
                     return True
+        if verdicts and all(verdicts):  # whole numbers often add up by chance in one column
+            return True
     return False
 
 

@@ -1,0 +1,89 @@
+"""Reading from an S3 server that the tests start."""
+
+import gzip
+import io
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from deltalake import write_deltalake
+
+from daskeval import storage
+from daskeval.errors import RunError
+from daskeval.sources import Column, Kind, listing, open_source, reading
+from daskeval.sources.formats import parquet
+from tests.sources.reading import read, refusal
+
+
+@pytest.fixture(autouse=True)
+def no_settling(monkeypatch):
+    monkeypatch.setattr(listing, "_SETTLING", 0)
+
+
+def encoded(numbers):
+    file = io.BytesIO()
+    pq.write_table(pa.table({"s": numbers}), file, row_group_size=10_000, compression="none")
+    return file.getvalue()
+
+
+def test_folders_globs_and_keys(s3):
+    for number in range(20):
+        storage.write_bytes(f"{s3}/p/k={number % 2} [a]/{number:02}.parquet", encoded([number]))
+    for name in ("_SUCCESS", "_temporary/x.parquet"):
+        storage.write_bytes(f"{s3}/p/{name}", b"x")
+    evens, odds = list(range(0, 20, 2)), list(range(1, 20, 2))
+    for source in (s3, f"{s3}/p/", f"{s3}/p/*/*.parquet"):
+        assert read(source, s="number")["s"] == evens + odds
+    assert read(f"{s3}/p", where=["k = 1 [a]"], s="number")["s"] == odds
+    assert "no such file" in refusal(f"{s3}/q", s="number")
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.csv", "a.csv.gz", "a.jsonl"])
+def test_large_objects_are_read_in_ranges(s3, monkeypatch, cut_small, name):
+    numbers = list(range(30_000))
+    text = (
+        "".join(f'{{"s": {n}}}\n' for n in numbers)
+        if name == "a.jsonl"
+        else "s,t\n" + "".join(f"{n},x\n" for n in numbers)
+    )
+    data = {"a.parquet": encoded(numbers), "a.csv.gz": gzip.compress(text.encode())}.get(name, text.encode())
+    storage.write_bytes(f"{s3}/{name}", data)
+    monkeypatch.setattr(reading, "_SMALL_OBJECT", 0)
+    assert read(s3, s="number")["s"] == numbers
+    cut_small(chunk=20_000, pack=100_000)
+    assert read(s3, s="number")["s"] == numbers
+
+
+def test_a_fault_in_the_middle_of_an_object_loses_and_repeats_no_row(s3, proxy, monkeypatch):
+    numbers = np.arange(40_000)
+    storage.write_bytes(f"{s3}/a.parquet", encoded(numbers))
+    monkeypatch.setattr(reading, "_SMALL_OBJECT", 0)
+    monkeypatch.setattr(parquet, "_FETCH", 1)
+    column = Column("s", Kind.NUMBER)
+    batches = open_source(s3, names=["s"]).packs()[0].read([column])
+    first = next(batches)
+    faults = [(500, "InternalError")] * 4  # one more than the client retries by itself
+    proxy.fault = lambda method, _: faults.pop() if faults and method == "GET" else None
+    assert np.concatenate([batch.columns[column] for batch in (first, *batches)]).tolist() == numbers.tolist()
+    assert not faults
+
+
+def test_a_damaged_object_is_bad_input_and_a_changed_one_breaks_the_run(s3):
+    for name in "ab":
+        storage.write_bytes(f"{s3}/{name}.parquet", encoded([1]))
+    (pack,) = open_source(s3, names=["s"]).packs()
+    storage.write_bytes(f"{s3}/b.parquet", encoded([1, 2]))
+    with pytest.raises(RunError, match=r"b\.parquet changed"):
+        list(pack.read([Column("s", Kind.NUMBER)]))
+    storage.write_bytes(f"{s3}/b.parquet", encoded([1])[:-9])
+    assert "b.parquet is damaged" in refusal(s3, s="number")
+
+
+def test_a_delta_table(s3, tmp_path):
+    for number in (1, 2):
+        write_deltalake(tmp_path, pa.table({"k": ["a"], "s": [number]}), partition_by=["k"], mode="overwrite")
+    for path in filter(lambda path: path.is_file(), tmp_path.rglob("*")):
+        storage.write_bytes(f"{s3}/t/{path.relative_to(tmp_path)}", path.read_bytes())
+    for source in (s3, f"{s3}/t/k=a"):
+        assert read(source, s="number")["s"] == [2]
