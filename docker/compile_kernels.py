@@ -1,5 +1,6 @@
 """Fill numba's cache by running each kind of evaluation once, so that a new container compiles nothing."""
 
+import csv
 import tempfile
 from itertools import product
 from pathlib import Path
@@ -18,7 +19,9 @@ JOBS: list[dict[str, Any]] = [
     {"label": "clicked", "score": "p"},
     {"label": "clicked", "score": "p", "exact": True, "metric": ["roc_auc", "ece", "best_f1", "recall_at_fpr@0.01"]},
     {"label": "clicked", "score": "logit", "logits": True},
+    {"label": "clicked", "score": "crowded", "exact": True},
     {"label": "topic", "score": "class_*"},
+    {"label": "topic", "score": "class_*", "logits": True, "metric": ["log_loss"]},
     {"label": "topic", "score": "class_*", "exact": True, "metric": ["roc_auc_ovo", "top_k_accuracy@2"]},
     {"label": "topic", "prediction": "guess"},
     {"label": "logit", "prediction": "p"},
@@ -44,6 +47,7 @@ def write_predictions(folder: Path, rows: int, dtype: str) -> Path:
     user, logit = random.integers(0, rows // 20, rows), random.normal(size=rows)
     p, classes = 1 / (1 + np.exp(-logit)), random.dirichlet([1, 1, 1], rows)
     numbers = {"p": p, "logit": logit, "weight": random.random(rows)} | {f"class_{i}": classes[:, i] for i in range(3)}
+    numbers["crowded"] = np.where(user % 2, p, 0.3 + p * 1e-6)  # these are binned again, more finely
     table = pa.table(
         {name: values.astype(dtype) for name, values in numbers.items()}
         | {"clicked": random.random(rows) < p, "topic": random.integers(0, 3, rows), "guess": classes.argmax(axis=1)}
@@ -55,6 +59,15 @@ def write_predictions(folder: Path, rows: int, dtype: str) -> Path:
     return folder
 
 
+def read_text_files(predictions: Path) -> None:
+    frame = pq.read_table(predictions).to_pandas()
+    with tempfile.TemporaryDirectory() as folder:
+        frame.to_csv(f"{folder}/plain.csv", index=False)
+        frame.to_csv(f"{folder}/quoted.csv", index=False, quoting=csv.QUOTE_ALL)
+        frame.to_json(f"{folder}/records.jsonl", orient="records", lines=True)
+        daskeval.evaluate(folder, label="clicked", score="p", by=["country"], unit="name")
+
+
 def main() -> None:
     jobs = [job | variant for job, variant in product(JOBS, VARIANTS)] + QUERY_JOBS
     with tempfile.TemporaryDirectory() as folder:
@@ -62,6 +75,8 @@ def main() -> None:
             predictions = write_predictions(Path(folder), rows, dtype)
             for job in jobs:
                 daskeval.evaluate(predictions, **job)
+            if rows == FEW_ROWS:
+                read_text_files(predictions)
 
 
 if __name__ == "__main__":

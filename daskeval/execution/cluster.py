@@ -151,8 +151,8 @@ class ClusterExecutor(Executor):
         except KilledWorker as error:
             raise RunError(
                 f"{error.allowed_failures + 1} workers died while one task was running or queued on them, the last at "
-                f"{error.last_worker.address}. Give workers more memory or, where they are pre-empted, raise the "
-                "scheduler's distributed.scheduler.allowed-failures."
+                f"{error.last_worker.address}. See their logs. Give them more memory or, where they are pre-empted, "
+                "raise the scheduler's distributed.scheduler.allowed-failures."
             ) from error
         except DaskevalError:
             raise

@@ -96,6 +96,15 @@ class Graph:
     def tree(self, results: list[TaskRef], merge: Any) -> TaskRef:
         return merged(results, partial(self.add, "merge", merge_pair, merge))
 
+    def needs_cluster(self) -> bool:
+        """Whether an upstream has data that lives on a cluster, or steps that only a cluster can run."""
+        return any(
+            type(task).__module__.startswith("distributed.")
+            or any(key not in graph for key in getattr(task, "dependencies", ()))
+            for graph in map(dict, self._upstream_graphs.values())
+            for task in graph.values()
+        )
+
     def _partition(self, upstream: Any) -> TaskRef | None:
         if upstream is None:
             return None

@@ -6,14 +6,18 @@ from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from daskeval.errors import InputError
 from daskeval.execution.executor import Executor, Item, T
 from daskeval.execution.progress import Progress
 from daskeval.execution.shards import Block, Chunk, Shard
 from daskeval.execution.spill import Spill
 from daskeval.execution.tasks import Supervisor, run_leaf, upstream_of
 from daskeval.options.running import RunSpec
+
+if TYPE_CHECKING:
+    from daskeval.execution.graph import Graph
 
 
 class _Step(Supervisor):
@@ -29,10 +33,12 @@ class _Step(Supervisor):
     def report(self, rows: int) -> None:
         self.progress.advance(rows)
 
-    def get(self, tasks: dict[Any, Any], keys: Any) -> Any:
+    def get(self, graph: "Graph", keys: Any) -> Any:
         from dask.threaded import get
 
-        return get(tasks, keys, pool=self.pool, callbacks=[], chunksize=1)
+        if graph.needs_cluster():
+            raise InputError("This Dask DataFrame is persisted or shuffled on a cluster. Pass its client as client=.")
+        return get(graph.tasks, keys, pool=self.pool, callbacks=[], chunksize=1)
 
 
 class _Kept(NamedTuple):
@@ -74,7 +80,7 @@ class LocalExecutor(Executor):
         with self._step(title, len(leaves(items))) as step:
             graph = Graph(step)
             root = graph.reduction(task, items, merge, runs)
-            return step.get(graph.tasks, root.key)
+            return step.get(graph, root.key)
 
     def map(self, task: Callable[[Item], T], items: Sequence[Item], *, title: str) -> Iterator[tuple[int, T]]:
         # Only so many tasks run ahead of the consumer, so results do not pile up.
@@ -135,7 +141,7 @@ def _map_in_graphs(step: _Step, task: Callable[[Any], T], items: Sequence[Any], 
     for first in range(0, len(items), ahead):
         graph = Graph(step)
         keys = [result.key for result in graph.each(task, items[first : first + ahead])]
-        yield from enumerate(step.get(graph.tasks, keys), first)
+        yield from enumerate(step.get(graph, keys), first)
 
 
 def _keep(spill: Spill, split: Callable[[Any], Iterator[Chunk]], item: Any) -> _Kept:

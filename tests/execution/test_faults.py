@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from distributed import Client
 from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier
 
@@ -144,6 +145,16 @@ def test_tables_in_memory_and_dask_frames_give_the_local_answer(servers, predict
     frame = pq.read_table(predictions / "day=0/part.parquet").slice(0, 2000).to_pandas()
     for source in (frame, dd.from_pandas(frame, npartitions=3)):
         assert answer(source, "query", client=servers.client) == answer(source, "query")
+
+
+def test_a_dask_frame_that_lives_on_a_cluster_needs_its_client(servers, predictions):
+    frame = pq.read_table(predictions / "day=0/part.parquet").slice(0, 2000).to_pandas()
+    with Client(servers.address) as client:
+        lazy = dd.from_pandas(frame, npartitions=3)
+        for source in (lazy.persist(), lazy.shuffle("user")):
+            assert answer(source, client=client)["rows"] == 2000
+            with pytest.raises(daskeval.InputError, match="client="):
+                answer(source)
 
 
 def test_a_file_that_vanishes_stops_the_run(servers, predictions, tmp_path):
