@@ -104,7 +104,8 @@ def _read_groups(
 ) -> Iterator[pa.RecordBatch]:
     footer = reader.metadata
     group = footer.row_group(groups.start)
-    values = sum(group.column(leaf).num_values for leaf in plan.leaves)
+    flat = set(plan.flat.values())
+    values = sum(group.num_rows if leaf in flat else group.column(leaf).num_values for leaf in plan.leaves)
     size = batch_rows(values / max(group.num_rows, 1), len(plan.leaves))
     dictionaries = _dictionaries(request, group, plan)
     fetches = request.is_remote and not request.is_sample
@@ -134,12 +135,11 @@ def _read_pages(
 def _dictionaries(request: Request, group: pq.RowGroupMetaData, plan: _Plan) -> list[int]:
     """The leaves of text that are quicker to read as codes."""
     coded = [leaf for name, leaf in plan.flat.items() if request.kinds[name] <= {Kind.CATEGORY, Kind.ID}]
-    return [leaf for leaf in coded if group.num_rows >= SAMPLE_ROWS and _has_small_dictionary(group.column(leaf))]
+    texts = [leaf for leaf in coded if plan.schema.column(leaf).physical_type == "BYTE_ARRAY"]
+    return [leaf for leaf in texts if group.num_rows >= SAMPLE_ROWS and _has_small_dictionary(group.column(leaf))]
 
 
 def _has_small_dictionary(chunk: pq.ColumnChunkMetaData) -> bool:
-    if chunk.physical_type != "BYTE_ARRAY":
-        return False
     if chunk.has_dictionary_page:
         return chunk.data_page_offset - chunk.dictionary_page_offset < _SMALL_DICTIONARY
     return any("DICTIONARY" in name for name in chunk.encodings) and chunk.total_compressed_size < chunk.num_values

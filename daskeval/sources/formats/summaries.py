@@ -12,7 +12,9 @@ _TOTAL = (
     r"(?:grand |sub[- ]?|sous-)?tota(?:ls?|le|al|ux)(?: général| general| geral)?|sum(?:me|ma|a)?|somme|gesamt\w*"
     r"|insgesamt|итого|всего|合计|合計|总计|總計|総計|小计|小計|합계|Σ"
 )
-_OTHER = r"average|avg|mean|median|overall|all|count|min|max|std|mittelwert|moyenne|平均值?"
+_MEAN = r"average|avg|mean|overall|mittelwert|moyenne|平均值?"
+_OTHER = rf"{_MEAN}|median|all|count|min|max|std"
+_SAYS_TOTAL, _IS_MEAN = (re.compile(rf"(?<!\w)(?:{words})(?!\w)", re.IGNORECASE) for words in (_TOTAL, _MEAN))
 _IS_TOTAL = re.compile(rf"\W*(?:{_TOTAL})\W*(?:\(.*\))?", re.IGNORECASE)
 _IS_SUMMARY = re.compile(rf"\W*(?:{_TOTAL}|{_OTHER})(?:\W.*)?|.* total\W*", re.IGNORECASE)
 _MENTION = re.compile(rf"(?<!\w)(?:{_TOTAL}|{_OTHER})(?!\w)", re.IGNORECASE)
@@ -80,11 +82,13 @@ def find_totals(rows: Sequence[Row], is_whole: bool, mark: str) -> int | None:
             continue
         body = [rows[index] for index in others]
         words = [rows[index][column] for index in marked]
-        is_heading = len(set(words)) == len(words) or any(map(_IS_TOTAL.fullmatch, words))
-        if (is_heading and _holds_numbers(body, column)) or all(_sums_up(numbers, index, others) for index in marked):
+        says_total = any(map(_SAYS_TOTAL.search, words))
+        closes = marked[0] > others[-1] and len(set(words)) == len(words)  # unlike a class or a slice
+        if not (says_total or closes):
+            continue
+        if _holds_numbers(body, column) or (closes and (any(map(_IS_TOTAL.fullmatch, words)) or not is_whole)):
             return marked[0]
-        closes = marked[0] > others[-1] and len(set(words)) == len(words)  # so it is not a class or a slice
-        if closes and (any(map(_IS_TOTAL.fullmatch, words)) or not is_whole or _has_gap(rows[marked[0]], body)):
+        if all(_sums_up(numbers, index, others, _IS_MEAN.search(rows[index][column]) is not None) for index in marked):
             return marked[0]
     *others, last = with_numbers
     return last if _is_unnamed_total(rows[last], [rows[index] for index in others], is_whole, mark) else None
@@ -101,8 +105,7 @@ def _is_unnamed_total(row: Row, body: Sequence[Row], is_whole: bool, mark: str) 
         if (total := _value(cell, mark)) is not None and len(terms) >= _FEWEST:
             is_sum = _is_near(total, sum(terms)) if is_whole else min(terms) > 0 and total >= sum(terms)
             verdicts.append(is_sum)
-            is_exact = len(terms) >= _MANY and total % 1 != 0 and len(str(total).strip("-0.")) > 3
-            is_odd |= is_whole and is_sum and is_exact  # too much so for chance
+            is_odd |= is_whole and is_sum and len(terms) >= _MANY and _is_precise(total)
     return is_odd and bool(verdicts) and (all(verdicts) if is_whole else any(verdicts))
 
 
@@ -110,28 +113,33 @@ def _has_gap(row: Row, body: Sequence[Row]) -> bool:
     return any(not cell and all(each[column] for each in body) for column, cell in enumerate(row))
 
 
-def _sums_up(numbers: Sequence[Sequence[float | None]], index: int, others: Sequence[int]) -> bool:
-    """Whether a row holds the sum or the mean of all the other rows, or of the run of them just above it."""
+def _sums_up(numbers: Sequence[Sequence[float | None]], index: int, others: Sequence[int], is_mean: bool) -> bool:
+    """Whether a row holds the sums, or the means, of all the other rows or of the run of them just above it."""
     start, unmarked = index, set(others)
     while start - 1 in unmarked:
         start -= 1
     for group in (others, range(start, index)):
         verdicts = []
-        for column, total in enumerate(numbers[index]):
+        for column, shown in enumerate(numbers[index]):
             terms = [value for each in group if (value := numbers[each][column]) is not None]
-            if total and len(terms) >= _FEWEST:
-                verdicts.append(total not in terms and _is_near(total, sum(terms)))
-                if total % 1 and total not in terms and (verdicts[-1] or _is_near(total, sum(terms) / len(terms))):
+            if shown is not None and len(terms) >= _FEWEST:
+                verdicts.append(shown not in terms and _is_near(shown, sum(terms) / (len(terms) if is_mean else 1)))
+                if verdicts[-1] and _is_precise(shown):
                     return True
-        if verdicts and all(verdicts):  # whole numbers often add up by chance in one column
+        if verdicts and all(verdicts):
             return True
     return False
 
 
+def _is_precise(value: float) -> bool:
+    """Whether it has too many digits to match by chance."""
+    return value % 1 != 0 and len(str(value).strip("-0.").replace(".", "")) >= 3
+
+
 def _is_near(shown: float, exact: float) -> bool:
-    """Whether `shown` is `exact`, perhaps rounded to no fewer than four digits."""
+    """Whether `shown` is `exact`, perhaps rounded to no fewer than three digits."""
     return math.isclose(shown, exact, rel_tol=1e-9) or (
-        math.isfinite(exact) and any(shown == float(f"{exact:.{digits}g}") for digits in range(4, 10))
+        math.isfinite(exact) and any(shown == float(f"{exact:.{digits}g}") for digits in range(3, 10))
     )
 
 
