@@ -18,7 +18,7 @@ from daskeval.execution.executor import Executor, Item, T
 from daskeval.execution.graph import Graph
 from daskeval.execution.launching import launch
 from daskeval.execution.progress import Progress
-from daskeval.execution.remote import PROGRESS_TOPIC, Sealed, WorkerSupervisor
+from daskeval.execution.remote import PROGRESS_TOPIC, Sealed, run_on_worker
 from daskeval.execution.requirements import Requirements
 from daskeval.execution.routing import add_shuffle
 from daskeval.execution.shards import Chunk, Shard
@@ -106,7 +106,7 @@ class ClusterExecutor(Executor):
 
     def _results(self, build: Callable[[Graph], list[TaskRef]], title: str) -> Iterator[tuple[int, Any]]:
         step = uuid4().hex
-        graph = _SealedGraph(WorkerSupervisor(self._requirements, step if self._shown else None))
+        graph = _SealedGraph(partial(run_on_worker, self._requirements, step if self._shown else None))
         keys = [result.key for result in build(graph)]
         with Progress(title, graph.count("map", "split", "finish"), shown=self._shown) as progress:
             with warnings.catch_warnings():

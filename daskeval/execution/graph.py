@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from dask.task_spec import Task, TaskRef
 
-from daskeval.execution.tasks import Supervisor, merge_pair, run_leaf, upstream_of
+from daskeval.execution.tasks import merge_pair, run_leaf, upstream_of
 
 T = TypeVar("T")
 
@@ -40,9 +40,10 @@ def merged(level: list[T], pair: Callable[[T, T], T]) -> T:
 
 
 class Graph:
-    def __init__(self, supervisor: Supervisor) -> None:
+    def __init__(self, run: Callable[..., Any]) -> None:
+        """Each task calls `run(function, *arguments)`."""
         self.tasks: dict[Any, Any] = {}
-        self._run = supervisor.run
+        self._run = run
         self._token = uuid4().hex  # a scheduler serves the old result for a key that it has seen before
         self._counts: Counter[str] = Counter()
         self._upstream_graphs: dict[int, Any] = {}

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import islice
@@ -18,6 +18,9 @@ from daskeval.options.running import RunSpec
 
 if TYPE_CHECKING:
     from daskeval.execution.graph import Graph
+
+_AHEAD = 2  # tasks for each core that `map` starts before their results are taken
+_GRACE_SECONDS = 1
 
 
 class _Step(Supervisor):
@@ -78,16 +81,14 @@ class LocalExecutor(Executor):
         from daskeval.execution.graph import Graph, leaves
 
         with self._step(title, len(leaves(items))) as step:
-            graph = Graph(step)
+            graph = Graph(step.run)
             root = graph.reduction(task, items, merge, runs)
             return step.get(graph, root.key)
 
     def map(self, task: Callable[[Item], T], items: Sequence[Item], *, title: str) -> Iterator[tuple[int, T]]:
-        # Only so many tasks run ahead of the consumer, so results do not pile up.
-        ahead = 2 * self.cores
         with self._step(title, len(items)) as step:
             has_upstream = any(upstream_of(item) is not None for item in items)
-            yield from (_map_in_graphs if has_upstream else _map_in_pool)(step, task, items, ahead)
+            yield from (_map_in_graphs if has_upstream else _map_in_threads)(step, task, items, self.cores)
 
     def shuffle(
         self,
@@ -123,23 +124,39 @@ def _is_one_plain(items: Sequence[Any]) -> bool:
     return len(items) == 1 and upstream_of(items[0]) is None
 
 
-def _map_in_pool(step: _Step, task: Callable[[Any], T], items: Sequence[Any], ahead: int) -> Iterator[tuple[int, T]]:
+def _map_in_threads(step: _Step, task: Callable[[Any], T], items: Sequence[Any], cores: int) -> Iterator[tuple[int, T]]:
+    """A model's fit cannot be cancelled. A pool would wait for it, even at exit, so these threads are daemons."""
+    turns = threading.Semaphore(cores)
+
+    def run(future: Future[T], item: Any) -> None:
+        with turns:
+            try:
+                future.set_result(step.run(run_leaf, task, None, [item]))
+            except BaseException as error:
+                future.set_exception(error)
+
     waiting = enumerate(items)
     running: dict[Future[T], int] = {}
-    while True:
-        for index, item in islice(waiting, ahead - len(running)):
-            running[step.pool.submit(step.run, run_leaf, task, None, [item])] = index
-        if not running:
-            return
-        finished = next(as_completed(running))
-        yield running.pop(finished), finished.result()
+    try:
+        while True:
+            for index, item in islice(waiting, _AHEAD * cores - len(running)):
+                running[future := Future()] = index
+                threading.Thread(target=run, args=(future, item), daemon=True).start()
+            if not running:
+                return
+            finished = next(as_completed(running))
+            yield running.pop(finished), finished.result()
+    finally:
+        step.ended.set()
+        wait(running, _GRACE_SECONDS)
 
 
-def _map_in_graphs(step: _Step, task: Callable[[Any], T], items: Sequence[Any], ahead: int) -> Iterator[tuple[int, T]]:
+def _map_in_graphs(step: _Step, task: Callable[[Any], T], items: Sequence[Any], cores: int) -> Iterator[tuple[int, T]]:
     from daskeval.execution.graph import Graph
 
+    ahead = _AHEAD * cores
     for first in range(0, len(items), ahead):
-        graph = Graph(step)
+        graph = Graph(step.run)
         keys = [result.key for result in graph.each(task, items[first : first + ahead])]
         yield from enumerate(step.get(graph, keys), first)
 

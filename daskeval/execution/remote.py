@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import cloudpickle
-from distributed import Reschedule, get_worker
+from distributed import Reschedule, Worker, get_worker
 
 from daskeval.errors import InputError, RunError
 from daskeval.execution.requirements import Requirements
@@ -42,23 +42,28 @@ class Sealed:
 
 
 @dataclass(frozen=True)
-class WorkerSupervisor(Supervisor):
-    requirements: Requirements
-    step: str | None  # names the progress that tasks count towards, if it is shown
+class _WorkerSupervisor(Supervisor):
+    """It holds the worker and the key, which Dask would tell the task's own thread only."""
+
+    worker: Worker
+    key: Any
+    step: str | None
 
     def is_cancelled(self) -> bool:
-        worker = get_worker()
-        task = worker.state.tasks.get(worker.get_current_task())
+        task = self.worker.state.tasks.get(self.key)
         return task is None or task.state == "cancelled"
 
     def report(self, rows: int) -> None:
         if self.step:
-            worker = get_worker()
-            worker.log_event(PROGRESS_TOPIC, {"step": self.step, "task": str(worker.get_current_task()), "rows": rows})
+            self.worker.log_event(PROGRESS_TOPIC, {"step": self.step, "task": str(self.key), "rows": rows})
 
-    def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        self.requirements.check_here(get_worker().address)  # a worker that has just joined may not be checked yet
-        try:
-            return super().run(function, *(each.value if isinstance(each, Sealed) else each for each in arguments))
-        except Cancelled:
-            raise Reschedule from None  # not an error: the scheduler may want the task again by now
+
+def run_on_worker(requirements: Requirements, step: str | None, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Every task starts here. `step` names the progress that it counts towards, if that is shown."""
+    worker = get_worker()
+    requirements.check_here(worker.address)  # a worker that has just joined may not be checked yet
+    opened = [each.value if isinstance(each, Sealed) else each for each in arguments]
+    try:
+        return _WorkerSupervisor(worker, worker.get_current_task(), step).run(function, *opened)
+    except Cancelled:
+        raise Reschedule from None  # not an error: the scheduler may want the task again by now

@@ -157,7 +157,7 @@ def test_a_large_task_travels_once(servers):
 
 @pytest.mark.parametrize(("nbytes", "shards", "cores", "most"), [(5e9, 1000, 2, 4000), (3e10, 4000, 800, 20_000)])
 def test_a_shuffle_has_few_tasks(nbytes, shards, cores, most):
-    graph = Graph(Supervisor())
+    graph = Graph(Supervisor().run)
     routing.add_shuffle(graph, abs, range(100_000), abs, sum, shards=shards, nbytes=int(nbytes), cores=cores)
     assert len(graph.tasks) < most
 

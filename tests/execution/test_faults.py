@@ -106,6 +106,7 @@ def test_a_killed_worker_changes_no_bit(servers, predictions, tmp_path, job, sta
 
 def test_a_worker_killed_in_a_fit_changes_no_bit(servers, tmp_path):
     X, y = make_classification(300, random_state=0)
+    pq.write_table(pa.table({"y": y} | {f"x{i}": column for i, column in enumerate(X.T)}), tmp_path / "train.parquet")
 
     def scores(last_rites, **where):
         class Tree(DecisionTreeClassifier):
@@ -116,8 +117,10 @@ def test_a_worker_killed_in_a_fit_changes_no_bit(servers, tmp_path):
                 return super().fit(X, y)
 
         grid = {"min_samples_leaf": [1, 3, 9]}
-        search = daskeval.cross_validate(Tree(random_state=0), X, y, param=grid, **where).to_dict()
-        return search["best"], [candidate["metrics"] for candidate in search["candidates"]]
+        search = daskeval.cross_validate(
+            Tree(random_state=0), tmp_path / "train.parquet", label="y", param=grid, **where
+        )
+        return search.best_params, [candidate["metrics"] for candidate in search.to_dict()["candidates"]]
 
     assert scores(tmp_path / "killed", client=servers.client) == scores(None)
     assert sorted(worker.poll() or 0 for worker in servers.workers) == [-signal.SIGKILL, 0]

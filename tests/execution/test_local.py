@@ -64,6 +64,24 @@ def test_map_waits_for_its_consumer_and_stops_when_closed():
     assert set(started) <= {0, 1, 2, 3}
 
 
+def test_an_interrupted_map_does_not_wait_for_a_task_that_cannot_be_cancelled():
+    script = """
+import os, signal, time
+from daskeval.execution import open_executor
+from daskeval.options.running import RunSpec
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def fit(_):
+    time.sleep(0.1)
+    os.kill(os.getpid(), signal.SIGINT)
+    time.sleep(600)
+with open_executor(RunSpec(workers=1)) as executor:
+    list(executor.map(fit, [0], title="Fitting"))
+"""
+    assert (
+        b"KeyboardInterrupt" in subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60).stderr
+    )
+
+
 def test_neighbours_share_a_task_when_items_are_many(monkeypatch):
     monkeypatch.setattr(graph, "_MOST_LEAVES", 2)
     with open_executor(RunSpec()) as executor:
