@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -44,7 +45,10 @@ def _run_folders(folder: str) -> dict[str, FileInfo]:
         raise InputError(f"{folder} is a file. Name the folder that holds a job's runs.")
     places = {}
     for info in list_folder(folder, recursive=True):
-        *parents, name = info.path.removeprefix(root).lstrip("/").split("/")
+        try:
+            *parents, name = info.path.removeprefix(root).lstrip("/").split("/")
+        except UnicodeDecodeError as error:
+            raise InputError(f"{os.fsdecode(error.object)!r}: the name is not UTF-8. Rename or move it.") from None
         in_journal = parents[-1:] == [JOURNAL]
         if info.type == FileType.File and (name == RESULT or (in_journal and name.startswith("run-"))):
             places[join(folder, *(parents[:-1] if in_journal else parents))] = info

@@ -5,6 +5,7 @@ import mimetypes
 import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from uuid import uuid4
 
 from pyarrow import fs
@@ -66,9 +67,9 @@ def list_folder(location: str, recursive: bool = False) -> list[fs.FileInfo]:
     system, path = filesystem(location)
     # On GCS, pyarrow's shallow listing leaves out each subfolder that has no marker object, and most have none.
     from_depth = not recursive and system.type_name == "gcs"
-    selector = fs.FileSelector(path, allow_not_found=True, recursive=recursive or from_depth)
+    selector = partial(fs.FileSelector, path, allow_not_found=True, recursive=recursive or from_depth)
     try:
-        infos = retrying(lambda: system.get_file_info(selector), location)
+        infos = retrying(lambda: system.get_file_info(selector()), location)
     except FileNotFoundError:
         return []
     return _top_level(infos, path) if from_depth else infos

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from daskeval.errors import RunError
+from daskeval.errors import InputError, RunError
 from daskeval.storage.locations import is_remote, redacted
 
 T = TypeVar("T")
@@ -36,6 +36,8 @@ def retrying(action: Callable[[], T], location: str) -> T:
             return action()
         except FileNotFoundError:
             raise
+        except UnicodeEncodeError:  # pyarrow, given a path
+            raise InputError(f"{redacted(location)!r}: the full path is not UTF-8. Rename or move it.") from None
         except OSError as error:
             remedy = _lasting_remedy(error, location)
             if remedy is None and not pauses:

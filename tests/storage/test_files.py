@@ -157,6 +157,12 @@ def test_a_bad_url_is_refused(url, words):
         filesystem(url)
 
 
+@pytest.mark.parametrize("action", [read_bytes, list_folder, delete])
+def test_a_path_that_pyarrow_cannot_spell_is_refused(tmp_path, action):
+    with pytest.raises(InputError, match="not UTF-8"):
+        action(f"{tmp_path}/o\udcff")
+
+
 def test_a_file_url_is_local():
     assert not is_remote("file:///data/a%20b")
     assert filesystem("file:///data/a%20b")[1] == "/data/a b"
