@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -106,7 +107,7 @@ class Request:
     def metric(self) -> Metric:
         return CATALOGUE[self.title]
 
-    @property
+    @cached_property
     def name(self) -> str:
         return "@".join([self.metric.name, *(np.format_float_positional(value, trim="-") for value in self.parameters)])
 

@@ -19,7 +19,7 @@ from daskeval.statistics.tables import grown
 
 KEPT_WHOLE = 1 << 20
 _PAGES = 1 << 10
-_BLOCK = 1 << 16
+_LOOK_AHEAD = 256  # entries searched for more new pages, four times as many each time that one turns up
 
 
 @dataclass(frozen=True)
@@ -85,10 +85,11 @@ class Binning:
 
     def _bin_whole(self, groups: int) -> None:
         for entries in self._whole:
-            grid, _ = self._place(entries.score[:0], groups, entries.weight is not None)
+            weighted, ahead = entries.weight is not None, _LOOK_AHEAD
+            grid, _ = self._place(entries.score[: 0 if self._grid else None], groups, weighted)
             while (counted := grid.count(entries)) < len(entries.score):
-                entries = entries.select(slice(counted, None))
-                grid, _ = self._place(entries.score[:_BLOCK], groups, entries.weight is not None)
+                entries, ahead = entries.select(slice(counted, None)), 4 * ahead
+                grid, _ = self._place(entries.score[:ahead], groups, weighted)
         self._whole.clear()
 
     def _place(self, score: np.ndarray, groups: int, weighted: bool, shift: int = 0) -> tuple[Grid, np.ndarray]:

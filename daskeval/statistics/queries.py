@@ -16,7 +16,7 @@ class Queries:
     """Whole queries, numbered from 0. A row is relevant if its gain is above 0."""
 
     def __init__(self, query: np.ndarray, count: int, score: np.ndarray, gain: np.ndarray) -> None:
-        self._query, self._gain = query, gain
+        self._query, self._gain, self._is_graded = query, gain, not np.array_equal(gain, gain > 0)
         self._ordered = order_by_score(score, query, count, np.subtract(gain, gain == 0, dtype=np.float64))
         self.sizes = np.diff(self._ordered.bounds)
         self.steps = Steps.of(Bins.of_ordered(self._ordered._replace(payload=np.sign(self._ordered.payload))))
@@ -41,14 +41,17 @@ class Queries:
     @cached_property
     def gains(self) -> np.ndarray:
         """The sum of each step's gains."""
-        return Bins.of_ordered(self._ordered).pos
+        return Bins.of_ordered(self._ordered).pos if self._is_graded else self.steps.bins.pos
 
     @cached_property
     def ideal(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The relevant rows in their best order: each one's query, place from 0, and gain."""
-        rows = np.flatnonzero(self._gain)
-        gain = self._gain[rows].astype(np.float64)
-        _, gain, bounds = order_by_score(gain, self._query[rows], len(self.sizes), gain)
+        bounds = np.concatenate([[0], np.cumsum(self.relevant, dtype=np.int64)])
+        gain = np.ones(bounds[-1])
+        if self._is_graded:
+            rows = np.flatnonzero(self._gain)
+            gain = self._gain[rows].astype(np.float64)
+            gain = order_by_score(gain, self._query[rows], len(self.sizes), gain).payload
         query = np.repeat(np.arange(len(self.sizes)), np.diff(bounds))
         return query, np.arange(len(gain)) - bounds[query], gain
 

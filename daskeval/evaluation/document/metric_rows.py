@@ -1,5 +1,6 @@
 """Findings as the rows of a result. There may be millions, so each field is worked out for a whole finding at once."""
 
+import gc
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any
@@ -12,21 +13,34 @@ from daskeval.evaluation.judging.names import Names
 
 Row = dict[str, Any]
 _FIELDS = "metric slice class output rows value error_bound interval threshold note"
-_BLANK: Row = dict.fromkeys(f"{_FIELDS} baseline delta delta_error_bound delta_interval".split())
+_FIELDS += " baseline delta delta_error_bound delta_interval"
 _NO_INTERVAL = f"no interval: it takes at least {FEWEST} units, and {FEWEST} of each class"
 _MOST_EMPTY_CELLS = 100_000  # past this many slices x classes, a slice lists only its own classes
 
 
 def metric_rows(findings: Sequence[Finding], names: Names, whole_counts: bool) -> list[Row]:
     """Of one slicing, slice by slice."""
-    by_finding = [_by_slice(finding, names, whole_counts and finding.request.metric.is_count) for finding in findings]
-    columns = [column for columns in by_finding for column in columns]
-    return list(filter(None, chain.from_iterable(zip(*columns, strict=True))))
+    collecting = gc.isenabled()
+    gc.disable()  # or the collector would search the rows for cycles again and again
+    try:
+        columns = [column for finding in findings for column in _by_slice(finding, names, whole_counts)]
+        return list(filter(None, chain.from_iterable(zip(*columns, strict=True))))
+    finally:
+        if collecting:
+            gc.enable()
 
 
-def _by_slice(finding: Finding, names: Names, whole: bool) -> list[list[Row | None]]:
+class _Fields:
+    """Copies of an instance's dict share their keys, and so take a third of the memory of plain ones."""
+
+    def __init__(self, given: Row) -> None:
+        for field in _FIELDS.split():
+            setattr(self, field, given.get(field))
+
+
+def _by_slice(finding: Finding, names: Names, whole_counts: bool) -> list[list[Row | None]]:
     estimate, labels = finding.estimate, names.columns(finding.request.metric)
-    shape = estimate.value.shape
+    shape, whole = estimate.value.shape, whole_counts and finding.request.metric.is_count
     fields = {
         "slice": names.slices(finding.slicing) * shape[1],
         "rows": names.rows(finding.slicing).astype(np.int64).tolist() * shape[1],
@@ -44,7 +58,9 @@ def _by_slice(finding: Finding, names: Names, whole: bool) -> list[list[Row | No
         if spread is not None:
             fields[field] = _intervals(spread)
 
-    blanks = (_BLANK | {"metric": finding.request.name, "class": class_, "output": output} for class_, output in labels)
+    blanks = [
+        vars(_Fields({"metric": finding.request.name, "class": name, "output": output})) for name, output in labels
+    ]
     rows: list[Any] = [blank.copy() for blank in blanks for _ in range(shape[0])]
     for field, values in fields.items():
         for row, value in zip(rows, values, strict=True):

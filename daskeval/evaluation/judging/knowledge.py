@@ -33,7 +33,7 @@ class Knowledge:
     ) -> None:
         self.layout, self.summary, self.problem = plan.layout, summary, problem
         self.states = dict(zip(plan.slots, summary.states, strict=False))
-        self._passes, self._reading = passes, Rereading(plan.layout, summary.slices)
+        self._passes, self._reading = passes, Rereading(plan.layout.for_rows_alone(), summary.slices)
         self._needs = {request: request.needs(problem) for request in requests}
         self._tables = {slot: state["table"] for slot, state in self.states.items() if "table" in state}
         self._replicates: dict[Ranks, dict[Fold, np.ndarray]] = {}
@@ -48,7 +48,7 @@ class Knowledge:
         }
         tables = dict.fromkeys(table for needs in self._needs.values() for table in needs.tables)
         if means := [table for table in tables if isinstance(table, QueryMeans)]:
-            self._tables |= measure_queries(passes, self._reading, summary.rows, means)
+            self._tables |= measure_queries(passes, Rereading(plan.layout, summary.slices), summary.rows, means)
 
     @cached_property
     def models_agree(self) -> bool:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +26,11 @@ class Rereading:
     slices: list[list[SliceKey]]
 
     def read(self, pack: Pack) -> Iterator[Rows]:
-        return RowReader(self.layout, self.slices).read(pack)
+        return RowReader(self.layout, self._numbers).read(pack)
+
+    @cached_property
+    def _numbers(self) -> list[dict[SliceKey, int]]:
+        return [dict(zip(keys, count())) for keys in self.slices]
 
 
 class Ranks(NamedTuple):

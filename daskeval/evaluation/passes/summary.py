@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain, count
 
 import numpy as np
 
@@ -34,7 +35,7 @@ class Summary:
 
 
 def summarise(plan: Plan, pack: Pack) -> Summary:
-    reader = RowReader(plan.layout)
+    reader = RowReader(plan.layout.for_rows_alone())
     classes = reader.interpreter.classes
     accumulators = [slot.statistic.accumulator() for slot in plan.slots]
     checked, weighted_rows = None, 0
@@ -61,7 +62,7 @@ def merge_summaries(plan: Plan, parts: Sequence[Summary]) -> Summary:
             lowest, highest = extents.get(name, (low, high))
             extents[name] = min(low, lowest), max(high, highest)
     slices = [
-        list(dict.fromkeys(key for part in parts for key in part.slices[at])) for at in range(len(plan.layout.slicings))
+        list(dict.fromkeys(chain(*(part.slices[at] for part in parts)))) for at in range(len(plan.layout.slicings))
     ]
     return Summary(
         sum(part.rows for part in parts),
@@ -108,7 +109,7 @@ def _merge_states(
 
 
 def _places(everything: Sequence[object], parts: Sequence[Sequence[object]]) -> list[np.ndarray]:
-    place = {key: at for at, key in enumerate(everything)}
+    place = dict(zip(everything, count()))
     return [np.fromiter(map(place.__getitem__, part), np.intp, len(part)) for part in parts]
 
 
@@ -119,7 +120,7 @@ def _shape(slot: Slot, slices: int, classes: int) -> Shape:
 def _check_sizes(plan: Plan, slices: Sequence[int], classes: int) -> None:
     limits.check_classes(classes, f"column {plan.layout.label[0]!r}")
     for slot in plan.slots:
-        by, count = str(plan.layout.slicings[slot.slicing]), slices[slot.slicing]
-        limits.check_slices(count, by)
+        by, size = str(plan.layout.slicings[slot.slicing]), slices[slot.slicing]
+        limits.check_slices(size, by)
         width = slot.statistic.contest.lanes if isinstance(slot.statistic, Histogram) else classes
-        limits.check_cells(_shape(slot, count, classes).groups, width, by)
+        limits.check_cells(_shape(slot, size, classes).groups, width, by)

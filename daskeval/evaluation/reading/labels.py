@@ -39,7 +39,9 @@ class ClassCoder:
     def __call__(self, name: str, column: Categories, origin: str) -> np.ndarray:
         if name not in self._recoders:
             values = column.values  # the reader adds to this list as it goes
-            self._recoders[name] = Recoder(lambda code: self._number(class_name(values[code] or "")))
+            self._recoders[name] = Recoder(
+                lambda codes: [self._number(class_name(values[code] or "")) for code in codes.tolist()]
+            )
         before, self._place = len(self.found), f"column {name!r} of {origin}"
         numbers = self._recoders[name](column.codes, len(column.values))
         if len(self.found) > before:
@@ -60,7 +62,7 @@ def check_found(layout: Layout, found: dict[str, str]) -> None:
         if found:
             limits.check_classes(len(found), next(reversed(found.values())))
     elif layout.classes:
-        if strays := [name for name in found if name not in layout.classes]:
+        if strays := sorted_classes(found.keys() - layout.classes):
             raise InputError(
                 f"{strays[0]!r}, in {found[strays[0]]}, is none of the scores' classes: {listing(layout.classes)}. "
                 "Name the class of each score with --classes."

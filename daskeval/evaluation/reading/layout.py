@@ -61,6 +61,10 @@ class Layout:
     def threshold_in_use(self) -> float:
         return self.threshold if self.threshold is not None else 0.0 if self.logits else 0.5
 
+    def for_rows_alone(self) -> "Layout":
+        """Without the query, if it cannot drop a row. The pass that ranks queries checks it."""
+        return self if self.drop_missing else replace(self, query=None)
+
     def problem(self, n_features: int | None = None) -> Problem:
         """As far as is known before reading: classes that are found may turn out to be two."""
         scored = bool(self.models[0].score)

@@ -1,4 +1,4 @@
-"""Turns a column's codes into other numbers, at the cost of one Python call for each distinct value."""
+"""Turns a column's codes into other numbers, with Python's help only for values that are new."""
 
 from collections.abc import Callable
 
@@ -10,10 +10,10 @@ _UNSEEN = -1
 
 
 class Recoder:
-    """`number_of(code)` is asked once, when the code first occurs. So a value of dropped rows alone leaves no trace."""
+    """`numbers_of` is asked about a code once, when it first occurs. Values of dropped rows leave no trace."""
 
-    def __init__(self, number_of: Callable[[int], int]) -> None:
-        self._number_of = number_of
+    def __init__(self, numbers_of: Callable[[np.ndarray], list[int]]) -> None:
+        self._numbers_of = numbers_of
         self._table = np.empty(0, np.int32)
         self._complete = self._identity = True
 
@@ -24,8 +24,8 @@ class Recoder:
         if not self._complete:
             occurs = np.zeros(distinct, bool)
             occurs[codes] = True
-            for code in np.flatnonzero(occurs & (self._table == _UNSEEN)).tolist():
-                self._table[code] = self._number_of(code)
+            new = np.flatnonzero(occurs & (self._table == _UNSEEN))
+            self._table[new] = self._numbers_of(new)
             self._complete = bool((self._table != _UNSEEN).all())
             self._identity = bool((self._table == np.arange(distinct)).all())
         return codes if self._identity else looked_up(self._table, codes)

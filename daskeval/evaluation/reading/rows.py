@@ -44,7 +44,7 @@ class Rows:
 class RowReader:
     """One for each task. Rows of weight 0 are counted, and then go no further."""
 
-    def __init__(self, layout: Layout, known: Sequence[Sequence[SliceKey]] | None = None) -> None:
+    def __init__(self, layout: Layout, known: Sequence[dict[SliceKey, int]] | None = None) -> None:
         self._layout = layout
         self.interpreter = Interpreter(layout)
         slices: Sequence[Any] = known or [None] * len(layout.slicings)

@@ -1,6 +1,6 @@
 """Numbers the slices that one task's rows fall in."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,12 +20,12 @@ FILES_CHANGED = "The files changed between two passes over them. Run again once 
 class Slicer:
     """With `known` slices, from an earlier pass, it keeps their numbers."""
 
-    def __init__(self, slicing: Slicing, na_columns: Collection[str], known: Sequence[SliceKey] | None = None) -> None:
+    def __init__(self, slicing: Slicing, na_columns: Collection[str], known: dict[SliceKey, int] | None = None) -> None:
         self._slicing, self._closed = slicing, known is not None
         self._cuts = [_Cut(cut, cut.name in na_columns) for cut in slicing.cuts]
         self._pairs = [Numbering() for _ in slicing.cuts[1:]]
-        self._recode = Recoder(self._number)
-        self.numbers = {key: number for number, key in enumerate(known or ([] if slicing.cuts else [()]))}
+        self._recode = Recoder(self._numbers_of)
+        self.numbers = known if known is not None else {} if slicing.cuts else {(): 0}
 
     def __call__(self, columns: Mapping[Column, Any]) -> Groups:
         if not self._cuts:
@@ -38,21 +38,26 @@ class Slicer:
         limits.check_slices(len(self.numbers), str(self._slicing))
         return Groups(index, len(self.numbers))
 
-    def _number(self, code: int) -> int:
-        later: SliceKey = ()
+    def _numbers_of(self, codes: np.ndarray) -> list[int]:
+        later = []
         for cut, pairs in zip(self._cuts[:0:-1], self._pairs[::-1], strict=True):
-            code, own = divmod(int(pairs.keys[code]), 1 << 32)
-            later = (cut.value(own), *later)
-        key = (self._cuts[0].value(code), *later)
-        if self._closed and key not in self.numbers:
-            raise RunError(FILES_CHANGED)
-        return self.numbers.setdefault(key, len(self.numbers))
+            codes, own = np.divmod(pairs.keys[codes], 1 << 32)
+            later.append(cut.values(own))
+        keys, numbers = zip(self._cuts[0].values(codes), *later[::-1], strict=True), self.numbers
+        try:
+            return (
+                [numbers[key] for key in keys]
+                if self._closed
+                else [numbers.setdefault(key, len(numbers)) for key in keys]
+            )
+        except KeyError:
+            raise RunError(FILES_CHANGED) from None
 
 
 class _Cut:
     def __init__(self, cut: Values, na_is_missing: bool) -> None:
         self._cut, self._column = cut, cut.column
-        self._missing = MISSING_SPELLINGS if na_is_missing else frozenset()
+        self._na_is_missing = na_is_missing
         self._keys = Numbering()
         self._values: list[str | None] = []
 
@@ -65,6 +70,6 @@ class _Cut:
             codes, self._values = column.codes, column.values
         return codes, len(self._values)
 
-    def value(self, code: int) -> str | None:
-        value = self._values[code]
-        return None if value in self._missing else value
+    def values(self, codes: np.ndarray) -> list[str | None]:
+        values = list(map(self._values.__getitem__, codes.tolist()))
+        return [None if value in MISSING_SPELLINGS else value for value in values] if self._na_is_missing else values
