@@ -15,6 +15,7 @@ def parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
     add("names", nargs="*", default=["*"], help="cases or whole tables, by name or by a pattern like 'exact*'")
+    add("--skip", action="append", default=[], metavar="PATTERN", help="leave out the cases that match")
     add("--scale", type=float, default=1.0, help="multiply the rows by this; the page is rewritten only at 1")
     add("--repeats", type=int, default=3, help="runs of each program; slow ones get fewer (default: 3)")
     add("--timeout", type=float, default=300, help="stop a run after this many seconds (default: 300)")
@@ -33,6 +34,7 @@ def main() -> int:
     for pattern in arguments.names:
         found = {case.name: case for table, case in everything if fnmatch(case.name, pattern) or table == pattern}
         chosen |= found or parser().error(f"no case or table is named {pattern}; --list shows them")
+    chosen = {name: case for name, case in chosen.items() if not any(fnmatch(name, skip) for skip in arguments.skip)}
     if arguments.list:
         print("\n".join(f"{table:11} {case.name:34} {case.work}" for table, case in everything if case.name in chosen))
         return 0
