@@ -43,6 +43,13 @@ def test_many_whole_numbers_are_ambiguous(tmp_path, parts):
     assert evaluate(tmp_path, **CLASSES, task="regression")["mse"] == 0
 
 
+@pytest.mark.parametrize("cells", [["1.5", "2.25", "3.75", "#DIV/0!"], ["$1.50", "$2.25", "$1,003.75"]])
+def test_damaged_amounts_are_not_taken_for_classes(tmp_path, cells):
+    (tmp_path / "a.tsv").write_text("y\tp\n" + "".join(f"{cell}\t{cell}\n" for cell in [*cells, cells[0]]))
+    with pytest.raises(InputError, match=r"look like amounts.*a\.tsv.*--task"):
+        evaluate(tmp_path, **CLASSES)
+
+
 def test_labels_are_matched_by_value(tmp_path):
     write(tmp_path, {"y": [1, 0, 7], "p": ["1", "false", "007"]}, {"y": [True, False], "p": [1.0, 10.0]})
     document = evaluate(tmp_path, **CLASSES).to_dict()

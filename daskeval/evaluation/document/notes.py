@@ -1,5 +1,6 @@
 """What a reader of the result should know about the labels."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -11,9 +12,9 @@ def notes(knowledge: Knowledge, classes: list[str]) -> Iterator[str]:
     layout, summary = knowledge.layout, knowledge.summary
     by_spelling = defaultdict(list)
     for name in classes:
-        by_spelling[name.strip().casefold()].append(name)
+        by_spelling[unicodedata.normalize("NFKC", name).strip(" .").casefold()].append(name)
     if alike := [name for names in by_spelling.values() if len(names) > 1 for name in names]:
-        yield f"Classes that differ only in letter case or spaces are kept apart: {listing(alike)}."
+        yield f"Classes that differ only in letter case, spaces or the like are kept apart: {listing(alike)}."
     if layout.graded and summary.extents[layout.label[0]][1] > 1:
         yield "Labels are grades of relevance. NDCG gains by the grade; for all else, a grade above 0 is positive."
     if layout.positive and not layout.graded and layout.positive not in summary.classes:

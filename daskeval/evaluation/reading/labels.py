@@ -1,13 +1,17 @@
 """Turns labels and predicted classes into positions, and refuses those that the task has no place for."""
 
+import re
+
 import numpy as np
 
 from daskeval.errors import InputError, listing
 from daskeval.evaluation import limits
-from daskeval.evaluation.classes import MISSING_SPELLINGS, class_name, has_default_positive, sorted_classes
-from daskeval.evaluation.reading.layout import LABELS, Layout, looks_like_amounts
+from daskeval.evaluation.classes import MISSING_SPELLINGS, class_name, has_default_positive, is_number, sorted_classes
+from daskeval.evaluation.reading.layout import LABELS, MOST_WHOLE_CLASSES, Layout, are_amounts
 from daskeval.evaluation.reading.recoding import Recoder
 from daskeval.sources import Categories
+
+_AMOUNT = re.compile(r"[-+(]?[$€£¥]? ?-?\d[\d ,.']*[.,]\d+([eE][-+]?\d+)? ?[%$€£]?\)?")
 
 
 class AmountsFound(Exception):
@@ -57,8 +61,8 @@ class ClassCoder:
 
 def check_found(layout: Layout, found: dict[str, str]) -> None:
     if layout.finds_classes:
-        if layout.guessed and looks_like_amounts(list(found)):
-            raise AmountsFound
+        if layout.guessed:
+            _check_are_classes(layout, found)
         if found:
             limits.check_classes(len(found), next(reversed(found.values())))
     elif layout.classes:
@@ -82,4 +86,18 @@ def check_found(layout: Layout, found: dict[str, str]) -> None:
         raise InputError(
             f"--positive {layout.positive!r} is not among the labels in {next(reversed(found.values()))}: "
             f"{listing(sorted_classes(found))}. Name one of those."
+        )
+
+
+def _check_are_classes(layout: Layout, found: dict[str, str]) -> None:
+    """Amounts with a stray cell of text, or with currency signs, would pass for so many classes."""
+    if not layout.stored_as_text and are_amounts(found):
+        raise AmountsFound
+    amounts = {name for name in found if _AMOUNT.fullmatch(name) and name.count(".") < 2}
+    text = [name for name in found if not is_number(name) and name not in MISSING_SPELLINGS]
+    if (text or len(amounts) > MOST_WHOLE_CLASSES) and len(amounts) > 2 * max(len(set(text) - amounts), 1):
+        odd = f"but {text[0]!r}, in {found[text[0]]}, is no plain number" if text else "but are stored as text"
+        raise InputError(
+            f"The values of column {layout.label[0]!r} look like amounts, {odd}. "
+            "Make them numbers and give --task regression, or if they are classes, give --task classification."
         )

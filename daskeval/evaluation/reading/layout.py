@@ -1,7 +1,7 @@
 """Which columns play which part, and what task they make."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
@@ -47,6 +47,7 @@ class Layout:
     logits: bool
     regression: bool = False
     guessed: bool = False  # the first rows suggested the task, and the rest have yet to bear it out
+    stored_as_text: bool = False
     classes: tuple[str, ...] = ()  # of the class scores; a positive class comes second
     positive: str | None = None
     assumed_positive: bool = False
@@ -112,19 +113,14 @@ def _with_predictions(layout: Layout, spec: EvaluateSpec, source: Source) -> Lay
         return replace(layout, regression=spec.task == "regression")
     typed_text, values = _sample_values(source, [*spec.label, *spec.prediction])
     names = set(map(class_name, values))
-    if typed_text and len(spec.label) == 1:
-        return layout
-    if len(spec.label) > 1 or looks_like_amounts(names):
+    if len(spec.label) > 1 or (not typed_text and are_amounts(names)):
         return replace(layout, regression=True, guessed=not any(map(is_fraction, names)))
-    return replace(layout, guessed=True)
+    return replace(layout, guessed=True, stored_as_text=typed_text)
 
 
-def looks_like_amounts(names: Sequence[str] | set[str]) -> bool:
-    numbers = [name for name in names if is_number(name)]
-    fractions = sum(map(is_fraction, numbers))
-    if len(numbers) < len(set(names) - MISSING_SPELLINGS):
-        return fractions > MOST_WHOLE_CLASSES  # stray text among many fractions is a fault to report, not a class
-    return fractions > 0 or len(numbers) > MOST_WHOLE_CLASSES
+def are_amounts(names: Collection[str]) -> bool:
+    present = set(names) - MISSING_SPELLINGS
+    return all(map(is_number, present)) and (len(present) > MOST_WHOLE_CLASSES or any(map(is_fraction, present)))
 
 
 def _sample_values(source: Source, names: Sequence[str]) -> tuple[bool, set[str]]:
@@ -136,8 +132,7 @@ def _sample_values(source: Source, names: Sequence[str]) -> tuple[bool, set[str]
     values = {value for column in columns for value in batch.columns[column].values if value is not None}
     stored = batch.columns[raw].type
     numeric = pa.types.is_integer(stored) or pa.types.is_floating(stored) or pa.types.is_decimal(stored)
-    many_fractions = sum(map(is_fraction, values)) > MOST_WHOLE_CLASSES
-    return not (numeric or pa.types.is_null(stored) or many_fractions), values - MISSING_SPELLINGS
+    return not (numeric or pa.types.is_null(stored)), values - MISSING_SPELLINGS
 
 
 def _with_scores(layout: Layout, spec: EvaluateSpec, source: Source) -> Layout:
