@@ -39,8 +39,10 @@ def iris(_random: np.random.Generator, _rows: int) -> pa.Table:
 
 
 def means(stdout: str) -> dict[str, Any]:
-    candidates = enumerate(json.loads(stdout)["candidates"])
-    return {"answers": {f"{name} {i}": own["mean"] for i, c in candidates for name, own in c["metrics"].items()}}
+    result = json.loads(stdout)
+    candidates = enumerate(result["candidates"])
+    found = {f"{name} {i}": own["mean"] for i, candidate in candidates for name, own in candidate["metrics"].items()}
+    return {"answers": found | {"features": len(result["features"])}}
 
 
 def race(data: Data, search: Search, peers: Sequence[str] = GRIDS, **options: Any) -> Race:

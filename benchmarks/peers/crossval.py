@@ -66,8 +66,7 @@ def answers(peer: str, search: Search) -> dict[str, float]:
 
     alphas = search.grid["alpha"]
     if peer == "RidgeCV":  # leave-one-out is its fastest form, so its scores are not comparable
-        RidgeCV(alphas).fit(*search.rows())
-        return {}
+        return {"features": RidgeCV(alphas).fit(*search.rows()).n_features_in_}
     fitted = LassoCV(alphas=alphas, cv=search.folds(), n_jobs=-1).fit(*search.rows())
     return {f"mse {alphas.index(a)}": mse for a, mse in zip(fitted.alphas_, fitted.mse_path_.mean(1), strict=True)}
 

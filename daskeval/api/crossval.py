@@ -1,24 +1,28 @@
 """`daskeval.cross_validate` and its result."""
 
+import json
 import mmap
 import os
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from daskeval.api.outputs import CROSSVAL_FILES, publishing, save
-from daskeval.crossval.dataset import Arrays
+from daskeval.crossval.head_start import head_start
 from daskeval.crossval.parcel import packed
-from daskeval.crossval.search import Findings, search
 from daskeval.errors import InputError, RunError, suggestion
 from daskeval.options.crossval import CrossvalSpec
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from daskeval.crossval.search import Findings
 
 _PREDICTED_AT_ONCE = 10_000_000  # past this many rows, predictions wait until they are asked for
 
@@ -34,6 +38,8 @@ def cross_validate(estimator: Any, source: Any, y: Any = None, **options: Any) -
         search.best_params, search.best_estimator, search.predictions
     """
     if y is not None:
+        from daskeval.crossval.dataset import Arrays
+
         source, options = Arrays.of(source, y, options)
     spec = CrossvalSpec.of(options | {"estimator": estimator})
     found = run_search(source, spec, products=True)
@@ -45,11 +51,25 @@ def cross_validate(estimator: Any, source: Any, y: Any = None, **options: Any) -
 def run_search(source: Any, spec: CrossvalSpec, *, products: bool = False) -> "Search":
     """The winner is refitted, and its predictions gathered, for `products` or for an output folder."""
     started = time.monotonic()
-    with publishing(spec.output, CROSSVAL_FILES) as publish:
+    with publishing(spec.output, CROSSVAL_FILES) as publish, head_start(spec), _stdout_kept_clear(spec.progress):
+        from daskeval.crossval.search import search
+
         found = Search(search(source, spec, started, products=products or spec.output is not None), spec.temp_dir)
         if spec.output is not None:
             publish(found.files())
     return found
+
+
+@contextmanager
+def _stdout_kept_clear(is_command: bool) -> Iterator[None]:
+    """A command's stdout carries the result, so what an estimator prints, from Python or from C, goes to stderr."""
+    with ExitStack() as undo:
+        if is_command:
+            undo.enter_context(redirect_stdout(sys.stderr))
+            undo.callback(os.close, original := os.dup(1))
+            undo.callback(os.dup2, original, 1)
+            os.dup2(2, 1)
+        yield
 
 
 class Search:
@@ -57,7 +77,7 @@ class Search:
 
     exit_status = 0
 
-    def __init__(self, findings: Findings, temp_dir: str | None = None) -> None:
+    def __init__(self, findings: "Findings", temp_dir: str | None = None) -> None:
         self._findings = findings
         self._document = findings.document
         self._temp_dir = temp_dir
@@ -117,8 +137,6 @@ class Search:
 
     def to_arrow(self) -> pa.Table:
         """A row for each candidate and metric."""
-        import json
-
         text, number = pa.string(), pa.float64()
         fields = {
             "candidate": pa.int64(),

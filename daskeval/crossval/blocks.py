@@ -1,6 +1,6 @@
 """Streams the rows of a least-squares search a block at a time, from files or from a table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -26,17 +26,42 @@ class Block(NamedTuple):
     weight: np.ndarray | None
     cells: np.ndarray  # (repeats, rows)
 
-    def by_cell(self, repeat: int, layout: Layout) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
-        """The lines and weights of the rows that have weight, ordered by cell, and where each cell starts."""
-        cells = self.cells[repeat]
-        order = np.argsort(cells, kind="stable")
-        if self.weight is not None:
-            order = order[self.weight[order] > 0]
-        lines = np.empty((len(self.lines), len(order)))
-        for line, values in zip(lines, self.lines, strict=True):
-            values.astype(float, copy=False).take(order, out=line, mode="clip")
-        starts = np.searchsorted(cells[order], np.arange(layout.roles[repeat].shape[1] + 1))
-        return lines, None if self.weight is None else self.weight[order].astype(float), starts
+
+class ByCell(NamedTuple):
+    """The rows that have weight, ordered by cell."""
+
+    lines: np.ndarray  # ones, for the intercept, and then the blocks' lines
+    weight: np.ndarray | None
+    starts: np.ndarray  # of each cell, and the end
+
+    @classmethod
+    def of(cls, blocks: Sequence[Block], repeat: int, layout: Layout) -> "ByCell":
+        cells = np.concatenate([block.cells[repeat] for block in blocks])
+        order, weight = np.argsort(cells, kind="stable"), None
+        if weights := [block.weight for block in blocks if block.weight is not None]:
+            weight = np.concatenate(weights, dtype=np.float64)[order]
+            order, weight = order[weight > 0], weight[weight > 0]
+        lines, unordered = np.empty((1 + len(blocks[0].lines), len(order))), np.empty(len(cells))
+        lines[0] = 1
+        for line, *pieces in zip(lines[1:], *(block.lines for block in blocks), strict=True):
+            np.concatenate(pieces, out=unordered).take(order, out=line, mode="clip")
+        return cls(lines, weight, np.searchsorted(cells[order], np.arange(layout.roles[repeat].shape[1] + 1)))
+
+    def weight_of(self, rows: slice) -> np.ndarray | None:
+        return None if self.weight is None else self.weight[rows]
+
+
+def in_lots(blocks: Iterable[Block], values: int) -> Iterator[list[Block]]:
+    """Neighbouring blocks together, so that each call into NumPy has more to do."""
+    lot, size = [], 0
+    for block in blocks:
+        lot.append(block)
+        size += len(block.place) * len(block.lines)
+        if size >= values:
+            yield lot
+            lot, size = [], 0
+    if lot:
+        yield lot
 
 
 Piece = tuple[int, Pack] | slice  # a pack and its place among the packs, or a stretch of a table's rows

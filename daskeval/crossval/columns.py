@@ -12,6 +12,7 @@ from daskeval.errors import InputError
 from daskeval.options.crossval import CrossvalSpec
 from daskeval.sources import Batch, Column, Kind, Source
 from daskeval.sources.names import matching
+from daskeval.sources.values.vectors import holds_vectors
 from daskeval.sources.where import parse_condition
 
 _ID_NAME = re.compile(r"(?i:(^|[_ .])(id|uuid|idx|index|row|key)$|^unnamed)|[a-z]I[dD]$")
@@ -55,12 +56,14 @@ def plan_columns(source: Source, spec: CrossvalSpec, *, classify: bool, by_name:
     if classify and len(spec.label) > 1:
         raise InputError("Several --label columns are for regression. Classify one label at a time.")
     names = _feature_names(source, spec) if features else []
-    vectors = {name for name in names if source.is_vector(name)}
-    raw = [Column(name, Kind.VECTOR if name in vectors else Kind.RAW) for name in names]
     label = tuple(Column(name, Kind.CATEGORY if classify else Kind.NUMBER) for name in spec.label)
-    typed = [Column(name, Kind.RAW) for name in (spec.label[0], spec.group, spec.time) if name is not None]
-    if (sample := source.sample(list(dict.fromkeys(raw + typed)))) is None:
+    typed = [name for name in (*names, spec.label[0], spec.group, spec.time) if name is not None]
+    if (sample := source.sample([Column(name, Kind.RAW) for name in dict.fromkeys(typed)])) is None:
         raise InputError("There are no rows to learn from.")
+    vectors = {name for name in names if holds_vectors(sample.columns[Column(name, Kind.RAW)])}
+    raw = [Column(name, Kind.VECTOR if name in vectors else Kind.RAW) for name in names]
+    if vectors and (lists := source.sample([column for column in raw if column.name in vectors])):
+        sample.columns |= lists.columns
 
     def is_numeric(name: str) -> bool:
         return name in vectors or _is_numeric(sample.columns[Column(name, Kind.RAW)].type)

@@ -51,7 +51,7 @@ def candidate_entry(
 
 def counted_warnings(fits: Sequence[Fit]) -> list[dict[str, Any]]:
     """Warnings that differ only in their figures are one."""
-    counts, first = Counter[str](), {}
+    counts, first = Counter[str](), dict[str, str]()
     for message in (message for fit in fits for message in fit.warnings):
         counts[kind := _FIGURE.sub("", message)] += 1
         first.setdefault(kind, message)

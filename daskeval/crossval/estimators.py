@@ -5,7 +5,7 @@ import os
 import pkgutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from importlib import invalidate_caches
 from typing import Any, Literal
 
@@ -35,8 +35,7 @@ def importing_from(folder: str | None) -> Iterator[None]:
 
 def build_models(given: Sequence[Any]) -> Models:
     """Several make a pipeline, in which one step may be a dict of named alternatives."""
-    with redirect_stdout(sys.stderr):  # the user's module may print, and stdout may be carrying JSON
-        steps = [_built(item) for item in given]
+    steps = [_built(item) for item in given]
     choices = [step for step in steps if isinstance(step, Mapping)]
     if len(choices) > 1 or (choices and not choices[0]):
         raise InputError("Only one --estimator may be a dict of estimators to compare, and it may not be empty.")

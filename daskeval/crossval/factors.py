@@ -59,4 +59,4 @@ def _root(lines: np.ndarray) -> np.ndarray:
                 return lower.T * length
         except np.linalg.LinAlgError:
             pass
-    return np.linalg.qr(lines.T, mode="r")
+    return np.asarray(np.linalg.qr(lines.T, mode="r"))

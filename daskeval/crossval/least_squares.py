@@ -46,7 +46,7 @@ class Problem:
 
 
 def solve(problem: Problem) -> dict[int, Fit]:
-    """Each fit's "coefficients" are (outputs, features + 1), for unscaled features, with the intercept last."""
+    """Each fit's "coefficients" are (outputs, 1 + features): the intercept, and slopes for unscaled features."""
     rows, weight = problem.factor.stand_in()
     features, label = rows[:, : -problem.outputs], rows[:, -1] if problem.outputs == 1 else rows[:, -problem.outputs :]
     if problem.names is not None:
@@ -87,4 +87,4 @@ def _coefficients(scalers: list[Any], model: Any, outputs: int, features: int) -
             slopes /= scaler.scale_
         if scaler.with_mean:
             intercept -= slopes @ scaler.mean_
-    return np.column_stack([slopes, intercept])
+    return np.column_stack([intercept, slopes])

@@ -4,7 +4,7 @@ import pickle
 import sys
 import sysconfig
 import threading
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -33,10 +33,15 @@ def _is_installed(file: str) -> bool:
     return "-packages" in file or Path(file).is_relative_to(sysconfig.get_path("stdlib"))
 
 
+@lru_cache(1)
+def _users_modules(imported: tuple[str, ...]) -> set[str]:
+    return set(filter(is_users_module, imported))
+
+
 def packed(value: Any) -> bytes:
     """A pickle that holds the user's classes and functions themselves, and only the names of installed ones."""
     with _registering:
-        names = set(filter(is_users_module, list(sys.modules))) - cloudpickle.list_registry_pickle_by_value()
+        names = _users_modules(tuple(sys.modules)) - cloudpickle.list_registry_pickle_by_value()
         modules = [sys.modules[name] for name in names if getattr(sys.modules[name], "__name__", None) == name]
         for module in modules:
             cloudpickle.register_pickle_by_value(module)

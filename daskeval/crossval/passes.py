@@ -1,22 +1,24 @@
-"""The two passes of a least-squares search over the rows: one gathers factors, and one scores the fitted models."""
+"""The passes of a least-squares search: one gathers factors, and one scores models on metrics that need the rows."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import product
 
 import numpy as np
 
-from daskeval.crossval.blocks import Piece, Stream
+from daskeval.crossval.blocks import ByCell, Piece, Stream, in_lots
 from daskeval.crossval.cells import Layout
 from daskeval.crossval.factors import Factor
-from daskeval.crossval.panel import Panel
+from daskeval.evaluation.scoring import Gathered, Scorer
 from daskeval.execution.processes import one_thread_each
 
 Place = tuple[int, int]  # a repeat, and a split or a cell of it
 
 _MOST_UNMERGED = 16
-_PREDICTIONS_AT_ONCE = 1 << 19
+_FACTORED_AT_ONCE = 1 << 20  # values of the features
+_SCORED_AT_ONCE = 1 << 22
+_PREDICTED_AT_ONCE = 1 << 20
 
 
 @dataclass
@@ -45,15 +47,17 @@ class Factors:
 def gather_factors(stream: Stream, layout: Layout, piece: Piece) -> Factors:
     parts: list[Factors] = []
     with one_thread_each():
-        for block in stream.blocks(piece):
-            counts = dict(enumerate(np.bincount(block.cells[0]).tolist()))
-            part = Factors(len(block.place), block.read - len(block.place), counts)
-            part.incomplete = {index for index, line in enumerate(block.lines) if not np.isfinite(line).all()}
-            for repeat in range(0 if part.incomplete else len(layout.roles)):
-                lines, weight, starts = block.by_cell(repeat, layout)
-                for cell in np.flatnonzero(np.diff(starts)).tolist():
-                    rows = slice(starts[cell], starts[cell + 1])
-                    part.by_cell[repeat, cell] = Factor.of(lines[:, rows], None if weight is None else weight[rows])
+        for blocks in in_lots(stream.blocks(piece), _FACTORED_AT_ONCE):
+            counts = np.bincount(np.concatenate([block.cells[0] for block in blocks])).tolist()
+            part = Factors(sum(counts), sum(block.read for block in blocks) - sum(counts), dict(enumerate(counts)))
+            for repeat in range(len(layout.roles)):
+                rows = ByCell.of(blocks, repeat, layout)
+                is_all = rows.lines.shape[1] == part.rows
+                for lines in [rows.lines[1:]] if is_all else [block.lines for block in blocks]:
+                    part.incomplete.update(np.flatnonzero(~np.isfinite(lines).all(axis=1)).tolist())
+                for cell in () if part.incomplete else np.flatnonzero(np.diff(rows.starts)).tolist():
+                    own = slice(rows.starts[cell], rows.starts[cell + 1])
+                    part.by_cell[repeat, cell] = Factor.of(rows.lines[1:, own], rows.weight_of(own))
             parts = [*parts, part] if len(parts) < _MOST_UNMERGED else [Factors.merged([*parts, part])]
         return Factors.merged(parts)
 
@@ -61,52 +65,55 @@ def gather_factors(stream: Stream, layout: Layout, piece: Piece) -> Factors:
 @dataclass
 class Errors:
     rows: int = 0
-    by_side: dict[tuple[Place, int], Any] = field(default_factory=dict)  # by split and role; all models in one
+    by_side: dict[tuple[Place, int], list[Gathered]] = field(default_factory=dict)  # by split and role, then model
 
 
-def merge_errors(scorer: Panel, parts: Sequence[Errors]) -> Errors:
+def merge_errors(scorer: Scorer, parts: Sequence[Errors]) -> Errors:
     by_side = defaultdict(list)
     for part in parts:
         for side, gathered in part.by_side.items():
             by_side[side].append(gathered)
-    return Errors(sum(part.rows for part in parts), {side: scorer.merge(own) for side, own in by_side.items()})
+    merged = {side: list(map(scorer.merge, zip(*own, strict=True))) for side, own in by_side.items()}
+    return Errors(sum(part.rows for part in parts), merged)
 
 
 def gather_errors(
-    stream: Stream, layout: Layout, scorer: Panel, models: dict[Place, np.ndarray], roles: Sequence[int], piece: Piece
+    stream: Stream, layout: Layout, scorer: Scorer, models: dict[Place, np.ndarray], roles: Sequence[int], piece: Piece
 ) -> Errors:
-    """`models[split]` is (models, outputs, features + 1)."""
-    rows, by_side = 0, defaultdict(list)
+    """`models[split]` is (models, outputs, 1 + features)."""
+    parts: list[Errors] = []
     with one_thread_each():
-        for block in stream.blocks(piece):
-            rows += len(block.place)
+        for blocks in in_lots(stream.blocks(piece), _SCORED_AT_ONCE):
+            parts.append(Errors(sum(len(block.place) for block in blocks)))
             for repeat in sorted({repeat for repeat, _ in models}):
-                lines, weight, starts = block.by_cell(repeat, layout)
-                for place in (place for place in models if place[0] == repeat):
-                    count, outputs, _ = models[place].shape
-                    for role in roles:
-                        own = by_side[place, role]
-                        for run in _runs(layout.cells(place, role), starts, _PREDICTIONS_AT_ONCE // count // outputs):
-                            label = lines[-1, run] if outputs == 1 else lines[-outputs:, run].T
-                            predicted = predict(models[place], lines[:-outputs, run])
-                            own.append(scorer.gather_many(label, predicted, None if weight is None else weight[run]))
-                        if len(own) > _MOST_UNMERGED:
-                            own[:] = [scorer.merge(own)]
-    return Errors(rows, {side: scorer.merge(own) for side, own in by_side.items() if own})
+                rows = ByCell.of(blocks, repeat, layout)
+                for place, role in product([place for place in models if place[0] == repeat], roles):
+                    longest = max(1, _PREDICTED_AT_ONCE // models[place][..., 0].size)
+                    for run in _runs(layout.cells(place, role), rows.starts, longest):
+                        gathered = errors_of(scorer, models[place], rows.lines[:, run], rows.weight_of(run))
+                        parts.append(Errors(0, {(place, role): gathered}))
+            if len(parts) > _MOST_UNMERGED * len(models):
+                parts = [merge_errors(scorer, parts)]
+    return merge_errors(scorer, parts)
 
 
-def predict(models: np.ndarray, features: np.ndarray) -> np.ndarray:
-    """(models, rows), or (models, rows, outputs), from a line for each feature."""
-    count, outputs, _ = models.shape
-    flat = models.reshape(count * outputs, -1)
-    predicted = flat[:, :-1] @ features
-    predicted += flat[:, -1:]
-    return predicted if outputs == 1 else predicted.reshape(count, outputs, -1).transpose(0, 2, 1)
+def errors_of(scorer: Scorer, models: np.ndarray, lines: np.ndarray, weight: np.ndarray | None) -> list[Gathered]:
+    label, predictions = predict(models, lines)
+    return [scorer.gather(label, prediction, None, weight) for prediction in predictions]
+
+
+def predict(models: np.ndarray, lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The labels and each model's predictions, from lines of ones, features and labels."""
+    count, outputs, width = models.shape
+    predicted = models.reshape(-1, width) @ lines[:width]
+    if outputs == 1:
+        return lines[width], predicted
+    return lines[width:].T, predicted.reshape(count, outputs, -1).transpose(0, 2, 1)
 
 
 def _runs(cells: np.ndarray, starts: np.ndarray, longest: int) -> Iterator[slice]:
     """The rows of these cells, neighbours together."""
     for neighbours in np.split(cells, np.flatnonzero(np.diff(cells) > 1) + 1) if len(cells) else ():
         start, stop = starts[neighbours[0]], starts[neighbours[-1] + 1]
-        for first in range(start, stop, max(longest, 1)):
-            yield slice(first, min(first + max(longest, 1), stop))
+        for first in range(start, stop, longest):
+            yield slice(first, min(first + longest, stop))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import sklearn
@@ -48,6 +48,10 @@ def _survey(bench: Workbench) -> tuple[Census, _Truth]:
 
 def _fill(lanes: Lanes[Workbench], terms: Terms, order: Order) -> dict[int, Fit]:
     return lanes.run(Workbench.fill, (terms, order))
+
+
+def _taken(columns: Sequence[np.ndarray | None], rows: Any) -> list[Any]:
+    return [None if values is None else values[rows] for values in columns]
 
 
 class Plain:
@@ -99,7 +103,7 @@ class Plain:
             repeat, fold = np.zeros(len(truth.row), np.int32), np.arange(len(truth.row), dtype=np.int32)
         order = np.argsort(truth.row, kind="stable")
         columns = (truth.row, fold, repeat, truth.label, found["prediction"], found.get("score"))
-        return iter([HeldOut(*(values if values is None else values[order] for values in columns))])  # type: ignore[arg-type]
+        return iter([HeldOut(*_taken(columns, order))])
 
     def scores_by_row(self, index: int) -> list[float]:
         """Leave-one-out's stand-in for fold scores: each row's, or each tenth's if the metric needs more rows."""
@@ -156,4 +160,4 @@ class Plain:
 
     def _scored(self, scorer: Scorer, found: dict[str, np.ndarray], rows: slice = slice(None)) -> Scores:
         columns = (self._truth.label, found["prediction"], found.get("score"), self._truth.weight)
-        return scorer(*(None if values is None else np.ascontiguousarray(values[rows]) for values in columns))
+        return scorer(*_taken(columns, rows))

@@ -131,7 +131,7 @@ def gather_rows(by_pack: list[list[Batch]], columns: Columns) -> Rows:
         label=label,
         classes=classes,
         class_values=class_values,
-        weight=columns.weight and joined(columns.weight).astype(float),
+        weight=joined(columns.weight).astype(float) if columns.weight else None,
         group=joined(columns.group),
         time=joined(columns.time),
         fold=fold,
@@ -202,7 +202,7 @@ def _matrix(batches: list[Batch], masks: list[np.ndarray], columns: Columns) -> 
 def _frame(batches: list[Batch], masks: list[np.ndarray], columns: Columns) -> Any:
     tables = []
     for batch, keep in zip(batches, masks, strict=True):
-        arrays = []
+        arrays: list[pa.Array] = []
         for column in columns.features:
             values = batch.columns[column]
             if column.kind is Kind.VECTOR:

@@ -1,9 +1,10 @@
-"""Fits least-squares candidates from per-fold factors, in two passes that hold no features in memory."""
+"""Fits least-squares candidates from per-fold factors, in one or two passes that hold no features in memory."""
 
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,17 @@ from daskeval.crossval.cells import FINAL, HELD_OUT, MOST_SPLITS, TRAINS, Layout
 from daskeval.crossval.factors import Factor
 from daskeval.crossval.least_squares import MOST_FEATURES, Problem, solve
 from daskeval.crossval.outcomes import Census, Fit, HeldOut, Outcome
-from daskeval.crossval.panel import Panel
 from daskeval.crossval.parcel import Parcel
-from daskeval.crossval.passes import Errors, Factors, Place, gather_errors, gather_factors, merge_errors, predict
+from daskeval.crossval.passes import (
+    Errors,
+    Factors,
+    Place,
+    errors_of,
+    gather_errors,
+    gather_factors,
+    merge_errors,
+    predict,
+)
 from daskeval.crossval.rows import check_some_left
 from daskeval.crossval.scoring import Scoring
 from daskeval.crossval.setting import Setting
@@ -24,6 +33,8 @@ from daskeval.crossval.workbench import Workbench
 from daskeval.execution.processes import Lanes, one_thread_each
 
 _SOLVED_TOGETHER = 50
+# These metrics see the rows only through their means and cross-products too, so they need no second pass.
+_SQUARES_ONLY = {"mse", "rmse", "r2", "r2_variance_weighted", "explained_variance", "mean_error"}
 
 
 def open_streamed(setting: Setting, cleanup: ExitStack) -> "Streamed | None":
@@ -100,23 +111,20 @@ class Streamed:
         fit = self._solved([index], [FINAL], keep_models=True)[FINAL][index]
         if fit.error is None and self.census.test_rows:
             errors = self._errors({FINAL: fit.arrays["coefficients"][None]}, [HELD_OUT])
-            [fit.test] = Panel(self.scoring.fullest).finish_many([errors.by_side[FINAL, HELD_OUT]])
+            fit.test = self.scoring.fullest.finish(errors.by_side[FINAL, HELD_OUT])
         return fit
 
     def held_out(self, index: int) -> Iterator[HeldOut]:
         models = dict(zip(self._layout.places, self._coefficients[index], strict=True))
-        outputs, first = len(self._setting.spec.label), 0
+        first = 0
         try:
             for block in (block for piece in self._pieces for block in self._stream.blocks(piece)):
-                lines, found = np.array(block.lines, float), []
+                lines, found = np.array([np.ones(len(block.place)), *block.lines], float), []
                 for (repeat, fold), model in models.items():
                     rows = np.flatnonzero((self._layout.roles[repeat][fold] == HELD_OUT)[block.cells[repeat]])
-                    own = lines.take(rows, axis=1)
+                    label, [prediction] = predict(model[None], lines.take(rows, axis=1))
                     folds, repeats = np.full((len(rows), 2), [fold, repeat], np.int32).T
-                    label = own[-1] if outputs == 1 else own[-outputs:].T
-                    found.append(
-                        (block.place[rows] + first, folds, repeats, label, predict(model[None], own[:-outputs])[0])
-                    )
+                    found.append((block.place[rows] + first, folds, repeats, label, prediction))
                 columns = [np.concatenate(values) for values in zip(*found, strict=True)]
                 order = np.argsort(columns[0], kind="stable")
                 yield HeldOut(*(values[order] for values in columns))
@@ -152,7 +160,7 @@ class Streamed:
         return Outcome(fits, pooled.test)
 
     def _fitted(self, indices: list[int]) -> dict[int, Outcome]:
-        places, scorer = self._layout.places, Panel(self.scoring.fullest)
+        places, scorer = self._layout.places, self.scoring.fullest
         solved = self._solved(indices, places, self._setting.spec.keep_estimators)
         outcomes = {index: Outcome([solved[place][index] for place in places]) for index in indices}
         if not (sound := [index for index in indices if outcomes[index].error is None]):
@@ -161,14 +169,11 @@ class Streamed:
         models = {place: np.array([solved[place][i].arrays["coefficients"] for i in sound]) for place in places}
         errors = self._errors(models, [HELD_OUT, TRAINS]).by_side
         seconds, count = time.perf_counter() - began, len(sound) * len(places)
-        for place in places:
-            sides = (scorer.finish_many([errors[place, role]]) for role in (HELD_OUT, TRAINS))
-            for index, test, train in zip(sound, *sides, strict=True):
-                fit = solved[place][index]
-                fit.test, fit.train, fit.score_time = test, train, seconds / count
-                fit.fit_time += self._reading_time / count
-        for index, pooled in zip(sound, scorer.finish_many([errors[place, HELD_OUT] for place in places]), strict=True):
-            outcomes[index].pooled = pooled
+        for position, index in enumerate(sound):
+            for place, fit in zip(places, outcomes[index].fits, strict=True):
+                fit.test, fit.train = (scorer.finish([errors[place, role][position]]) for role in (HELD_OUT, TRAINS))
+                fit.fit_time, fit.score_time = fit.fit_time + self._reading_time / count, seconds / count
+            outcomes[index].pooled = scorer.finish([errors[place, HELD_OUT][position] for place in places])
         return outcomes
 
     def _parts(self, place: Place, role: int) -> list[Factor]:
@@ -191,6 +196,15 @@ class Streamed:
         return solved
 
     def _errors(self, models: dict[Place, np.ndarray], roles: Sequence[int]) -> Errors:
-        scorer = Panel(self.scoring.fullest)
+        scorer = self.scoring.fullest
+        if _SQUARES_ONLY.issuperset(scorer.names):
+            sides = {}
+            for place, role in product(models, roles):
+                with one_thread_each():
+                    rows, weight = Factor.merged(self._parts(place, role)).stand_in()
+                    sides[place, role] = errors_of(
+                        scorer, models[place], np.vstack([np.ones(len(rows)), rows.T]), weight
+                    )
+            return Errors(0, sides)
         task = partial(gather_errors, self._stream, self._layout, scorer, models, roles)
         return self._setting.executor.reduce(task, self._pieces, partial(merge_errors, scorer), title="Scoring")

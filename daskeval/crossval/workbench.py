@@ -80,7 +80,7 @@ class Workbench:
         with self._thread_pools.limit(limits=terms.threads), sklearn.config_context(**terms.config):
             if order.part.kind in ("loo", "formula"):
                 return self._leave_out(terms, order)
-            split, fits = self._split(order.part), {}
+            split, fits = self._split(order.part), dict[int, Fit]()
             for recipe in order.recipes:
                 fits |= self._fitter.fits(terms, recipe, order.part, split)
             return fits
@@ -108,7 +108,7 @@ class Workbench:
             for recipe, own in zip(order.recipes, unsolved, strict=True):
                 totals[recipe.candidates[0]] = fit = self._by_formula(steps_of(recipe.estimators.open()[0])[0])
                 own[:] = np.isnan(fit.arrays["prediction"]).reshape(len(stretch), -1).any(axis=1)
-        for place in np.flatnonzero(unsolved.any(axis=0)):
+        for place in np.flatnonzero(unsolved.any(axis=0)).tolist():
             split = self.splits.leaving_out(stretch[place])
             for recipe, own in zip(order.recipes, unsolved, strict=True):
                 if own[place] and not all(totals[index].error for index in recipe.candidates):

@@ -6,25 +6,21 @@ A helper imports none of the caller's script, so no `__main__` guard is needed.
 """
 
 import logging
-import mmap
 import os
-import pickle
-import subprocess
-import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass, field
-from multiprocessing.connection import Connection, Pipe
-from typing import IO, Any, Generic, TypeVar
+from functools import cache, partial
+from typing import Any, Generic, TypeVar
 from uuid import uuid4
 
-import cloudpickle
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
-from daskeval.errors import RunError
+from daskeval.execution.helpers import Helper, Image
 from daskeval.execution.tasks import check_cancelled
 
 State = TypeVar("State")
@@ -32,13 +28,14 @@ T = TypeVar("T")
 
 PATIENCE = 0.3  # seconds of queuing before helpers are worth starting
 _IDLE_LIMIT = 60.0  # a cluster's worker may never hear that a run has ended
-_ALIGNMENT = 64
 
 _changed = threading.Condition()  # guards everything that decides who runs where
 _own_lane = threading.Lock()
 _crews: dict[str, "_Crew"] = {}
 _limits = ExitStack()
 _sharing = 0
+_thread_pools = cache(ThreadpoolController)  # finding them takes milliseconds
+_standing_by: list[Helper] = []
 
 
 @dataclass(frozen=True)
@@ -98,10 +95,10 @@ class _Crew:
         self.users = 0
         self.last_used = time.monotonic()
         self._temp_dir = temp_dir
-        self._image: tuple[IO[bytes], list[tuple[int, int]]] | None = None
+        self._image: Image | None = None
         self._imaging = threading.Lock()
-        self._helpers: list[_Helper] = []
-        self._idle: list[_Helper] = []
+        self._helpers: list[Helper] = []
+        self._idle: list[Helper] = []
         self._waiting = self._starting = 0
         self._queued = 0.0
         self._can_hire = os.name == "posix"
@@ -110,13 +107,7 @@ class _Crew:
     def run(self, work: Callable[[Any, Any], T], argument: Any) -> T:
         helper = self._take_lane()
         if helper is None:
-            try:
-                with redirect_stdout(sys.stderr):  # stdout may be carrying JSON
-                    return work(self.state, argument)
-            finally:
-                with _changed:
-                    _own_lane.release()
-                    _changed.notify_all()
+            return _in_own_lane(partial(work, self.state, argument))
         began = time.monotonic()
         failure, result, seconds = helper.ask((work, argument))
         with _changed:
@@ -128,7 +119,7 @@ class _Crew:
             raise failure
         return result
 
-    def _take_lane(self) -> "_Helper | None":
+    def _take_lane(self) -> Helper | None:
         with _changed:
             self._waiting += 1
             try:
@@ -150,15 +141,14 @@ class _Crew:
     def _hire(self) -> None:
         try:
             with self._imaging:
-                self._image = self._image or _write_image(self.state, self._temp_dir)
+                self._image = self._image or Image.of(self.state, self._temp_dir)
             with _changed:
                 if self.closed.is_set():
-                    self._image[0].close()
+                    self._image.file.close()
                     return
-                helper = _Helper(self._image[0].fileno())
+                helper = _standing_by.pop() if _standing_by else Helper()
                 self._helpers.append(helper)
-            if (failure := helper.ask(self._image[1])) is not None:
-                raise failure
+            helper.load(self._image)
             with _changed:
                 self._idle.append(helper)
         except Exception as error:
@@ -176,43 +166,48 @@ class _Crew:
         for helper in self._helpers:
             helper.end()
         if self._image:
-            self._image[0].close()
+            self._image.file.close()
         self.state = None
 
 
-class _Helper:
-    def __init__(self, image: int) -> None:
-        self._connection, theirs = Pipe()
-        start = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as p; p.serve({theirs.fileno()}, {image})"
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-c", start, *map(str, sys.path)],
-                stdin=subprocess.PIPE,
-                stdout=2,
-                pass_fds=[theirs.fileno(), image],
-                start_new_session=True,  # Ctrl-C is the caller's to handle
-            )
+def _in_own_lane(work: Callable[[], T]) -> T:
+    """A fit cannot be interrupted, so it gets a thread that a cancelled task can walk away from."""
+    outcome: Future[T] = Future()
 
-    def ask(self, request: Any) -> Any:
+    def run() -> None:
         try:
-            self._connection.send_bytes(cloudpickle.dumps(request))
-            while not self._connection.poll(0.1):
-                check_cancelled()
-            return self._connection.recv()
-        except (EOFError, OSError):
-            raise RunError(
-                f"A process died while fitting (exit status {self._process.wait()}). "
-                "If memory ran out, try fewer --workers."
-            ) from None
-        except BaseException:
-            self.end()
-            raise
+            try:
+                result = work()
+            finally:
+                with _changed:
+                    _own_lane.release()
+                    _changed.notify_all()
+            outcome.set_result(result)
+        except BaseException as error:
+            outcome.set_exception(error)
 
-    def end(self) -> None:
-        self._process.kill()
-        self._process.wait()
-        if self._process.stdin:
-            self._process.stdin.close()
+    if threading.current_thread() is threading.main_thread():  # where Ctrl-C does reach it
+        run()
+    else:
+        threading.Thread(target=copy_context().run, args=[run], daemon=True).start()
+    while not wait([outcome], timeout=0.1).done:
+        check_cancelled()
+    return outcome.result()
+
+
+@contextmanager
+def standing_by(count: int, warm_up: str) -> Iterator[None]:
+    """Start helpers ahead of need, on cores that would idle while this process imports the same libraries."""
+    started = [Helper(warm_up) for _ in range(count if os.name == "posix" else 0)]
+    with _changed:
+        _standing_by.extend(started)
+    try:
+        yield
+    finally:
+        with _changed:
+            for helper in set(started) & set(_standing_by):
+                _standing_by.remove(helper)
+                helper.end()
 
 
 @contextmanager
@@ -221,7 +216,7 @@ def one_thread_each() -> Iterator[None]:
     global _sharing
     with _changed:
         if not _sharing:
-            _limits.enter_context(threadpool_limits(1, "blas"))
+            _limits.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
         _sharing += 1
     try:
         yield
@@ -230,39 +225,3 @@ def one_thread_each() -> Iterator[None]:
             _sharing -= 1
             if not _sharing:
                 _limits.close()
-
-
-def _write_image(state: Any, temp_dir: str | None) -> tuple[IO[bytes], list[tuple[int, int]]]:
-    """The state in a file that has no name, and so cannot be left behind; and where its pickle and arrays lie."""
-    buffers: list[pickle.PickleBuffer] = []
-    pickled = cloudpickle.dumps(state, protocol=5, buffer_callback=buffers.append)
-    image = tempfile.TemporaryFile(dir=temp_dir)  # noqa: SIM115 (the crew closes it)
-    spans = []
-    for piece in [memoryview(pickled), *(buffer.raw() for buffer in buffers)]:
-        image.write(bytes(-image.tell() % _ALIGNMENT))
-        spans.append((image.tell(), image.tell() + image.write(piece)))
-    image.flush()
-    return image, spans
-
-
-def serve(channel: int, image: int) -> None:
-    """A helper's life: load the state, then answer requests until the parent goes."""
-    threading.Thread(target=lambda: (os.read(0, 1), os._exit(0)), daemon=True).start()
-    connection = Connection(channel)
-    with suppress(EOFError, OSError):
-        mapped = memoryview(mmap.mmap(image, 0, access=mmap.ACCESS_COPY))
-        pickled, *buffers = (mapped[start:stop] for start, stop in connection.recv())
-        try:
-            state = pickle.loads(pickled, buffers=buffers)
-        except Exception as error:
-            return connection.send(RuntimeError(repr(error)))
-        connection.send(None)
-        while True:
-            work, argument = connection.recv()
-            began = time.monotonic()
-            try:
-                result = work(state, argument)
-                reply = cloudpickle.dumps((None, result, time.monotonic() - began))
-            except Exception as error:
-                reply = cloudpickle.dumps((error, None, time.monotonic() - began))
-            connection.send_bytes(reply)

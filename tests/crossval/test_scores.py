@@ -210,7 +210,7 @@ def test_a_failing_candidate_is_reported_and_never_chosen():
     errors = [own["error"] for own in search.candidates]
     assert errors[0] == "ArithmeticError: odd rows." and "NaN" in errors[1] and "24 predictions for 25" in errors[2]
     assert search.best_index == 3
-    with pytest.raises(InputError, match="All 2 candidates failed. The first: ValueError"):
+    with pytest.raises(InputError, match=r"All 2 candidates failed\. The first: ValueError"):
         cross_validate(Flaky(), X, y, param={"fault": ["nan", "short"]})
 
 

@@ -15,6 +15,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEnc
 
 from daskeval import InputError, cross_validate
 from daskeval.crossval import search as searching
+from daskeval.crossval.streamed import _SQUARES_ONLY
 from tests.crossval.tables import classification, columns, fold_scores, regression, scores, write
 
 FOLDS = ms.KFold(3, shuffle=True, random_state=0)
@@ -177,6 +178,7 @@ def test_least_squares_keeps_its_digits_on_a_polynomial():
         {"split": "hash", "repeats": 2, "weight": "w", "test_size": 0.2},
         {"split": "hash", "group": "g", "folds": 3, "metric": ["median_ae", "mape"]},
         {"time": "g", "gap": 1, "test_size": 0.2},
+        {"weight": "w", "test_size": 0.2, "metric": sorted(_SQUARES_ONLY)},
         {"split": "holdout", "repeats": 3, "where": "g > 3"},
         {"split": [(np.arange(100) // 2, np.arange(100, 150))]},
     ],

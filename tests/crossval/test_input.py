@@ -1,0 +1,152 @@
+"""Files as they come give the clean result, and bad input gets a message."""
+
+import os
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.preprocessing import FunctionTransformer
+
+from daskeval import InputError, cross_validate
+from daskeval.crossval.grid import parse_param
+from tests.crossval.tables import classification, columns, regression, scores, write
+
+X, Y = classification(60, 2)
+
+
+def test_every_form_of_one_table_gives_one_result(tmp_path):
+    import dask.dataframe as dd
+    import polars as pl
+
+    frame = pd.DataFrame(columns(X, Y))
+    messy = frame.assign(y=np.where(Y, "TRUE", "FALSE")).rename(columns={"y": " Y"})
+    messy.loc[60] = [1.5, 2.5, "NA"]
+    (tmp_path / "excel.csv").write_text("Export\n" + messy.to_csv(sep=";", decimal=","), encoding="utf-8-sig")
+    frame.assign(y=Y * 1.0).to_json(tmp_path / "rows.jsonl", orient="records", lines=True, double_precision=15)
+    lists = write(tmp_path / "lists", {"x": pa.array(list(X)), "y": Y == 1})
+    expected = scores(cross_validate(GaussianNB(), X, Y), "log_loss")
+    tables = [frame, pl.from_pandas(frame), dd.from_pandas(frame, npartitions=3)]
+    for source in [tmp_path / "excel.csv", tmp_path / "rows.jsonl", lists, *tables]:
+        search = cross_validate(GaussianNB(), source, label="y", missing="drop")
+        assert scores(search, "log_loss") == pytest.approx(expected)
+        assert len(search.to_dict()["features"]) == 2
+
+
+@pytest.mark.parametrize(
+    "labels", [[3, 10], [False, True], ["NA", "EU"], ["007", "7"]], ids=["numbers", "booleans", "text", "codes"]
+)
+def test_the_model_predicts_labels_as_they_were_given(labels):
+    label = np.array(labels)[Y]
+    found = cross_validate(LogisticRegression(), columns(X, label), label="y").best_estimator.predict(X)
+    assert found.dtype.kind == label.dtype.kind
+    assert (found == LogisticRegression().fit(X, label).predict(X)).all()
+
+
+@pytest.mark.parametrize("model, split", [(Ridge(), "hash"), (Ridge(), None), (KNeighborsRegressor(), None)])
+@pytest.mark.parametrize("column, value", [("y", np.nan), ("y", np.inf), ("g", np.nan)])
+def test_a_missing_value_is_refused_or_dropped_and_counted(tmp_path, model, split, column, value):
+    table = columns(*regression(60), g=np.arange(60.0))
+    table[column][45] = value
+    options = {"label": "y", "group": "g", "split": split, "folds": 3}
+    with pytest.raises(InputError, match=f"part2.*'{column}'.*--missing drop"):
+        cross_validate(model, write(tmp_path, table), **options)
+    search = cross_validate(model, tmp_path, missing="drop", **options)
+    assert (search.to_dict()["rows"], search.to_dict()["dropped"]) == (59, 1)
+    assert search.predictions["row"].to_pylist() == search.predictions["g"].to_pylist() == [*range(45), *range(46, 60)]
+
+
+def test_a_kept_column_that_some_files_lack_does_not_stop_the_search(tmp_path):
+    write(tmp_path / "day=1", columns(X, Y, note=Y), files=1)
+    write(tmp_path / "day=2", columns(X, Y), files=1)
+    search = cross_validate(GaussianNB(), tmp_path, label="y", feature="x*")
+    assert search.predictions["day"].to_pylist() == ["1"] * 60 + ["2"] * 60
+    assert "lack the column 'note'" in search.to_dict()["notes"][0]
+
+
+@pytest.mark.parametrize(
+    "estimator, options, words",
+    [
+        (Ridge, {"weight": "x0"}, "'x0' has a negative weight"),
+        (Ridge, {"weight": "zero"}, "only rows of weight 0"),
+        (Ridge, {"weight": "text"}, "'text'"),
+        (Ridge, {"feature": "y"}, "is the label"),
+        (Ridge, {"feature": "x11"}, "Did you mean 'x1'"),
+        (Ridge, {"feature": None}, "not numbers: 'text'"),
+        (Ridge, {"exclude": "x*"}, "No column is left"),
+        (Ridge, {"where": "x0 > 99"}, "none meets --where"),
+        (Ridge, {"param": "alhpa=1"}, "Did you mean 'alpha'"),
+        (["sklearn.preprocessing.Normalizer", Ridge], {"param": "alpha=1"}, "Did you mean 'ridge__alpha'"),
+        (Ridge, {"param": ["alpha=1", "alpha=2"]}, "given twice"),
+        (Ridge, {"param": {"alpha": range(999), "tol": range(999)}}, "--candidates"),
+        (Ridge, {"task": "classification"}, "The estimator decides"),
+        (GaussianNB, {"label": "x0"}, "fractional numbers"),
+        (GaussianNB, {"label": "zero"}, "only one class"),
+        (GaussianNB, {"positive": "yes"}, "one of two labels"),
+        ("sklearn.linear_model.Rige", {}, "Did you mean 'Ridge'"),
+        ("nowhere.build", {}, "beside the job file"),
+        ("sklearn.pipeline.Pipeline", {}, "no arguments failed"),
+        ("sklearn.preprocessing.Normalizer", {}, "cannot predict"),
+        ("os.getcwd", {}, "not an estimator"),
+        ([Ridge, Ridge], {}, "no transformer"),
+        ({"a": Ridge(), "b": GaussianNB()}, {}, "one kind at a time"),
+    ],
+)
+def test_refusals(estimator, options, words):
+    table = columns(X, Y, zero=np.zeros(60), text=np.array(["a b"] * 60))
+    with pytest.raises(InputError, match=words):
+        cross_validate(estimator, table, **{"label": "y", "feature": "x*"} | options)
+
+
+def test_param_values():
+    assert parse_param("a = 1, 1e-3,None,rbf,(5,(2,3)),'x,)',{0:1,1:5},inf,it's,007") == (
+        "a",
+        [1, 0.001, None, "rbf", (5, (2, 3)), "x,)", {0: 1, 1: 5}, float("inf"), "it's", "007"],
+    )
+
+
+LITERALS = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),
+    lambda inner: st.lists(inner, max_size=3) | st.tuples(inner, inner) | st.dictionaries(st.text(), inner, max_size=2),
+    max_leaves=5,
+)
+
+
+@given(st.lists(LITERALS, min_size=1, max_size=3))
+def test_literals_come_back_from_their_text(values):
+    assert parse_param("a=" + ",".join(map(repr, values))) == ("a", values)
+
+
+@settings(max_examples=200)
+@given(st.text("=,()[]{}'\"\\:.-+1ej_a \n\0#") | st.text())
+def test_any_param_gives_values_or_a_message(text):
+    try:
+        name, values = parse_param("a=" + text)
+    except InputError as error:
+        assert "--param" in str(error)
+    else:
+        assert name == "a" and values
+
+
+def test_ids_in_a_text_file_reach_the_predictions_unchanged(tmp_path):
+    ids = {"code": [f"{n:03}" for n in range(60)], "long": [str(2**60 + n) for n in range(60)]}
+    pd.DataFrame(columns(X, Y, **ids)).to_csv(tmp_path / "rows.csv", index=False)
+    search = cross_validate(GaussianNB(), tmp_path, label="y", feature="x*")
+    assert search.predictions.select(list(ids)).to_pydict() == ids
+
+
+def test_what_an_estimator_prints_stays_off_a_commands_stdout(capfd):
+    def noisy(rows):
+        print("from Python")
+        os.write(1, b"from C")
+        return rows
+
+    cross_validate([FunctionTransformer(noisy), GaussianNB()], X, Y, progress=True)
+    os.write(1, b"result")
+    printed = capfd.readouterr()
+    assert printed.out == "result" and "from Python" in printed.err and "from C" in printed.err

@@ -1,0 +1,127 @@
+"""Helper processes and clusters: every core is used, the user's own code travels, and the result is the same."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import psutil
+import pytest
+
+from daskeval import RunError, cross_validate
+from daskeval.execution import open_executor, processes
+from daskeval.options.running import RunSpec
+from tests.crossval.tables import columns, regression, untimed, write
+from tests.execution.servers import Servers, Trap
+from tests.execution.steps import until
+
+SCRIPT = """
+import json, os, sys, time, pathlib
+import daskeval
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import FunctionTransformer
+
+class Slow(Ridge):
+    def fit(self, X, y):
+        pathlib.Path(f"{os.getpid()}.pid").touch()
+        time.sleep(0 if len(list(pathlib.Path().glob("*.pid"))) > 1 else 0.5)
+        self.pid_ = os.getpid()
+        return super().fit(X, y)
+
+steps = [FunctionTransformer(lambda rows: rows[:, :2]), Slow()]
+search = daskeval.cross_validate(steps, "rows", label="y", repeats=40, workers=2, keep_estimators=True)
+models = [model[-1] for model in search.estimators[0]]
+print(json.dumps([len({model.pid_ for model in models}), all(type(m) is Slow for m in models), search["mse"]]))
+"""
+
+FACTORY = """
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+
+class Clip(TransformerMixin, BaseEstimator):
+    def fit(self, X, y=None):
+        self.top_ = X.max(axis=0) - 1
+        return self
+
+    def transform(self, X):
+        return X.clip(max=self.top_)
+
+def build():
+    return {"ridge": Ridge(1e5), "forest": make_pipeline(Clip(), RandomForestRegressor())}
+"""
+
+
+def test_a_script_without_a_guard_uses_several_processes(tmp_path):
+    from sklearn.linear_model import Ridge
+
+    X, y = regression()
+    write(tmp_path / "rows", columns(X, y))
+    (tmp_path / "script.py").write_text(SCRIPT)
+    done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout) == [2, True, pytest.approx(cross_validate(Ridge(), X[:, :2], y, repeats=40)["mse"])]
+    assert not any(psutil.pid_exists(int(file.stem)) for file in tmp_path.glob("*.pid"))
+
+
+def test_a_helper_that_dies_stops_the_run(monkeypatch, tmp_path):
+    monkeypatch.setattr(processes, "PATIENCE", 0)
+    parent, lanes = os.getpid(), processes.Lanes(lambda: np.arange(3), str(tmp_path))
+
+    def work(state, _item):
+        if os.getpid() != parent:
+            (tmp_path / "died").touch()
+            os._exit(int(state.sum()))
+        until((tmp_path / "died").exists)
+
+    with open_executor(RunSpec(workers=2)) as executor, pytest.raises(RunError, match="exit status 3"):
+        list(executor.map(lambda item: lanes.run(work, item), range(2), title=""))
+    lanes.close()
+    assert os.listdir(tmp_path) == ["died"]
+
+
+def test_a_cluster_gives_the_local_result_though_a_worker_dies(tmp_path):
+    for folder in ("code", "servers"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "code/own_models.py").write_text(FACTORY)
+    X, y = regression()
+    rows = write(tmp_path / "rows", columns(X, y))
+    options = {"code_dir": tmp_path / "code", "test_size": 0.2, "param": "randomforestregressor__n_estimators=2,4"}
+    with Servers(tmp_path / "servers") as servers:
+        servers.staff(2)
+        for source, label in [((rows,), {"label": "y"}), ((X, y), {})]:
+            if not label:
+                servers.client.register_plugin(Trap("map", signal.SIGKILL, tmp_path / "killed"))
+            local = cross_validate("own_models.build", *source, **label, **options)
+            remote = cross_validate("own_models.build", *source, client=servers.client, **label, **options)
+            assert untimed(remote) | {"fingerprint": 0} == untimed(local) | {"fingerprint": 0}
+            assert remote.predictions.equals(local.predictions)
+            assert type(remote.best_estimator[0]).__name__ == "Clip"
+            assert (remote.best_estimator.predict(X) == local.best_estimator.predict(X)).all()
+    assert (tmp_path / "killed").exists()
+    del sys.modules["own_models"]
+
+
+def test_a_failure_does_not_wait_for_a_running_fit():
+    lanes, started, released = processes.Lanes(tuple), threading.Event(), threading.Event()
+
+    def fit(_state, _item):
+        started.set()
+        released.wait()
+
+    def task(item):
+        if item:
+            started.wait()
+            raise RunError("broke")
+        lanes.run(fit, item)
+
+    try:
+        with open_executor(RunSpec(workers=2)) as executor, pytest.raises(RunError, match="broke"):
+            list(executor.map(task, range(2), title=""))
+    finally:
+        released.set()
+        lanes.close()
