@@ -10,11 +10,9 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager
-from contextvars import copy_context
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache
 from typing import Any, Generic, TypeVar
 from uuid import uuid4
 
@@ -107,7 +105,12 @@ class _Crew:
     def run(self, work: Callable[[Any, Any], T], argument: Any) -> T:
         helper = self._take_lane()
         if helper is None:
-            return _in_own_lane(partial(work, self.state, argument))
+            try:
+                return work(self.state, argument)
+            finally:
+                with _changed:
+                    _own_lane.release()
+                    _changed.notify_all()
         began = time.monotonic()
         failure, result, seconds = helper.ask((work, argument))
         with _changed:
@@ -168,31 +171,6 @@ class _Crew:
         if self._image:
             self._image.file.close()
         self.state = None
-
-
-def _in_own_lane(work: Callable[[], T]) -> T:
-    """A fit cannot be interrupted, so it gets a thread that a cancelled task can walk away from."""
-    outcome: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            try:
-                result = work()
-            finally:
-                with _changed:
-                    _own_lane.release()
-                    _changed.notify_all()
-            outcome.set_result(result)
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    if threading.current_thread() is threading.main_thread():  # where Ctrl-C does reach it
-        run()
-    else:
-        threading.Thread(target=copy_context().run, args=[run], daemon=True).start()
-    while not wait([outcome], timeout=0.1).done:
-        check_cancelled()
-    return outcome.result()
 
 
 @contextmanager

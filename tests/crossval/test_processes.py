@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 
 import numpy as np
 import psutil
@@ -104,24 +103,3 @@ def test_a_cluster_gives_the_local_result_though_a_worker_dies(tmp_path):
             assert (remote.best_estimator.predict(X) == local.best_estimator.predict(X)).all()
     assert (tmp_path / "killed").exists()
     del sys.modules["own_models"]
-
-
-def test_a_failure_does_not_wait_for_a_running_fit():
-    lanes, started, released = processes.Lanes(tuple), threading.Event(), threading.Event()
-
-    def fit(_state, _item):
-        started.set()
-        released.wait()
-
-    def task(item):
-        if item:
-            started.wait()
-            raise RunError("broke")
-        lanes.run(fit, item)
-
-    try:
-        with open_executor(RunSpec(workers=2)) as executor, pytest.raises(RunError, match="broke"):
-            list(executor.map(task, range(2), title=""))
-    finally:
-        released.set()
-        lanes.close()

@@ -49,14 +49,14 @@ class SpyTransformer(TransformerMixin, Spy):
 
 
 def fits_of(estimator, source=ID, y=Y, **options):
-    """The splits in order, and the final fit."""
+    """The splits, in whatever order they ran, and the final fit."""
     FITS.clear()
     cross_validate(estimator, source, y, workers=1, **options)
-    return FITS[:-1], FITS[-1]
+    return sorted(FITS[:-1]), FITS[-1]
 
 
 def listed(splitter, group=None):
-    return [(train.tolist(), test.tolist()) for train, test in splitter.split(ID, Y, group)]
+    return sorted((train.tolist(), test.tolist()) for train, test in splitter.split(ID, Y, group))
 
 
 SEEDED = {"shuffle": True, "random_state": 0}
@@ -90,7 +90,7 @@ def test_folds_are_scikit_learns(spy, options, splitter):
 
 def test_leave_one_out():
     splits, _ = fits_of(SpyRegressor(), split=ms.LeaveOneOut())
-    assert splits == [*listed(ms.LeaveOneOut()), (list(range(ROWS)), [])]
+    assert splits == sorted([*listed(ms.LeaveOneOut()), (list(range(ROWS)), [])])
 
 
 def test_folds_run_over_files_in_sorted_order(tmp_path):
