@@ -38,6 +38,8 @@ class Asked:
 
     def plan(self, layout: Layout) -> Plan:
         problem = layout.problem(self.spec.n_features)
+        if problem.n_features is not None and problem.task != "regression" and not layout.guessed:
+            raise InputError("--n-features is for a regression's adjusted_r2. Leave it out of a classification.")
         requests = self.requests(problem)
         for request in requests:
             request.check(problem)

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 
-_NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
-_WHOLE = re.compile(r"(0|-?[1-9]\d*)\.0*", re.ASCII)
-_SPELLINGS = {"true": "1", "True": "1", "TRUE": "1", "false": "0", "False": "0", "FALSE": "0", "-0": "0", "-0.0": "0"}
+_NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
+_SPELLINGS = {"true": "1", "True": "1", "TRUE": "1", "false": "0", "False": "0", "FALSE": "0"}
 MISSING_SPELLINGS = frozenset(
     {"NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None", "\\N", "inf", "-inf", "Inf", "-Inf"}
 )
@@ -13,9 +13,9 @@ DEFAULT_POSITIVE = "1"
 
 
 def class_name(text: str) -> str:
-    """`1`, `1.0` and `true` are one class. `007` and `7` are two."""
-    if whole := _WHOLE.fullmatch(text):
-        return whole[1]
+    """`1`, `+1`, `1.0` and `true` are one class. `007` and `7` are two."""
+    if is_number(text) and (number := Decimal(text)).adjusted() < 40 and number == number.to_integral_value():
+        return str(int(number))
     return _SPELLINGS.get(text, text)
 
 

@@ -69,9 +69,10 @@ class Metric:
     interval: Literal["jackknife", "wilson"] | None = "jackknife"
     each: bool = False  # it has a value for each class or output
     overall: Callable[..., np.ndarray] = np.mean  # of the outputs
-    every_class: bool = False  # its interval needs rows of every class, and not just of two
+    average: Literal["macro", "weighted"] | None = None  # over classes, each of which may have too few rows
     top_heavy: bool = False  # one positive at the top of the ranking moves it by 1 / positives
     is_count: bool = False
+    is_fact: bool = False  # about these rows, like a count, so that a gate can judge it on however few
     relative_error: bool = False
     requires: tuple[Callable[[Problem], bool], str] | None = None  # beyond what its family does
 

@@ -10,7 +10,7 @@ AVERAGES = Family("Averages", "classification", CLASSES.applies, "classes", lamb
 
 _NONE_TRUE, _NONE_PREDICTED = "no row is of this class", "no row is predicted to be of this class"
 _ALL_TRUE, _NEITHER = "every row is of this class", "no row is of this class, or predicted to be"
-_COUNT = {"default": True, "limits": LOSS, "interval": None, "is_count": True}
+_COUNT = {"default": True, "limits": LOSS, "interval": None, "is_count": True, "is_fact": True}
 
 
 @CLASSES.metric("higher", default=True, interval="wilson")
@@ -25,7 +25,7 @@ def correct(e: Evidence) -> np.ndarray:
     return total(e.classes.tp)
 
 
-@CLASSES.metric("higher", default=True, every_class=True)
+@CLASSES.metric("higher", default=True, average="macro")
 def balanced_accuracy(e: Evidence) -> np.ndarray:
     """The mean recall of the classes that occur."""
     return total(np.nan_to_num(e.classes.tp / e.classes.actual)) / total(e.classes.actual > 0)
@@ -40,7 +40,11 @@ def mcc(e: Evidence) -> np.ndarray:
     """Matthews' correlation of true and predicted classes: cov(y, p) / sqrt(cov(y, y) cov(p, p))."""
     c = e.classes
     actual, predicted = (total(side * (total(side) - side)) for side in (c.actual, c.predicted))
-    return np.where(actual * predicted > 0, (_beyond_chance(c) / np.sqrt(actual * predicted)).clip(-1, 1), np.nan)
+    return np.where(
+        np.minimum(actual, predicted) > 0,
+        (_beyond_chance(c) / np.sqrt(actual) / np.sqrt(predicted)).clip(-1, 1),
+        np.nan,
+    )
 
 
 @CLASSES.metric("higher", limits=(-1.0, 1.0), undefined="labels and predictions are all the same class")
@@ -133,7 +137,7 @@ def _present(c: Counts) -> np.ndarray:
     return c.actual + c.predicted > 0
 
 
-@AVERAGES.metric("higher", default=True, every_class=True)
+@AVERAGES.metric("higher", default=True, average="macro")
 def precision_macro(e: Evidence) -> Estimate:
     """The mean precision of the classes that are true or predicted."""
     return _average(e.classes.tp / e.classes.predicted, _present(e.classes))
@@ -145,13 +149,13 @@ def precision_micro(e: Evidence) -> Estimate | np.ndarray:
     return accuracy(e)
 
 
-@AVERAGES.metric("higher", default=True)
+@AVERAGES.metric("higher", default=True, average="weighted")
 def precision_weighted(e: Evidence) -> Estimate:
     """The mean precision of the classes, weighted by their true rows."""
     return _average(e.classes.tp / e.classes.predicted, e.classes.actual)
 
 
-@AVERAGES.metric("higher", default=True, every_class=True)
+@AVERAGES.metric("higher", default=True, average="macro")
 def recall_macro(e: Evidence) -> Estimate:
     """The mean recall of the classes that are true or predicted."""
     return _average(e.classes.tp / e.classes.actual, _present(e.classes))
@@ -169,7 +173,7 @@ def recall_weighted(e: Evidence) -> Estimate | np.ndarray:
     return accuracy(e)
 
 
-@AVERAGES.metric("higher", default=True, every_class=True)
+@AVERAGES.metric("higher", default=True, average="macro")
 def f1_macro(e: Evidence) -> Estimate:
     """The mean F1 of the classes that are true or predicted."""
     return _average(_f_score(e.classes), _present(e.classes))
@@ -181,7 +185,7 @@ def f1_micro(e: Evidence) -> Estimate | np.ndarray:
     return accuracy(e)
 
 
-@AVERAGES.metric("higher", default=True)
+@AVERAGES.metric("higher", default=True, average="weighted")
 def f1_weighted(e: Evidence) -> Estimate:
     """The mean F1 of the classes, weighted by their true rows."""
     return _average(_f_score(e.classes), e.classes.actual)

@@ -1,7 +1,7 @@
 """What a metric reads, and what it gives back. Both have a row for each group, so no metric knows about slices."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -96,6 +96,11 @@ class Evidence:
     @cached_property
     def moments(self) -> MomentColumns:
         return MomentColumns(*np.moveaxis(self.table(Moments(self.problem.outputs)), 2, 0))
+
+    def with_classes(self, counts: Counts) -> "Evidence":
+        other = replace(self)
+        other.classes = counts  # in place of the cached property
+        return other
 
     def sums(self, term: Callable[..., np.ndarray], *parameters: float) -> tuple[np.ndarray, np.ndarray]:
         """The weighted sum of a term of each row, and that of the weights."""

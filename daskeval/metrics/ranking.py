@@ -20,6 +20,7 @@ MULTICLASS = Family(
 )
 
 _ONE_CLASS, _NO_POSITIVE = "the rows are all of one class", "no row is positive"
+_NEARLY = 1 - 1e-12  # so that the rounding in sums of weights cannot put a point just past a limit
 _AT_A_THRESHOLD = {"each": True, "interval": None}  # the jackknife's intervals are too narrow for a chosen threshold
 
 
@@ -37,7 +38,7 @@ def average_precision(e: Evidence) -> Estimate:
 
 def _reaches_top(p: Point, top: float | None = None) -> np.ndarray:
     size = p.positives if top is None else np.minimum(top, p.positives + p.negatives)
-    return np.where(p.tp + p.fp >= size * (1 - 1e-13), p.threshold, np.nan)
+    return np.where(p.tp + p.fp >= size * _NEARLY, p.threshold, np.nan)
 
 
 def _with_cut(e: Evidence, fold: Fold, *top: float) -> Estimate:
@@ -45,7 +46,7 @@ def _with_cut(e: Evidence, fold: Fold, *top: float) -> Estimate:
     return replace(e.ranked(fold), threshold=e.ranked(cut).threshold)
 
 
-@RANKING.metric("higher", default=True, each=True, top_heavy=True, undefined=_NO_POSITIVE)
+@RANKING.metric("higher", default=True, each=True, undefined=_NO_POSITIVE)
 def break_even(e: Evidence) -> Estimate:
     """The precision where it equals recall, interpolated within tied scores."""
     return _with_cut(e, shares.BREAK_EVEN)
@@ -72,7 +73,7 @@ def best_f1(e: Evidence) -> Estimate:
 
 
 def _recall_within_fpr(p: Point, most: float) -> np.ndarray:
-    return np.where(p.fp / p.negatives <= most, p.tp / p.positives, np.nan)
+    return np.where(p.fp / p.negatives * _NEARLY <= most, p.tp / p.positives, np.nan)
 
 
 @RANKING.metric("higher", parameter=fraction("x", "0.01"), undefined=_ONE_CLASS, **_AT_A_THRESHOLD)
@@ -82,7 +83,7 @@ def recall_at_fpr(e: Evidence, most: float) -> Estimate:
 
 
 def _recall_with_precision(p: Point, least: float) -> np.ndarray:
-    return np.where(p.tp / (p.tp + p.fp) >= least, p.tp / p.positives, np.nan)
+    return np.where(p.tp / (p.tp + p.fp) >= least * _NEARLY, p.tp / p.positives, np.nan)
 
 
 @RANKING.metric("higher", parameter=fraction("x", "0.9"), undefined=_NO_POSITIVE, **_AT_A_THRESHOLD)
@@ -92,7 +93,7 @@ def recall_at_precision(e: Evidence, least: float) -> Estimate:
 
 
 def _precision_with_recall(p: Point, least: float) -> np.ndarray:
-    return np.where(p.tp / p.positives >= least * (1 - 1e-13), p.tp / (p.tp + p.fp), np.nan)
+    return np.where(p.tp / p.positives >= least * _NEARLY, p.tp / (p.tp + p.fp), np.nan)
 
 
 @RANKING.metric("higher", parameter=fraction("x", "0.8"), undefined=_NO_POSITIVE, **_AT_A_THRESHOLD)
@@ -121,13 +122,13 @@ def _over_classes(e: Evidence, fold: Fold, by_size: bool = False) -> Estimate:
     return _mean_of_defined(ranked, e.classes.actual if by_size else np.ones(1), np.ones(1, bool))
 
 
-@MULTICLASS.metric("higher", default=True, every_class=True, undefined=_ONE_CLASS)
+@MULTICLASS.metric("higher", default=True, average="macro", undefined=_ONE_CLASS)
 def roc_auc_ovr(e: Evidence) -> Estimate:
     """The mean ROC AUC of each class against the rest."""
     return _over_classes(e, shares.ROC_AREA)
 
 
-@MULTICLASS.metric("higher", undefined=_ONE_CLASS)
+@MULTICLASS.metric("higher", undefined=_ONE_CLASS, average="weighted")
 def roc_auc_ovr_weighted(e: Evidence) -> Estimate:
     """The mean ROC AUC of each class against the rest, weighted by its true rows."""
     return _over_classes(e, shares.ROC_AREA, by_size=True)
@@ -136,14 +137,14 @@ def roc_auc_ovr_weighted(e: Evidence) -> Estimate:
 _FEW_CLASSES = (lambda p: p.classes <= 1000, "at most 1,000 classes (roc_auc_ovr takes more)")
 
 
-@MULTICLASS.metric("higher", every_class=True, undefined=_ONE_CLASS, requires=_FEW_CLASSES)
+@MULTICLASS.metric("higher", average="macro", undefined=_ONE_CLASS, requires=_FEW_CLASSES)
 def roc_auc_ovo(e: Evidence) -> Estimate:
     """The mean ROC AUC of each class against each other one (Hand and Till)."""
     ranked = e.ranked(shares.ROC_AREA, OneVsOne(e.problem.classes**2))
     return _mean_of_defined(ranked, np.ones(1), ~np.eye(e.problem.classes, dtype=bool).ravel())
 
 
-@MULTICLASS.metric("higher", every_class=True)
+@MULTICLASS.metric("higher", average="macro")
 def average_precision_macro(e: Evidence) -> Estimate:
     """The mean average precision of each class against the rest."""
     return _over_classes(e, shares.PRECISION_AREA)

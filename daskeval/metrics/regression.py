@@ -55,7 +55,7 @@ def explained_variance(e: Evidence) -> np.ndarray:
     return 1 - e.moments.error_squares / _label_squares(e)
 
 
-@REGRESSION.metric("lower", default=True, interval=None, overall=np.max, **_ERROR)
+@REGRESSION.metric("lower", default=True, interval=None, overall=np.max, is_fact=True, **_ERROR)
 def max_error(e: Evidence) -> np.ndarray:
     """The greatest |p - y|."""
     return np.where(e.moments.weight > 0, e.moments.largest_error, np.nan)
@@ -110,7 +110,7 @@ def wape(e: Evidence) -> np.ndarray:
 
 
 def _squared_log_error(label: np.ndarray, prediction: np.ndarray) -> np.ndarray:
-    return np.where(label > -1, np.log1p((prediction - label) / (1 + label)) ** 2, np.nan)
+    return (np.log1p(prediction) - np.log1p(label)) ** 2
 
 
 @REGRESSION.metric("lower", undefined="a label or prediction is -1 or less", **_ERROR)
@@ -139,6 +139,6 @@ def median_ae(e: Evidence) -> Estimate:
     """The median of |p - y|."""
     # The two middle values. They differ only where half of the weight ends with a step, give or take its rounding.
     errors = AbsoluteErrors(e.problem.outputs)
-    upper, lower = (e.ranked(Best(_covers, (0.5 + nudge,)), errors) for nudge in (-1e-14, 1e-14))
+    upper, lower = (e.ranked(Best(_covers, (0.5 + nudge,)), errors) for nudge in (-1e-13, 1e-13))
     assert upper.error is not None and lower.error is not None
     return Estimate((upper.value + lower.value) / 2, (upper.error + lower.error) / 2)

@@ -23,13 +23,13 @@ def _all_pairs(negatives: np.ndarray, positives: np.ndarray) -> np.ndarray:
 
 
 def _precision_gained(s: Stretch) -> np.ndarray:
-    return s.pos * s.tp / (s.tp + s.fp + _TINY)
+    return s.pos * (s.tp / (s.tp + s.fp + _TINY))
 
 
 def _precision_gained_limits(s: Stretch) -> Limits:
     """At worst the negatives lead and the positives follow in infinitesimal steps. At best the positives lead, tied."""
     least = s.pos - np.where(s.fp > 0, s.fp * np.log1p(s.pos / (s.tp - s.pos + s.fp)), 0)
-    return least, s.pos * s.tp / (s.tp + (s.fp - s.neg) + _TINY)
+    return least, s.pos * (s.tp / (s.tp + (s.fp - s.neg) + _TINY))
 
 
 def _all_positives(negatives: np.ndarray, positives: np.ndarray, top: float = 0) -> np.ndarray:

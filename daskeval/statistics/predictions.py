@@ -97,18 +97,21 @@ def _exponentiate(logits: np.ndarray, top: np.ndarray, powers: np.ndarray, total
             totals[i] += powers[j, i]
 
 
-def highest_class(class_scores: np.ndarray) -> np.ndarray:
-    highest = np.zeros(class_scores.shape[1], np.int32)
-    _find_highest(class_scores, class_scores[0].copy(), highest)
+def highest_class(class_scores: np.ndarray, order: np.ndarray | None = None) -> np.ndarray:
+    """A tie goes to the class that comes first in `order`."""
+    order = np.arange(len(class_scores)) if order is None else order
+    highest = np.full(class_scores.shape[1], order[0], np.int32)
+    _find_highest(class_scores, order, class_scores[order[0]].copy(), highest)
     return highest
 
 
 @kernel
-def _find_highest(class_scores: np.ndarray, top: np.ndarray, highest: np.ndarray) -> None:
-    for j in range(1, len(class_scores)):
+def _find_highest(class_scores: np.ndarray, order: np.ndarray, top: np.ndarray, highest: np.ndarray) -> None:
+    for j in order[1:]:
+        scores = class_scores[j]
         for i in range(len(top)):
-            highest[i] = max(highest[i], np.int32(j * (class_scores[j, i] > top[i])))
-            top[i] = max(top[i], class_scores[j, i])
+            highest[i] ^= (highest[i] ^ np.int32(j)) * (scores[i] > top[i])  # a choice, in a form that vectorises
+            top[i] = max(top[i], scores[i])
 
 
 def of_class(class_scores: np.ndarray, classes: np.ndarray) -> np.ndarray:

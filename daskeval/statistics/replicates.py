@@ -20,17 +20,18 @@ _Block = tuple[slice, np.ndarray, np.ndarray]
 
 
 def replicates(state: State, groups: int, lanes: int, folds: Sequence[Fold]) -> np.ndarray:
-    """Values by fold, group, bucket left out and lane, from a `Histogram` that has a group for each group's bucket."""
+    """How far values move, by fold, group, bucket left out and lane. The `Histogram`'s groups are groups' buckets."""
     values = np.full((len(folds), BUCKETS, groups * lanes), np.nan)
     blocks = _of_grid(state, groups, lanes) if "counts" in state else _of_entries(Entries.of(state), groups, lanes)
     for rankings, bounds, weights in blocks:
-        others = np.maximum(weights.sum(axis=1, keepdims=True) - weights, 0)
-        size = weights.shape[2]
-        every = np.append((np.arange(BUCKETS)[:, None] * size + bounds[:-1]).ravel(), BUCKETS * size)
-        unused = np.empty(BUCKETS * size)
+        whole = weights.sum(axis=1, keepdims=True)
+        others, size = np.concatenate([np.maximum(whole - weights, 0), whole], axis=1), weights.shape[2]
+        every = np.append((np.arange(BUCKETS + 1)[:, None] * size + bounds[:-1]).ravel(), (BUCKETS + 1) * size)
+        unused = np.empty(every[-1])
         steps = Steps.of(Bins(every, unused, unused, others[0].ravel(), others[1].ravel()))
         for into, fold, outcome in zip(values, folds, fold_steps(folds, steps), strict=True):
-            into[:, rankings] = fold.read(outcome, steps.totals).value.reshape(BUCKETS, -1)
+            found = fold.read(outcome, steps.totals).value.reshape(BUCKETS + 1, -1)
+            into[:, rankings] = found[:-1] - found[-1]
     return values.reshape(len(folds), BUCKETS, groups, lanes).swapaxes(1, 2)
 
 

@@ -29,7 +29,7 @@ class Surprise(Table):
         terms = np.empty(-(-len(rows) // factors))
         _find_surprise(*given, terms)
         add_up(terms, rows.weight, group, table, 0)
-        table[0, 0, 1] += len(rows) - len(terms)
+        table[0, 0, 1] += len(rows) - len(terms)  # each term was counted as one row
 
 
 @kernel

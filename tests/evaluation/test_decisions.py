@@ -177,3 +177,42 @@ def test_the_error_bound_alone_leaves_no_verdict_open(miniature, monkeypatch):
 def test_a_misspelt_gate_is_refused_before_any_file_is_opened(gate, message):
     with pytest.raises(InputError, match=message):
         evaluate("no/such/folder", **BINARY, gate=gate)
+
+
+def test_too_little_data_leaves_a_metric_with_no_interval_open():
+    table = {"y": [1, 0], "s": [0.7, 0.2]}
+    assert [evaluate(table, **BINARY, gate=gate).verdict for gate in ("best_f1 > 0.9", "fp <= 0")] == [
+        "inconclusive",
+        "pass",
+    ]
+
+
+@pytest.mark.parametrize(
+    "metric, options", [("hit_rate@1", {"query": "q"}), ("accuracy", {}), ("top_k_accuracy@1", {})]
+)
+def test_models_that_never_disagreed_still_might(metric, options):
+    table = models(300) | {"q": np.arange(300) // 3}
+    table |= {name: np.column_stack([1 - p, p]) for name, p in (("s", table["s"]), ("old", 0.25 + table["s"] / 2))}
+    assert (
+        evaluate(table, **BINARY, baseline="old", gate=f"delta.{metric} >= -0.001", **options).verdict == "inconclusive"
+    )
+    assert evaluate(table, **BINARY, baseline="s", gate=f"delta.{metric} >= 0", **options).verdict == "pass"
+
+
+def test_an_undefined_baseline_is_named_as_the_cause():
+    table = models()
+    result = evaluate(table | {"old": 9 * table["old"]}, **BINARY, baseline="old", gate="delta.log_loss <= 0")
+    assert "baseline, some scores lie outside" in result.to_dict()["gates"][0]["note"]
+
+
+def test_averages_of_many_small_classes_allow_for_their_bias():
+    rng, classes, samples = np.random.default_rng(0), 500, 40
+    label = rng.integers(0, classes, samples * classes * 25)
+    guess = np.where(rng.random(len(label)) < 0.6, label, rng.integers(0, classes, len(label)))
+    table = {"y": label, "p": guess, "g": np.arange(len(label)) % samples, "h": np.arange(len(label)) % (5 * samples)}
+    result = evaluate(
+        table, **REGRESSION, task="classification", metric="precision_weighted", by=["g", "h"], intervals=True
+    )
+    intervals = [result.row("precision_weighted", {"g": at})["interval"] for at in range(samples)]
+    assert sum(low <= 0.6 + 0.4 / classes <= high for low, high in intervals) >= 35
+    assert result.row("precision_weighted", {"h": 0})["interval"] is None

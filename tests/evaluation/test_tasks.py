@@ -71,10 +71,33 @@ def test_na_is_missing_among_numbers_and_text_among_text(tmp_path):
     assert evaluate(tmp_path, **CLASSES)["correct"] == 4
 
 
-def test_a_dropped_row_leaves_no_class_or_slice():
+def test_a_dropped_row_leaves_no_class_and_its_slice_is_missed():
     table = {"y": ["a", "b", "ghost"], "p": ["a", "b", None], "g": ["x", "x", "ghost"]}
-    document = evaluate(table, **CLASSES, by="g", missing="drop").to_dict()
-    assert (document["rows"], document["dropped"]) == (2, 1) and "ghost" not in str(document)
+    document = evaluate(table, **CLASSES, by="g", missing="drop", gate="rows > 0 by g").to_dict()
+    assert (document["rows"], document["dropped"]) == (2, 1) and "ghost" not in str(document["metrics"])
+    assert document["verdict"] == "fail" and "'ghost'" in document["notes"][0]
+
+
+def test_a_baselines_scores_are_paired_by_name():
+    table = tables.multiclass()
+    table |= {f"old_{name}": table[f"p_{name}"] for name in tables.CLASSES[::-1]}
+    for classes in (None, tables.CLASSES):
+        assert evaluate(table, **tables.MULTICLASS, baseline="old_*", classes=classes).row("accuracy")["delta"] == 0
+    table["old_elk"] = table.pop("old_dog")
+    with pytest.raises(InputError, match="baseline's scores are for"):
+        evaluate(table, **tables.MULTICLASS, baseline="old_*")
+
+
+@pytest.mark.parametrize("positive", [None, "a", "b"])
+def test_a_tie_goes_to_the_first_score(positive):
+    assert (
+        evaluate({"y": ["b"], "a": [0.5], "b": [0.5]}, label="y", score=["b", "a"], positive=positive)["accuracy"] == 1
+    )
+
+
+def test_other_spellings_of_whole_numbers():
+    result = evaluate({"y": ["+1", "-1", "1e+05", "-0.0"], "p": ["1", "-1.", "100000", "0"]}, **CLASSES)
+    assert result["accuracy"] == 1
 
 
 def test_the_positive_class_may_sort_first():
@@ -125,6 +148,11 @@ def test_many_classes_are_listed_as_cells():
         ([{"y": [0, 1], "s": [0.1, np.inf]}], BINARY, "000.*'s'.*--missing"),
         ([{"y": [0, 1], "s": [0.1, 0.2], "w": [1, -1]}], BINARY | {"weight": "w"}, "000.*'w'.*negative"),
         ([{"y": [0, 1], "s": [0.1, 0.2], "w": [0, 0]}], BINARY | {"weight": "w"}, "Every weight"),
+        ([{"y": [0, 1], "s": [0.1, 0.2], "w": [1e-200] * 2}], BINARY | {"weight": "w"}, "'w' is 1e-200"),
+        ([{"y": [0.5, 1e160], "p": [0.1, 0.2]}], REGRESSION, "overflow"),
+        ([{"y": [0, 1], "p": [0, 1], "old": [0.1, 0.2]}], CLASSES | {"baseline": "old"}, "'old' holds fractions"),
+        ([{"y": [0, 1], "s": [0.1, 0.2]}], BINARY | {"classes": "0"}, "--positive"),
+        ([{"y": [0, 1], "s": [0.1, 0.2]}], BINARY | {"n_features": 1}, "--n-features"),
         ([{"y": [0, 1], "s": [0.1, 0.2]}], BINARY | {"where": "y > 1"}, "no rows"),
         ([{"y": [0, 1], "s": [np.nan] * 2}], BINARY | {"missing": "drop"}, "Each of the 2 rows"),
         ([{"y": [0, 1], "s": [0.1, 0.2]}], BINARY | {"metric": "rocauc"}, "Did you mean 'roc_auc'"),

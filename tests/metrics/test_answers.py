@@ -195,3 +195,10 @@ def test_a_chosen_threshold_gives_its_value():
     for chosen, plain in (("best_f1", "f1"), ("recall_at_fpr@0.05", "recall"), ("break_even", "precision")):
         row = result.row(chosen)
         assert evaluate(table, **tables.BINARY, threshold=row["threshold"])[plain] == close(row["value"])
+
+
+@pytest.mark.parametrize("weight", [0.1, 1 / 3, 1e75, 1e-75])
+def test_equal_weights_change_no_ratio(weight):
+    table = {"y": [1] * 9 + [0] * 10, "s": [0.9] * 10 + [0.1] * 9, "w": [weight] * 19}
+    options = tables.BINARY | {"metric": ["recall_at_fpr@0.1", "recall_at_precision@0.9", "mcc", "average_precision"]}
+    assert values(evaluate(table, **options, weight="w")) == close(values(evaluate(table, **options)))

@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,8 @@ def metric_rows(findings: Sequence[Finding], names: Names, whole_counts: bool) -
     gc.disable()  # or the collector would search the rows for cycles again and again
     try:
         columns = [column for finding in findings for column in _by_slice(finding, names, whole_counts)]
-        return list(filter(None, chain.from_iterable(zip(*columns, strict=True))))
+        has_rows = names.rows(findings[0].slicing) > 0 if findings else ()
+        return list(filter(None, chain.from_iterable(compress(zip(*columns, strict=True), has_rows))))
     finally:
         if collecting:
             gc.enable()
@@ -90,11 +91,13 @@ def _intervals(spread: Spread) -> list[list[float] | None]:
 def _notes(finding: Finding) -> np.ndarray:
     estimate = finding.estimate
     defined = ~np.isnan(estimate.value)
-    remarks = [(~defined, f"undefined: {finding.undefined}")]
+    remarks = [(~defined, f"undefined: {finding.undefined[0]}")]
     if estimate.caveat is not None:
         remarks.append((defined & estimate.caveat[0], estimate.caveat[1]))
     if finding.baseline is not None:
-        remarks.append((defined & np.isnan(finding.baseline.value), "undefined for the baseline"))
+        remarks.append(
+            (defined & np.isnan(finding.baseline.value), f"undefined for the baseline: {finding.undefined[1]}")
+        )
     if finding.spread is not None:
         remarks.append((defined & np.isnan(finding.spread.error), _NO_INTERVAL))
     texts = [

@@ -1,10 +1,13 @@
-"""What a reader of the result should know about the labels."""
+"""What a reader of the result should know about its labels and slices."""
 
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 
+import numpy as np
+
 from daskeval.errors import listing
+from daskeval.evaluation.classes import is_number
 from daskeval.evaluation.judging.knowledge import Knowledge
 
 
@@ -12,9 +15,16 @@ def notes(knowledge: Knowledge, classes: list[str]) -> Iterator[str]:
     layout, summary = knowledge.layout, knowledge.summary
     by_spelling = defaultdict(list)
     for name in classes:
-        by_spelling[unicodedata.normalize("NFKC", name).strip(" .").casefold()].append(name)
+        by_spelling[
+            float(name) if is_number(name) else unicodedata.normalize("NFKC", name).strip(" .").casefold()
+        ].append(name)
     if alike := [name for names in by_spelling.values() if len(names) > 1 for name in names]:
         yield f"Classes that differ only in letter case, spaces or the like are kept apart: {listing(alike)}."
+    for at, slicing in enumerate(layout.slicings):
+        if emptied := [
+            ", ".join(map(str, summary.slices[at][gone])) for gone in np.flatnonzero(summary.slice_rows(at) == 0)
+        ]:
+            yield f"Every row was dropped from these slices of {slicing}: {listing(emptied)}."
     if layout.graded and summary.extents[layout.label[0]][1] > 1:
         yield "Labels are grades of relevance. NDCG gains by the grade; for all else, a grade above 0 is positive."
     if layout.positive and not layout.graded and layout.positive not in summary.classes:

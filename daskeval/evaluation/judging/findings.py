@@ -22,10 +22,11 @@ class Finding:
     request: Request
     slicing: int
     estimate: Estimate
-    undefined: str  # why, where it is
+    undefined: list[str]  # why each model's value is, where it is
     spread: Spread | None = None
     baseline: Estimate | None = None
     delta_spread: Spread | None = None
+    enough: np.ndarray | None = None  # data to judge by, where there is no interval to say so
 
     @property
     def error(self) -> np.ndarray:
@@ -71,6 +72,7 @@ def find(knowledge: Knowledge, slicing: int, requests: Sequence[Request]) -> lis
         ]
         baseline = estimates[1] if len(estimates) > 1 else None
         spread, paired = sample.spreads(request, estimates) if sample and request.metric.interval else (None, None)
-        undefined = reasons[0] or request.metric.undefined
-        findings.append(Finding(request, slicing, estimates[0], undefined, spread, baseline, paired))
+        enough = sample.has_enough(request.metric) if sample else None
+        undefined = [why or request.metric.undefined for why in reasons]
+        findings.append(Finding(request, slicing, estimates[0], undefined, spread, baseline, paired, enough))
     return findings

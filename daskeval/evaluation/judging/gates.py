@@ -36,11 +36,18 @@ class Gate:
         value, error, spread = finding.estimate.value, finding.error, finding.spread
         if rule.of_delta:
             value, error, spread = finding.delta, finding.delta_error, finding.delta_spread
+        why = finding.undefined[0]
+        if (
+            rule.of_delta
+            and finding.undefined[1] != why
+            and np.isnan(finding.estimate.value).sum() < np.isnan(value).sum()
+        ):
+            why = f"for the baseline, {finding.undefined[1]}"
+        if spread is None and finding.enough is not None:
+            error = np.where(finding.enough, error, np.nan)
         large = names.rows(finding.slicing)[:, None] >= (min_rows if finding.slicing else 0)
         columns = np.array([output is None for _, output in names.columns(finding.request.metric)])
-        return Gate(
-            rule, finding.slicing, value, error, spread, large & columns & names.present(finding), finding.undefined
-        )
+        return Gate(rule, finding.slicing, value, error, spread, large & columns & names.present(finding), why)
 
     def verdicts(self) -> np.ndarray:
         error = self.error
@@ -55,7 +62,7 @@ class Gate:
         """The slices whose verdict an exact value might settle."""
         if not (self.error > 0).any():
             return np.zeros(len(self.value), bool)
-        generous = replace(self, error=-self.error)
+        generous = replace(self, error=-self.error)  # narrowed by the bound, as the luckiest exact value would be
         return np.asarray((self.tested & (self.verdicts() == _OPEN) & (generous.verdicts() != _OPEN)).any(axis=1))
 
     def interval(self, alpha: float) -> tuple[np.ndarray, np.ndarray]:
@@ -82,7 +89,7 @@ def gate_entries(gate: Gate, names: Names, min_rows: int) -> Iterator[dict[str, 
     verdicts, (low, high) = gate.verdicts(), gate.interval(ALPHA)
     slices, rows = names.slices(gate.slicing), names.rows(gate.slicing)
     for place in zip(*np.nonzero(gate.tested), strict=True):
-        defined, bounded = not np.isnan(gate.value[place]), not np.isnan(low[place])
+        defined, bounded = not np.isnan(gate.value[place]), not np.isnan(low[place] + gate.error[place])
         yield blank | {
             "slice": slices[place[0]],
             "verdict": VERDICTS[verdicts[place]],
@@ -90,11 +97,7 @@ def gate_entries(gate: Gate, names: Names, min_rows: int) -> Iterator[dict[str, 
             "value": float(gate.value[place]) if defined else None,
             "interval": [float(low[place]), float(high[place])] if bounded and gate.spread else None,
             "rows": int(rows[place[0]]),
-            "note": None
-            if bounded
-            else "too little data for an interval"
-            if defined
-            else f"undefined: {gate.undefined}",
+            "note": None if bounded else "too little data to judge by" if defined else f"undefined: {gate.undefined}",
         }
 
 

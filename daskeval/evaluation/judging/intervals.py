@@ -20,6 +20,7 @@ class Spread:
     freedom: np.ndarray
     limits: tuple[float, float] = UNBOUNDED
     trials: np.ndarray | None = None  # between two limits: how many coin tosses would vary as much
+    bias: np.ndarray | float = 0  # the interval lies about the value less this, and reaches to the value
 
     def where(self, enough: np.ndarray) -> "Spread":
         return replace(self, error=np.where(enough, self.error, np.nan))
@@ -31,15 +32,16 @@ class Spread:
         kinds, kind = np.unique(self.freedom, return_inverse=True)
         quantile = stdtrit(kinds, 1 - alpha / 2)[kind].reshape(self.freedom.shape)
         (lowest, highest), reach = self.limits, quantile * self.error
+        centre = (self.value - self.bias).clip(lowest, highest)
         with np.errstate(all="ignore"):
             if self.trials is not None:
-                shares = _wilson((self.value - lowest) / (highest - lowest), self.trials, quantile, alpha)
+                shares = _wilson((centre - lowest) / (highest - lowest), self.trials, quantile, alpha)
                 low, high = (np.where(np.isnan(reach), np.nan, lowest + share * (highest - lowest)) for share in shares)
             elif self.limits == UNBOUNDED:
-                low, high = self.value - reach, self.value + reach
+                low, high = centre - reach, centre + reach
             else:
                 limit = lowest if np.isfinite(lowest) else highest
-                gap = self.value - limit
+                gap = centre - limit
                 factor = np.exp(np.minimum(np.where(gap == 0, 0 * reach, reach / abs(gap)), 50))
                 low, high = np.sort([limit + gap / factor, limit + gap * factor], axis=0)
         return np.minimum(low, self.value), np.maximum(high, self.value)
@@ -49,7 +51,13 @@ class Spread:
         from scipy.special import stdtr
 
         with np.errstate(all="ignore"):
-            return np.asarray(2 * stdtr(self.freedom, -np.maximum(abs(self.value) - margin, 0) / self.error))
+            return np.asarray(
+                2
+                * stdtr(
+                    self.freedom,
+                    -np.maximum(np.minimum(abs(self.value), abs(self.value - self.bias)) - margin, 0) / self.error,
+                )
+            )
 
 
 def _wilson(share: np.ndarray, trials: np.ndarray, quantile: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
@@ -67,19 +75,20 @@ def _wilson(share: np.ndarray, trials: np.ndarray, quantile: np.ndarray, alpha: 
 
 
 def jackknife(
-    value: np.ndarray, replicates: np.ndarray, occupied: np.ndarray, unseen: np.ndarray | float = 0
+    value: np.ndarray,
+    replicates: np.ndarray,
+    occupied: np.ndarray,
+    unseen: np.ndarray | float = 0,
+    biased: bool = False,
 ) -> Spread:
     """From values by slice, bucket left out and column, and the buckets of each slice that have rows."""
     count = occupied.sum(axis=1, keepdims=True)
     with np.errstate(all="ignore"):
-        shifts = np.where(
-            occupied[..., None],
-            replicates - np.take_along_axis(replicates, occupied.argmax(axis=1)[:, None, None], 1),
-            0,
-        )
-        squares = (shifts**2).sum(axis=1) - shifts.sum(axis=1) ** 2 / count
-        error = np.sqrt(np.maximum(squares, 0) * (count - 1) / count + unseen)
-    return Spread(value, np.where((count > 1) & ~np.isnan(value), error, np.nan), np.maximum(count - 1.0, 1))
+        shifts = np.where(occupied[..., None], replicates - value[:, None], 0)
+        mean = shifts.sum(axis=1) / count
+        error = np.sqrt(np.maximum((shifts**2).sum(axis=1) - count * mean**2, 0) * (count - 1) / count + unseen)
+    error = np.where((count > 1) & ~np.isnan(value), error, np.nan)
+    return Spread(value, error, np.maximum(count - 1.0, 1), bias=(count - 1) * mean if biased else 0)
 
 
 def within(spread: Spread, limits: tuple[float, float], fewest_trials: np.ndarray) -> Spread:

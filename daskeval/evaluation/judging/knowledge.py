@@ -54,9 +54,10 @@ class Knowledge:
     def models_agree(self) -> bool:
         """Whether the baseline is the candidate under another name, for all that was gathered."""
         extents = [[self.summary.extents.get(name) for name in model.score] for model in self.layout.models]
-        pairs = ((state, self.states[slot._replace(model=0)]) for slot, state in self.states.items() if slot.model)
+        states = self.states | {slot: {"table": table} for slot, table in self._tables.items()}
+        pairs = [(state, states.get(slot._replace(model=0), state)) for slot, state in states.items() if slot.model]
         same = all(np.array_equal(array, other.get(name, ())) for own, other in pairs for name, array in own.items())
-        return same and extents[0] == extents[-1] and not self.problem.queries
+        return same and extents[0] == extents[-1]
 
     def by_bucket(self, model: int, slicing: int, cells: Cells) -> np.ndarray:
         """A table by slice and bucket. Without intervals there is one bucket."""
@@ -86,9 +87,10 @@ class Knowledge:
             return _less_each_bucket(cells, self.by_bucket(model, slicing, cells))
 
         def ranking(contest: Contest, fold: Fold) -> Ranked:
-            values = self._replicates_of(Ranks(model, slicing, contest)).get(fold)
-            nothing = np.zeros(len(self.summary.slices[slicing]) * BUCKETS * contest.lanes)
-            return Ranked(nothing if values is None else values.ravel(), nothing, nothing)
+            ranks = Ranks(model, slicing, contest)
+            value = self.rankings[ranks].read(fold).value.reshape(-1, 1, contest.lanes)
+            values = (value + self._replicates_of(ranks).get(fold, np.zeros((BUCKETS, 1)))).ravel()
+            return Ranked(values, np.zeros_like(values), values)
 
         return Evidence(self.problem, table, ranking)
 
@@ -102,10 +104,11 @@ class Knowledge:
                 folds = [(Ranks(model, slicing, contest), fold) for contest, fold in self._needs[request].folds]
                 if all(self.rankings[ranks].is_exact for ranks, _ in folds):
                     continue
-                estimate, allowed = request.measure(self.evidence(model, slicing)), tolerance[:, None]
-                if request.metric.relative_error:
-                    allowed = allowed * estimate.value
-                allowed = np.where((allowed == 0) | (np.asarray(estimate.error) > allowed), allowed, np.inf)
+                estimate = request.measure(self.evidence(model, slicing))
+                limit = tolerance[:, None] * (estimate.value if request.metric.relative_error else 1)
+                # Where nothing may be left in doubt, even an exact value may have an inexact threshold.
+                satisfied = (limit != 0) & ~(np.asarray(estimate.error) > limit)
+                allowed = np.where(satisfied, np.inf, limit)
                 for ranks, fold in folds:
                     by_lane = np.broadcast_to(allowed, (len(allowed), ranks.contest.lanes)).ravel()
                     if by_lane.min() < np.inf:

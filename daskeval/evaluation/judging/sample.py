@@ -7,10 +7,10 @@ import numpy as np
 
 from daskeval.evaluation.judging.intervals import FEWEST, Spread, jackknife, of_proportion, within
 from daskeval.evaluation.judging.knowledge import Knowledge
-from daskeval.evaluation.judging.unseen import unseen_variances
+from daskeval.evaluation.judging.unseen import least_error_of_difference, unseen_variances
 from daskeval.evaluation.passes.plan import support
 from daskeval.metrics import Metric, Request
-from daskeval.metrics.evidence import Estimate
+from daskeval.metrics.evidence import Estimate, total
 from daskeval.statistics.classes import ClassCounts
 from daskeval.statistics.replicates import BUCKETS
 
@@ -38,21 +38,29 @@ class Sample:
             occupied = (queries[:, None] > _by_bucket(left_out[0].counts["queries"]))[..., 0]
             members = occupied.sum(axis=1, keepdims=True) if self._has_unit else queries
         unseen, unseen_difference = unseen_variances(request, self._whole, self._rows)
+        # A small class's ratios are off by a little, and over many classes that outgrows the noise.
+        biased = bool(metric.average or metric.top_heavy)
 
         if estimate.trials is not None and left_out[0].trials is not None:
             independent = not (self._has_unit or self._knowledge.problem.weighted)
             spread = jackknife(estimate.value, replicates[0], occupied)
             spread = of_proportion(spread, estimate.trials, _by_bucket(left_out[0].trials), independent)
         else:
-            spread = jackknife(estimate.value, replicates[0], occupied, unseen).where(members >= FEWEST)
+            spread = jackknife(estimate.value, replicates[0], occupied, unseen, biased).where(members >= FEWEST)
             spread = within(spread, metric.limits, members)
         if len(estimates) == 1:
             return spread, None
         delta = estimate.value - estimates[1].value
-        paired = jackknife(delta, replicates[0] - replicates[1], occupied, unseen_difference)
+        paired = jackknife(delta, replicates[0] - replicates[1], occupied, unseen_difference, biased)
+        if queries is not None or (estimate.trials is not None and metric.family.reads != "classes"):
+            least = least_error_of_difference(total(self._rows) if queries is None else queries)
+            paired = replace(paired, error=np.maximum(paired.error, least))
         if self._knowledge.models_agree:
             paired = replace(paired, error=paired.error * 0)
         return spread, paired.where(~np.isnan(spread.error))
+
+    def has_enough(self, metric: Metric) -> np.ndarray:
+        return np.asarray((self._fewest_members(metric) >= FEWEST) | metric.is_fact)
 
     def _fewest_members(self, metric: Metric) -> np.ndarray:
         """The size of the smallest class that a metric leans on."""
@@ -61,9 +69,15 @@ class Sample:
             return np.asarray(members.min(axis=1, keepdims=True))
         if metric.each:
             return np.asarray(np.minimum(members, members.sum(axis=1, keepdims=True) - members))
-        if metric.every_class:
+        if metric.average == "weighted":  # small classes count for little, unless they are many
+            return np.asarray(np.minimum(total(members) / np.maximum(total(members > 0), 1), _second_largest(members)))
+        if metric.average:
             return np.asarray(np.where(members > 0, members, np.inf).min(axis=1, keepdims=True))
-        return np.sort(members, axis=1)[:, -2:-1]
+        return _second_largest(members)
+
+
+def _second_largest(members: np.ndarray) -> np.ndarray:
+    return np.sort(members, axis=1)[:, -2:-1]
 
 
 def _by_bucket(by_group: np.ndarray) -> np.ndarray:

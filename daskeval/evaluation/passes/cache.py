@@ -13,16 +13,16 @@ import numpy as np
 
 from daskeval import storage
 from daskeval.evaluation.passes.summary import Summary
-from daskeval.version import __version__
+from daskeval.version import __version__, source_digest
 
-FORMAT = 1
+FORMAT = 1  # of the file; what its arrays mean is covered by the key
 KEPT_DAYS = 45  # since an entry was last used
 _OWN_FILE = re.compile(r"[0-9a-f]{40}\.(npz|used)")
 
 
 def digest(*parts: object) -> str:
     """Of arrays, and of anything else whose repr is all there is to it."""
-    hashed = hashlib.sha256(f"{FORMAT} {__version__}".encode())
+    hashed = hashlib.sha256(f"{FORMAT} {__version__} {source_digest()}".encode())
     for part in parts:
         hashed.update(hashlib.sha256(part.tobytes() if isinstance(part, np.ndarray) else ascii(part).encode()).digest())
     return hashed.hexdigest()[:40]

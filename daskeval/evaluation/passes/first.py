@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from daskeval.errors import InputError, listing
 from daskeval.evaluation.classes import DEFAULT_POSITIVE, has_default_positive, sorted_classes, spells_missing
 from daskeval.evaluation.passes.plan import Plan, fractions
@@ -13,6 +15,7 @@ from daskeval.evaluation.passes.summary import Summary, in_order, merge_summarie
 from daskeval.evaluation.reading.labels import AmountsFound, check_found
 from daskeval.evaluation.reading.layout import LABELS, MOST_WHOLE_CLASSES, Layout
 from daskeval.metrics.evidence import Problem
+from daskeval.statistics.moments import Moments
 
 
 class FirstPass(NamedTuple):
@@ -36,6 +39,7 @@ def first_pass(passes: Passes, layout: Layout, plan_for: Callable[[Layout], Plan
             break
         layout = replace(layout, na_columns=(*layout.na_columns, *na_columns))
     _check_has_rows(plan, summary)
+    _check_magnitudes(plan, summary)
     problem, classes = layout.problem(), _classes(layout, summary)
     if layout.finds_classes:
         binary = has_default_positive(classes)
@@ -75,10 +79,32 @@ def _check_has_rows(plan: Plan, summary: Summary) -> None:
 
 
 def _check_has_fractions(plan: Plan, summary: Summary) -> None:
-    if not summary.states[plan.slots.index(fractions(plan.layout.problem()))]["table"][..., 0].any():
-        labels = plan.layout.label
-        found = "holds" if len(labels) > 1 else f"holds over {MOST_WHOLE_CLASSES} distinct"
-        choice = "regression" if len(labels) > 1 else "classification or --task regression"
+    layout, problem = plan.layout, plan.layout.problem()
+    tables = (
+        summary.states[plan.slots.index(fractions(problem, model))]["table"] for model in range(len(layout.models))
+    )
+    candidate, *baseline = (table[..., 0].any() for table in tables)
+    if candidate:
+        return
+    if any(baseline):
         raise InputError(
-            f"{listing(labels)} {found} whole numbers, which could be classes or amounts. Say which: --task {choice}."
+            f"--baseline {listing(layout.models[1].prediction)} holds fractions, but the labels and predictions are "
+            "whole numbers. Compare scores with --score, or amounts with --task regression."
+        )
+    found = "holds" if len(layout.label) > 1 else f"holds over {MOST_WHOLE_CLASSES} distinct"
+    choice = "regression" if len(layout.label) > 1 else "classification or --task regression"
+    raise InputError(
+        f"{listing(layout.label)} {found} whole numbers, which could be classes or amounts. Give --task {choice}."
+    )
+
+
+def _check_magnitudes(plan: Plan, summary: Summary) -> None:
+    """Metrics multiply sums together, and past these sizes float64 could not hold the products."""
+    for slot, state in zip(plan.slots, summary.states, strict=False):
+        if isinstance(slot.statistic, Moments) and not np.isfinite(state["table"]).all():
+            raise InputError(f"The squares of {listing(plan.layout.label)} or its errors overflow. Use larger units.")
+    heaviest = summary.extents.get(plan.layout.weight or "", (1, 1))[1]
+    if not 1e-100 < heaviest < 1e100:
+        raise InputError(
+            f"The largest weight in column {plan.layout.weight!r} is {heaviest:g}. Scale them nearer to 1."
         )

@@ -50,8 +50,8 @@ def _is_fraction(label: np.ndarray, prediction: np.ndarray) -> np.ndarray:
     return (label != np.floor(label)) | (prediction != np.floor(prediction))
 
 
-def fractions(problem: Problem) -> Slot:
-    return Slot(0, 0, False, Sums(_is_fraction, outputs=problem.outputs))
+def fractions(problem: Problem, model: int) -> Slot:
+    return Slot(model, 0, False, Sums(_is_fraction, outputs=problem.outputs))
 
 
 def make_plan(layout: Layout, problem: Problem, requests: Sequence[Request], figures: bool) -> Plan:
@@ -65,7 +65,7 @@ def make_plan(layout: Layout, problem: Problem, requests: Sequence[Request], fig
     ]
     if layout.regression:
         if layout.guessed:
-            slots.append(fractions(problem))
+            slots += [fractions(problem, model) for model in range(len(layout.models))]
         if figures:
             slots += [
                 Slot(0, 0, False, Density(output, errors))

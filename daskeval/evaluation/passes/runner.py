@@ -58,7 +58,7 @@ class Passes:
 
         Packs merge folder by folder, so a window of days loads one entry for each day and still gets the same bits.
         """
-        cache, stem = self._cache, digest(*about)
+        cache, stem = self._cache, self._cache and digest(*about)
         keys = [digest(stem, pack.key) if cache else None for pack in self._packs]
         folders = self._folders()
         whole = {span: digest(*keys[span.start : span.stop]) for span in folders if cache and len(span) > 1}
@@ -97,7 +97,7 @@ class Passes:
         title: str,
     ) -> Summary:
         """A shard holds rows of every pack, so only the whole result can be kept."""
-        key = digest(*about, *(pack.key for pack in self._packs))
+        key = digest(*about, *(pack.key for pack in self._packs)) if self._cache else ""
         self._used.add(key)
         if self._cache and (summary := self._cache.load(key)):
             return summary

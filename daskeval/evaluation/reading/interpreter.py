@@ -23,7 +23,7 @@ class Interpreter:
         self._outcome_kind = Kind.NUMBER if layout.regression else Kind.CATEGORY
         self._labels = [Column(name, Kind.NUMBER if layout.graded else self._outcome_kind) for name in layout.label]
         self.classes = ClassCoder(layout)
-        self.extents: dict[str, tuple[float, float]] = {}  # the lowest and highest value of scores and grades
+        self.extents: dict[str, tuple[float, float]] = {}  # the lowest and highest value of scores, grades and weights
 
     @property
     def columns(self) -> list[Column]:
@@ -42,7 +42,7 @@ class Interpreter:
             )
             return [Predictions(labels, own, weight=weight) for own in predicted], labels[0]
         if layout.graded:
-            gain = self._watched(first, columns)
+            gain = self.watched(first, columns)
             label = (gain > 0).astype(np.int32)
         else:
             gain = label = self.classes(first.name, columns[first], origin)
@@ -60,7 +60,7 @@ class Interpreter:
         if given := self._predicted(model):
             predicted = self.classes(given[0].name, columns[given[0]], origin)
         elif class_scores is not None and layout.threshold is None:
-            predicted = partial(highest_class, class_scores)
+            predicted = partial(highest_class, class_scores, np.argsort(model.places))
         else:
             predicted = partial(_reaches, score, layout.threshold_in_use)
         return Predictions(
@@ -74,8 +74,11 @@ class Interpreter:
 
     def _scores(self, model: Model, columns: Columns, origin: str) -> tuple[Any, np.ndarray | None]:
         """The positive class's score, in its own type, and every class's."""
-        layout, given = self._layout, [self._watched(column, columns) for column in _scored(model)]
-        scores = _in_order(given[0], model, origin) if model.positions else given
+        layout, given = self._layout, [self.watched(column, columns) for column in _scored(model)]
+        if model.is_vector:
+            scores: Any = _in_order(given[0], model, origin)
+        else:
+            scores = [given[place] for place in model.places] if given else []
         if not layout.classes:
             return scores[0] if given else None, None
         class_scores = _wide_enough(np.asarray(scores))
@@ -86,7 +89,7 @@ class Interpreter:
     def _predicted(self, model: Model) -> list[Column]:
         return [Column(name, self._outcome_kind) for name in model.prediction]
 
-    def _watched(self, column: Column, columns: Columns) -> np.ndarray:
+    def watched(self, column: Column, columns: Columns) -> np.ndarray:
         values: np.ndarray = columns[column]
         low, high = self.extents.get(column.name, (np.inf, -np.inf))
         self.extents[column.name] = min(low, float(values.min())), max(high, float(values.max()))
@@ -94,7 +97,7 @@ class Interpreter:
 
 
 def _scored(model: Model) -> list[Column]:
-    return [Column(name, Kind.VECTOR if model.positions else Kind.NUMBER) for name in model.score]
+    return [Column(name, Kind.VECTOR if model.is_vector else Kind.NUMBER) for name in model.score]
 
 
 def _reaches(score: np.ndarray, threshold: float) -> np.ndarray:
@@ -107,10 +110,10 @@ def _wide_enough(values: np.ndarray) -> np.ndarray:
 
 
 def _in_order(vectors: np.ndarray, model: Model, origin: str) -> np.ndarray:
-    if vectors.shape[1] != len(model.positions):
+    if vectors.shape[1] != len(model.places):
         raise InputError(
             f"{origin}: column {model.score[0]!r} has {vectors.shape[1]} scores in a row, and the first file has "
-            f"{len(model.positions)}. Evaluate each model's files on their own."
+            f"{len(model.places)}. Evaluate each model's files on their own."
         )
     scores = by_class(vectors.view(f"u{vectors.itemsize}")).view(vectors.dtype)
-    return scores if model.positions == tuple(range(len(scores))) else scores.take(model.positions, axis=0)
+    return scores if model.places == tuple(range(len(scores))) else scores.take(model.places, axis=0)

@@ -1,23 +1,20 @@
 """Which columns play which part, and what task they make."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from daskeval.errors import InputError, listing
-from daskeval.evaluation import limits
+from daskeval.errors import InputError
 from daskeval.evaluation.classes import (
     DEFAULT_POSITIVE,
     MISSING_SPELLINGS,
     class_name,
-    has_default_positive,
     is_fraction,
     is_number,
-    sorted_classes,
 )
 from daskeval.evaluation.reading.by import Slicing
+from daskeval.evaluation.reading.scores import Scores, class_order, find_scores, paired, with_classes
 from daskeval.metrics.evidence import Problem
 from daskeval.options.evaluate import EvaluateSpec
 from daskeval.sources import Column, Kind, Source
@@ -29,8 +26,9 @@ MOST_WHOLE_CLASSES = 20  # more whole numbers than this could as well be amounts
 @dataclass(frozen=True)
 class Model:
     prediction: tuple[str, ...] = ()
-    score: tuple[str, ...] = ()  # one column, or one for each class in the classes' order
-    positions: tuple[int, ...] = ()  # if the one column is a vector, each class's place in it
+    score: tuple[str, ...] = ()  # one column, or one for each class
+    is_vector: bool = False
+    places: tuple[int, ...] = (0,)  # of each class's score, among those columns or in that vector
 
 
 @dataclass(frozen=True)
@@ -136,24 +134,12 @@ def _sample_values(source: Source, names: Sequence[str]) -> tuple[bool, set[str]
 
 
 def _with_scores(layout: Layout, spec: EvaluateSpec, source: Source) -> Layout:
-    stated = [class_name(name.strip()) for item in spec.classes for name in item.split(",")]
-    found = [_score_columns(given, source) for given in (spec.score, spec.baseline) if given]
-    names = stated or found[0][1]
-    for (_, own), given in zip(found, (spec.score, spec.baseline), strict=False):
-        if len(own) != len(names):
-            other = f"--classes names {len(names)}" if stated else f"--score has {len(names)}"
-            raise InputError(f"{listing(given)} has {len(own)} score(s) for each row, but {other}. They must match.")
-    classes, positive = _score_classes(names, layout.positive) if len(names) > 1 else ([], layout.positive)
-    models = []
-    for columns, own in found:
-        order = own if not stated and sorted(own) == sorted(names) else names
-        place = {name: position for position, name in enumerate(order)}
-        positions = tuple(place[name] for name in classes)
-        if len(columns) > 1:
-            models.append(Model(score=tuple(columns[position] for position in positions)))
-        else:
-            models.append(Model(score=tuple(columns), positions=positions or ((0,) * source.is_vector(columns[0]))))
-    models[0] = replace(models[0], prediction=spec.prediction)
+    found = find_scores(spec.score, source)
+    candidate = with_classes(found, spec.classes)
+    classes, positive = class_order(candidate.names, layout.positive)
+    models = [replace(_model(candidate, classes), prediction=spec.prediction)]
+    if spec.baseline:
+        models.append(_model(paired(find_scores(spec.baseline, source), found, candidate.names), classes))
     layout = replace(layout, models=tuple(models), classes=tuple(classes), positive=positive)
     if classes and not positive:
         if spec.threshold is not None or spec.query:
@@ -165,48 +151,11 @@ def _with_scores(layout: Layout, spec: EvaluateSpec, source: Source) -> Layout:
     return replace(layout, positive=DEFAULT_POSITIVE, assumed_positive=True, graded=graded)
 
 
+def _model(scores: Scores, classes: list[str]) -> Model:
+    place = {name: at for at, name in enumerate(scores.names)}
+    return Model((), tuple(scores.columns), scores.is_vector, tuple(place[name] for name in classes) or (0,))
+
+
 def _has_grades(source: Source, label: str) -> bool:
     typed_text, values = _sample_values(source, [label])
     return not typed_text and all(map(is_number, values))
-
-
-def _score_columns(given: Sequence[str], source: Source) -> tuple[list[str], list[str]]:
-    """The columns that a model's scores are in, and the class that each score's name or place suggests."""
-    columns, names = [], []
-    for item in given:
-        pattern = re.compile("(.*)".join(map(re.escape, item.split("*"))), re.DOTALL)
-        matches = (
-            []
-            if item in source.columns or "*" not in item
-            else list(filter(None, map(pattern.fullmatch, source.columns)))
-        )
-        if "*" in item and item not in source.columns and len(matches) < 2:
-            raise InputError(
-                f"{item!r} matches {len(matches)} of the columns {listing(source.columns)}. Each class needs one."
-            )
-        columns += [match[0] for match in matches] or [item]
-        names += ["".join(match.groups()) for match in matches] or [item]
-    if len(columns) == 1 and source.is_vector(columns[0]):
-        vector = Column(columns[0], Kind.VECTOR)
-        batch = source.sample([vector])
-        names = [str(position) for position in range(2 if batch is None else batch.columns[vector].shape[1])]
-    limits.check_classes(len(names), listing(given))
-    return columns, [class_name(name) for name in names]
-
-
-def _score_classes(names: list[str], positive: str | None) -> tuple[list[str], str | None]:
-    if len(set(names)) < len(names):
-        raise InputError(
-            f"Two scores are for the same class, among {listing(names)}. Name each class once in --classes."
-        )
-    if positive is None and has_default_positive(names):
-        positive = DEFAULT_POSITIVE
-    if positive is None:
-        return sorted_classes(names), None
-    if len(names) > 2:
-        raise InputError(f"--positive is for two classes, and the scores are for {listing(names)}. Leave it out.")
-    if positive not in names:
-        raise InputError(
-            f"--positive {positive!r} is not one of the scores' classes, {listing(names)}. Check --classes."
-        )
-    return sorted(names, key=lambda name: name == positive), positive

@@ -74,17 +74,17 @@ class RowReader:
                 yield rows
 
     def _rows(self, batch: Batch) -> Rows | None:
-        columns, count = dict(batch.columns), batch.rows
+        columns, count = {column: batch.columns[column] for column in self._required}, batch.rows
         if self._layout.bucketed:
             columns[_BUCKET] = buckets(columns[self._unit] if self._unit else None, batch.position, count)
+        slices = [slicer(batch.columns) for slicer in self.slicers]  # a slice is known even if all its rows are dropped
         if (lacking := self._lacking(batch)) is not None:
             kept = np.flatnonzero(~lacking)
             self.dropped += count - len(kept)
-            columns, count = _select(columns, kept), len(kept)
-            if not count:
-                return None
-        slices = [slicer(columns) for slicer in self.slicers]
+            (columns, slices), count = _select(columns, slices, kept), len(kept)
         self._count(slices, count)
+        if not count:
+            return None
         if self._weight and (lightest := columns[self._weight].min()) <= 0:
             if lightest < 0:
                 raise InputError(
@@ -93,9 +93,10 @@ class RowReader:
             kept = np.flatnonzero(columns[self._weight])
             if not len(kept):
                 return None
-            columns = _select(columns, kept)
-            slices = [Groups(None if index is None else index.take(kept), size) for index, size in slices]
-        weight = columns[self._weight].astype(np.float64, copy=False) if self._weight else None
+            columns, slices = _select(columns, slices, kept)
+        weight = (
+            self.interpreter.watched(self._weight, columns).astype(np.float64, copy=False) if self._weight else None
+        )
         models, gain = self.interpreter(columns, weight, batch.origin)
         return Rows(models, slices, columns.get(_BUCKET), columns[self._query] if self._query else None, gain)
 
@@ -147,7 +148,9 @@ def _hash_to_buckets(units: np.ndarray | None, position: int, out: np.ndarray) -
         out[i] = mix(position + i if units is None else units[i]) % np.uint64(BUCKETS)
 
 
-def _select(columns: dict[Column, Any], rows: np.ndarray) -> dict[Column, Any]:
+def _select(
+    columns: dict[Column, Any], slices: list[Groups], rows: np.ndarray
+) -> tuple[dict[Column, Any], list[Groups]]:
     def taken(values: np.ndarray) -> np.ndarray:
         kept = values.take(rows, axis=0)
         kept.flags.writeable = values.flags.writeable  # or numba would compile every kernel again
@@ -156,4 +159,4 @@ def _select(columns: dict[Column, Any], rows: np.ndarray) -> dict[Column, Any]:
     return {
         column: Categories(taken(values.codes), values.values) if isinstance(values, Categories) else taken(values)
         for column, values in columns.items()
-    }
+    }, [Groups(None if of_rows is None else taken(of_rows), size) for of_rows, size in slices]
