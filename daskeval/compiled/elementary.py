@@ -29,6 +29,13 @@ def log(x: float) -> float:
 
 
 @inline
+def log1p(x: float) -> float:
+    """NaN for -1 or less."""
+    rounded = 1.0 + x
+    return log(rounded) + (x - (rounded - 1.0)) / rounded if rounded > 0 else np.nan
+
+
+@inline
 def exp(x: float) -> float:
     """Of a number up to 0, to a unit or two in the last place. It stops falling at 1e-308."""
     x = greater(x, -708.0)

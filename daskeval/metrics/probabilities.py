@@ -13,7 +13,7 @@ PROBABILITIES = Family(
     "Probabilities", "classification", lambda p: p.score or p.class_scores, "--score", reads="probabilities"
 )
 
-_ECE_EDGES = np.linspace(0, 1, 11)
+_ECE_EDGES = np.linspace(0, 1, 11)[1:-1].copy()
 
 
 @PROBABILITIES.metric("lower", default=True, limits=LOSS)
@@ -44,22 +44,30 @@ def brier(e: Evidence) -> np.ndarray:
     return e.mean(_squared_miss)
 
 
+@kernel
+def _bin_confidence(confidence: np.ndarray, right: np.ndarray, bins: np.ndarray, gaps: np.ndarray) -> None:
+    for i in range(len(bins)):
+        passed = 0
+        for edge in _ECE_EDGES:
+            passed += confidence[i] > edge
+        bins[i], gaps[i] = passed, np.float64(confidence[i]) - right[i]
+
+
 def _overconfidence(rows: Predictions) -> tuple[np.ndarray, np.ndarray]:
     if len(rows.score):
         confidence, right = rows.probability, rows.label
     else:
         highest = highest_class(rows.class_scores)
         confidence, right = of_class(rows.class_scores, highest), highest == rows.label
-    confidence, bins = confidence.astype(np.float64, copy=False), np.zeros(len(rows), np.int8)
-    for edge in _ECE_EDGES[1:-1]:
-        bins += (confidence > edge).view(np.int8)
-    return bins.astype(np.int32), confidence - right
+    bins, gaps = np.empty(len(rows), np.int32), np.empty(len(rows))
+    _bin_confidence(confidence, right, bins, gaps)
+    return bins, gaps
 
 
 @PROBABILITIES.metric("lower", interval=None)
 def ece(e: Evidence) -> np.ndarray:
     """Expected calibration error: the mean |predicted - observed| in 10 equal bins of the positive (or top) class."""
-    bins = e.table(BinnedSums(_overconfidence, len(_ECE_EDGES) - 1))
+    bins = e.table(BinnedSums(_overconfidence, len(_ECE_EDGES) + 1))
     return total(abs(bins[..., 0])) / total(bins[..., 1])
 
 

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from daskeval.compiled import kernel
+from daskeval.compiled.elementary import log1p
 from daskeval.metrics.catalogue import LOSS, UNBOUNDED, Family, fraction
 from daskeval.metrics.evidence import Estimate, Evidence, total
 from daskeval.statistics.contests import AbsoluteErrors
@@ -109,8 +111,15 @@ def wape(e: Evidence) -> np.ndarray:
     return e.moments.absolute_error / e.sums(_label_size)[0]
 
 
+@kernel
+def _square_log_errors(label: np.ndarray, prediction: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(out)):
+        out[i] = (log1p(prediction[i]) - log1p(label[i])) ** 2
+
+
 def _squared_log_error(label: np.ndarray, prediction: np.ndarray) -> np.ndarray:
-    return (np.log1p(prediction) - np.log1p(label)) ** 2
+    _square_log_errors(label, prediction, out := np.empty(len(label)))
+    return out
 
 
 @REGRESSION.metric("lower", undefined="a label or prediction is -1 or less", **_ERROR)
