@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from sklearn.linear_model import LogisticRegression, Ridge
 
 import daskeval
 
@@ -68,6 +69,12 @@ def read_text_files(predictions: Path) -> None:
         daskeval.evaluate(folder, label="clicked", score="p", by=["country"], unit="name")
 
 
+def cross_validate(predictions: Path) -> None:
+    models = [("clicked", LogisticRegression()), ("topic", LogisticRegression()), ("logit", Ridge())]
+    for (label, model), weight in product(models, (None, "weight")):
+        daskeval.cross_validate(model, predictions, label=label, feature=["p", "class_0"], weight=weight)
+
+
 def main() -> None:
     jobs = [job | variant for job, variant in product(JOBS, VARIANTS)] + QUERY_JOBS
     with tempfile.TemporaryDirectory() as folder:
@@ -77,6 +84,7 @@ def main() -> None:
                 daskeval.evaluate(predictions, **job)
             if rows == FEW_ROWS:
                 read_text_files(predictions)
+                cross_validate(predictions)
 
 
 if __name__ == "__main__":

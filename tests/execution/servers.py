@@ -17,15 +17,15 @@ LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-d
 
 
 class Trap(WorkerPlugin):
-    """One worker sends itself a signal as it starts its second task of a stage, so it has results to lose."""
+    """One worker sends itself a signal as it starts a task of a stage, once it has earlier results to lose."""
 
     def __init__(self, stage, signal, mark):
         self._prefix, self._signal, self._mark, self._started = f"daskeval-{stage}-", signal, mark, 0
 
     def transition(self, key, start, finish, **_):
-        if finish == "executing" and key[0].startswith(self._prefix):
+        if finish == "executing":
             self._started += 1
-            if self._started == 2:
+            if self._started > 1 and key[0].startswith(self._prefix):
                 with suppress(FileExistsError):
                     with open(self._mark, "x") as mark:
                         mark.write(str(os.getpid()))

@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -78,10 +77,13 @@ def trap(servers, stage, action, folder):
 
 
 @contextmanager
-def command(source, *arguments, **options):
-    start = "from daskeval.cli import main; main()"
+def command(source, *arguments, prelude="pass"):
+    # A shell starts its background jobs with Ctrl-C ignored, and the tests may be one.
+    start = (
+        f"import signal; signal.signal(2, signal.default_int_handler); {prelude}; import daskeval.cli as c; c.main()"
+    )
     words = [sys.executable, "-c", start, "evaluate", source, "--label", "y", "--score", "s", *arguments]
-    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options) as process:
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             yield process
         finally:
@@ -229,6 +231,6 @@ def test_an_interrupted_local_run_leaves_nothing_behind(spilling, tmp_path, inte
 
 
 def test_a_disk_that_fills_up(spilling, tmp_path):
-    with command(*spilling, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4 << 20, 4 << 20))) as run:
+    with command(*spilling, prelude="import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (4 << 20, 4 << 20))") as run:
         assert f"Cannot spill to {tmp_path / 'spill'}" in failure(run)
     assert not os.listdir(tmp_path / "spill") and not (tmp_path / "out/result.json").exists()
