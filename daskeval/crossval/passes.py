@@ -16,9 +16,9 @@ from daskeval.execution.processes import one_thread_each
 Place = tuple[int, int]  # a repeat, and a split or a cell of it
 
 _MOST_UNMERGED = 16
-_FACTORED_AT_ONCE = 1 << 20  # values of the features
-_SCORED_AT_ONCE = 1 << 22
-_PREDICTED_AT_ONCE = 1 << 20
+_FACTORED_AT_ONCE = 1 << 19  # values of the features
+_SCORED_AT_ONCE = 1 << 21
+_PREDICTED_AT_ONCE = 1 << 19
 
 
 @dataclass
