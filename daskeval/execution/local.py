@@ -1,11 +1,13 @@
 """Runs on this process's threads. Dask is imported only when there is more than one item to schedule."""
 
 import threading
+import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
-from itertools import islice
+from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from daskeval.errors import InputError
@@ -126,29 +128,36 @@ def _is_one_plain(items: Sequence[Any]) -> bool:
 
 def _map_in_threads(step: _Step, task: Callable[[Any], T], items: Sequence[Any], cores: int) -> Iterator[tuple[int, T]]:
     """A model's fit cannot be cancelled. A pool would wait for it, even at exit, so these threads are daemons."""
-    turns = threading.Semaphore(cores)
+    waiting = deque(enumerate(items))
+    room = threading.Semaphore(_AHEAD * cores)
+    finished: SimpleQueue[tuple[int, T] | BaseException] = SimpleQueue()
 
-    def run(future: Future[T], item: Any) -> None:
-        with turns:
+    def work() -> None:
+        while room.acquire():
             try:
-                future.set_result(step.run(run_leaf, task, None, [item]))
-            except BaseException as error:
-                future.set_exception(error)
-
-    waiting = enumerate(items)
-    running: dict[Future[T], int] = {}
-    try:
-        while True:
-            for index, item in islice(waiting, _AHEAD * cores - len(running)):
-                running[future := Future()] = index
-                threading.Thread(target=run, args=(future, item), daemon=True).start()
-            if not running:
+                index, item = waiting.popleft()
+            except IndexError:
                 return
-            finished = next(as_completed(running))
-            yield running.pop(finished), finished.result()
+            try:
+                finished.put((index, step.run(run_leaf, task, None, [item])))
+            except BaseException as error:
+                return finished.put(error)
+
+    threads = [threading.Thread(target=work, daemon=True) for _ in range(min(cores, len(items)))]
+    try:
+        for thread in threads:
+            thread.start()
+        for _ in range(len(items)):
+            if isinstance(outcome := finished.get(), BaseException):
+                raise outcome
+            yield outcome
+            room.release()
     finally:
         step.ended.set()
-        wait(running, _GRACE_SECONDS)
+        room.release(cores)
+        deadline = time.monotonic() + _GRACE_SECONDS
+        for thread in filter(threading.Thread.is_alive, threads):
+            thread.join(deadline - time.monotonic())
 
 
 def _map_in_graphs(step: _Step, task: Callable[[Any], T], items: Sequence[Any], cores: int) -> Iterator[tuple[int, T]]:

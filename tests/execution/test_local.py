@@ -54,6 +54,13 @@ def test_merges_run_side_by_side():
         assert executor.reduce(lambda item: [item], range(8), merge, title="Reading") == list(range(8))
 
 
+def test_map_starts_items_in_order():
+    started = []
+    with open_executor(RunSpec(workers=1)) as executor:
+        list(executor.map(started.append, range(200), title="Fitting"))
+    assert started == list(range(200))
+
+
 def test_map_waits_for_its_consumer_and_stops_when_closed():
     started = []
     with open_executor(RunSpec(workers=2)) as executor:
