@@ -141,7 +141,8 @@ def _map_in_threads(step: _Step, task: Callable[[Any], T], items: Sequence[Any],
             try:
                 finished.put((index, step.run(run_leaf, task, None, [item])))
             except BaseException as error:
-                return finished.put(error)
+                finished.put(error)
+                return
 
     threads = [threading.Thread(target=work, daemon=True) for _ in range(min(cores, len(items)))]
     try:
