@@ -18,7 +18,7 @@ def parser() -> argparse.ArgumentParser:
     add("--skip", action="append", default=[], metavar="PATTERN", help="leave out the cases that match")
     add("--scale", type=float, default=1.0, help="multiply the rows by this; the page is rewritten only at 1")
     add("--repeats", type=int, default=3, help="runs of each program; slow ones get fewer (default: 3)")
-    add("--timeout", type=float, default=300, help="stop a run after this many seconds (default: 300)")
+    add("--timeout", type=float, default=900, help="stop a run after this many seconds (default: 900)")
     add("--ours-only", action="store_true", help="time only daskeval, against the peer timings kept at this scale")
     instead = parser.add_mutually_exclusive_group().add_argument
     instead("--list", action="store_true", help="only list the cases")
