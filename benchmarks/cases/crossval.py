@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from benchmarks.datasets import Data
 from benchmarks.peers.crossval import Search
 from benchmarks.targets import faster, memory_under
 
-GRIDS = ("GridSearchCV", "dask-ml")
+GRIDS = ("dask-ml", "GridSearchCV")
 
 
 def linear(random: np.random.Generator, rows: int, features: int) -> pa.Table:
@@ -76,12 +77,12 @@ def ridge_beyond_memory(stage: Stage) -> Race:
     return replace(race(data, search, [], split="hash"), decode=decoder(data))
 
 
-def pipeline(stage: Stage) -> Race:
+def pipeline(stage: Stage, train_scores: bool = False) -> Race:
     data = stage.data(two_classes, 200_000, file_rows=50_000, features=50)
     steps = ["preprocessing.StandardScaler", "decomposition.PCA", "linear_model.LogisticRegression"]
     grid = {"pca__n_components": [20, 40], "logisticregression__C": [0.001, 0.01, 0.1, 1, 10]}
     metrics = ["roc_auc", "accuracy", "f1", "log_loss", "average_precision"]
-    search = Search(str(data.path), [f"sklearn.{step}" for step in steps], grid, metrics)
+    search = Search(str(data.path), [f"sklearn.{step}" for step in steps], grid, metrics, train_scores)
     return replace(race(data, search), tolerance=lambda _: 1e-4)  # rounding moves where L-BFGS stops
 
 
@@ -119,6 +120,12 @@ CASES = [
     Case("cv-lasso", "Lasso, 20 alphas x 5 folds, 50 features", lasso, [faster(8, *GRIDS), faster(1, "LassoCV")]),
     Case("cv-hash", "Ridge, 5 alphas, 20 features, `--split hash`", ridge_beyond_memory, [memory_under(1000)]),
     Case("cv-pipeline", "Scaler, PCA, logistic; 10 x 5 fits, 50 features, 5 metrics", pipeline, [faster(2.5)]),
+    Case(
+        "cv-pipeline-train",
+        "The same, and the peers score training rows too, as daskeval always does",
+        partial(pipeline, train_scores=True),
+        [faster(2.5)],
+    ),
     Case("cv-forest", "A random forest, 4 sizes x 2 depths", forest, [faster(1.5)]),
     Case("cv-boosting", "Gradient boosting, 4 sizes x 2 learning rates", boosting, [faster(1.5)]),
     Case("cv-trees", "Nothing to share: 6 decision trees", trees, [faster(1)]),

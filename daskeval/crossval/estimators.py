@@ -110,6 +110,11 @@ def seeded(estimator: Any, seed: int) -> Any:
     return estimator.set_params(**{name: seed for name, v in params if leaf(name) == "random_state" and v is None})
 
 
+def library_name(step: Any) -> str:
+    """Such as sklearn.Ridge. A subclass has another, as it may behave in any way."""
+    return f"{type(step).__module__.partition('.')[0]}.{type(step).__name__}"
+
+
 def leaf(name: str) -> str:
     """A parameter's name without the steps that lead to it."""
     return name.rpartition("__")[2]
@@ -117,17 +122,23 @@ def leaf(name: str) -> str:
 
 def steps_of(estimator: Any) -> list[Any]:
     """The steps that run, nested pipelines unpacked. A subclass of Pipeline has its own rules, and stays whole."""
-    if type(estimator) is not Pipeline or estimator.transform_input is not None:
+    if not _is_plain_pipeline(estimator):
         return [estimator]
     return [inner for _, step in estimator.steps if not _is_skipped(step) for inner in steps_of(step)]
 
 
 def with_steps(estimator: Any, fitted: Iterator[Any]) -> Any:
     """The estimator, with fitted steps in the places of `steps_of(estimator)`."""
-    if type(estimator) is not Pipeline or estimator.transform_input is not None:
+    if not _is_plain_pipeline(estimator):
         return next(fitted)
     steps = [(name, step if _is_skipped(step) else with_steps(step, fitted)) for name, step in estimator.steps]
     return Pipeline(steps, memory=estimator.memory, verbose=estimator.verbose)
+
+
+def _is_plain_pipeline(estimator: Any) -> bool:
+    if type(estimator) is not Pipeline or estimator.transform_input is not None:
+        return False
+    return bool(estimator.steps) and not _is_skipped(estimator.steps[-1][1])
 
 
 def _is_skipped(step: Any) -> bool:
@@ -135,7 +146,7 @@ def _is_skipped(step: Any) -> bool:
 
 
 def task_of(estimators: Sequence[Any], asked: str | None) -> str:
-    tasks = {_own_task(steps[-1]) for estimator in estimators if (steps := steps_of(estimator))} - {None}
+    tasks = {_own_task(steps_of(estimator)[-1]) for estimator in estimators} - {None}
     if len(tasks) > 1:
         raise InputError("Some candidates are classifiers and some are regressors. Compare one kind at a time.")
     if tasks and asked and asked not in tasks:

@@ -29,6 +29,7 @@ class Terms:
     digest: str  # of the splits
     threads: int
     keep_models: bool
+    keep_scores: bool  # of held-out rows, even if no metric needs them
     config: dict[str, Any]  # scikit-learn's, which belongs to the caller's thread
 
 
@@ -76,7 +77,7 @@ class Fitter:
                 predictor, share = _Predictor(step, *shortened(step.model, size), kind), size / size_of(last)
             fit = fits[index] = Fit(train_rows=len(split.train), fit_time=stage.fit_time + seconds * share)
             with noting_warnings(fit.warnings):
-                self._score(fit, terms.scoring, predictor, stage, part, split)
+                self._score(fit, terms, predictor, stage, part, split)
             fit.warnings = list(dict.fromkeys(noted + fit.warnings))
             fit.nonzero = count_nonzero(step.model)
             if terms.keep_models:
@@ -103,10 +104,8 @@ class Fitter:
 
         return pd.DataFrame(self._rows.features, columns=list(self._names), copy=False)
 
-    def _score(
-        self, fit: Fit, scoring: Scoring, predictor: "_Predictor", stage: Stage, part: Part, split: Split
-    ) -> None:
-        rows, scorer = self._rows, scoring.scorer(predictor.kind)
+    def _score(self, fit: Fit, terms: Terms, predictor: "_Predictor", stage: Stage, part: Part, split: Split) -> None:
+        rows, scorer = self._rows, terms.scoring.scorer(predictor.kind)
 
         def scored(index: np.ndarray, found: dict[str, np.ndarray]) -> Scores:
             weight = None if rows.weight is None else rows.weight[index]
@@ -114,7 +113,9 @@ class Fitter:
 
         if stage.test is not None:
             began = time.perf_counter()
-            found = predictor.answers(stage.test, len(split.test), rows, with_scores=True)
+            found = predictor.answers(
+                stage.test, len(split.test), rows, with_scores=terms.keep_scores or scorer.needs_scores
+            )
             fit.test = {} if part.kind == "loo" else scored(split.test, found)
             fit.arrays = found if part.kind in ("fold", "loo") else {}
             fit.score_time = stage.score_time + time.perf_counter() - began

@@ -71,6 +71,10 @@ class Folding:
             splitter=splitter,
         )
 
+    @property
+    def has_own_splitter(self) -> bool:
+        return self.splitter is not None and not type(self.splitter.open()).__module__.startswith("sklearn.")
+
     def hashed_folds(self, identity: np.ndarray, repeat: int) -> np.ndarray:
         """Each row's fold under `hash`, from its identity alone. Test rows get the number of folds."""
         fold = (_uniform(identity, self.seed + repeat, 1) * self.folds).astype(np.int32)

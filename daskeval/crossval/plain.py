@@ -143,7 +143,10 @@ class Plain:
         work = [(part, recipes[tuple(indices)]) for part, indices in missing.items()]
         orders = list(orders_for(work, setting.executor.cores))
         real = sum(any(recipe.candidates != (CONSTANT,) for recipe in order.recipes) for order in orders)
-        terms = Terms(self.scoring, self.census.digest, setting.threads_for(real), keep_models, sklearn.get_config())
+        keep_scores = setting.products or self._cache is not None
+        terms = Terms(
+            self.scoring, self.census.digest, setting.threads_for(real), keep_models, keep_scores, sklearn.get_config()
+        )
         with closing(setting.executor.map(partial(_fill, self._lanes, terms), orders, title=title)) as filled:  # type: ignore[type-var]
             for place, fits in filled:
                 for index, fit in fits.items():

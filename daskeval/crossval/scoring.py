@@ -5,14 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from daskeval.crossval.estimators import ScoreKind
+from daskeval.crossval.estimators import ScoreKind, library_name
 from daskeval.crossval.rows import Rows
 from daskeval.errors import InputError
 from daskeval.evaluation.scoring import Scorer
 from daskeval.options.crossval import CrossvalSpec
 
-# Their predict is the argmax of predict_proba, so asking for both would walk every tree twice.
-_PREDICTS_LIKELIEST = {f"sklearn.ensemble._forest.{name}Classifier" for name in ("RandomForest", "ExtraTrees")}
+# These predict the class with the highest probability, so `predict` need not do the same work again.
+# The first kind do so by argmax. The second decide a near tie in their own way.
+_BY_ARGMAX = {f"sklearn.{name}Classifier" for name in ("RandomForest", "ExtraTrees", "DecisionTree")}
+_LIKELIEST = {f"sklearn.{name}Classifier" for name in ("GradientBoosting", "HistGradientBoosting", "KNeighbors", "MLP")}
+_LIKELIEST |= {"sklearn.LogisticRegression", "lightgbm.LGBMClassifier"}
+_NEAR_TIE = 1e-6
 
 
 class Scoring:
@@ -52,11 +56,18 @@ def answers(model: Any, ask: Callable[[str], Any], rows: Rows, kind: ScoreKind) 
         return {"prediction": _positions(ask("predict"), rows.class_values)}
     seen = _positions(getattr(model, "classes_", rows.class_values), rows.class_values)
     given = _finite(np.asarray(ask("predict_proba" if kind == "probabilities" else "decision_function"), float), kind)
-    if f"{type(model).__module__}.{type(model).__name__}" in _PREDICTS_LIKELIEST:
+    name = library_name(model)
+    if len(seen) > 1 and (name in _BY_ARGMAX or (name in _LIKELIEST and _has_clear_winners(given))):
         prediction = seen[given.argmax(axis=1)]
     else:
         prediction = _positions(ask("predict"), rows.class_values)
     return {"prediction": prediction, "score": _aligned(given, seen, len(rows.class_values), kind)}
+
+
+def _has_clear_winners(probabilities: np.ndarray) -> bool:
+    if probabilities.shape[1] == 2:
+        return bool(abs(probabilities[:, 1] - 0.5).min() > _NEAR_TIE)
+    return np.count_nonzero(probabilities > probabilities.max(axis=1, keepdims=True) - _NEAR_TIE) == len(probabilities)
 
 
 def _finite(values: np.ndarray, what: str | None) -> np.ndarray:

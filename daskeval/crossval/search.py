@@ -59,7 +59,7 @@ def search(given: Any, spec: CrossvalSpec, started: float, *, products: bool) ->
         dataset = Dataset.of(given, source, columns, executor)
         kept = Kept.of(source, dataset, executor) if products else None
         estimators[CONSTANT] = DummyClassifier() if classify else DummyRegressor()
-        engines = _Engines(Setting(spec, dataset, folding, estimators, executor), cleanup)
+        engines = _Engines(Setting(spec, dataset, folding, estimators, executor, products), cleanup)
         outcomes = engines.outcomes()
         constant = outcomes.pop(CONSTANT)
         _check_some_fitted(outcomes, columns)

@@ -17,7 +17,7 @@ from daskeval.errors import DaskevalError
 from daskeval.execution import Executor
 from daskeval.execution.processes import Lanes
 from daskeval.options.crossval import CrossvalSpec
-from daskeval.version import __version__
+from daskeval.version import source_digest
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Setting:
     folding: Folding
     estimators: Mapping[int, Any]
     executor: Executor
+    products: bool  # the winner's model and predictions are wanted
 
     def threads_for(self, tasks: int) -> int:
         """Each task's share of this machine. On a cluster a task has one core."""
@@ -53,7 +54,7 @@ class Setting:
         spec = self.spec
         if spec.cache is None:
             return None
-        facts = (__version__, sklearn.__version__, sklearn.get_config(), spec.metric, spec.positive, spec.seed)
+        facts = (source_digest(), sklearn.__version__, sklearn.get_config(), spec.metric, spec.positive, spec.seed)
         search = (facts, self.dataset.digest(), census.digest)
         return FitCache(spec.cache, search, self.estimators, reuse=not spec.keep_estimators)
 

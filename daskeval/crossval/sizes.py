@@ -4,6 +4,8 @@ import copy
 from numbers import Integral
 from typing import Any
 
+from daskeval.crossval.estimators import library_name
+
 # The parameter that gives the size, and the attributes that list the members.
 _TREES = ("n_estimators", ["estimators_"])
 _KNOWN: dict[str, tuple[str, list[str]]] = {
@@ -19,13 +21,9 @@ _KNOWN: dict[str, tuple[str, list[str]]] = {
 }
 
 
-def _entry(step: Any) -> tuple[str, list[str]] | None:
-    return _KNOWN.get(f"{type(step).__module__.partition('.')[0]}.{type(step).__name__}")
-
-
 def size_parameter(step: Any) -> str | None:
     """The parameter in which fits of this estimator may differ and still be one fit."""
-    if (entry := _entry(step)) is None:
+    if (entry := _KNOWN.get(library_name(step))) is None:
         return None
     params = step.get_params()
     if not all(isinstance(params[name], Integral) for name in (entry[0], "random_state")) or params[entry[0]] < 1:
@@ -43,7 +41,7 @@ def size_of(step: Any) -> int:
 
 def shortened(fitted: Any, size: int) -> tuple[Any, dict[str, Any]]:
     """A model that predicts as the smaller ensemble would, and the keywords to call it with."""
-    name, lists = _entry(fitted) or ("", [])
+    name, lists = _KNOWN[library_name(fitted)]
     if not lists:
         return fitted, {"num_iteration": size}
     smaller = copy.copy(fitted)

@@ -69,8 +69,8 @@ def split_rows(rows: Rows, folding: Folding) -> Splits:
         raise InputError(f"These {len(rows):,} rows give no folds. Give more rows, or split them in another way.")
     for split in [*folds, final] if folding.test_size else folds:
         check_sides(*(len(index) if rows.weight is None else rows.weight[index].sum() for index in split))
-        if rows.group is not None and folding.kind == "column" and _share_a_group(rows.group, split):
-            raise InputError("--fold-column puts rows of one --group in different folds. Fix it, or leave --group out.")
+        if rows.group is not None and _may_ignore_groups(folding) and _share_a_group(rows.group, split):
+            raise InputError("This split puts rows of one --group in different folds. Split by group, or leave it out.")
     return Splits(final, folds, list(dict.fromkeys(str(warning.message) for warning in caught)))
 
 
@@ -174,6 +174,11 @@ def _by(splitter: Any, rows: Rows, index: np.ndarray, features: Any = None) -> I
 
 def _ranks(values: np.ndarray) -> np.ndarray:
     return np.unique(values, return_inverse=True)[1]
+
+
+def _may_ignore_groups(folding: Folding) -> bool:
+    """A user's own splitter may have another use for groups than keeping them whole."""
+    return folding.kind == "column" or (folding.splitter is not None and not folding.has_own_splitter)
 
 
 def _share_a_group(group: np.ndarray, split: Split) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import TransformerMixin, clone
 from sklearn.utils import _safe_indexing
 
-from daskeval.crossval.estimators import may_write_to_input, takes_weights, thread_settings
+from daskeval.crossval.estimators import library_name, may_write_to_input, takes_weights, thread_settings
 from daskeval.crossval.outcomes import noting_warnings
 from daskeval.crossval.rows import Rows
 from daskeval.crossval.splits import Split
@@ -57,8 +57,8 @@ class Stage:
             fitted = time.perf_counter()
             test = step.call("transform", self.test)
             tested = time.perf_counter()
-            is_same = getattr(type(step.model), "fit_transform", None) is TransformerMixin.fit_transform
-            train = to_fit if is_same and self.train is self.to_fit else step.call("transform", self.train)
+            is_same = self.train is self.to_fit and _transforms_as_it_fits(step.model)
+            train = to_fit if is_same else step.call("transform", self.train)
         return replace(
             self,
             to_fit=to_fit,
@@ -78,6 +78,13 @@ class Stage:
     def _learn(self, step: "Step", method: str, weighted: bool) -> Any:
         weights = {"sample_weight": self.weight.copy()} if weighted and self.weight is not None else {}
         return step.call(method, self.to_fit, self.target.copy(), **weights)
+
+
+def _transforms_as_it_fits(fitted: Any) -> bool:
+    """Whether fit_transform gave what transform would."""
+    if library_name(fitted) == "sklearn.PCA":
+        return getattr(fitted, "_fit_svd_solver", None) == "covariance_eigh"
+    return getattr(type(fitted), "fit_transform", None) is TransformerMixin.fit_transform
 
 
 class Step:

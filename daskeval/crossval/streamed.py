@@ -42,7 +42,7 @@ def open_streamed(setting: Setting, cleanup: ExitStack) -> "Streamed | None":
     dataset, folding = setting.dataset, setting.folding
     if folding.kind == "loo" or not 0 < (dataset.numeric_width() or 0) <= MOST_FEATURES:
         return None
-    if folding.splitter and not type(folding.splitter.open()).__module__.startswith("sklearn."):
+    if folding.has_own_splitter:
         return None  # it may look at the features
     if folding.kind == "hash" and dataset.rows is None:
         if folding.folds * folding.repeats > MOST_SPLITS:

@@ -14,7 +14,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import HuberRegressor, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
@@ -47,6 +47,14 @@ def test_a_grid_of_classifiers(tmp_path, estimator, classes, names):
         assert scores(search, name, "std") == pytest.approx(peer.cv_results_[f"std_test_{name}"], abs=1e-12)
     assert search.best_params == peer.best_params_
     assert search.best_estimator.decision_function(X) == pytest.approx(peer.decision_function(X))
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("estimator", [KNeighborsClassifier(4), LogisticRegression(), LogisticRegression(C=1e-18)])
+def test_classes_taken_from_probabilities_are_those_of_predict(estimator, classes):
+    X, y = classification(classes=classes)
+    found = cross_validate(estimator, X, y, metric="accuracy").predictions["prediction"]
+    assert found.to_pylist() == ms.cross_val_predict(estimator, X, y, cv=STRATA).tolist()
 
 
 def test_outputs_hold_the_winner_and_predictions_that_evaluate_reads(tmp_path):
@@ -174,6 +182,7 @@ def test_a_grid_may_swap_and_skip_steps():
     ]
     peer = ms.GridSearchCV(model, grid, cv=FOLDS).fit(X, y)
     assert scores(cross_validate(model, X, y, param=grid), "r2") == pytest.approx(fold_scores(peer))
+    assert cross_validate(model, X, y, param={"model": [Ridge(), "passthrough"]}).candidates[1]["error"]
 
 
 @pytest.mark.parametrize("alpha", [list(range(1, 40)), stats.loguniform(1, 100)])

@@ -165,6 +165,7 @@ def test_hash_folds_are_even_and_stay_put_when_a_file_is_added(tmp_path):
         ({"test_size": 1.0}, "between 0 and 1"),
         ({"fold_column": np.zeros(ROWS)}, "no rows to train on"),
         ({"fold_column": Y, "group": GROUP}, "one --group in different folds"),
+        ({"split": ms.KFold(), "group": GROUP}, "one --group in different folds"),
         ({"split": "hash", "folds": 50}, "no rows to validate on"),
     ],
 )
