@@ -1,16 +1,15 @@
-"""Runs on this process's threads. Dask is imported only when there is more than one item to schedule."""
+"""Runs on this process's threads. Dask is imported only when there is something to schedule."""
 
 import threading
-import time
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent import futures
 from contextlib import closing, contextmanager
 from functools import partial
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from daskeval.errors import InputError
+from daskeval.execution.daemons import DaemonPool
 from daskeval.execution.executor import Executor, Item, T
 from daskeval.execution.progress import Progress
 from daskeval.execution.shards import Block, Chunk, Shard
@@ -21,14 +20,11 @@ from daskeval.options.running import RunSpec
 if TYPE_CHECKING:
     from daskeval.execution.graph import Graph
 
-_AHEAD = 2  # tasks for each core that `map` starts before their results are taken
-_GRACE_SECONDS = 1
-
 
 class _Step(Supervisor):
     """The threads of one call to the executor."""
 
-    def __init__(self, pool: ThreadPoolExecutor, progress: Progress) -> None:
+    def __init__(self, pool: futures.Executor, progress: Progress) -> None:
         self.pool, self.progress = pool, progress
         self.ended = threading.Event()
 
@@ -38,12 +34,18 @@ class _Step(Supervisor):
     def report(self, rows: int) -> None:
         self.progress.advance(rows)
 
-    def get(self, graph: "Graph", keys: Any) -> Any:
+    def get(self, graph: "Graph", keys: list[Any]) -> Any:
+        """Those of the keys that wait for no other task start in the order given."""
         from dask.threaded import get
+
+        places = {key: place for place, key in enumerate(keys)}
+
+        def line_up(_tasks: Any, state: dict[str, Any]) -> None:
+            state["ready"].sort(key=lambda key: -places.get(key, -1))  # Dask takes from the end
 
         if graph.needs_cluster():
             raise InputError("This Dask DataFrame is persisted or shuffled on a cluster. Pass its client as client=.")
-        return get(graph.tasks, keys, pool=self.pool, callbacks=[], chunksize=1)
+        return get(graph.tasks, keys, pool=self.pool, callbacks=[(None, line_up, None, None, None)], chunksize=1)
 
 
 class _Kept(NamedTuple):
@@ -82,15 +84,40 @@ class LocalExecutor(Executor):
 
         from daskeval.execution.graph import Graph, leaves
 
-        with self._step(title, len(leaves(items))) as step:
+        with self._step(title, len(leaves(items)), futures.ThreadPoolExecutor(self.cores, "daskeval")) as step:
             graph = Graph(step.run)
             root = graph.reduction(task, items, merge, runs)
-            return step.get(graph, root.key)
+            return step.get(graph, [root.key])[0]
 
     def map(self, task: Callable[[Item], T], items: Sequence[Item], *, title: str) -> Iterator[tuple[int, T]]:
-        with self._step(title, len(items)) as step:
-            has_upstream = any(upstream_of(item) is not None for item in items)
-            yield from (_map_in_graphs if has_upstream else _map_in_threads)(step, task, items, self.cores)
+        from daskeval.execution.graph import Graph
+
+        finished: SimpleQueue[tuple[int, T] | BaseException] = SimpleQueue()
+        room = threading.Semaphore(self.cores)  # threads pause once this many results wait to be taken
+
+        def hand_over(index: int, *inputs: Any) -> None:
+            finished.put((index, run_leaf(task, None, *inputs)))
+            room.acquire()
+
+        def schedule() -> None:
+            try:
+                step.get(graph, keys)
+            except BaseException as error:
+                finished.put(error)
+
+        with self._step(title, len(items), DaemonPool(self.cores)) as step:
+            graph = Graph(step.run)
+            keys = [graph.add("map", hand_over, index, *graph.inputs([item])).key for index, item in enumerate(items)]
+            try:
+                threading.Thread(target=schedule, daemon=True).start()
+                for _ in keys:
+                    if isinstance(outcome := finished.get(), BaseException):
+                        raise outcome
+                    yield outcome
+                    room.release()
+            finally:
+                step.ended.set()
+                room.release(self.cores)
 
     def shuffle(
         self,
@@ -110,11 +137,8 @@ class LocalExecutor(Executor):
             )
 
     @contextmanager
-    def _step(self, title: str, total: int) -> Iterator[_Step]:
-        with (
-            Progress(title, total, shown=self._spec.progress) as progress,
-            ThreadPoolExecutor(self.cores, "daskeval") as pool,
-        ):
+    def _step(self, title: str, total: int, pool: futures.Executor) -> Iterator[_Step]:
+        with Progress(title, total, shown=self._spec.progress) as progress, pool:
             step = _Step(pool, progress)
             try:
                 yield step
@@ -124,51 +148,6 @@ class LocalExecutor(Executor):
 
 def _is_one_plain(items: Sequence[Any]) -> bool:
     return len(items) == 1 and upstream_of(items[0]) is None
-
-
-def _map_in_threads(step: _Step, task: Callable[[Any], T], items: Sequence[Any], cores: int) -> Iterator[tuple[int, T]]:
-    """A model's fit cannot be cancelled. A pool would wait for it, even at exit, so these threads are daemons."""
-    waiting = deque(enumerate(items))
-    room = threading.Semaphore(_AHEAD * cores)
-    finished: SimpleQueue[tuple[int, T] | BaseException] = SimpleQueue()
-
-    def work() -> None:
-        while room.acquire():
-            try:
-                index, item = waiting.popleft()
-            except IndexError:
-                return
-            try:
-                finished.put((index, step.run(run_leaf, task, None, [item])))
-            except BaseException as error:
-                finished.put(error)
-                return
-
-    threads = [threading.Thread(target=work, daemon=True) for _ in range(min(cores, len(items)))]
-    try:
-        for thread in threads:
-            thread.start()
-        for _ in range(len(items)):
-            if isinstance(outcome := finished.get(), BaseException):
-                raise outcome
-            yield outcome
-            room.release()
-    finally:
-        step.ended.set()
-        room.release(cores)
-        deadline = time.monotonic() + _GRACE_SECONDS
-        for thread in filter(threading.Thread.is_alive, threads):
-            thread.join(deadline - time.monotonic())
-
-
-def _map_in_graphs(step: _Step, task: Callable[[Any], T], items: Sequence[Any], cores: int) -> Iterator[tuple[int, T]]:
-    from daskeval.execution.graph import Graph
-
-    ahead = _AHEAD * cores
-    for first in range(0, len(items), ahead):
-        graph = Graph(step.run)
-        keys = [result.key for result in graph.each(task, items[first : first + ahead])]
-        yield from enumerate(step.get(graph, keys), first)
 
 
 def _keep(spill: Spill, split: Callable[[Any], Iterator[Chunk]], item: Any) -> _Kept:

@@ -10,8 +10,10 @@ import threading
 import time
 import weakref
 from functools import partial
+from itertools import islice
 from types import SimpleNamespace
 
+import dask
 import numpy as np
 import pytest
 
@@ -59,6 +61,21 @@ def test_map_starts_items_in_order():
     with open_executor(RunSpec(workers=1)) as executor:
         list(executor.map(started.append, range(200), title="Fitting"))
     assert started == list(range(200))
+
+
+@pytest.mark.parametrize("upstream", [False, True])
+def test_map_yields_results_as_they_finish(upstream):
+    others_taken = threading.Event()
+
+    def first_is_slow(number):
+        assert number or others_taken.wait(30)
+
+    items = [steps.Partition(dask.delayed(abs)(number), 0) if upstream else number for number in range(9)]
+    with open_executor(RunSpec(workers=2)) as executor:
+        results = executor.map(first_is_slow, items, title="Fitting")
+        first = dict(islice(results, 8))
+        others_taken.set()
+        assert sorted(first) == list(range(1, 9)) and [index for index, _ in results] == [0]
 
 
 def test_map_waits_for_its_consumer_and_stops_when_closed():
