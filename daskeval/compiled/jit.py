@@ -31,7 +31,10 @@ def _compiled(function: F, **options: Any) -> F:
 
 
 def kernel(function: F) -> F:
-    """Compile a loop on first use and keep it on disk. It runs without the GIL."""
+    """Compile a loop on first use and keep it on disk. It runs without the GIL.
+
+    Kernels take their outputs and scratch space as arguments. One that calls NumPy's functions is slow to load.
+    """
     return _compiled(function)
 
 

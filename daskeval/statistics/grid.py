@@ -30,7 +30,9 @@ class Grid:
     def count(self, entries: Entries) -> int:
         """Count entries up to about the first whose page is new, and say how many."""
         cells = self._distinct, self._witness, self.counts, self.weights
-        return _count(*entries, self.shift, self.page_bits, *self.pages.table, self._offsets, *cells)
+        return _count(
+            *entries, self.shift, self.page_bits, *self.pages.table, self._offsets, *cells, np.empty(_BLOCK, np.int64)
+        )
 
     def absorb(self, state: State, bins: np.ndarray, tags: np.ndarray) -> None:
         _note_values(bins, state["low"], state["high"], self._distinct, self._witness)
@@ -67,8 +69,9 @@ def _count(
     witness: np.ndarray,
     counts: np.ndarray,
     weights: np.ndarray | None,
+    keys: np.ndarray,
 ) -> int:
-    keys, page_bits = np.empty(_BLOCK, np.int64), page_bits & 63
+    page_bits &= 63
     for start in range(0, len(score), _BLOCK):
         scores, tags = score[start : start + _BLOCK], tag[start : start + _BLOCK]
         for i in range(len(scores)):

@@ -116,6 +116,7 @@ class Binning:
 
 def _halvings(pages: np.ndarray, most: int) -> int:
     """How often neighbouring pages must be joined to leave no more than `most`."""
-    pages = np.sort(pages)
+    pages = np.sort(pages[np.diff(pages, prepend=-1) != 0])  # those of a state come in runs
     parting_bits = pages[1:] ^ pages[:-1]  # neighbours are apart until their highest differing bit is shifted out
+    parting_bits = parting_bits[parting_bits != 0]
     return int(np.sort(parting_bits)[-most]).bit_length() if len(parting_bits) >= most else 0

@@ -1,7 +1,7 @@
 """A score's key: an integer in the scores' order, whose leading bits name its bin.
 
-It follows the score's floating-point bits, and from 0.5 to 1 those of 1 - score, so that it is as fine near 1 as near 0.
-Saturated probabilities crowd at both ends.
+It follows the score's floating-point bits, and from 0.5 to 1 those of 1 - score. So it is as fine near 1 as near 0,
+for saturated probabilities crowd at both ends.
 """
 
 import numpy as np
@@ -11,6 +11,7 @@ from daskeval.compiled import bits_of, float_of, greater, inline, kernel, lesser
 ONE_BIN = 63  # the shift that leaves nothing of a key
 _LEAST_GAP = 2.0**-54  # stands for the gap between 1 and itself
 _HALF, _ONE, _GAP = np.array([0.5, 1.0, _LEAST_GAP]).view(np.int64).tolist()
+_LARGEST = float(np.finfo(np.float64).max)
 _ZERO_KEY = 2**61  # keys drop two bits, to make room for both signs and the finer stretch
 _HALF_KEY = _ZERO_KEY + _HALF // 4
 _ONE_KEY = _HALF_KEY + (_HALF - _GAP) // 4
@@ -56,9 +57,8 @@ def _find_keys(score: np.ndarray, shift: int, keys: np.ndarray) -> None:
 @kernel
 def widen_to_bins(low: np.ndarray, high: np.ndarray, shift: int) -> None:
     """Stretch each range that is more than a point to the edges of its bin."""
-    largest = np.finfo(np.float64).max
     for i in range(len(low)):
         if low[i] < high[i]:
             first = shifted_key(low[i], shift) << shift
             following = first + (1 << shift) if shift < ONE_BIN - 1 else 2**63 - 1
-            low[i], high[i] = greater(_lowest_score(first), -largest), _just_below(_lowest_score(following))
+            low[i], high[i] = greater(_lowest_score(first), -_LARGEST), _just_below(_lowest_score(following))

@@ -107,11 +107,11 @@ def highest_class(class_scores: np.ndarray, order: np.ndarray | None = None) -> 
 
 @kernel
 def _find_highest(class_scores: np.ndarray, order: np.ndarray, top: np.ndarray, highest: np.ndarray) -> None:
-    for j in order[1:]:
-        scores = class_scores[j]
+    for place in range(1, len(order)):
+        scores, j = class_scores[order[place]], np.int32(order[place])
         for i in range(len(top)):
-            highest[i] ^= (highest[i] ^ np.int32(j)) * (scores[i] > top[i])  # a choice, in a form that vectorises
-            top[i] = max(top[i], scores[i])
+            score, best, leader = scores[i], top[i], highest[i]
+            top[i], highest[i] = max(best, score), leader + (j - leader) * np.int32(score > best)
 
 
 def of_class(class_scores: np.ndarray, classes: np.ndarray) -> np.ndarray:

@@ -10,15 +10,15 @@ INTRODUCTION = """\
 <!-- Written by `python -m tests.docs.reference`. -->
 # Metrics
 
-Bold names are reported by default, as far as the columns allow. `--metric NAME` reports only the named ones, and gathers
-only what they need. `@x` is a parameter, as in `recall_at_fpr@0.01`. In formulas y is the label and p the prediction or
+Bold names are reported by default, as far as the columns allow. `--metric NAME` reports only the named ones, and
+gathers only what they need. `@x` is a parameter, as in `recall_at_fpr@0.01`. In formulas y is the label and p the prediction or
 probability, and sums and means are weighted.
 
 The definitions are scikit-learn's, in float64, except where its answer would mislead:
 
 - An undefined value is `null`, with a note that says why, rather than 0 or a huge number.
-- Averages cover the classes that are true or predicted in the slice. There an undefined precision or recall counts as 0,
-  and an undefined AUC is left out, with a note.
+- Averages cover the classes that are true or predicted in the slice. There an undefined precision or recall counts as
+  0, and an undefined AUC is left out, with a note.
 - `log_loss` clips at float64's epsilon, whatever the column's type.
 
 With a positive class, precision, recall, ROC AUC and their like are that class's. Without one they have a row for each

@@ -39,6 +39,16 @@ def _translate(indices: np.ndarray, lowest: int, table: np.ndarray, out: np.ndar
     return count
 
 
+@kernel
+def _translate_flags(flags: np.ndarray, zero: np.int32, one: np.int32, out: np.ndarray) -> bool:
+    """A binary label needs no table, and so runs on vectors. False if it holds anything but 0 and 1."""
+    others = False
+    for row in range(len(flags)):
+        others |= (flags[row] >> 1) != 0
+        out[row] = one if flags[row] else zero
+    return not others
+
+
 def _through_table(
     indices: np.ndarray, lowest: int, table: np.ndarray, codes_of: Callable[[np.ndarray], Any]
 ) -> np.ndarray | None:
@@ -132,6 +142,11 @@ class CategoryReader:
             indices = filled(indices.astype(np.promote_types(indices.dtype, np.int32), copy=False), array, lowest)
         else:
             return None
+        zero, one = table[-lowest], table[1 - lowest]
+        if len(self.values) == 2 and indices.dtype.kind == "i" and min(zero, one) >= 0:
+            flagged = np.empty(len(indices), np.int32)
+            if _translate_flags(read_only(indices), zero, one, flagged):
+                return flagged
         codes = _through_table(indices, lowest, table, lambda rows: self._learn(spell_rows(array, rows)))
         if codes is None:
             known.small = None
