@@ -25,6 +25,17 @@ if TYPE_CHECKING:
     from daskeval.crossval.search import Findings
 
 _PREDICTED_AT_ONCE = 10_000_000  # past this many rows, predictions wait until they are asked for
+_SKLEARN_KEYWORDS = {
+    "cv": "folds= for a count, or split= for a splitter",
+    "scoring": "metric=, with a name that `daskeval metrics` lists",
+    "param_grid": "param=",
+    "param_distributions": "param=",
+    "n_iter": "candidates=",
+    "n_jobs": "workers=",
+    "random_state": "seed=",
+    "sample_weight": "weight=",
+    "return_estimator": "keep_estimators=",
+}
 
 
 def cross_validate(estimator: Any, source: Any, y: Any = None, **options: Any) -> "Search":
@@ -37,6 +48,8 @@ def cross_validate(estimator: Any, source: Any, y: Any = None, **options: Any) -
         search = daskeval.cross_validate(Ridge(), "train/", label="y", param={"alpha": [0.1, 1]}, folds=5)
         search.best_params, search.best_estimator, search.predictions
     """
+    for name in sorted(options.keys() & _SKLEARN_KEYWORDS):
+        raise InputError(f"There is no option {name!r}. Use {_SKLEARN_KEYWORDS[name]}.")
     if y is not None:
         from daskeval.crossval.dataset import Arrays
 

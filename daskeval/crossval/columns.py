@@ -27,6 +27,7 @@ class Columns:
     fold: Column | None
     drops_missing: bool
     text_groups: bool  # groups sort as text, even if they look like numbers
+    text_labels: bool  # and classes stay text
     features: tuple[Column, ...] = ()
     feature_names: tuple[str, ...] = ()  # a vector has one for each position
     as_frame: bool = False
@@ -68,6 +69,11 @@ def plan_columns(source: Source, spec: CrossvalSpec, *, classify: bool, by_name:
     def is_numeric(name: str) -> bool:
         return name in vectors or _is_numeric(sample.columns[Column(name, Kind.RAW)].type)
 
+    def is_text(name: str) -> bool:
+        kind = sample.columns[Column(name, Kind.RAW)].type
+        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+        return not _is_numeric(kind) and name not in source.folder_keys  # a folder's name has no type
+
     if classify:
         _check_is_classes(spec.label[0], sample)
     text = tuple(name for name in names if not is_numeric(name))
@@ -80,7 +86,8 @@ def plan_columns(source: Source, spec: CrossvalSpec, *, classify: bool, by_name:
         time=_column(spec.time, Kind.NUMBER if spec.time is not None and is_numeric(spec.time) else Kind.TIME),
         fold=_column(spec.fold_column, Kind.CATEGORY),
         drops_missing=spec.missing == "drop",
-        text_groups=spec.group is not None and not is_numeric(spec.group),
+        text_groups=spec.group is not None and is_text(spec.group),
+        text_labels=is_text(spec.label[0]),
         features=tuple(c if as_frame or c.name in vectors else Column(c.name, Kind.NUMBER) for c in raw),
         feature_names=tuple(name for column in raw for name in _positions(column, sample)),
         as_frame=as_frame,

@@ -31,6 +31,8 @@ class Arrays(NamedTuple):
                 raise InputError(f"With X and y there is no {flag(name)}. Pass one table instead, and name its label.")
         if not hasattr(features, "shape") and not isinstance(features, list | tuple):
             raise InputError(f"With y, X must be an array or a table, not {features!r:.60}. Name a column with label=.")
+        if isinstance(label, str):
+            raise InputError(f"y holds the labels themselves. To name their column, write label={label!r:.60}.")
         outputs = np.asarray(label)
         if outputs.ndim == 2:
             table = {"y" if outputs.shape[1] == 1 else f"y{i}": line for i, line in enumerate(outputs.T)}

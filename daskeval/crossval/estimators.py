@@ -193,6 +193,12 @@ def takes_weights(step: Any) -> bool:
     return has_fit_parameter(step, "sample_weight")
 
 
+def refuses_weights(step: Any) -> bool:
+    """One whose fit takes any keywords may pass them on."""
+    kinds = {parameter.kind for parameter in inspect.signature(step.fit).parameters.values()}
+    return not takes_weights(step) and inspect.Parameter.VAR_KEYWORD not in kinds
+
+
 def may_write_to_input(step: Any) -> bool:
     """False only for scikit-learn's own estimators that wrap no other code and were not told to work in place."""
     return not type(step).__module__.startswith("sklearn.") or any(

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from daskeval.crossval.orders import Part, Recipe
 from daskeval.crossval.outcomes import Fit, Scores, count_nonzero, noting_warnings
 from daskeval.crossval.parcel import Parcel
 from daskeval.crossval.rows import Rows
-from daskeval.crossval.scoring import Scoring, answers
+from daskeval.crossval.scoring import Scoring, answers, finer_margins
 from daskeval.crossval.sizes import shortened, size_of
 from daskeval.crossval.splits import Split
 from daskeval.crossval.stages import Stage, Step
@@ -107,21 +107,25 @@ class Fitter:
     def _score(self, fit: Fit, terms: Terms, predictor: "_Predictor", stage: Stage, part: Part, split: Split) -> None:
         rows, scorer = self._rows, terms.scoring.scorer(predictor.kind)
 
-        def scored(index: np.ndarray, found: dict[str, np.ndarray]) -> Scores:
-            weight = None if rows.weight is None else rows.weight[index]
-            return scorer(rows.label[index], found["prediction"], found.get("score"), weight)
+        def scored(features: Any, index: np.ndarray, found: dict[str, np.ndarray]) -> Scores:
+            label, weight = rows.label[index], None if rows.weight is None else rows.weight[index]
+            scores = scorer(label, found["prediction"], found.get("score"), weight)
+            if (by_margin := terms.scoring.by_margin) and predictor.kind == "probabilities":
+                margins = finer_margins(predictor.model, partial(predictor.ask, features), rows, found["score"])
+                scores |= {} if margins is None else by_margin(label, found["prediction"], margins, weight)
+            return scores
 
         if stage.test is not None:
             began = time.perf_counter()
             found = predictor.answers(
                 stage.test, len(split.test), rows, with_scores=terms.keep_scores or scorer.needs_scores
             )
-            fit.test = {} if part.kind == "loo" else scored(split.test, found)
+            fit.test = {} if part.kind == "loo" else scored(stage.test, split.test, found)
             fit.arrays = found if part.kind in ("fold", "loo") else {}
             fit.score_time = stage.score_time + time.perf_counter() - began
         if stage.train is not None:
             found = predictor.answers(stage.train, len(split.train), rows, with_scores=scorer.needs_scores)
-            fit.train = scored(split.train, found)
+            fit.train = scored(stage.train, split.train, found)
 
 
 @dataclass(frozen=True)
@@ -131,11 +135,11 @@ class _Predictor:
     keywords: dict[str, Any]
     kind: ScoreKind
 
-    def answers(self, features: Any, count: int, rows: Rows, with_scores: bool) -> dict[str, np.ndarray]:
-        def ask(method: str) -> Any:
-            return getattr(self.model, method)(self.step.input(features), **self.keywords)
+    def ask(self, features: Any, method: str) -> Any:
+        return getattr(self.model, method)(self.step.input(features), **self.keywords)
 
-        found = answers(self.model, ask, rows, self.kind if with_scores else None)
+    def answers(self, features: Any, count: int, rows: Rows, with_scores: bool) -> dict[str, np.ndarray]:
+        found = answers(self.model, partial(self.ask, features), rows, self.kind if with_scores else None)
         if wrong := [len(values) for values in found.values() if len(values) != count]:
             raise ValueError(f"It gave {wrong[0]:,} predictions for {count:,} rows")
         return found

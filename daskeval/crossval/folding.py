@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import LeaveOneOut, check_cv
+from sklearn.model_selection import LeaveOneOut, PredefinedSplit, check_cv
 
 from daskeval.crossval.parcel import Parcel
 from daskeval.errors import InputError
@@ -40,6 +40,7 @@ class Folding:
     validation_size: float = 0.3
     test_size: float | None = None
     splitter: Parcel[Any] | None = None
+    lists_rows: bool = False  # the splitter's folds are fixed row numbers
 
     @classmethod
     def of(cls, spec: CrossvalSpec, classify: bool) -> "Folding":
@@ -69,6 +70,7 @@ class Folding:
             validation_size=spec.validation_size or 0.3,
             test_size=spec.test_size,
             splitter=splitter,
+            lists_rows=kind == "splitter" and (type(spec.split) is PredefinedSplit or not hasattr(spec.split, "split")),
         )
 
     @property

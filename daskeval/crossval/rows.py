@@ -1,5 +1,6 @@
 """Reads training rows into memory, and refuses or drops those that lack a label, weight, group, time or fold."""
 
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
@@ -16,6 +17,7 @@ from daskeval.execution import check_cancelled
 from daskeval.sources import NO_ID, NO_TIME, Batch, Column, Kind, Pack
 
 MOST_CLASSES = 20_000
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 @dataclass
@@ -178,12 +180,17 @@ def _classes(
             f"The label {columns.label[0].name!r} has {found}, and a classifier takes 2 to {MOST_CLASSES:,}. "
             "Check --label and --where, or use a regressor for a quantity."
         )
-    values = np.array(classes)
-    if all(text.casefold() in ("true", "false") for text in spellings):
-        values = values == "1"
-    elif all(name.removeprefix("-").isdecimal() and len(name) < 19 and str(int(name)) == name for name in classes):
-        values = values.astype(np.int64)
-    return (np.cumsum(present, dtype=np.int32) - 1)[ranks], classes, values
+    return (np.cumsum(present, dtype=np.int32) - 1)[ranks], classes, _as_given(classes, spellings, columns.text_labels)
+
+
+def _as_given(classes: list[str], spellings: set[str], is_text: bool) -> np.ndarray:
+    """The classes as the user has them, for the model to predict and for a parameter such as class_weight to name."""
+    if not is_text and spellings <= {"true", "false"}:
+        return np.array(classes) == "1"
+    if not is_text and all(_WHOLE_NUMBER.fullmatch(name) for name in classes):
+        return np.array(classes).astype(np.int64)
+    spelling = {class_name(text): text for text in sorted(spellings, reverse=True)}
+    return np.array([spelling[name] for name in classes])
 
 
 def _matrix(batches: list[Batch], masks: list[np.ndarray], columns: Columns) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from daskeval import metrics as catalogue
 from daskeval.crossval.estimators import ScoreKind, library_name
 from daskeval.crossval.rows import Rows
 from daskeval.errors import InputError
@@ -31,6 +32,9 @@ class Scoring:
         self._scorers: dict[ScoreKind, Scorer] = {}
         self.fullest = self.scorer(None if classes is None else "probabilities")
         self.selecting = self.fullest.names[0]
+        ranking = [name for name in self.fullest.names if catalogue.request(name).metric.family.reads == "numbers"]
+        is_ranked = ranking and self.fullest.task == "binary"
+        self.by_margin = Scorer(ranking, scores="margins", **self._settings) if is_ranked else None
         self.direction = self.fullest.direction(self.selecting)
         if not self.direction:
             raise InputError(
@@ -62,6 +66,17 @@ def answers(model: Any, ask: Callable[[str], Any], rows: Rows, kind: ScoreKind) 
     else:
         prediction = _positions(ask("predict"), rows.class_values)
     return {"prediction": prediction, "score": _aligned(given, seen, len(rows.class_values), kind)}
+
+
+def finer_margins(model: Any, ask: Callable[[str], Any], rows: Rows, probabilities: np.ndarray) -> np.ndarray | None:
+    """scikit-learn ranks two classes by decision_function. None where the probabilities are known to rank alike."""
+    if rows.class_values is None or not hasattr(model, "decision_function"):
+        return None
+    if library_name(model) in _LIKELIEST and 0 < probabilities.min() <= probabilities.max() < 1:
+        return None
+    seen = _positions(getattr(model, "classes_", rows.class_values), rows.class_values)
+    margins = np.asarray(ask("decision_function"), float)
+    return _aligned(margins, seen, 2, "margins") if np.isfinite(margins).all() else None
 
 
 def _has_clear_winners(probabilities: np.ndarray) -> bool:

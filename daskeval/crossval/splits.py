@@ -133,6 +133,8 @@ def _folds(rows: Rows, index: np.ndarray, folding: Folding) -> Iterable[Split]:
             return (Split(index[train], index[test]) for train, test in pairs)
         case "each group":
             return _by(model_selection.LeaveOneGroupOut(), rows, index)
+        case "splitter" if folding.splitter and folding.lists_rows:
+            return _listed(folding.splitter.open(), rows, index)
         case "splitter" if folding.splitter:
             features = None if rows.features is None else _safe_indexing(rows.features, index)
             return _by(copy.deepcopy(folding.splitter.open()), rows, index, features)
@@ -170,6 +172,14 @@ def _by(splitter: Any, rows: Rows, index: np.ndarray, features: Any = None) -> I
     group = None if rows.group is None else rows.group[index]
     for train, test in splitter.split(features, rows.target(index), group):
         yield Split(index[train], index[test])
+
+
+def _listed(splitter: Any, rows: Rows, index: np.ndarray) -> Iterator[Split]:
+    """Its numbers are places among all rows read, of which some may since have been dropped, set aside or sorted."""
+    place = np.full(rows.pack_starts[-1], -1, index.dtype)
+    place[rows.number[index]] = index
+    for pair in splitter.split():
+        yield Split(*(own[own >= 0] for own in (place[side] for side in pair)))
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:

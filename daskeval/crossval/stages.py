@@ -9,10 +9,17 @@ import numpy as np
 from sklearn.base import TransformerMixin, clone
 from sklearn.utils import _safe_indexing
 
-from daskeval.crossval.estimators import library_name, may_write_to_input, takes_weights, thread_settings
+from daskeval.crossval.estimators import (
+    library_name,
+    may_write_to_input,
+    refuses_weights,
+    takes_weights,
+    thread_settings,
+)
 from daskeval.crossval.outcomes import noting_warnings
 from daskeval.crossval.rows import Rows
 from daskeval.crossval.splits import Split
+from daskeval.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -71,6 +78,8 @@ class Stage:
         )
 
     def fit(self, predictor: Any, threads: int) -> "Step":
+        if self.weight is not None and refuses_weights(predictor):
+            raise InputError(f"{type(predictor).__name__} takes no weights. Leave --weight out, or use another model.")
         step = Step(predictor, threads)
         self._learn(step, "fit", weighted=True)
         return step

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.preprocessing import FunctionTransformer
@@ -39,7 +40,9 @@ def test_every_form_of_one_table_gives_one_result(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "labels", [[3, 10], [False, True], ["NA", "EU"], ["007", "7"]], ids=["numbers", "booleans", "text", "codes"]
+    "labels",
+    [[3, 10], [False, True], ["NA", "EU"], ["007", "7"], ["2", "10"], ["true", "maybe"], ["true", "false"]],
+    ids=str,
 )
 def test_the_model_predicts_labels_as_they_were_given(labels):
     label = np.array(labels)[Y]
@@ -150,3 +153,46 @@ def test_what_an_estimator_prints_stays_off_a_commands_stdout(capfd):
     os.write(1, b"result")
     printed = capfd.readouterr()
     assert printed.out == "result" and "from Python" in printed.err and "from C" in printed.err
+
+
+@pytest.mark.parametrize("labels, kind", [(["2", "10"], "i"), (["FALSE", "TRUE"], "b")])
+def test_labels_in_text_files_and_folder_names_are_typed_by_their_values(tmp_path, labels, kind):
+    frame = pd.DataFrame(columns(X, np.array(labels)[Y]))
+    frame.assign(y=frame.y.str.lower()).to_parquet(tmp_path / "folders", partition_cols=["y"])
+    frame.loc[0, "y"] = "NA"
+    frame.to_csv(tmp_path / "rows.csv", index=False)
+    for name in ("folders", "rows.csv"):
+        search = cross_validate(GaussianNB(), tmp_path / name, label="y", missing="drop")
+        assert search.best_estimator.classes_.dtype.kind == kind
+
+
+def test_categories_of_numbers_are_numbers():
+    group = np.arange(60) % 13
+    frame = pd.DataFrame(columns(X, pd.Categorical(Y), group=pd.Categorical(group)))
+    search = cross_validate(GaussianNB(), frame, label="y", group="group")
+    expected = cross_val_predict(
+        GaussianNB(), X, Y, groups=group, cv=GroupKFold(shuffle=True, random_state=0), method="predict_proba"
+    )
+    assert search.predictions["score"].to_numpy() == pytest.approx(expected[:, 1])
+    assert search.best_estimator.classes_.tolist() == [0, 1]
+
+
+def test_scores_line_up_with_text_labels_that_sort_otherwise_as_numbers():
+    label, model = np.array(["2", "10"])[Y], LogisticRegression()
+    search = cross_validate(model, X, label, positive="10", no_shuffle=True)
+    expected = cross_val_predict(model, X, label, method="predict_proba")[:, 0]
+    assert search.predictions["score"].to_numpy() == pytest.approx(expected)
+    assert search.predictions["y"].to_pylist() == label.tolist()
+
+
+@pytest.mark.parametrize(
+    "y, options, remedy",
+    [
+        (Y, {"cv": 3}, "Use folds="),
+        (Y, {"scoring": "r2"}, "Use metric="),
+        ("y", {}, "write label='y'"),
+    ],
+)
+def test_a_habit_from_scikit_learn_gets_its_remedy(y, options, remedy):
+    with pytest.raises(InputError, match=remedy):
+        cross_validate(KNeighborsRegressor(), X, y, **options)

@@ -8,11 +8,11 @@ import pytest
 from scipy import sparse, stats
 from sklearn import metrics
 from sklearn import model_selection as ms
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import HuberRegressor, LogisticRegression, Ridge, RidgeClassifier
+from sklearn.linear_model import HuberRegressor, LogisticRegression, Ridge, RidgeClassifier, SGDClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -92,7 +92,7 @@ def test_weights_reach_every_step_and_the_score():
     weighted = cross_validate(steps, X, y, weight=weight, fold_column=fold)
     repeated = cross_validate(steps, X.repeat(weight, axis=0), y.repeat(weight), fold_column=fold.repeat(weight))
     assert scores(weighted, "mae") == pytest.approx(scores(repeated, "mae"))
-    with pytest.raises(InputError, match="sample_weight"):
+    with pytest.raises(InputError, match="KNeighborsRegressor takes no weights"):
         cross_validate(KNeighborsRegressor(), X, y, weight=weight)
 
 
@@ -234,3 +234,17 @@ def test_warnings_come_once_and_counted(recwarn):
     assert warning["message"].startswith("ConvergenceWarning: lbfgs failed to converge")
     assert warning["count"] == 10 + (search.best_index < 2)
     assert not recwarn.list
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+@pytest.mark.parametrize("model", [SGDClassifier(loss="modified_huber", random_state=0), LogisticRegression(C=1e9)])
+def test_probabilities_that_reach_one_do_not_tie(model, positive):
+    X, y = classification()
+    X[:20] *= 500
+    train, test = np.arange(20, 120), np.arange(20)
+    search = cross_validate(model, X, y, split=[(train, test)], positive=positive)
+    fitted = clone(model).fit(X[train], y[train])
+    margin, probability = fitted.decision_function(X[test]), fitted.predict_proba(X[test])[:, 1]
+    assert search["roc_auc"] == pytest.approx(metrics.roc_auc_score(y[test], margin))
+    assert search["roc_auc"] != pytest.approx(metrics.roc_auc_score(y[test], probability))
+    assert search["brier"] == pytest.approx(metrics.brier_score_loss(y[test], probability))

@@ -172,3 +172,19 @@ def test_hash_folds_are_even_and_stay_put_when_a_file_is_added(tmp_path):
 def test_impossible_splits_are_refused(options, words):
     with pytest.raises(InputError, match=words):
         cross_validate(Ridge(), ID, Y, **options)
+
+
+@pytest.mark.parametrize("as_pairs", [False, True])
+@pytest.mark.parametrize("options", [{"time": TIME}, {"missing": "drop"}, {"test_size": 0.25, "no_shuffle": True}])
+def test_listed_folds_number_the_rows_as_they_were_given(options, as_pairs):
+    X, y = regression(ROWS)
+    seen = np.ones(ROWS, bool)
+    if "missing" in options:
+        y[:4], seen[:4] = np.nan, False
+    if "test_size" in options:
+        seen[45:] = False
+    split = ms.PredefinedSplit(Y)
+    found = cross_validate(Ridge(), X, y, split=list(split.split()) if as_pairs else split, **options).predictions
+    expected = ms.cross_val_predict(Ridge(), X[seen], y[seen], cv=ms.PredefinedSplit(Y[seen]))
+    assert found["fold"].to_pylist() == Y[seen].tolist()
+    assert found["prediction"].to_numpy() == pytest.approx(expected)
