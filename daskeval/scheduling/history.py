@@ -63,7 +63,7 @@ def _run(location: str, file: FileInfo) -> dict[str, Any]:
         last = next(reversed(Journal(location).entries()), None)
         data = read_bytes(join(location, RESULT))
         if data is None:
-            run["error"] = _why_absent(last)
+            run |= {"status": "unfinished" if last and last.may_be_running else "failed", "error": _why_absent(last)}
         else:
             created, figures = _figures(data, join(location, RESULT))
             run |= figures
@@ -75,7 +75,8 @@ def _run(location: str, file: FileInfo) -> dict[str, Any]:
 
 def _why_absent(last: Entry | None) -> str:
     if last is not None and last.status == "running":
-        return f"The run that began at {last.started} is still going, or was killed."
+        fate = "is still going, or was killed" if last.may_be_running else "never finished"
+        return f"The run that began at {last.started} {fate}."
     return (last and last.error) or f"{RESULT} is missing: it was deleted, or its run was stopped while publishing."
 
 

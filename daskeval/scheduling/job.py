@@ -35,12 +35,9 @@ class Job:
 
     @classmethod
     def read(cls, location: str) -> Self:
-        store, path = split(location)
-        folder = os.path.dirname(path) if store == "local" else location.rpartition("/")[0]
-        if os.path.isdir(location) or (data := read_bytes(location)) is None:
-            raise InputError(f"{location}: there is no such job file.")
+        data = job_bytes(location)
         try:
-            return cls._of(tomllib.loads(data.decode("utf-8-sig")), folder)
+            return cls._of(tomllib.loads(data.decode("utf-8-sig")), folder_of(location))
         except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
             raise InputError(f"{location} is not TOML in UTF-8: {error}.") from None
         except InputError as error:
@@ -69,14 +66,17 @@ class Job:
         spec = spec_class.of(values)
         for key, templates in {"paths": paths, "where": spec.where, **_locations(spec)}.items():
             _check_templates(key, [templates] if isinstance(templates, str) else templates)
-        return cls(folder, command, paths, spec, _days(document, "days", 1), _days(document, "lag_days", 0))
+        days = day_count("days", document.get("days", 1), 1)
+        return cls(folder, command, paths, spec, days, day_count("lag_days", document.get("lag_days", 1), 0))
 
     def paths_on(self, day: date) -> list[str]:
-        return [self._located(filled(path, day)) for path in self.paths]
+        return [located(self.folder, filled(path, day)) for path in self.paths]
 
     def spec_on(self, day: date, overrides: Mapping[str, Any]) -> TableSpec:
         """The options for a day. Those of the command line win, and a cluster named there replaces the job's."""
-        values: dict[str, Any] = {key: self._located(filled(path, day)) for key, path in _locations(self.spec).items()}
+        values: dict[str, Any] = {
+            key: located(self.folder, filled(path, day)) for key, path in _locations(self.spec).items()
+        }
         values["where"] = tuple(filled(condition, day) for condition in self.spec.where)
         options = self.spec.options()
         given = {key: options[key].checked(key, value) for key, value in overrides.items() if value is not None}
@@ -84,11 +84,24 @@ class Job:
             values |= dict.fromkeys(_PLACES_TO_RUN)
         return replace(self.spec, **values | given)
 
-    def _located(self, path: str) -> str:
-        if "://" in path or os.path.isabs(path := os.path.expanduser(path)):
-            return path
-        scheme, separator, folder = self.folder.rpartition("://")
-        return scheme + separator + os.path.normpath(os.path.join(folder, path))
+
+def job_bytes(location: str) -> bytes:
+    if os.path.isdir(location) or (data := read_bytes(location)) is None:
+        raise InputError(f"{location}: there is no such job file.")
+    return data
+
+
+def folder_of(location: str) -> str:
+    store, path = split(location)
+    return os.path.dirname(path) if store == "local" else location.rpartition("/")[0]
+
+
+def located(folder: str, path: str) -> str:
+    """Where a path leads that is written in a job file in this folder."""
+    if "://" in path or os.path.isabs(path := os.path.expanduser(path)):
+        return path
+    scheme, separator, folder = folder.rpartition("://")
+    return scheme + separator + os.path.normpath(os.path.join(folder, path))
 
 
 def _locations(spec: TableSpec) -> dict[str, str]:
@@ -115,8 +128,7 @@ def _check_templates(key: str, templates: Iterable[str]) -> None:
             raise InputError(f"{key} = {redacted(template)!r}: {error}") from None
 
 
-def _days(document: Mapping[str, Any], key: str, least: int) -> int:
-    value = document.get(key, 1)
+def day_count(key: str, value: Any, least: int) -> int:
     if type(value) is not int or not least <= value <= LONGEST_WINDOW:
         raise InputError(f"{key} takes a whole number from {least} to {LONGEST_WINDOW:,}, not {value!r}.")
     return value

@@ -16,6 +16,7 @@ from daskeval.options.table import TableSpec
 from daskeval.report.text import printable
 from daskeval.scheduling.dates import is_dated, last_day, window
 from daskeval.scheduling.job import Job
+from daskeval.scheduling.refusal import note_refusal
 from daskeval.sources import has_files
 
 if TYPE_CHECKING:
@@ -25,10 +26,14 @@ if TYPE_CHECKING:
 
 def run_job(location: str, on: str | None, days: int | None, overrides: Mapping[str, Any]) -> "Result | Search":
     """Run the job in a file, logging when it starts and how it ends."""
-    job = Job.read(location)
+    try:
+        job = Job.read(location)
+        if (days or job.days) > 1 and not any(map(is_dated, job.paths)):
+            raise InputError(f"{location}: a window of several days needs {{date}} in paths, and there is none.")
+    except InputError as error:
+        note_refusal(location, on, error)
+        raise
     covered = window(last_day(on, job.lag_days), days or job.days)
-    if len(covered) > 1 and not any(map(is_dated, job.paths)):
-        raise InputError(f"{location}: a window of {len(covered)} days needs {{date}} in paths, and there is none.")
     spec = job.spec_on(covered[-1], overrides)
     names = CROSSVAL_FILES if job.command == "cv" else EVALUATE_FILES
 

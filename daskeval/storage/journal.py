@@ -42,6 +42,11 @@ class Entry:
     def name(self) -> str:
         return f"run-{self.number:06}-{self.run}.json"
 
+    @property
+    def may_be_running(self) -> bool:
+        """A run that is killed cannot say so, and looks the same until no run could have lasted so long."""
+        return self.status == "running" and datetime.now(UTC) - datetime.fromisoformat(self.started) < _LONGEST_RUN
+
 
 @dataclass(frozen=True)
 class Journal:
@@ -78,8 +83,7 @@ class Journal:
         present = {info.base_name for info in list_folder(self._at())}
         in_use = {entry.run for entry in latest([entry for entry in entries if entry.status == "done"]).values()}
         for index, entry in enumerate(entries):
-            age = datetime.now(UTC) - datetime.fromisoformat(entry.started)
-            if entry.run in in_use or (entry.status == "running" and age < _LONGEST_RUN):
+            if entry.run in in_use or entry.may_be_running:
                 continue
             for name in entry.files:
                 if f"{entry.run}.{name}" in present:

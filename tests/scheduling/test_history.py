@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -7,6 +8,7 @@ import daskeval
 from daskeval import InputError
 from daskeval.api.outputs import EVALUATE_FILES, attempt
 from daskeval.scheduling.history import read_history
+from daskeval.storage.journal import Entry, Journal
 from tests.scheduling.nights import command, run, write_days, write_job
 
 
@@ -44,7 +46,25 @@ def test_a_rerun_that_has_not_finished_does_not_show_the_older_figures(runs):
     folder, _ = runs
     with attempt(str(folder / "Friday"), EVALUATE_FILES, "2027-01-01"):
         first = read_history(str(folder))["runs"][0]
-    assert (first["status"], first["metrics"]) == ("failed", []) and "still going, or was killed" in first["error"]
+    assert (first["status"], first["metrics"]) == ("unfinished", []) and "still going" in first["error"]
+
+
+def test_a_run_is_unfinished_until_it_cannot_still_be_going(tmp_path):
+    journal = Journal(str(tmp_path))
+    entry = journal.append(Entry.first(EVALUATE_FILES, "2027-01-01"))
+    table = command("history", tmp_path, "--page", tmp_path / "history.html").stdout
+    page = (tmp_path / "history.html").read_text(encoding="utf-8")
+    assert "unfinished" in table and "failed" not in table and "The run of 2027-01-01 has not finished" in page
+    journal.write(replace(entry, started="2020-01-01T00:00:00+00:00"))
+    (killed,) = read_history(str(tmp_path))["runs"]
+    assert killed["status"] == "failed" and "never finished" in killed["error"]
+
+
+def test_a_delta_is_signed_and_stands_beside_its_metric(runs):
+    folder, results = runs
+    _, heads, _, first, *_ = (line.split() for line in command("history", folder).stdout.splitlines())
+    assert heads == ["date", "outcome", "rows", "roc_auc", "delta.roc_auc", "log_loss", "delta.log_loss"]
+    assert first[-1] == f"{results[0]['metrics'][1]['delta']:+.4f}"
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from daskeval import InputError
+from daskeval.scheduling.history import read_history
 from daskeval.scheduling.job import Job
 from daskeval.scheduling.run import run_job
 from tests.scheduling.nights import command, run, value, write_day, write_days, write_job
@@ -97,6 +98,36 @@ def test_a_bad_job_is_refused_by_name(tmp_path, changes, words):
     job = write_job(tmp_path, **changes)
     with pytest.raises(InputError, match=f"^{re.escape(job)}.*{re.escape(words)}"):
         run(job, 1)
+
+
+@pytest.mark.parametrize("output", ["runs/latest", "runs/{date}"])
+@pytest.mark.parametrize(
+    "mistake", [{"wieght": "w"}, {"tail": "by = [oops"}, {"top": "[cv"}, {"paths": "preds", "top": "days = 2"}]
+)
+def test_a_refused_job_leaves_no_earlier_result_in_view(tmp_path, output, mistake):
+    write_day(tmp_path, 1)
+    run(write_job(tmp_path, output=output), 1)
+    with pytest.raises(InputError) as raised:
+        run(write_job(tmp_path, output=output, **mistake), 1)
+    (shown,) = read_history(str(tmp_path / "runs"))["runs"]
+    assert (shown["date"], shown["status"], shown["error"]) == ("2027-01-01", "failed", str(raised.value))
+    assert [path.name for path in tmp_path.glob("runs/*/*")] == ["_daskeval"]
+    assert len(list(tmp_path.glob("runs/*/_daskeval/*.result.json"))) == 1
+
+
+def test_a_refused_job_marks_the_day_that_it_lags_to(tmp_path):
+    before = datetime.now(UTC).date()
+    with pytest.raises(InputError, match="has no key 'lag_day'"):
+        run_job(write_job(tmp_path, "lag_day = 3", output="runs/{date}"), None, None, {})
+    (folder,) = (tmp_path / "runs").iterdir()
+    assert folder.name in {str(today - timedelta(3)) for today in (before, datetime.now(UTC).date())}
+
+
+@pytest.mark.parametrize("doubt", [{"top": "lag_days = two"}, {"tail": "output = 'other'"}])
+def test_a_refused_job_touches_no_folder_that_is_in_doubt(tmp_path, doubt):
+    with pytest.raises(InputError, match="is not TOML"):
+        run_job(write_job(tmp_path, output="runs/{date}", **doubt), None, None, {})
+    assert [path.name for path in tmp_path.iterdir()] == ["job.toml"]
 
 
 def test_a_bad_date_or_an_absent_job_is_refused(tmp_path):

@@ -70,6 +70,8 @@ def _result(document: Document, *, is_brief: bool) -> Content:
 def _latest(runs: list[Row], names: list[str]) -> Content:
     """How the last run went, and its change from the finished run before."""
     last, date = runs[-1], name_of(runs[-1]["date"])
+    if last["status"] == "unfinished":
+        return banner("doubt", f"The run of {date} has not finished", sentence(last["error"]))
     if last["status"] != "done":
         return banner("bad", f"The run of {date} failed", sentence(last.get("error") or "It gave no reason"))
     previous = next((run["metrics"] for run in reversed(runs[:-1]) if run["status"] == "done"), ())

@@ -1,28 +1,34 @@
 """A job's past runs, one to a line."""
 
 from collections.abc import Sequence
+from os.path import abspath, commonpath, relpath
 
-from daskeval.report.numerals import number, span
+from daskeval.report.numerals import difference, number, span
 from daskeval.report.outline import Document, Row, foremost
 from daskeval.report.tables.table import Cell, Column, Table, footnotes, judged
 from daskeval.report.text import name_of, some_of
 
+_NOT_DONE = {"failed": Cell("run failed", "bad"), "unfinished": Cell("unfinished", "doubt")}
+
 
 def metric_names(runs: Sequence[Row]) -> list[str]:
-    """Every metric that any run has, the most telling first."""
-    return foremost(entry["metric"] for run in reversed(runs) for entry in run.get("metrics") or ())
+    """Every metric that any run has, the most telling first, each followed by its delta."""
+    names = dict.fromkeys(entry["metric"] for run in reversed(runs) for entry in run.get("metrics") or ())
+    metrics = foremost(name.removeprefix("delta.") for name in names)
+    return [name for metric in metrics for name in (metric, f"delta.{metric}") if name in names]
 
 
 def history_table(history: Document, runs: Sequence[Row], most_metrics: int) -> Table:
     every_name = metric_names(runs)
     names = every_name[:most_metrics]
     rows = []
-    for run in runs:
+    for run, folder in zip(runs, _folders(runs), strict=True):
         entries = {entry["metric"]: entry for entry in run.get("metrics") or ()}
-        outcome = judged(run.get("verdict") or "done") if run["status"] == "done" else Cell("run failed", "bad")
+        outcome = _NOT_DONE.get(run["status"]) or judged(run.get("verdict") or "done")
         size = Cell("" if run.get("rows") is None else f"{run['rows']:,}")
-        rows.append([Cell(name_of(run["date"])), outcome, size, *(_entry_cell(entries.get(name)) for name in names)])
-    columns = [Column("date", is_text=True), Column("outcome", is_text=True), Column("rows")]
+        figures = (_entry_cell(entries.get(name)) for name in names)
+        rows.append([Cell(name_of(run["date"])), Cell(folder), outcome, size, *figures])
+    columns = [*(Column(name, is_text=True) for name in ("date", "folder", "outcome")), Column("rows")]
     columns += [Column(name_of(name), optional=place > 0) for place, name in enumerate(names)]
     notes = footnotes(((run["date"], run.get("error")) for run in reversed(history["runs"][-len(runs) :])), most=3)
     if len(names) < len(every_name):
@@ -32,7 +38,19 @@ def history_table(history: Document, runs: Sequence[Row], most_metrics: int) -> 
     return Table("Runs", columns, rows, notes, is_list=True).without_blank_columns()
 
 
+def _folders(runs: Sequence[Row]) -> list[str]:
+    """What tells the runs apart where their dates do not."""
+    if len({run["date"] for run in runs}) == len(runs):
+        return [""] * len(runs)
+    paths = [abspath(run["location"]) for run in runs]
+    shared = commonpath(paths)
+    return [name_of(relpath(path, shared), 40) for path in paths]
+
+
 def _entry_cell(entry: Row | None) -> Cell:
     if entry is None:
         return Cell("")
-    return Cell(number(entry["value"], entry["metric"]), detail=span(entry.get("interval"), entry["metric"]))
+    metric = entry["metric"].removeprefix("delta.")
+    is_delta = metric != entry["metric"]
+    value = (difference if is_delta else number)(entry["value"], metric)
+    return Cell(value, detail=span(entry.get("interval"), metric, signed=is_delta))

@@ -1,0 +1,40 @@
+"""Marking the output folder of a job file that was refused, so that an earlier result does not pass for this run's."""
+
+import re
+import tomllib
+from contextlib import suppress
+from typing import Any
+
+from daskeval.api.outputs import CROSSVAL_FILES, EVALUATE_FILES, attempt
+from daskeval.errors import DaskevalError, InputError
+from daskeval.scheduling.dates import filled, is_dated, last_day
+from daskeval.scheduling.job import day_count, folder_of, job_bytes, located
+
+_SETTING = re.compile(r"\s*(?:evaluate\.|cv\.)?((\w+)\s*=.*)")
+
+
+def note_refusal(location: str, on: str | None, error: InputError) -> None:
+    """Record a failed run where the job would have written, if its lines leave no doubt where that is."""
+    with suppress(DaskevalError):  # nothing here matters more than the refusal itself
+        settings = _settings(job_bytes(location).decode("utf-8-sig", "surrogateescape"))
+        output = settings.get("output")
+        is_job = "paths" in settings or "label" in settings
+        if not (is_job and output and isinstance(output, str) and output.isprintable()):
+            return
+        # A misspelt lag_days counts too: the default in its place would withdraw another day's result.
+        lag = next((value for key, value in settings.items() if key.startswith("lag")), 1)
+        day = last_day(on, day_count("lag_days", lag, 0) if is_dated(output) and on is None else 1)
+        folder = located(folder_of(location), filled(output, day))
+        with attempt(folder, CROSSVAL_FILES if "estimator" in settings else EVALUATE_FILES, day.isoformat()):
+            raise error
+
+
+def _settings(text: str) -> dict[str, Any]:
+    """Each line's key and value, read alone, since the whole may not parse. None if unreadable or given twice."""
+    settings: dict[str, Any] = {}
+    for line, key in (found.groups() for found in map(_SETTING.match, text.splitlines()) if found):
+        value = None
+        with suppress(tomllib.TOMLDecodeError):
+            value = tomllib.loads(line)[key]
+        settings[key] = value if settings.get(key, value) == value else None
+    return settings
