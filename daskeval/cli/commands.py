@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from daskeval.cli.shared import finish, format_option, spec_options
+from daskeval.cli.shared import finish, format_option, printing, spec_options
 from daskeval.options.crossval import CrossvalSpec
 from daskeval.options.evaluate import EvaluateSpec
 
@@ -23,7 +23,7 @@ def evaluate(paths: tuple[str, ...], output_format: str, **options: Any) -> None
 
     \b
       daskeval evaluate preds/ --label clicked --score p --by country
-      daskeval evaluate preds.csv --label price --prediction estimate --output out/
+      daskeval evaluate preds.csv --label price --prediction guess --output out/
     """
     spec = EvaluateSpec.of(options | {"progress": True, "figures": False})
     from daskeval.api.evaluate import run_evaluation
@@ -38,8 +38,11 @@ def evaluate(paths: tuple[str, ...], output_format: str, **options: Any) -> None
 def cv(paths: tuple[str, ...], output_format: str, **options: Any) -> None:
     """Cross-validate models and choose one.
 
+    PATH holds the features and the label, in any form that evaluate reads.
+
     \b
-      daskeval cv train/ --label y --estimator sklearn.linear_model.Ridge --param alpha=0.1,1,10
+      daskeval cv train/ --label y --estimator sklearn.linear_model.Ridge \\
+          --param alpha=0.1,1,10 --test-size 0.2 --output out/
     """
     spec = CrossvalSpec.of(options | {"progress": True})
     from daskeval.api.crossval import run_search
@@ -58,7 +61,8 @@ def metrics(output_format: str) -> None:
         {"name": title, "task": m.family.task, "direction": m.better, "default": m.default, "definition": m.definition}
         for title, m in CATALOGUE.items()
     ]
-    if output_format == "json":
-        click.echo(json.dumps(entries, indent=1))
-    else:
-        print_catalogue(entries)
+    with printing():
+        if output_format == "json":
+            click.echo(json.dumps(entries, indent=1))
+        else:
+            print_catalogue(entries)

@@ -2,7 +2,7 @@
 
 import click
 
-from daskeval.cli.shared import format_option
+from daskeval.cli.shared import format_option, printing
 
 
 @click.command()
@@ -11,7 +11,10 @@ from daskeval.cli.shared import format_option
 @click.option("--page", metavar="FILE", help="Also write a page of trend charts here, such as history.html.")
 @format_option
 def history(folder: str, metrics: tuple[str, ...], page: str | None, output_format: str) -> None:
-    """Show the metrics and verdicts of the runs stored under DIR, by date."""
+    """Show the metrics and verdicts of past runs, by date.
+
+    DIR is the folder that a job's output goes to, without its {date}.
+    """
     from daskeval.scheduling.history import read_history
     from daskeval.storage import write_bytes
 
@@ -22,11 +25,12 @@ def history(folder: str, metrics: tuple[str, ...], page: str | None, output_form
         from daskeval.report.page import history_page
 
         write_bytes(page, history_page(runs).encode())
-    if output_format == "json":
-        from daskeval.report.files import json_text
+    with printing():
+        if output_format == "json":
+            from daskeval.report.files import json_text
 
-        click.echo(json_text(runs))
-    else:
-        from daskeval.report.terminal import print_history
+            click.echo(json_text(runs))
+        else:
+            from daskeval.report.terminal import print_history
 
-        print_history(runs)
+            print_history(runs)

@@ -15,7 +15,18 @@ from daskeval.options.running import RunSpec
 @spec_options(RunSpec)
 @format_option
 def run(job: str, date: str | None, days: int | None, output_format: str, **overrides: Any) -> None:
-    """Run the evaluation or cross-validation in a job file. Options given here win over the file's."""
+    """Run the evaluation or cross-validation in a job file.
+
+    The file holds one [evaluate] or [cv] table of that command's options. Those given here win over the file's.
+
+    \b
+      [evaluate]
+      paths = ["preds/dt={date}"]
+      label = "clicked"
+      score = "p"
+      gate = ["roc_auc >= 0.75"]
+      output = "runs/{date}"
+    """
     from daskeval.scheduling.run import run_job
 
     finish(run_job(job, date, days, {**overrides, "progress": True}), output_format)

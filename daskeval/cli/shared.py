@@ -1,16 +1,24 @@
 """What the commands have in common: options made from a spec, and printing a result."""
 
+import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any, NoReturn, Protocol, TypeVar
 
 import click
 
+from daskeval.errors import RunError
 from daskeval.options.declare import Option, Spec, flag
 from daskeval.options.running import RunSpec
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_FIRST = (
+    *("label", "score", "prediction", "estimator", "param", "metric", "output", "by", "threshold", "positive"),
+    *("intervals", "unit", "baseline", "gate", "inconclusive", "min_rows", "folds", "test_size", "select"),
+)
 
 format_option = click.option(
     "--format",
@@ -43,9 +51,7 @@ def spec_options(spec: type[Spec]) -> Callable[[F], F]:
 
 def _place(name: str) -> int:
     """In the help, what every run needs comes first, and where it runs comes last."""
-    return (
-        0 if name in ("label", "prediction", "score", "estimator", "param") else 2 if name in RunSpec.options() else 1
-    )
+    return _FIRST.index(name) if name in _FIRST else len(_FIRST) + (name in RunSpec.options())
 
 
 def _option(name: str, declared: Option, default: Any) -> Callable[[F], F]:
@@ -64,13 +70,26 @@ def _option(name: str, declared: Option, default: Any) -> Callable[[F], F]:
     )
 
 
+@contextmanager
+def printing() -> Iterator[None]:
+    """A reader that has seen enough, as `head` does, changes no exit status. A full disk does."""
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more on its way out
+        if not isinstance(error, BrokenPipeError):
+            raise RunError(f"Cannot write to stdout: {error.strerror}.") from None
+
+
 def finish(result: Outcome, output_format: str) -> NoReturn:
-    if output_format == "json":
-        from daskeval.report.files import json_bytes
+    with printing():
+        if output_format == "json":
+            from daskeval.report.files import json_bytes
 
-        click.echo(json_bytes(result.to_dict()), nl=False)
-    else:
-        from daskeval.report.terminal import print_result
+            click.echo(json_bytes(result.to_dict()), nl=False)
+        else:
+            from daskeval.report.terminal import print_result
 
-        print_result(result.to_dict(), sys.stdout)
+            print_result(result.to_dict(), sys.stdout)
     sys.exit(result.exit_status)

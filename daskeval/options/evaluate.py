@@ -25,11 +25,15 @@ class EvaluateSpec(TableSpec):
     )
     n_features: int | None = option("The model's number of features. Adds adjusted_r2.", "P", kind=int, minimum=0)
     query: str | None = option("The user or query whose rows are ranked against each other.", "COL")
-    exact: bool = option("Make every error bound 0.", kind=bool)
+    exact: bool = option("Allow no error from binning scores. It may read the files again.", kind=bool)
     intervals: bool = option("Add 95% intervals. Implied by --baseline, --unit and --gate.", kind=bool)
     unit: str | None = option("The independent unit (user, session), whose rows may be correlated.", "COL")
     baseline: tuple[str, ...] = option("Another model's column(s), compared on the same rows.", "COL", repeated=True)
-    gate: tuple[str, ...] = option("A rule to pass: '[delta.]METRIC OP NUMBER [by SPEC]'.", "RULE", repeated=True)
+    gate: tuple[str, ...] = option(
+        "A rule to pass, in quotes: 'roc_auc >= 0.75', or with --baseline, 'delta.log_loss <= 0.01 by country'.",
+        "RULE",
+        repeated=True,
+    )
     inconclusive: str = option("Whether an inconclusive gate exits 4 or 0.", default="stop", choices=("stop", "pass"))
     min_rows: int = option("Smaller slices are reported but not gated.", "N", default=100, kind=int, minimum=0)
     figures: bool = option("Gather what only the figures need.", default=True, kind=bool, on_command_line=False)

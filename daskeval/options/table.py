@@ -11,8 +11,10 @@ class TableSpec(RunSpec):
     label: tuple[str, ...] = option("The truth. Repeat it for multi-output regression.", "COL", repeated=True)
     weight: str | None = option("Non-negative row weights.", "COL")
     positive: str | None = option("The positive class. Default: 1 or true.", "VALUE")
-    task: str | None = option("Default: what the columns show.", choices=("classification", "regression"))
-    metric: tuple[str, ...] = option("Report this metric; `daskeval metrics` lists them.", "NAME", repeated=True)
+    task: str | None = option("Needed only where the columns leave it open.", choices=("classification", "regression"))
+    metric: tuple[str, ...] = option(
+        "Report this metric. Repeat it for more; `daskeval metrics` lists them.", "NAME", repeated=True
+    )
     where: tuple[str, ...] = option("Keep the rows that match (= != < <= > >=).", "'COL OP VALUE'", repeated=True)
     missing: str = option("What to do with a row that lacks a value.", default="error", choices=("error", "drop"))
     encoding: str = option("The encoding of text files.", "NAME", default="utf-8")

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -22,6 +23,17 @@ def test_outputs_are_written_whatever_the_verdict(tmp_path, command, gate, statu
         (tmp_path / "out/result.json").read_text()
     )
     assert {"metrics.csv", "thresholds.csv", "report.html"} < {file.name for file in (tmp_path / "out").iterdir()}
+
+
+@pytest.mark.parametrize("output_format", ["table", "json"])
+def test_a_closed_pipe_keeps_the_verdict_and_a_full_disk_is_named(command, output_format):
+    line = [sys.executable, "-m", "daskeval", *command, "--gate", "roc_auc >= 0.99", "--format", output_format]
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe, open("/dev/full", "wb") as disk:
+        unread, full = (subprocess.run(line, stdout=out, stderr=subprocess.PIPE, check=False) for out in (pipe, disk))
+    assert unread.returncode == 3 and b"Error" not in unread.stderr
+    assert full.returncode == 1 and full.stderr.endswith(b"Cannot write to stdout: No space left on device.\n")
 
 
 def test_bad_input_is_a_short_message_and_no_output(tmp_path, command):
