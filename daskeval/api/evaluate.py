@@ -27,6 +27,11 @@ def evaluate(source: Any, **options: Any) -> "Result":
         result = daskeval.evaluate("preds/", label="clicked", score="p", by=["country"])
         result["roc_auc"], result.get("recall", slice={"country": "DE"})
     """
+    if type(options.get("label")).__name__ in ("Series", "ndarray"):  # as scikit-learn's functions would take it
+        raise InputError(
+            "label takes a column's name, or a list of names."
+            " For arrays, write evaluate({'y': y, 'p': p}, label='y', score='p')."
+        )
     return run_evaluation(source, EvaluateSpec.of(options))
 
 
@@ -39,13 +44,16 @@ def run_evaluation(source: Any, spec: EvaluateSpec) -> "Result":
 
 
 class Result:
-    """The outcome of an evaluation. `Result(json.load(file))` opens a saved one."""
+    """The outcome of an evaluation.
+
+    `Result(json.load(file))` opens a saved one. It also shows, plots and saves the `result.json` of a search.
+    """
 
     def __init__(self, document: dict[str, Any]) -> None:
-        if document.get("schema") != 1:
-            raise InputError(
-                f"This result has schema {document.get('schema')!r}, and this daskeval reads 1. Upgrade it."
-            )
+        if not isinstance(document, dict) or "schema" not in document:
+            raise InputError("Result takes what a result.json holds, as in Result(json.load(file)).")
+        if document["schema"] != 1:
+            raise InputError(f"This result has schema {document['schema']!r}, and this daskeval reads 1. Upgrade it.")
         self._document = document
 
     def __getitem__(self, metric: str) -> float | None:
@@ -62,6 +70,8 @@ class Result:
         self, metric: str, slice: Mapping[str, Any] | None = None, cls: Any = None, output: str | None = None
     ) -> dict[str, Any]:
         """The same with its interval, error bound, threshold, baseline and note."""
+        if not isinstance(slice, Mapping | None):
+            raise InputError(f"slice takes a dict of column and value, such as {{'country': 'DE'}}, not {slice!r:.60}.")
         measured = self._document["directions"]
         name = request(metric).name if metric not in measured and "@" in metric else metric
         if name not in measured:
@@ -78,7 +88,7 @@ class Result:
     @property
     def verdict(self) -> str | None:
         """The worst of the gates' verdicts: "pass", "inconclusive" or "fail". None without gates."""
-        verdict: str | None = self._document["verdict"]
+        verdict: str | None = self._document.get("verdict")
         return verdict
 
     @property
@@ -98,7 +108,7 @@ class Result:
         fields = {"metric": text, "slice": pa.map_(text, text), "class": text, "output": text, "rows": pa.int64()}
         fields |= {"value": number, "error_bound": number, "interval": interval, "threshold": number, "note": text}
         fields |= {"baseline": number, "delta": number, "delta_error_bound": number, "delta_interval": interval}
-        return pa.Table.from_pylist(self._document["metrics"], pa.schema(fields))
+        return pa.Table.from_pylist(self._metrics, pa.schema(fields))
 
     def plot(self, kind: str, ax: "Axes | None" = None) -> "Axes":
         """Draw one of the report's figures, such as "roc", "pr", "confusion", "calibration" or "residuals"."""
@@ -125,9 +135,16 @@ class Result:
 
         return notebook_html(self._document)
 
+    @property
+    def _metrics(self) -> list[dict[str, Any]]:
+        if self._document.get("command") == "cv":
+            raise InputError("This is the result of a search. Its scores are in to_dict()['candidates'].")
+        rows: list[dict[str, Any]] = self._document["metrics"]
+        return rows
+
     @cached_property
     def _rows(self) -> dict[tuple[Any, ...], dict[str, Any]]:
-        rows = self._document["metrics"]
+        rows = self._metrics
         return {(row["metric"], frozenset(row["slice"].items()), row["class"], row["output"]): row for row in rows}
 
 

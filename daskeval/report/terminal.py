@@ -72,7 +72,10 @@ def _write_evaluation(screen: Screen, document: Document) -> None:
     screen.table(metrics.comparison_table(outline))
     if matrix := outline.confusions:
         is_small = len(matrix.classes) <= _LARGEST_MATRIX
-        screen.table(metrics.confusion_table(matrix) if is_small else metrics.mistakes_table(matrix, _EXCERPT))
+        table = metrics.confusion_table(matrix) if is_small else metrics.mistakes_table(matrix, _EXCERPT)
+        if document.get("threshold") is not None:  # or it passes for that of a metric which chose its own
+            table = table._replace(title=f"{table.title} at threshold {document['threshold']:g}")
+        screen.table(table)
     for breakdown in filter(None, (outline.parts("class"), outline.parts("output"), *outline.slicings)):
         groups = breakdown.shown(_list_length(len(breakdown.groups)))
         screen.table(metrics.breakdown_table(document, breakdown, groups, _MOST_METRICS))

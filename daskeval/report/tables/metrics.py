@@ -87,6 +87,9 @@ def breakdown_table(
     selection = breakdown.selection(len(groups)) + f" {THE_REST}" * (len(groups) < len(breakdown.groups))
     notes = [selection] if selection else []
     notes += _further_metrics(breakdown.keys[most_metrics:]) + _binning(shown)
+    asked = document.get("options", {}).get("metric")  # by default it is only break_even, far to the right
+    if asked and (choosers := dict.fromkeys(row["metric"] for row in shown if row["threshold"] is not None)):
+        notes.append(f"{some_of(choosers)}: each line is at a threshold of its own, which is in metrics.csv.")
     notes += footnotes(((row["metric"], row["note"]) for row in shown), most=3)
     return Table(f"By {breakdown.name}", columns, rows, notes, is_list=True).without_blank_columns()
 
