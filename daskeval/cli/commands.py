@@ -1,6 +1,8 @@
 """`daskeval evaluate`, `cv` and `metrics`."""
 
 import json
+import os
+import sys
 from typing import Any
 
 import click
@@ -25,6 +27,8 @@ def evaluate(paths: tuple[str, ...], output_format: str, **options: Any) -> None
       daskeval evaluate preds/ --label clicked --score p --by country
       daskeval evaluate preds.csv --label price --prediction guess --output out/
     """
+    if "numpy" not in sys.modules:  # importing it starts a pool of BLAS threads, which evaluate never uses
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     spec = EvaluateSpec.of(options | {"progress": True, "figures": False})
     from daskeval.api.evaluate import run_evaluation
 
