@@ -11,7 +11,7 @@ demo: $(VENV)/installed
 		--by country --unit user_id --gate 'roc_auc >= 0.75' --output demo/out
 
 test: $(VENV)/installed-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/installed-test
 	$(BIN)/ruff check .

@@ -24,7 +24,8 @@ class _QuickCache(FunctionCache):
 
 
 def _compiled(function: F, **options: Any) -> F:
-    dispatcher = numba.njit(**options | {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True})(function)
+    options.update(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    dispatcher = numba.njit(**options)(function)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         dispatcher._cache = _QuickCache(function)
     return cast(F, dispatcher)

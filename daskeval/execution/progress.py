@@ -94,6 +94,7 @@ class Progress:
             progress.BarColumn(bar_width=20),
             progress.TextColumn("{task.fields[status]}"),
             progress.TimeRemainingColumn(compact=True),
+            progress.TextColumn("left"),
             console=Console(stderr=True),
             auto_refresh=False,
             transient=True,

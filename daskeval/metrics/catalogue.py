@@ -90,6 +90,19 @@ class Metric:
 
 
 CATALOGUE: dict[str, Metric] = {}
+_KNOWN_ELSEWHERE = {
+    "auc": "roc_auc",
+    "pr_auc": "average_precision",
+    "map": "mean_ap",
+    "sensitivity": "recall",
+    "matthews_corrcoef": "mcc",
+    "mean_squared_error": "mse",
+    "root_mean_squared_error": "rmse",
+    "mean_absolute_error": "mae",
+    "median_absolute_error": "median_ae",
+    "mean_absolute_percentage_error": "mape",
+    "mean_squared_log_error": "msle",
+}
 
 
 class Needs(NamedTuple):
@@ -154,7 +167,7 @@ def request(text: str) -> Request:
     name, at, given = text.strip().partition("@")
     named = [metric for metric in CATALOGUE.values() if metric.name == name]
     if not named:
-        raise InputError(f"There is no metric {text!r}. {suggestion(text, CATALOGUE)} `daskeval metrics` lists them.")
+        raise InputError(f"There is no metric {text!r}. {_advice(text)} `daskeval metrics` lists them.")
     metric = next((metric for metric in named if bool(metric.parameter) == bool(at)), named[0])
     if metric.parameter is None:
         if at:
@@ -169,6 +182,13 @@ def request(text: str) -> Request:
             f"{text!r} needs {metric.parameter.wanted} after '@', as in {name}@{metric.parameter.example}."
         )
     return Request(metric.title, (value,))
+
+
+def _advice(text: str) -> str:
+    if "," in text:
+        return "Repeat --metric for each."
+    name = text.lower().removeprefix("neg_").removesuffix("_score")
+    return suggestion(_KNOWN_ELSEWHERE.get(name, name), CATALOGUE)
 
 
 def defaults(problem: Problem) -> list[Request]:

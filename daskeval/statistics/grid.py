@@ -17,8 +17,10 @@ class Grid:
         self.shift, self.page_bits, self.width = shift, page_bits, width
         self.pages = Numbering(2 * pages, page_bits)
         bins = max(pages << page_bits, 1)
-        self.counts = np.zeros((bins, width), counter)
-        self.weights = np.zeros((bins, width)) if weighted else None
+        self.counter, self.counts = counter, np.zeros((bins, width), counter)
+        self.weights: np.ndarray | None = None
+        if weighted:  # side by side, so that an entry costs one cache miss
+            self.counts, self.weights = np.moveaxis(np.zeros((bins, width, 2)), 2, 0)
         self._offsets = np.full(_SHORTCUTS, -(2**63))  # from key to bin, for the page last seen with these low bits
         self._distinct = np.zeros(bins, np.uint8)  # the values in each bin: 0, 1, or 2 for several
         self._witness = np.empty(bins)  # one of them
@@ -29,10 +31,9 @@ class Grid:
 
     def count(self, entries: Entries) -> int:
         """Count entries up to about the first whose page is new, and say how many."""
+        pages = self.shift, self.page_bits, *self.pages.table, self._offsets
         cells = self._distinct, self._witness, self.counts, self.weights
-        return _count(
-            *entries, self.shift, self.page_bits, *self.pages.table, self._offsets, *cells, np.empty(_BLOCK, np.int64)
-        )
+        return _count(entries.score, entries.tag, entries.weight, *pages, *cells, np.empty(_BLOCK, np.int64))
 
     def absorb(self, state: State, bins: np.ndarray, tags: np.ndarray) -> None:
         _note_values(bins, state["low"], state["high"], self._distinct, self._witness)
@@ -49,9 +50,9 @@ class Grid:
         high = np.where(self._distinct[bins] > 1, np.inf, low)
         widen_to_bins(low, high, self.shift)
         state = {"shift": np.array(self.shift), "low": low, "high": high}
-        for name, cells in (("counts", self.counts), ("weights", self.weights)):
-            if cells is not None:
-                state[name] = np.ascontiguousarray(cells.take(bins, axis=0)[:, :width])
+        state["counts"] = self.counts[bins, :width].astype(self.counter, copy=False)
+        if self.weights is not None:
+            state["weights"] = self.weights[bins, :width]
         return state
 
 
@@ -87,8 +88,6 @@ def _count(
                 offsets[shortcut] = (number - page) << page_bits
             keys[i] += offsets[shortcut]
             prefetch(counts, keys[i], tags[i])
-            if weights is not None:
-                prefetch(weights, keys[i], tags[i])
         for i in range(len(scores)):
             at, column = np.uint64(keys[i]), np.uint32(tags[i])
             counts[at, column] += np.uint32(1)

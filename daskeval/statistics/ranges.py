@@ -98,5 +98,5 @@ def _locate(
                 middle = (place + stop) >> 1
                 place, stop = (middle, stop) if high[middle] >= score[i] else (place, middle)
             if not low[place] <= score[i] <= high[place]:
-                place = _NO_RANGE
+                place = np.int64(_NO_RANGE)
         out[i] = 2 * place + (tag[i] & 1)

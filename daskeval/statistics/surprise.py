@@ -21,20 +21,18 @@ class Surprise(Table):
         return (1, 2)
 
     def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None:
-        given = (
-            (of_class(rows.class_scores, rows.label), None) if rows.has_class_scores else (rows.probability, rows.label)
-        )
+        probability = of_class(rows.class_scores, rows.label) if rows.has_class_scores else rows.probability
         # Rows that are summed alike can share a logarithm.
         factors = _FACTORS if group is None and rows.weight is None else 1
         terms = np.empty(-(-len(rows) // factors))
-        _find_surprise(*given, terms)
+        _find_surprise(probability, None if rows.has_class_scores else rows.label, terms)
         add_up(terms, rows.weight, group, table, 0)
         table[0, 0, 1] += len(rows) - len(terms)  # each term was counted as one row
 
 
 @kernel
 def _find_surprise(probability: np.ndarray, label: np.ndarray | None, terms: np.ndarray) -> None:
-    """Row i goes to term i modulo their number."""
+    """Row i goes to term i modulo their number. With labels, the probability is the positive class's."""
     for i in range(len(terms)):
         terms[i] = 1.0
     for start in range(0, len(probability), len(terms)):

@@ -11,8 +11,8 @@ INTRODUCTION = """\
 # Metrics
 
 Bold names are reported by default, as far as the columns allow. `--metric NAME` reports only the named ones, and
-gathers only what they need. `@x` is a parameter, as in `recall_at_fpr@0.01`. In formulas y is the label and p the prediction or
-probability, and sums and means are weighted.
+gathers only what they need. `@x` is a parameter, as in `recall_at_fpr@0.01`. In formulas y is the label and p the
+prediction or probability, and sums and means are weighted.
 
 The definitions are scikit-learn's, in float64, except where its answer would mislead:
 

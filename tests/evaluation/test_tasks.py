@@ -50,6 +50,10 @@ def test_damaged_amounts_are_not_taken_for_classes(tmp_path, cells):
         evaluate(tmp_path, **CLASSES)
 
 
+def test_probabilities_given_as_a_prediction_get_a_note():
+    assert "--score" in evaluate({"y": [False, True], "p": [0.2, 0.7]}, **CLASSES).to_dict()["notes"][0]
+
+
 def test_labels_are_matched_by_value(tmp_path):
     write(tmp_path, {"y": [1, 0, 7], "p": ["1", "false", "007"]}, {"y": [True, False], "p": [1.0, 10.0]})
     document = evaluate(tmp_path, **CLASSES).to_dict()
@@ -156,6 +160,7 @@ def test_many_classes_are_listed_as_cells():
         ([{"y": [0, 1], "s": [0.1, 0.2]}], BINARY | {"where": "y > 1"}, "no rows"),
         ([{"y": [0, 1], "s": [np.nan] * 2}], BINARY | {"missing": "drop"}, "Each of the 2 rows"),
         ([{"y": [0, 1], "s": [0.1, 0.2]}], BINARY | {"metric": "rocauc"}, "Did you mean 'roc_auc'"),
+        ([{"y": [0, 1], "s": [0.1, 0.2]}], BINARY | {"metric": "neg_mean_squared_error"}, "Did you mean 'mse'"),
         ([{"y": [0, 1], "s": [0.1, 0.2]}], BINARY | {"metric": "mse"}, "mse needs a regression"),
         ([{"y": [0, 1], "s": [0.1, 0.2]}], BINARY | {"metric": "recall_at_fpr@2"}, "from 0 to 1"),
         ([{"y": [0, 1], "s": [0.1, 0.2]}], BINARY | {"wieght": "w"}, "Did you mean 'weight'"),

@@ -46,10 +46,13 @@ def _by_slice(finding: Finding, names: Names, whole_counts: bool) -> list[list[R
         "slice": names.slices(finding.slicing) * shape[1],
         "rows": names.rows(finding.slicing).astype(np.int64).tolist() * shape[1],
         "value": _listed(estimate.value, whole),
-        "error_bound": _listed(finding.error),
-        "note": _notes(finding).T.ravel().tolist(),
         **{field: _listed(counts, whole=True) for field, counts in estimate.counts.items()},
     }
+    constants: Row = {"metric": finding.request.name, "error_bound": 0.0}
+    if finding.error.any():
+        fields["error_bound"] = _listed(finding.error)
+    if (notes := _notes(finding)) is not None:
+        fields["note"] = notes.T.ravel().tolist()
     if estimate.threshold is not None:
         fields["threshold"] = _listed(estimate.threshold)
     if finding.baseline is not None:
@@ -59,9 +62,7 @@ def _by_slice(finding: Finding, names: Names, whole_counts: bool) -> list[list[R
         if spread is not None:
             fields[field] = _intervals(spread)
 
-    blanks = [
-        vars(_Fields({"metric": finding.request.name, "class": name, "output": output})) for name, output in labels
-    ]
+    blanks = [vars(_Fields(constants | {"class": name, "output": output})) for name, output in labels]
     rows: list[Any] = [blank.copy() for blank in blanks for _ in range(shape[0])]
     for field, values in fields.items():
         for row, value in zip(rows, values, strict=True):
@@ -88,7 +89,7 @@ def _intervals(spread: Spread) -> list[list[float] | None]:
     return [None if a is None or b is None else [a, b] for a, b in zip(low, high, strict=True)]
 
 
-def _notes(finding: Finding) -> np.ndarray:
+def _notes(finding: Finding) -> np.ndarray | None:
     estimate = finding.estimate
     defined = ~np.isnan(estimate.value)
     remarks = [(~defined, f"undefined: {finding.undefined[0]}")]
@@ -100,6 +101,8 @@ def _notes(finding: Finding) -> np.ndarray:
         )
     if finding.spread is not None:
         remarks.append((defined & np.isnan(finding.spread.error), _NO_INTERVAL))
+    if not any(where.any() for where, _ in remarks):
+        return None
     texts = [
         "; ".join(text for bit, (_, text) in enumerate(remarks) if code >> bit & 1) or None
         for code in range(1 << len(remarks))

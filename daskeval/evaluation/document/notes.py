@@ -27,6 +27,8 @@ def notes(knowledge: Knowledge, classes: list[str]) -> Iterator[str]:
             yield f"Every row was dropped from these slices of {slicing}: {listing(emptied)}."
     if layout.graded and summary.extents[layout.label[0]][1] > 1:
         yield "Labels are grades of relevance. NDCG gains by the grade; for all else, a grade above 0 is positive."
+    if layout.flags_as_amounts:
+        yield "Labels of 0 and 1 were taken as amounts. If the predictions are probabilities, use --score."
     if layout.positive and not layout.graded and layout.positive not in summary.classes:
         yield f"No row has the positive class, {layout.positive!r}."
     if knowledge.problem.task == "multiclass" and layout.finds_classes:

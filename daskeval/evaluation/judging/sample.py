@@ -24,7 +24,7 @@ class Sample:
         counter = support(knowledge.problem)
         rows = knowledge.by_bucket(0, slicing, counter)
         by_class = np.add(*counter.by_outcome(rows)[:2]) if isinstance(counter, ClassCounts) else rows[..., None]
-        self._occupied, self._rows = by_class.any(axis=2), by_class.sum(axis=1)
+        self._occupied, self._rows = np.asarray(by_class.any(axis=2)), by_class.sum(axis=1)
         # Units are known only by the buckets that they fill, which undercounts them a little.
         self._members = (by_class > 0).sum(axis=1) if self._has_unit else self._rows
 

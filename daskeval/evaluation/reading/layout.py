@@ -10,6 +10,7 @@ from daskeval.evaluation.classes import (
     DEFAULT_POSITIVE,
     MISSING_SPELLINGS,
     class_name,
+    has_default_positive,
     is_fraction,
     is_number,
 )
@@ -46,6 +47,7 @@ class Layout:
     regression: bool = False
     guessed: bool = False  # the first rows suggested the task, and the rest have yet to bear it out
     stored_as_text: bool = False
+    flags_as_amounts: bool = False  # labels of 0 and 1 make a regression, since the predictions are fractions
     classes: tuple[str, ...] = ()  # of the class scores; a positive class comes second
     positive: str | None = None
     assumed_positive: bool = False
@@ -112,7 +114,8 @@ def _with_predictions(layout: Layout, spec: EvaluateSpec, source: Source) -> Lay
     typed_text, values = _sample_values(source, [*spec.label, *spec.prediction])
     names = set(map(class_name, values))
     if len(spec.label) > 1 or (not typed_text and are_amounts(names)):
-        return replace(layout, regression=True, guessed=not any(map(is_fraction, names)))
+        flags = has_default_positive(map(class_name, _sample_values(source, spec.label)[1]))
+        return replace(layout, regression=True, guessed=not any(map(is_fraction, names)), flags_as_amounts=flags)
     return replace(layout, guessed=True, stored_as_text=typed_text)
 
 
@@ -122,15 +125,15 @@ def are_amounts(names: Collection[str]) -> bool:
 
 
 def _sample_values(source: Source, names: Sequence[str]) -> tuple[bool, set[str]]:
-    """Whether the label is stored as text or booleans, and the values in the first rows."""
+    """Whether the label is stored as text, and the values in the first rows."""
     raw, columns = Column(names[0], Kind.RAW), [Column(name, Kind.CATEGORY) for name in dict.fromkeys(names)]
     batch = source.sample([raw, *columns])
     if batch is None:
         return False, set()
     values = {value for column in columns for value in batch.columns[column].values if value is not None}
     stored = batch.columns[raw].type
-    numeric = pa.types.is_integer(stored) or pa.types.is_floating(stored) or pa.types.is_decimal(stored)
-    return not (numeric or pa.types.is_null(stored)), values - MISSING_SPELLINGS
+    not_text = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean, pa.types.is_null)
+    return not any(test(stored) for test in not_text), values - MISSING_SPELLINGS
 
 
 def _with_scores(layout: Layout, spec: EvaluateSpec, source: Source) -> Layout:
