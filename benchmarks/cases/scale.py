@@ -20,7 +20,7 @@ TONIGHT = date(2025, 1, 31)
 
 def cached_window(stage: Stage) -> Race:
     """Tonight's run, with the cache as last night's left it, against the same run with no cache."""
-    day = stage.data(rows.clicks, 35_000_000)
+    day = stage.data(rows.clicks, 100_000_000)
     for back in range(DAYS + 1):
         shutil.copytree(day.path, stage.scratch / f"dt={TONIGHT - timedelta(back)}", copy_function=os.link)
     work = Evaluation(day, BINARY, url=str(stage.scratch / "dt={date}"))

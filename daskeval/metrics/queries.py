@@ -40,9 +40,10 @@ def _query_ndcg(q: Queries, k: float) -> np.ndarray:
     top = int(min(k, q.sizes.max()))
     discount = np.append(1 / np.log2(np.arange(2, top + 2)), 0)
     so_far = np.append(0, np.cumsum(discount))
-    shared = (so_far.take(q.ahead + q.ties, mode="clip") - so_far.take(q.ahead, mode="clip")) / q.ties
+    hits = q.hits
+    shared = (so_far.take(hits.ahead + hits.ties, mode="clip") - so_far.take(hits.ahead, mode="clip")) / hits.ties
     query, place, gain = q.ideal
-    return q.add_up(q.gains * shared) / np.bincount(query, gain * discount.take(place, mode="clip"), len(q.sizes))
+    return q.add_up(hits.gain * shared) / np.bincount(query, gain * discount.take(place, mode="clip"), len(q.sizes))
 
 
 @PER_QUERY.metric("higher", default=True, parameter=whole("k", "10", default=10), undefined=_NONE_RELEVANT)
@@ -53,11 +54,11 @@ def ndcg(e: Evidence, k: float) -> Estimate:
 
 @kernel
 def _expect_payoff(
-    ahead: np.ndarray, ties: np.ndarray, relevant: np.ndarray, payoff: np.ndarray, out: np.ndarray
+    ahead: np.ndarray, ties: np.ndarray, relevant: np.ndarray, first: np.ndarray, payoff: np.ndarray, out: np.ndarray
 ) -> None:
     for i in range(len(ahead)):
         none_yet = 1.0
-        for place in range(ties[i] - relevant[i] + 1):
+        for place in range(ties[i] - relevant[i] + 1 if first[i] else 0):
             here = none_yet * relevant[i] / (ties[i] - place)
             out[i] += here * payoff[ahead[i] + place]
             none_yet -= here
@@ -65,12 +66,10 @@ def _expect_payoff(
 
 def _first_hit(q: Queries, payoff: np.ndarray) -> np.ndarray:
     """The expected payoff of the place, from 0, of each query's first relevant row."""
-    relevant = q.steps.bins.pos
-    first = np.flatnonzero((relevant > 0) & (q.steps.tp == relevant))
-    expected, by_query = np.zeros(len(first)), np.zeros(len(q.sizes))
-    _expect_payoff(q.ahead[first], q.ties[first], relevant[first].astype(np.int64), payoff, expected)
-    by_query[q.relevant > 0] = expected
-    return by_query
+    hits = q.hits
+    first, expected = hits.relevant_ahead == 0, np.zeros(len(hits.query))
+    _expect_payoff(hits.ahead, hits.ties, hits.relevant.astype(np.int64), first, payoff, expected)
+    return q.add_up(expected)
 
 
 def _reciprocal_rank(q: Queries) -> np.ndarray:
@@ -84,13 +83,12 @@ def mrr(e: Evidence) -> Estimate:
 
 
 def _query_average_precision(q: Queries) -> np.ndarray:
-    at = np.flatnonzero(q.steps.bins.pos)
-    relevant, ahead, ties = q.steps.bins.pos[at], q.ahead[at], q.ties[at]
+    _, ties, ahead, relevant, relevant_ahead, _ = q.hits
     harmonic = np.append(0, np.cumsum(1 / np.arange(1, q.sizes.max() + 1)))
     reciprocals = np.where(ties == 1, 1 / (ahead + 1), harmonic[ahead + ties] - harmonic[ahead])
     others = (relevant - 1) / np.maximum(ties - 1, 1)  # the chance that another of the tied rows is relevant
-    precisions = (q.steps.tp[at] - relevant + 1 - others * (ahead + 1)) * reciprocals + others * ties
-    return np.bincount(q.steps.lane[at], relevant / ties * precisions, len(q.sizes)) / q.relevant
+    precisions = (relevant_ahead + 1 - others * (ahead + 1)) * reciprocals + others * ties
+    return q.add_up(relevant / ties * precisions) / q.relevant
 
 
 @PER_QUERY.metric("higher", default=True, undefined=_NONE_RELEVANT)

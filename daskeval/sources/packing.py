@@ -7,11 +7,10 @@ from zlib import crc32
 
 import numpy as np
 
-from daskeval import storage
 from daskeval.sources.files import File
 
 _MB = 1 << 20
-_PACK_SIZES = (8 * _MB, 32 * _MB, 128 * _MB, 256 * _MB)  # coarse steps, so that a growing folder keeps its packs
+_PACK_SIZES = (32 * _MB, 64 * _MB, 128 * _MB, 256 * _MB)  # coarse steps, so that a growing folder keeps its packs
 _PACKS_PER_FOLDER = 16
 _FILE_COST = _MB // 16  # opening a file takes about as long as reading this much
 
@@ -28,8 +27,8 @@ def share_out(files: Sequence[File], is_splittable: Callable[[File], bool], scal
     for _, group in groupby(files, key=lambda file: file.folder):
         folder = list(group)
         costs = np.cumsum([0, *(file.size + _FILE_COST for file in folder)])
-        sizes = _PACK_SIZES[-3:] if storage.is_remote(folder[0].location) else _PACK_SIZES  # each waits for a store
-        limit = scale * next((size for size in sizes if size * _PACKS_PER_FOLDER >= costs[-1]), sizes[-1])
+        fitting = (size for size in _PACK_SIZES if size * _PACKS_PER_FOLDER >= costs[-1])
+        limit = scale * next(fitting, _PACK_SIZES[-1])
         for first, last in _ranges(folder, costs, limit):
             file = folder[first]
             parts = 1 << (max(file.size - 1, 0) // limit).bit_length()  # a power of two shares out evenly

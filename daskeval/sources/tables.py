@@ -13,7 +13,7 @@ from daskeval.sources.names import as_named
 from daskeval.sources.source import SAMPLE_ROWS, Pack, Source, shortened
 from daskeval.sources.where import Condition
 
-_PACK_ROWS = 1 << 22
+_PACK_ROWS = 1 << 23
 _TABLE_STRIDE = 1 << 40  # between the positions of tables, whose lengths may be unknown
 
 

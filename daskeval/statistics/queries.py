@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,36 +13,43 @@ from daskeval.statistics.steps import Bins, Steps
 from daskeval.statistics.tables import Cells
 
 
+class Hits(NamedTuple):
+    """The sets of tied rows that hold a relevant one, query by query and from the top down."""
+
+    query: np.ndarray
+    ties: np.ndarray
+    ahead: np.ndarray  # rows that rank higher
+    relevant: np.ndarray
+    relevant_ahead: np.ndarray
+    gain: np.ndarray
+
+
 class Queries:
     """Whole queries, numbered from 0. A row is relevant if its gain is above 0."""
 
     def __init__(self, query: np.ndarray, count: int, score: np.ndarray, gain: np.ndarray) -> None:
-        self._query, self._gain, self._is_graded = query, gain, not np.array_equal(gain, gain > 0)
+        self._query, self._gain, self._is_graded = query, gain, gain.dtype != bool
         self._ordered = order_by_score(score, query, count, np.subtract(gain, gain == 0, dtype=np.float64))
         self.sizes = np.diff(self._ordered.bounds)
-        self.steps = Steps.of(Bins.of_ordered(self._ordered._replace(payload=np.sign(self._ordered.payload))))
+        counted = self._ordered._replace(payload=np.sign(self._ordered.payload)) if self._is_graded else self._ordered
+        self.steps = Steps.of(Bins.of_ordered(counted))
         self.relevant = self.steps.totals[:, 1]
 
     def read(self, fold: Fold) -> np.ndarray:
         return fold.read(fold_steps([fold], self.steps)[0], self.steps.totals).value
 
-    def add_up(self, by_step: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(by_step, self.steps.bins.bounds[:-1])
-
     @cached_property
-    def ties(self) -> np.ndarray:
-        """The rows in each step."""
-        return (self.steps.bins.pos + self.steps.bins.neg).astype(np.int64)
+    def hits(self) -> Hits:
+        bins = self.steps.bins
+        at = np.flatnonzero(bins.pos > 0)
+        relevant, so_far = bins.pos[at], self.steps.tp[at]
+        ties = (relevant + bins.neg[at]).astype(np.int64)
+        ahead = (so_far + self.steps.fp[at]).astype(np.int64) - ties
+        gain = Bins.of_ordered(self._ordered).pos[at] if self._is_graded else relevant
+        return Hits(self.steps.lane[at], ties, ahead, relevant, so_far - relevant, gain)
 
-    @cached_property
-    def ahead(self) -> np.ndarray:
-        """The rows of its query that rank above each step."""
-        return (self.steps.tp + self.steps.fp).astype(np.int64) - self.ties
-
-    @cached_property
-    def gains(self) -> np.ndarray:
-        """The sum of each step's gains."""
-        return Bins.of_ordered(self._ordered).pos if self._is_graded else self.steps.bins.pos
+    def add_up(self, by_hit: np.ndarray) -> np.ndarray:
+        return np.bincount(self.hits.query, by_hit, len(self.sizes))
 
     @cached_property
     def ideal(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

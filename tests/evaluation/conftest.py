@@ -1,7 +1,6 @@
 import pytest
 
 from daskeval.evaluation import decide
-from daskeval.evaluation.judging import knowledge
 from daskeval.evaluation.passes import buckets, plan, refinement
 from daskeval.statistics import histogram, zoom
 
@@ -10,11 +9,10 @@ from daskeval.statistics import histogram, zoom
 def miniature(monkeypatch):
     """Shrinks every budget, so that a few thousand rows take the paths that a billion do."""
 
-    def score_histogram(contest, slicing):
+    def score_histogram(contest, slicing, exact):
         return histogram.Histogram(contest, 64 if slicing else 256)
 
-    for module in (plan, knowledge):
-        monkeypatch.setattr(module, "score_histogram", score_histogram)
+    monkeypatch.setattr(plan, "score_histogram", score_histogram)
     for module in (histogram, buckets):
         monkeypatch.setattr(module, "KEPT_WHOLE", 500)
     monkeypatch.setattr(decide, "EXACT_UP_TO", 500)

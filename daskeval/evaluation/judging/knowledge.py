@@ -7,7 +7,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from daskeval.evaluation.passes.buckets import FEWEST_BINS, replicates_by_shard
-from daskeval.evaluation.passes.plan import Plan, Slot, bucket_histogram, score_histogram
+from daskeval.evaluation.passes.plan import Plan, Slot, bucket_histogram
 from daskeval.evaluation.passes.queries import measure_queries
 from daskeval.evaluation.passes.refinement import refine
 from daskeval.evaluation.passes.rereading import Ranks, Rereading
@@ -131,8 +131,8 @@ class Knowledge:
             if "counts" not in state or histogram.pages(slices * BUCKETS) << histogram.page_bits >= FEWEST_BINS:
                 values = replicates(state, slices, contest.lanes, folds)
             else:
-                counts = self.states[Slot(model, slicing, False, score_histogram(contest, slicing))]["counts"]
-                entries = counts.sum(axis=0, dtype=np.int64).reshape(-1, 2).sum(axis=1)
+                steps = self.rankings[ranks].steps
+                entries = np.bincount(steps.lane, steps.bins.rows, len(steps.totals)).astype(np.int64)
                 values = replicates_by_shard(self._passes, self._reading, ranks, folds, entries)
             self._replicates[ranks] = dict(zip(folds, values, strict=True))
         return self._replicates[ranks]

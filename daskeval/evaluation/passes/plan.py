@@ -32,9 +32,9 @@ class Plan:
     slots: tuple[Slot, ...]
 
 
-def score_histogram(contest: Contest, slicing: int) -> Histogram:
-    """Fine enough that ordinary scores meet their error bound in one pass."""
-    return Histogram(contest, 1 << 15 if slicing else 1 << 19 if contest.lanes == 1 else 1 << 17)
+def score_histogram(contest: Contest, slicing: int, exact: bool) -> Histogram:
+    """Fine enough that ordinary scores meet their error bound in one pass. Exact values need only ranges."""
+    return Histogram(contest, 1 << 15 if slicing or exact else 1 << 19 if contest.lanes == 1 else 1 << 17)
 
 
 def bucket_histogram(contest: Contest) -> Histogram:
@@ -77,7 +77,8 @@ def make_plan(layout: Layout, problem: Problem, requests: Sequence[Request], fig
         if not problem.two_classes and (figures or any(r.metric.family.reads == "classes" for r in requests)):
             slots.append(Slot(0, 0, False, Confusion()))
         if figures and problem.score:
-            slots += [Slot(model, 0, False, score_histogram(problem.contest, 0)) for model in range(len(layout.models))]
+            curves = score_histogram(problem.contest, 0, layout.exact)
+            slots += [Slot(model, 0, False, curves) for model in range(len(layout.models))]
     return Plan(layout, tuple(dict.fromkeys(slots)))
 
 
@@ -90,6 +91,6 @@ def _for_metrics(
         needs = request.needs(problem)
         yield from ((layout.bucketed, table) for table in needs.tables if isinstance(table, Table))
         for contest, _ in needs.folds:
-            yield False, score_histogram(contest, slicing)
+            yield False, score_histogram(contest, slicing, layout.exact)
             if layout.bucketed and request.metric.interval:
                 yield True, bucket_histogram(contest)

@@ -51,10 +51,7 @@ def _split(reading: Rereading, shards: int, pack: Pack) -> Iterator[Chunk]:
     def addressed() -> Iterator[Addressed]:
         for rows in reading.read(pack):
             assert rows.query is not None
-            columns = {
-                "query": rows.query,
-                "gain": np.maximum(rows.gain, 0) if reading.layout.graded else rows.gain > 0,
-            }
+            columns = {"query": rows.query, "gain": _narrow_gain(rows.gain)}
             columns |= {f"score {at}": model.score for at, model in enumerate(rows.models)}
             columns |= {f"slice {at}": index for at, (index, _) in enumerate(rows.slices) if index is not None}
             if reading.layout.unit and rows.bucket is not None:
@@ -64,6 +61,12 @@ def _split(reading: Rereading, shards: int, pack: Pack) -> Iterator[Chunk]:
             yield shard, columns
 
     return chunks(addressed(), shards)
+
+
+def _narrow_gain(gain: np.ndarray) -> np.ndarray:
+    """Every byte of a row may be written to disk, and most labels are 0 or 1."""
+    relevant = gain > 0
+    return relevant if np.array_equal(gain, relevant) else np.maximum(gain, 0)
 
 
 @kernel

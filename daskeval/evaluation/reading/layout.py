@@ -44,6 +44,7 @@ class Layout:
     drop_missing: bool
     threshold: float | None
     logits: bool
+    exact: bool
     regression: bool = False
     guessed: bool = False  # the first rows suggested the task, and the rest have yet to bear it out
     stored_as_text: bool = False
@@ -94,6 +95,7 @@ def lay_out(spec: EvaluateSpec, source: Source, slicings: tuple[Slicing, ...]) -
         drop_missing=spec.missing == "drop",
         threshold=spec.threshold,
         logits=spec.logits,
+        exact=spec.exact,
         positive=None if spec.positive is None else class_name(spec.positive),
     )
     layout = _with_scores(layout, spec, source) if spec.score else _with_predictions(layout, spec, source)
