@@ -13,7 +13,7 @@ from daskeval.statistics.ordering import Ordered, order_by_score, rank_of, score
 from daskeval.statistics.statistic import State
 
 _SPARE_BITS = 29  # that a float64 has beyond a float32
-_STRETCH = 1 << 14  # steps whose temporaries stay in the processor's cache
+_STRETCH = 1 << 16  # steps whose temporaries stay in the processor's cache
 
 
 class Bins(NamedTuple):

@@ -26,7 +26,7 @@ from daskeval.statistics.steps import Bins, Steps
 from daskeval.statistics.zoom import Zoom
 
 _SORTABLE = 1 << 22  # entries in one step
-_SHARD_ROWS = (1 << 18, 1 << 22)
+_SHARD_ROWS = (1 << 19, 1 << 22)
 _CROWDED = 1 / 32  # of all entries: left whole, such a step would be a straight stretch in every curve
 
 
