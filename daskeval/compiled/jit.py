@@ -8,7 +8,6 @@ import numba
 from llvmlite import ir
 from numba.core import cgutils
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -18,13 +17,12 @@ class _QuickCache(FunctionCache):
     """numba's own first imports all that it takes to compile, SciPy too, which doubles the time of a small run."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(sig, target_context)
 
 
 def _compiled(function: F, **options: Any) -> F:
-    options.update(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    options.update(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
     dispatcher = numba.njit(**options)(function)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         dispatcher._cache = _QuickCache(function)
@@ -34,7 +32,7 @@ def _compiled(function: F, **options: Any) -> F:
 def kernel(function: F) -> F:
     """Compile a loop on first use and keep it on disk. It runs without the GIL.
 
-    Kernels take their outputs and scratch space as arguments. One that calls NumPy's functions is slow to load.
+    A kernel cannot allocate, and so counts no references: its outputs and scratch space are arguments.
     """
     return _compiled(function)
 

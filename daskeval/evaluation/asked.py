@@ -26,9 +26,8 @@ class Asked:
     def columns(self) -> list[str]:
         spec = self.spec
         parts = [*spec.label, *spec.prediction, *spec.score, *spec.baseline, spec.weight, spec.unit, spec.query]
-        return list(
-            dict.fromkeys(filter(None, [*parts, *(name for slicing in self.slicings for name in slicing.names)]))
-        )
+        parts += [name for slicing in self.slicings for name in slicing.names]
+        return list(dict.fromkeys(filter(None, parts)))
 
     def requests(self, problem: Problem, slicing: int = 0) -> list[Request]:
         unasked = [] if self._chosen else metrics.defaults(problem)

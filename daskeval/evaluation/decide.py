@@ -44,8 +44,7 @@ def decide(knowledge: Knowledge, asked: Asked, names: Names) -> tuple[list[list[
 def _gate(rule: Rule, asked: Asked, findings: Sequence[Sequence[Finding]], knowledge: Knowledge, names: Names) -> Gate:
     slicing = asked.slicing_of(rule)
     if isinstance(rule.subject, str):
-        return Gate.on_count(
-            rule, slicing, names.rows(slicing) if rule.subject == "rows" else np.array([knowledge.summary.dropped])
-        )
+        counts = names.rows(slicing) if rule.subject == "rows" else np.array([knowledge.summary.dropped])
+        return Gate.on_count(rule, slicing, counts)
     finding = next(finding for finding in findings[slicing] if finding.request == rule.subject)
     return Gate.on_metric(rule, finding, names, asked.spec.min_rows)

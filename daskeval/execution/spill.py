@@ -8,6 +8,7 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO
@@ -74,8 +75,8 @@ class Spill:
         return blocks
 
     def close(self) -> None:
-        for file in self._files.values():
-            file.close()
+        with ThreadPoolExecutor() as pool:  # giving back a file's cached pages takes a good part of a second
+            list(pool.map(lambda file: file.close(), self._files.values()))
 
     def _check_space(self, nbytes: int) -> None:
         if not os.path.isdir(self._folder):

@@ -17,10 +17,10 @@ class Grid:
         self.shift, self.page_bits, self.width = shift, page_bits, width
         self.pages = Numbering(2 * pages, page_bits)
         bins = max(pages << page_bits, 1)
-        self.counter, self.counts = counter, np.zeros((bins, width), counter)
-        self.weights: np.ndarray | None = None
-        if weighted:  # side by side, so that an entry costs one cache miss
-            self.counts, self.weights = np.moveaxis(np.zeros((bins, width, 2)), 2, 0)
+        self.counter = counter
+        # A weight lies beside its count, so that an entry costs one cache miss.
+        self._cells = np.zeros((bins, width, 2)) if weighted else np.zeros((bins, width, 1), counter)
+        self.counts, self.weights = self._cells[..., 0], self._cells[..., 1] if weighted else None
         self._offsets = np.full(_SHORTCUTS, -(2**63))  # from key to bin, for the page last seen with these low bits
         self._distinct = np.zeros(bins, np.uint8)  # the values in each bin: 0, 1, or 2 for several
         self._witness = np.empty(bins)  # one of them
@@ -44,15 +44,15 @@ class Grid:
     def state(self, width: int) -> State:
         size = min(1 << self.page_bits, len(self._distinct))
         pages = np.argsort(self.pages.keys[: len(self._distinct) // size])[::-1]
-        bins = (pages[:, None] * size + np.arange(size)[::-1]).ravel()
-        bins = bins[self._distinct[bins] > 0]
-        low = self._witness[bins]
-        high = np.where(self._distinct[bins] > 1, np.inf, low)
-        widen_to_bins(low, high, self.shift)
-        state = {"shift": np.array(self.shift), "low": low, "high": high}
-        state["counts"] = self.counts[bins, :width].astype(self.counter, copy=False)
+        used = np.count_nonzero(self._distinct)
+        bins, low, high = np.empty(used + 1, np.int64), np.empty(used + 1), np.empty(used + 1)
+        _list_bins(pages.copy(), size, self._distinct, self._witness, bins, low, high)
+        state = {"shift": np.array(self.shift), "low": low[:used], "high": high[:used]}
+        widen_to_bins(state["low"], state["high"], self.shift)
+        cells = self._cells.take(bins[:used], axis=0)[:, :width]
+        state["counts"] = np.ascontiguousarray(cells[..., 0], self.counter)
         if self.weights is not None:
-            state["weights"] = self.weights[bins, :width]
+            state["weights"] = np.ascontiguousarray(cells[..., 1])
         return state
 
 
@@ -79,15 +79,18 @@ def _count(
             keys[i] = shifted_key(np.float64(scores[i]), shift)
         for i in range(len(scores)):
             # Another page's offset lands far outside the grid, so one comparison shows that a shortcut is this page's.
-            page = keys[i] >> page_bits
+            key = keys[i]
+            page = key >> page_bits
             shortcut = np.uint64(page & (_SHORTCUTS - 1))
-            if np.uint64(keys[i] + offsets[shortcut]) >= np.uint64(len(distinct)):
+            place = key + offsets[shortcut]
+            if np.uint64(place) >= np.uint64(len(distinct)):
                 number = slots[slot_of(page, slots, slot_bits) + np.uint64(1)] - 1
                 if number < 0:
                     return start
                 offsets[shortcut] = (number - page) << page_bits
-            keys[i] += offsets[shortcut]
-            prefetch(counts, keys[i], tags[i])
+                place = key + offsets[shortcut]
+            keys[i] = place
+            prefetch(counts, place, tags[i])
         for i in range(len(scores)):
             at, column = np.uint64(keys[i]), np.uint32(tags[i])
             counts[at, column] += np.uint32(1)
@@ -97,6 +100,25 @@ def _count(
                 distinct[at] += (distinct[at] == 0) | (witness[at] != scores[i])
                 witness[at] = scores[i] + 0.0
     return len(score)
+
+
+@kernel
+def _list_bins(
+    pages: np.ndarray,
+    size: int,
+    distinct: np.ndarray,
+    witness: np.ndarray,
+    bins: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+) -> None:
+    """Those in use, from the top down. An empty one is written too, and then written over."""
+    listed = np.uint64(0)
+    for page in pages:
+        for at in range((page + 1) * size - 1, page * size - 1, -1):
+            values, score = distinct[np.uint64(at)], witness[np.uint64(at)]
+            bins[listed], low[listed], high[listed] = at, score, np.inf if values > 1 else score
+            listed += np.uint64(values > 0)
 
 
 @kernel

@@ -98,7 +98,7 @@ class Binning:
         pages, width = histogram.pages(groups), 2 * groups * histogram.contest.lanes
         counter = np.dtype(np.uint32 if self._entries < 2**32 else np.int64)
         if old is not None and shift <= old.shift and width <= old.width and counter == old.counter:
-            bins = old.bins_of(score)
+            bins = old.bins_of(score) if len(score) else score
             if len(old.pages) <= pages or old.shift == ONE_BIN:
                 return old, bins
         kept, occupied = None, np.empty(0, np.int64)

@@ -36,12 +36,8 @@ class Gate:
         value, error, spread = finding.estimate.value, finding.error, finding.spread
         if rule.of_delta:
             value, error, spread = finding.delta, finding.delta_error, finding.delta_spread
-        why = finding.undefined[0]
-        if (
-            rule.of_delta
-            and finding.undefined[1] != why
-            and np.isnan(finding.estimate.value).sum() < np.isnan(value).sum()
-        ):
+        why, only_baseline = finding.undefined[0], np.isnan(value) & ~np.isnan(finding.estimate.value)
+        if only_baseline.any():
             why = f"for the baseline, {finding.undefined[1]}"
         if spread is None and finding.enough is not None:
             error = np.where(finding.enough, error, np.nan)
@@ -79,9 +75,8 @@ class Gate:
 
 
 def gate_entries(gate: Gate, names: Names, min_rows: int) -> Iterator[dict[str, Any]]:
-    blank = {"rule": gate.rule.text, "slice": {}, "verdict": VERDICTS[_OPEN]} | dict.fromkeys(
-        ("class", "value", "interval", "rows")
-    )
+    blank: dict[str, Any] = {"rule": gate.rule.text, "slice": {}, "verdict": VERDICTS[_OPEN]}
+    blank |= dict.fromkeys(("class", "value", "interval", "rows"))
     if not gate.tested.any():
         yield blank | {"note": f"no slice has the {min_rows:,} rows that --min-rows asks for"}
     subject = gate.rule.subject

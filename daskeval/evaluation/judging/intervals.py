@@ -50,14 +50,9 @@ class Spread:
         """The two-sided p-value of the values, each first moved towards 0 by its margin."""
         from scipy.special import stdtr
 
+        distance = np.minimum(abs(self.value), abs(self.value - self.bias)) - margin
         with np.errstate(all="ignore"):
-            return np.asarray(
-                2
-                * stdtr(
-                    self.freedom,
-                    -np.maximum(np.minimum(abs(self.value), abs(self.value - self.bias)) - margin, 0) / self.error,
-                )
-            )
+            return np.asarray(2 * stdtr(self.freedom, -np.maximum(distance, 0) / self.error))
 
 
 def _wilson(share: np.ndarray, trials: np.ndarray, quantile: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:

@@ -48,9 +48,7 @@ def summarise(plan: Plan, pack: Pack) -> Summary:
     slices = [list(slicer.numbers) for slicer in reader.slicers]
     states = [accumulators.pop(0).state(_shape(slot, len(slices[slot.slicing]), classes.count)) for slot in plan.slots]
     states += [{"rows": rows[: len(keys)]} for rows, keys in zip(reader.slice_rows, slices, strict=True)]
-    return Summary(
-        reader.rows, states, reader.dropped, weighted_rows, classes.found, slices, reader.interpreter.extents
-    )
+    return Summary(reader.rows, states, reader.dropped, weighted_rows, classes.found, slices, reader.extents)
 
 
 def merge_summaries(plan: Plan, parts: Sequence[Summary]) -> Summary:

@@ -23,7 +23,6 @@ class Interpreter:
         self._outcome_kind = Kind.NUMBER if layout.regression else Kind.CATEGORY
         self._labels = [Column(name, Kind.NUMBER if layout.graded else self._outcome_kind) for name in layout.label]
         self.classes = ClassCoder(layout)
-        self.extents: dict[str, tuple[float, float]] = {}  # the lowest and highest value of scores, grades and weights
 
     @property
     def columns(self) -> list[Column]:
@@ -42,7 +41,7 @@ class Interpreter:
             )
             return [Predictions(labels, own, weight=weight) for own in predicted], labels[0]
         if layout.graded:
-            gain = self.watched(first, columns)
+            gain = columns[first]
             label = (gain > 0).astype(np.int32)
         else:
             gain = label = self.classes(first.name, columns[first], origin)
@@ -74,7 +73,7 @@ class Interpreter:
 
     def _scores(self, model: Model, columns: Columns, origin: str) -> tuple[Any, np.ndarray | None]:
         """The positive class's score, in its own type, and every class's."""
-        layout, given = self._layout, [self.watched(column, columns) for column in _scored(model)]
+        layout, given = self._layout, [columns[column] for column in _scored(model)]
         if model.is_vector:
             scores: Any = _in_order(given[0], model, origin)
         else:
@@ -88,12 +87,6 @@ class Interpreter:
 
     def _predicted(self, model: Model) -> list[Column]:
         return [Column(name, self._outcome_kind) for name in model.prediction]
-
-    def watched(self, column: Column, columns: Columns) -> np.ndarray:
-        values: np.ndarray = columns[column]
-        low, high = self.extents.get(column.name, (np.inf, -np.inf))
-        self.extents[column.name] = min(low, float(values.min())), max(high, float(values.max()))
-        return values
 
 
 def _scored(model: Model) -> list[Column]:

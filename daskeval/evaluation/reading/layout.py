@@ -22,6 +22,8 @@ from daskeval.sources import Column, Kind, Source
 
 LABELS = ""  # stands in `Layout.na_columns` for the label and every predicted class
 MOST_WHOLE_CLASSES = 20  # more whole numbers than this could as well be amounts
+_ENOUGH_VALUES = 200
+_NOT_TEXT = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean, pa.types.is_null)
 
 
 @dataclass(frozen=True)
@@ -113,12 +115,11 @@ def _with_predictions(layout: Layout, spec: EvaluateSpec, source: Source) -> Lay
         raise InputError("--positive is for classifying one label. Leave it out of a regression.")
     if spec.task or layout.positive is not None:
         return replace(layout, regression=spec.task == "regression")
-    typed_text, values = _sample_values(source, [*spec.label, *spec.prediction])
-    names = set(map(class_name, values))
-    if len(spec.label) > 1 or (not typed_text and are_amounts(names)):
-        flags = has_default_positive(map(class_name, _sample_values(source, spec.label)[1]))
-        return replace(layout, regression=True, guessed=not any(map(is_fraction, names)), flags_as_amounts=flags)
-    return replace(layout, guessed=True, stored_as_text=typed_text)
+    first = _FirstRows(source, spec.label, spec.prediction)
+    if len(spec.label) > 1 or (not first.are_text and are_amounts(first.names)):
+        flags = has_default_positive(first.labels)
+        return replace(layout, regression=True, guessed=not any(map(is_fraction, first.names)), flags_as_amounts=flags)
+    return replace(layout, guessed=True, stored_as_text=first.are_text)
 
 
 def are_amounts(names: Collection[str]) -> bool:
@@ -126,16 +127,20 @@ def are_amounts(names: Collection[str]) -> bool:
     return all(map(is_number, present)) and (len(present) > MOST_WHOLE_CLASSES or any(map(is_fraction, present)))
 
 
-def _sample_values(source: Source, names: Sequence[str]) -> tuple[bool, set[str]]:
-    """Whether the label is stored as text, and the values in the first rows."""
-    raw, columns = Column(names[0], Kind.RAW), [Column(name, Kind.CATEGORY) for name in dict.fromkeys(names)]
-    batch = source.sample([raw, *columns])
-    if batch is None:
-        return False, set()
-    values = {value for column in columns for value in batch.columns[column].values if value is not None}
-    stored = batch.columns[raw].type
-    not_text = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean, pa.types.is_null)
-    return not any(test(stored) for test in not_text), values - MISSING_SPELLINGS
+class _FirstRows:
+    """The first distinct labels and predictions: enough to suggest a task."""
+
+    def __init__(self, source: Source, label: Sequence[str], prediction: Sequence[str] = ()) -> None:
+        raw, columns = Column(label[0], Kind.RAW), {name: Column(name, Kind.CATEGORY) for name in (*label, *prediction)}
+        batch = source.sample([raw, *columns.values()])
+
+        def names_in(names: Sequence[str]) -> set[str]:
+            found = (batch.columns[columns[name]].values[:_ENOUGH_VALUES] for name in names if batch)
+            return {class_name(value) for values in found for value in values if value} - MISSING_SPELLINGS
+
+        self.labels = names_in(label)
+        self.names = self.labels | names_in(prediction)
+        self.are_text = batch is not None and not any(test(batch.columns[raw].type) for test in _NOT_TEXT)
 
 
 def _with_scores(layout: Layout, spec: EvaluateSpec, source: Source) -> Layout:
@@ -162,5 +167,5 @@ def _model(scores: Scores, classes: list[str]) -> Model:
 
 
 def _has_grades(source: Source, label: str) -> bool:
-    typed_text, values = _sample_values(source, [label])
-    return not typed_text and all(map(is_number, values))
+    first = _FirstRows(source, [label])
+    return not first.are_text and all(map(is_number, first.labels))

@@ -11,6 +11,7 @@ from daskeval.compiled import kernel, mix
 from daskeval.compiled.memory import reuse_freed_memory
 from daskeval.errors import InputError
 from daskeval.evaluation.reading.by import SliceKey
+from daskeval.evaluation.reading.extents import extent, is_finite
 from daskeval.evaluation.reading.interpreter import Interpreter
 from daskeval.evaluation.reading.layout import Layout
 from daskeval.evaluation.reading.slicer import Slicer
@@ -52,9 +53,10 @@ class RowReader:
         self.rows = self.dropped = 0
         self.slice_rows = [np.zeros(1, np.int64) for _ in layout.slicings]
         self._weight = None if layout.weight is None else Column(layout.weight, Kind.NUMBER)
-        self._unit, self._query = (
-            None if name is None else Column(name, Kind.ID) for name in (layout.unit, layout.query)
-        )
+        self._unit = None if layout.unit is None else Column(layout.unit, Kind.ID)
+        self._query = None if layout.query is None else Column(layout.query, Kind.ID)
+        self.extents: dict[str, tuple[float, float]] = {}  # of each column of numbers, over the rows that count
+        self._batch_extents: dict[Column, tuple[float, float]] = {}
         others = filter(None, [self._weight, self._unit, self._query])
         self._required = list(dict.fromkeys([*self.interpreter.columns, *others]))
 
@@ -85,18 +87,14 @@ class RowReader:
         self._count(slices, count)
         if not count:
             return None
-        if self._weight and (lightest := columns[self._weight].min()) <= 0:
-            if lightest < 0:
-                raise InputError(
-                    f"{batch.origin}: column {self._weight.name!r} has a negative weight, {lightest}. Use 0 or more."
-                )
-            kept = np.flatnonzero(columns[self._weight])
-            if not len(kept):
-                return None
-            columns, slices = _select(columns, slices, kept)
-        weight = (
-            self.interpreter.watched(self._weight, columns).astype(np.float64, copy=False) if self._weight else None
-        )
+        weight = None
+        if self._weight:
+            if (weighty := _weighty_rows(columns[self._weight], self._weight.name, batch.origin)) is not None:
+                if not len(weighty):
+                    return None
+                columns, slices = _select(columns, slices, weighty)
+            weight = columns[self._weight].astype(np.float64, copy=False)
+        self._widen_extents(columns, batch.rows)
         models, gain = self.interpreter(columns, weight, batch.origin)
         return Rows(models, slices, columns.get(_BUCKET), columns[self._query] if self._query else None, gain)
 
@@ -119,10 +117,14 @@ class RowReader:
             return self.interpreter.classes.missing(column.name, values)
         if column.kind is Kind.ID:
             return np.asarray(values == NO_ID)
-        finite = np.isfinite(values)
-        if values.ndim == 2 and values.shape[1] == 0:
-            return np.ones(len(values), bool)
-        return None if finite.all() else ~finite.reshape(len(values), -1).all(axis=1)
+        limits = self._batch_extents[column] = extent(values)
+        return None if is_finite(limits) else ~np.isfinite(values).reshape(len(values), -1).all(axis=1)
+
+    def _widen_extents(self, columns: dict[Column, Any], rows_read: int) -> None:
+        for column, limits in self._batch_extents.items():
+            low, high = limits if len(columns[column]) == rows_read else extent(columns[column])
+            lowest, highest = self.extents.get(column.name, (low, high))
+            self.extents[column.name] = min(low, lowest), max(high, highest)
 
     def _count(self, slices: list[Groups], count: int) -> None:
         self.rows += count
@@ -133,6 +135,13 @@ class RowReader:
                 self.slice_rows[at][0] += count
             else:
                 count_rows(index, self.slice_rows[at])
+
+
+def _weighty_rows(weight: np.ndarray, name: str, origin: str) -> np.ndarray | None:
+    """The rows whose weight is not 0, or None if that is all of them."""
+    if (lightest := weight.min()) < 0:
+        raise InputError(f"{origin}: column {name!r} has a negative weight, {lightest}. Use 0 or more.")
+    return np.flatnonzero(weight) if lightest == 0 else None
 
 
 def buckets(units: np.ndarray | None, position: int, rows: int) -> np.ndarray:
@@ -156,7 +165,8 @@ def _select(
         kept.flags.writeable = values.flags.writeable  # or numba would compile every kernel again
         return kept
 
-    return {
+    selected = {
         column: Categories(taken(values.codes), values.values) if isinstance(values, Categories) else taken(values)
         for column, values in columns.items()
-    }, [Groups(None if of_rows is None else taken(of_rows), size) for of_rows, size in slices]
+    }
+    return selected, [Groups(None if of_rows is None else taken(of_rows), size) for of_rows, size in slices]
