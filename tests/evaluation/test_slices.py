@@ -26,6 +26,11 @@ def test_na_among_numbers_is_the_missing_slice():
     assert slice_rows({"y": [0] * 3, "g": ["1", "NA", None]}, "g") == [("1", 1), (None, 2)]
 
 
+def test_slices_spelt_nearly_alike_get_a_note():
+    notes = evaluate({"y": [0, 1, 1], "g": ["DE", "de", "FR"]}, label="y", prediction="y", by="g").to_dict()["notes"]
+    assert notes == ["Slices of g that are spelt nearly alike are kept apart: 'DE', 'de'."]
+
+
 def test_a_cross_of_three(tmp_path):
     write(
         tmp_path,

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -13,14 +13,11 @@ from daskeval.evaluation.judging.knowledge import Knowledge
 
 def notes(knowledge: Knowledge, classes: list[str]) -> Iterator[str]:
     layout, summary = knowledge.layout, knowledge.summary
-    by_spelling = defaultdict(list)
-    for name in classes:
-        by_spelling[
-            float(name) if is_number(name) else unicodedata.normalize("NFKC", name).strip(" .").casefold()
-        ].append(name)
-    if alike := [name for names in by_spelling.values() if len(names) > 1 for name in names]:
+    if alike := _spelt_alike(classes):
         yield f"Classes that differ only in letter case, spaces or the like are kept apart: {listing(alike)}."
     for at, slicing in enumerate(layout.slicings):
+        if len(slicing.cuts) == 1 and (alike := _spelt_alike(value for (value,) in summary.slices[at] if value)):
+            yield f"Slices of {slicing} that are spelt nearly alike are kept apart: {listing(alike)}."
         if emptied := [
             ", ".join(map(str, summary.slices[at][gone])) for gone in np.flatnonzero(summary.slice_rows(at) == 0)
         ]:
@@ -35,3 +32,11 @@ def notes(knowledge: Knowledge, classes: list[str]) -> Iterator[str]:
         counts = knowledge.evidence(0, 0).classes
         if not (counts.actual * counts.predicted).any():
             yield "No predicted class is ever a label. Are the two columns spelt alike?"
+
+
+def _spelt_alike(names: Iterable[str]) -> list[str]:
+    by_spelling = defaultdict(list)
+    for name in names:
+        plain = float(name) if is_number(name) else unicodedata.normalize("NFKC", name).strip(" .").casefold()
+        by_spelling[plain].append(name)
+    return [name for alike in by_spelling.values() if len(alike) > 1 for name in alike]
