@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import re
 import tempfile
 import time
 import zipfile
@@ -18,6 +19,7 @@ from daskeval.crossval.outcomes import Fit
 from daskeval.errors import RunError
 
 _UNUSED_SECONDS = 30 * 86_400
+_OWN_FILE = re.compile(r"[0-9a-f]{40}\.npz")
 _IN_MEMORY = 256 << 20
 _FACTS = [item.name for item in fields(Fit) if item.name not in ("arrays", "model")]
 
@@ -29,8 +31,8 @@ class FitCache:
         self._folder = storage.join(location, "fits")
         common = fingerprint(search)
         self._keys = {index: common + fingerprint(estimator) for index, estimator in estimators.items()}
-        listed = storage.list_folder(self._folder)
-        self._ages = {e.base_name: time.time() - (e.mtime_ns or 0) / 1e9 for e in listed if e.extension == "npz"}
+        listed = [entry for entry in storage.list_folder(self._folder) if _OWN_FILE.fullmatch(entry.base_name)]
+        self._ages = {e.base_name: time.time() - (e.mtime_ns or 0) / 1e9 for e in listed}
         self._reuse = reuse
         self._asked: set[str] = set()
 
