@@ -14,7 +14,7 @@ ENV NUMBA_CPU_FEATURES="" NUMBA_CACHE_DIR=/opt/kernels PYTHONUNBUFFERED=1
 RUN --mount=type=bind,target=/source pip install --no-cache-dir "/source[delta]" bokeh
 
 COPY examples/demo.py docker/compile_kernels.py /opt/daskeval/
-# numba reads its cache only where it could also write, and a cluster may run the image under any user id.
+# Rarer kernels are compiled when first used, and a cluster may run the image under any user id.
 RUN python /opt/daskeval/compile_kernels.py \
     && chmod -R a+rwX /opt/kernels \
     && useradd --uid 1000 --create-home daskeval \

@@ -1,4 +1,4 @@
-"""Fill numba's cache by running each kind of evaluation once, so that a new container compiles nothing."""
+"""Fill the kernel cache by running each kind of evaluation once, so that a new container compiles nothing."""
 
 import csv
 import tempfile

@@ -1,16 +1,7 @@
-"""What every row loop stands on: the numba decorators and a hash table."""
+"""What every row loop stands on: kernels, machine instructions and a hash table."""
 
-from daskeval.compiled.jit import (
-    bits_of,
-    difference,
-    float_of,
-    greater,
-    inline,
-    kernel,
-    lesser,
-    prefetch,
-    summing_kernel,
-)
+from daskeval.compiled.instructions import bits_of, difference, float_of, greater, lesser, prefetch
+from daskeval.compiled.kernels import inline, kernel, summing_kernel
 from daskeval.compiled.numbering import Numbering, mix
 
 __all__ = [

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from daskeval.compiled.jit import bits_of, float_of, greater, inline
+from daskeval.compiled.instructions import bits_of, float_of, greater
+from daskeval.compiled.kernels import inline
 
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # the first times an exponent is exact

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from daskeval.compiled.jit import inline, kernel
+from daskeval.compiled.kernels import inline, kernel
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _SLOTS_PER_KEY = 4  # so that most look-ups end at the first probe

@@ -90,7 +90,7 @@ def _count(
                 offsets[shortcut] = (number - page) << page_bits
                 place = key + offsets[shortcut]
             keys[i] = place
-            prefetch(counts, place, tags[i])
+            prefetch(counts, place * counts.shape[1] + tags[i])
         for i in range(len(scores)):
             at, column = np.uint64(keys[i]), np.uint32(tags[i])
             counts[at, column] += np.uint32(1)

@@ -59,4 +59,4 @@ def test_start_up_imports_only_what_it_uses(command):
     assert not {"numpy", "rich"} & imported_by(["evaluate", "--help"])
     imported_by(command)  # compiles, if nothing has yet
     modules = imported_by(command)
-    assert "numba" in modules and not {"pandas", "sklearn", "distributed", "matplotlib", "scipy.linalg"} & modules
+    assert "pyarrow" in modules and not {"numba", "pandas", "sklearn", "distributed", "matplotlib", "scipy"} & modules

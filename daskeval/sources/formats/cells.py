@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from daskeval.compiled import kernel
-from daskeval.sources.formats.instructions import STRIDE, bit_count, lowest_bit, matches
+from daskeval.compiled.instructions import STRIDE, bit_count, lowest_bit, matches
 from daskeval.sources.values.buffers import words_of
 
 PADDING = STRIDE  # zeros after a chunk, so that it can be read many bytes at a time

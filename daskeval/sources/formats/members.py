@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from daskeval.compiled import kernel
+from daskeval.compiled.instructions import item
 from daskeval.sources.formats.cells import find_marks
-from daskeval.sources.formats.instructions import item
 
 _QUOTE, _BACKSLASH, _COLON, _COMMA, _SPACE, _OPEN, _CLOSE = b'"\\:, {}'
 _N, _U, _L = b"nul"

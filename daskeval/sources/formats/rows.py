@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from daskeval.compiled import kernel
+from daskeval.compiled.instructions import item
 from daskeval.sources.formats.cells import find_marks, padded
 from daskeval.sources.formats.header import Header
-from daskeval.sources.formats.instructions import item
 from daskeval.sources.formats.lines import after_last_line
 
 _QUOTE, _BACKSLASH, _SPACE = b'"\\ '
