@@ -21,7 +21,9 @@ class EvaluateSpec(TableSpec):
         "A row is positive when score >= T. Default: 0.5, or 0 for logits.", "T", kind=float
     )
     by: tuple[str, ...] = option(
-        "Also report per slice: country, or country,device, or ts:day, or age:18:30:60.", "SPEC", repeated=True
+        "Also report per slice: country, or country,device, or ts:day, or age:18:30:60. '\"a,b\"' is one column.",
+        "SPEC",
+        repeated=True,
     )
     n_features: int | None = option("The model's number of features. Adds adjusted_r2.", "P", kind=int, minimum=0)
     query: str | None = option("The user or query whose rows are ranked against each other.", "COL")

@@ -1,5 +1,6 @@
 """Finds the way round an evaluation's metric rows: which belong together, which matter most and which are worst."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
@@ -15,6 +16,8 @@ Key = tuple[str, str | None, str | None]  # metric, class, output
 
 key_of = itemgetter("metric", "class", "output")
 
+_RULE = re.compile(r"^.*?\s(?i:by)\s")
+_TIME_COLUMN = re.compile(r"""(?:^|,)\s*(?:"([^"]+)"|`([^`]+)`|([^,:"`]+?))\s*:\s*[a-zA-Z]""")
 _PERIOD_BY_LENGTH = {
     len("2027-01-31T09:00"): ":hour",
     len("2027-01-31"): ":day",
@@ -96,8 +99,9 @@ class _Periods:
     """Rows name only a slice's column, so ts:day is told from ts:month by how its values are spelt."""
 
     def __init__(self, document: Document) -> None:
-        cuts = (cut.partition(":") for spec in document.get("options", {}).get("by") or () for cut in spec.split(","))
-        self._latest = {name.strip(): "" for name, _, period in cuts if period.strip().isalpha()}
+        options = document.get("options", {})
+        specs = [*options.get("by", ()), *(_RULE.sub("", rule) for rule in options.get("gate", ()))]
+        self._latest = {"".join(name): "" for spec in specs for name in _TIME_COLUMN.findall(spec)}
 
     def slicing_of(self, values: Row) -> tuple[str, ...]:
         if not self._latest:

@@ -40,6 +40,31 @@ def test_a_cross_of_three(tmp_path):
     assert slice_rows(tmp_path, ["a,b,c", "c,b,a"]) == [("x", "1", "true", 1), ("y", "1", "false", 2)]
 
 
+def test_a_quoted_name_may_hold_a_colon_or_a_comma():
+    table = {"y": [0, 1], "geo:day": ["DE", "FR"], "age, years": [17, 40], 'a"b': ["x", "x"]}
+    assert slice_rows(table, '"geo:day", `age, years`:18,a"b') == [("DE", "<18", "x", 1), ("FR", ">=18", "x", 1)]
+    gated = evaluate(table, label="y", prediction="y", gate='rows > 0 by "geo:day"').to_dict()["gates"]
+    assert [gate["slice"] for gate in gated] == [{"geo:day": "DE"}, {"geo:day": "FR"}]
+    with pytest.raises(InputError, match="Quote a name"):
+        slice_rows(table, "geo:country")
+
+
+def test_periods_of_one_column_get_a_table_each():
+    table = {"y": [0, 1], "t:s": [datetime(2027, 1, 1), datetime(2027, 1, 2)]}
+    text = repr(evaluate(table, label="y", prediction="y", gate=['rows > 0 by "t:s":day', "rows > 0 by `t:s`:month"]))
+    assert "By t:s:day" in text and "By t:s:month" in text
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "mcc", "log_loss", "r2", "mape", "median_ae"])
+def test_a_slice_with_no_weight_says_so(metric):
+    table = {"y": [0, 1, 0, 0], "p": [0.2, 0.7, 0.4, 0.6], "w": [0, 0, 1, 2], "g": ["a", "a", "b", "b"]}
+    model = {"prediction" if metric in ("r2", "mape", "median_ae") else "score": "p"}
+    result = evaluate(table, label="y", weight="w", metric=metric, gate=f"{metric} > 0 by g", min_rows=1, **model)
+    for first, second in [result.row(metric, {"g": name}) for name in "ab"], result.to_dict()["gates"]:
+        assert first["note"] == "undefined: every weight in the slice is 0"
+        assert "weight" not in (second["note"] or "")
+
+
 def test_ranges_hold_their_lower_edge():
     table = {"y": [0] * 6, "age": [60, 17.9, 18, None, 29, 100]}
     assert slice_rows(table, "age:18:30:60") == [("<18", 1), ("[18, 30)", 2), (">=60", 2), (None, 1)]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from daskeval.evaluation.judging.findings import Finding
+from daskeval.evaluation.judging.findings import NO_WEIGHT, Finding
 from daskeval.evaluation.judging.intervals import FEWEST, Spread
 from daskeval.evaluation.judging.names import Names
 
@@ -92,7 +92,10 @@ def _intervals(spread: Spread) -> list[list[float] | None]:
 def _notes(finding: Finding) -> np.ndarray | None:
     estimate = finding.estimate
     defined = ~np.isnan(estimate.value)
-    remarks = [(~defined, f"undefined: {finding.undefined[0]}")]
+    remarks = [
+        (~defined & ~finding.weightless, f"undefined: {finding.undefined[0]}"),
+        (~defined & finding.weightless, f"undefined: {NO_WEIGHT}"),
+    ]
     if estimate.caveat is not None:
         remarks.append((defined & estimate.caveat[0], estimate.caveat[1]))
     if finding.baseline is not None:

@@ -8,9 +8,11 @@ import numpy as np
 from daskeval.evaluation.judging.intervals import Spread
 from daskeval.evaluation.judging.knowledge import Knowledge
 from daskeval.evaluation.judging.sample import Sample
+from daskeval.evaluation.passes.rereading import Ranks
 from daskeval.metrics import Request
 from daskeval.metrics.evidence import Estimate
 
+NO_WEIGHT = "every weight in the slice is 0"
 _NOT_PROBABILITIES = "some scores lie outside [0, 1]; if they are logits, say so with --logits"
 _NO_THRESHOLD = "some scores lie outside [0, 1], so 0.5 is no threshold; give --threshold, --logits or --prediction"
 
@@ -23,6 +25,7 @@ class Finding:
     slicing: int
     estimate: Estimate
     undefined: list[str]  # why each model's value is, where it is
+    weightless: np.ndarray  # the slices in which `NO_WEIGHT` is the reason instead
     spread: Spread | None = None
     baseline: Estimate | None = None
     delta_spread: Spread | None = None
@@ -63,6 +66,7 @@ def find(knowledge: Knowledge, slicing: int, requests: Sequence[Request]) -> lis
     models = range(len(knowledge.layout.models))
     evidence = [knowledge.evidence(model, slicing) for model in models]
     sample = Sample(knowledge, slicing) if knowledge.layout.bucketed else None
+    weightless = _weightless(knowledge, slicing, requests[0])
     findings = []
     for request in requests:
         reasons = [ruled_out(knowledge, model, request.metric.family.reads) for model in models]
@@ -73,6 +77,18 @@ def find(knowledge: Knowledge, slicing: int, requests: Sequence[Request]) -> lis
         baseline = estimates[1] if len(estimates) > 1 else None
         spread, paired = sample.spreads(request, estimates) if sample and request.metric.interval else (None, None)
         enough = sample.has_enough(request.metric) if sample else None
-        undefined = [why or request.metric.undefined for why in reasons]
-        findings.append(Finding(request, slicing, estimates[0], undefined, spread, baseline, paired, enough))
+        causes = [why or request.metric.undefined for why in reasons]
+        findings.append(Finding(request, slicing, estimates[0], causes, weightless, spread, baseline, paired, enough))
     return findings
+
+
+def _weightless(knowledge: Knowledge, slicing: int, request: Request) -> np.ndarray:
+    """Rows of weight 0 reach no statistic, so these are the slices in which any one metric's are empty."""
+    weightless = np.full((len(knowledge.summary.slices[slicing]), 1), knowledge.problem.weighted)
+    if knowledge.problem.weighted:
+        needs = request.needs(knowledge.problem)
+        gathered = [knowledge.by_bucket(0, slicing, cells) for cells in needs.tables]
+        gathered += [knowledge.rankings[Ranks(0, slicing, contest)].steps.totals for contest, _ in needs.folds]
+        for sums in gathered:
+            weightless[sums.reshape(len(weightless), -1).any(axis=1)] = False
+    return weightless

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from daskeval.evaluation.judging.findings import Finding
+from daskeval.evaluation.judging.findings import NO_WEIGHT, Finding
 from daskeval.evaluation.judging.intervals import ALPHA, Spread
 from daskeval.evaluation.judging.names import Names
 from daskeval.evaluation.judging.rules import Rule
@@ -25,7 +25,7 @@ class Gate:
     error: np.ndarray
     spread: Spread | None
     tested: np.ndarray
-    undefined: str = ""
+    undefined: Sequence[str] = ()  # why, for each slice
 
     @staticmethod
     def on_count(rule: Rule, slicing: int, counts: np.ndarray) -> "Gate":
@@ -43,7 +43,8 @@ class Gate:
             error = np.where(finding.enough, error, np.nan)
         large = names.rows(finding.slicing)[:, None] >= (min_rows if finding.slicing else 0)
         columns = np.array([output is None for _, output in names.columns(finding.request.metric)])
-        return Gate(rule, finding.slicing, value, error, spread, large & columns & names.present(finding), why)
+        reasons = [NO_WEIGHT if weightless else why for weightless in finding.weightless.flat]
+        return Gate(rule, finding.slicing, value, error, spread, large & columns & names.present(finding), reasons)
 
     def verdicts(self) -> np.ndarray:
         error = self.error
@@ -85,6 +86,7 @@ def gate_entries(gate: Gate, names: Names, min_rows: int) -> Iterator[dict[str, 
     slices, rows = names.slices(gate.slicing), names.rows(gate.slicing)
     for place in zip(*np.nonzero(gate.tested), strict=True):
         defined, bounded = not np.isnan(gate.value[place]), not np.isnan(low[place] + gate.error[place])
+        why = "too little data to judge by" if defined else f"undefined: {gate.undefined[place[0]]}"
         yield blank | {
             "slice": slices[place[0]],
             "verdict": VERDICTS[verdicts[place]],
@@ -92,7 +94,7 @@ def gate_entries(gate: Gate, names: Names, min_rows: int) -> Iterator[dict[str, 
             "value": float(gate.value[place]) if defined else None,
             "interval": [float(low[place]), float(high[place])] if bounded and gate.spread else None,
             "rows": int(rows[place[0]]),
-            "note": None if bounded else "too little data to judge by" if defined else f"undefined: {gate.undefined}",
+            "note": None if bounded else why,
         }
 
 

@@ -1,6 +1,7 @@
 """The meaning of a --by: the columns that cut rows into slices, and what each slice is called."""
 
 import math
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,7 @@ from daskeval.sources import NO_TIME, Column, Kind
 SliceKey = tuple[str | None, ...]
 _HOUR = 3_600_000_000
 _PERIODS = ("hour", "day", "week", "month")
+_CUT = re.compile(r"""\s*(?:"([^"]+)"\s*|`([^`]+)`\s*|([^,:]*))(?::([^,]*))?,""")  # a name, quoted or not, and details
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ class Slicing:
 
 
 def parse_by(text: str) -> Slicing:
-    slicing = Slicing(tuple(_parse_cut(part.strip(), text) for part in text.split(",")))
+    slicing = Slicing(tuple(_parse_cut(part, text) for part in _CUT.finditer(f"{text},")))
     if len(set(slicing.names)) < len(slicing.cuts):
         raise InputError(f"--by {text!r} names a column twice. Give each a --by of its own.")
     return slicing
@@ -114,12 +116,13 @@ def distinct(slicings: Collection[Slicing]) -> tuple[Slicing, ...]:
     return tuple(kept)
 
 
-def _parse_cut(part: str, text: str) -> Values:
-    name, *details = (piece.strip() for piece in part.split(":"))
+def _parse_cut(part: re.Match[str], text: str) -> Values:
+    name = part[1] or part[2] or part[3].strip()
     if not name:
         raise InputError(f"--by {text!r} has an empty column name. Write it like country or country,device.")
-    if not details:
+    if part[4] is None:
         return Values(name)
+    details = [detail.strip() for detail in part[4].split(":")]
     if len(details) == 1 and details[0].lower() in _PERIODS:
         return Periods(name, details[0].lower())
     try:
@@ -129,6 +132,6 @@ def _parse_cut(part: str, text: str) -> Values:
     if not all(map(math.isfinite, edges)) or edges != sorted(set(edges)):
         raise InputError(
             f"--by {text!r}: after {name!r} and a colon comes a period ({', '.join(_PERIODS)}) "
-            "or rising numbers, as in age:18:30:60."
+            "or rising numbers, as in age:18:30:60. Quote a name that has a colon or comma: --by '\"geo:country\"'."
         )
     return NumberRanges(name, tuple(details))
