@@ -1,17 +1,22 @@
 """Decides from the options and a sample of the rows what each column is for."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from daskeval.crossval.index import index_columns
+from daskeval.crossval.times import are_long_numbers
 from daskeval.errors import InputError
+from daskeval.evaluation.classes import is_fraction
 from daskeval.options.crossval import CrossvalSpec
-from daskeval.sources import Batch, Column, Kind, Source
+from daskeval.sources import Column, Kind, Source
 from daskeval.sources.names import matching
+from daskeval.sources.values.buffers import plain
 from daskeval.sources.values.vectors import holds_vectors
 from daskeval.sources.where import parse_condition
 
@@ -44,6 +49,11 @@ class Columns:
         """The columns in which every row needs a value."""
         return [column for column in (*self.label, self.weight, self.group, self.time, self.fold) if column]
 
+    @property
+    def to_read(self) -> list[Column]:
+        exact_time = [Column(self.time.name, Kind.RAW)] if self.time else []
+        return [*self.keys, *exact_time, *self.features]
+
     def without_features(self) -> "Columns":
         return replace(self, features=(), feature_names=(), as_frame=False)
 
@@ -52,49 +62,52 @@ def named_columns(spec: CrossvalSpec) -> list[str]:
     return [name for name in (*spec.label, spec.weight, spec.group, spec.time, spec.fold_column) if name is not None]
 
 
-def plan_columns(source: Source, spec: CrossvalSpec, *, classify: bool, by_name: bool, features: bool) -> Columns:
-    """`by_name`: an estimator picks columns by name. `features`: they come from the source, not from an X."""
+def plan_columns(given: Any, source: Source, spec: CrossvalSpec, *, classify: bool, by_name: bool) -> Columns:
+    """`given` is what `source` was opened from, or None beside an X. `by_name`: an estimator picks columns by name."""
     if classify and len(spec.label) > 1:
         raise InputError("Several --label columns are for regression. Classify one label at a time.")
-    names = _feature_names(source, spec) if features else []
+    names = [] if given is None else _feature_names(source, spec, index_columns(given, source))
     label = tuple(Column(name, Kind.CATEGORY if classify else Kind.NUMBER) for name in spec.label)
     typed = [name for name in (*names, spec.label[0], spec.group, spec.time) if name is not None]
-    if (sample := source.sample([Column(name, Kind.RAW) for name in dict.fromkeys(typed)])) is None:
-        raise InputError("There are no rows to learn from.")
-    vectors = {name for name in names if holds_vectors(sample.columns[Column(name, Kind.RAW)])}
-    raw = [Column(name, Kind.VECTOR if name in vectors else Kind.RAW) for name in names]
-    if vectors and (lists := source.sample([column for column in raw if column.name in vectors])):
-        sample.columns |= lists.columns
-
-    def is_numeric(name: str) -> bool:
-        return name in vectors or _is_numeric(sample.columns[Column(name, Kind.RAW)].type)
+    sample = _sample(source, typed, Kind.RAW)
+    vectors = _sample(source, [name for name in names if holds_vectors(sample[name])], Kind.VECTOR)
 
     def is_text(name: str) -> bool:
-        kind = sample.columns[Column(name, Kind.RAW)].type
-        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-        return not _is_numeric(kind) and name not in source.folder_keys  # a folder's name has no type
+        return not _is_numeric(plain(sample[name]).type) and name not in source.folder_keys  # folders have no types
 
-    if classify:
-        _check_is_classes(spec.label[0], sample)
-    text = tuple(name for name in names if not is_numeric(name))
+    if classify and not is_text(spec.label[0]):  # before millions of distinct numbers are read as classes
+        check_no_fractions(spec.label[0], _sample(source, spec.label, Kind.CATEGORY)[spec.label[0]].values)
+    times = None if spec.time is None else plain(sample[spec.time])
+    time_is_number = times is not None and (_is_numeric(times.type) or are_long_numbers(times))
+    text = tuple(name for name in names if name not in vectors and not _is_numeric(sample[name].type))
     as_frame = bool(names) and (by_name or bool(text))
+    scalar = Kind.RAW if as_frame else Kind.NUMBER
+    positions = {name: [f"{name}_{at}" for at in range(values.shape[1])] for name, values in vectors.items()}
     not_kept = {*names, *spec.label}
     return Columns(
         label=label,
         weight=_column(spec.weight, Kind.NUMBER),
         group=_column(spec.group, Kind.ID if spec.split == "hash" else Kind.CATEGORY),
-        time=_column(spec.time, Kind.NUMBER if spec.time is not None and is_numeric(spec.time) else Kind.TIME),
+        time=_column(spec.time, Kind.NUMBER if time_is_number else Kind.TIME),
         fold=_column(spec.fold_column, Kind.CATEGORY),
         drops_missing=spec.missing == "drop",
         text_groups=spec.group is not None and is_text(spec.group),
         text_labels=is_text(spec.label[0]),
-        features=tuple(c if as_frame or c.name in vectors else Column(c.name, Kind.NUMBER) for c in raw),
-        feature_names=tuple(name for column in raw for name in _positions(column, sample)),
+        features=tuple(Column(name, Kind.VECTOR if name in vectors else scalar) for name in names),
+        feature_names=tuple(own for name in names for own in positions.get(name, [name])),
         as_frame=as_frame,
         text=text,
-        id_like=tuple(c.name for c in raw if c.kind is Kind.RAW and _looks_like_id(c.name, sample.columns[c])),
+        id_like=tuple(name for name in names if name not in vectors and _looks_like_id(name, plain(sample[name]))),
         kept=tuple(name for name in dict.fromkeys([*source.columns, *source.folder_keys]) if name not in not_kept),
     )
+
+
+def _sample(source: Source, names: Sequence[str], kind: Kind) -> dict[str, Any]:
+    if not names:
+        return {}
+    if (batch := source.sample([Column(name, kind) for name in dict.fromkeys(names)])) is None:
+        raise InputError("There are no rows to learn from.")
+    return {column.name: values for column, values in batch.columns.items()}
 
 
 def _column(name: str | None, kind: Kind) -> Column | None:
@@ -107,17 +120,17 @@ def _matching(source: Source, patterns: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(name for names in found for name in names))
 
 
-def _feature_names(source: Source, spec: CrossvalSpec) -> list[str]:
+def _feature_names(source: Source, spec: CrossvalSpec, index: set[str]) -> list[str]:
     if patterns := [name for name in named_columns(spec) if "*" in name and name not in source.columns]:
         raise InputError(f"{patterns[0]!r} is a pattern, which only --feature and --exclude take. Name one column.")
     if leaked := [name for name in spec.feature if name in spec.label]:
         raise InputError(f"--feature {leaked[0]!r} is the label, which would give the answer away. Leave it out.")
-    taken = set(named_columns(spec))
+    taken = {*named_columns(spec), *index}
     if spec.feature:
         names = [name for name in _matching(source, spec.feature) if name in spec.feature or name not in taken]
     else:
         filters = (matching(parse_condition(text).column, source.columns) for text in spec.where)
-        taken |= {source.columns[index] for found in filters for index in found}
+        taken |= {source.columns[at] for found in filters for at in found}
         names = [name for name in source.columns if name not in taken]
     excluded = set(_matching(source, spec.exclude))
     if not (names := [name for name in names if name not in excluded]):
@@ -130,30 +143,18 @@ def _is_numeric(kind: pa.DataType) -> bool:
     return any(test(kind) for test in tests)
 
 
-def _positions(column: Column, sample: Batch) -> list[str]:
-    if column.kind is not Kind.VECTOR:
-        return [column.name]
-    return [f"{column.name}_{position}" for position in range(sample.columns[column].shape[1])]
-
-
-def _check_is_classes(name: str, sample: Batch) -> None:
-    values = sample.columns[Column(name, Kind.RAW)]
-    if pa.types.is_floating(values.type):
-        numbers = values.to_numpy(zero_copy_only=False)
-        numbers = numbers[np.isfinite(numbers)]
-        if (fractions := numbers[numbers != np.round(numbers)]).size:
-            raise InputError(
-                f"{sample.origin}: the estimator is a classifier, but the label {name!r} holds fractional numbers, "
-                f"such as {fractions[0]}. Use a regressor, or name another --label."
-            )
+def check_no_fractions(label: str, spellings: Iterable[str | None]) -> None:
+    if fraction := next(filter(is_fraction, filter(None, spellings)), None):
+        raise InputError(
+            f"The estimator is a classifier, but the label {label!r} holds fractional numbers, such as {fraction}. "
+            "Use a regressor, or name another --label."
+        )
 
 
 def _looks_like_id(name: str, values: pa.Array) -> bool:
     """Every value differs, and it is named like an id, or counts up, or is text without spaces."""
     if len(values) < 10 or values.null_count or pa.types.is_nested(values.type):
         return False
-    if pa.types.is_dictionary(values.type):
-        values = values.dictionary_decode()
     if _is_numeric(values.type):
         numbers = values.to_numpy(zero_copy_only=False).astype(float)
         if not np.array_equal(numbers, np.round(numbers)) or len(np.unique(numbers)) < len(numbers):

@@ -70,7 +70,7 @@ class Dataset:
         packs = source.packs()
         if source.files:
             return cls(columns, tuple(packs))
-        rows = gather_rows(read_packs(packs, [*columns.keys, *columns.features], executor), columns)
+        rows = gather_rows(read_packs(packs, columns.to_read, executor), columns)
         if isinstance(given, Arrays):
             rows.features = _safe_indexing(given.features, rows.number) if rows.dropped else given.features
         return cls(columns, rows=rows)

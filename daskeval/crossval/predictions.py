@@ -1,6 +1,5 @@
 """The winner's out-of-fold predictions as a table that `evaluate` reads."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -12,9 +11,7 @@ from daskeval.crossval.outcomes import Census, HeldOut
 from daskeval.crossval.rows import joined_tables, read_batches
 from daskeval.errors import InputError
 from daskeval.execution import Executor
-from daskeval.sources import Batch, Categories, Column, Kind, Source
-
-_CODE = re.compile(r"0\d+|-?\d{16,}")
+from daskeval.sources import Batch, Column, Kind, Source
 
 
 @dataclass(frozen=True)
@@ -28,10 +25,9 @@ class Kept:
     @classmethod
     def of(cls, source: Source, dataset: Dataset, executor: Executor) -> "Kept":
         """Reads them once before any fit, so that one that differs between files cannot spoil a finished search."""
-        codes = _codes(source, dataset.columns.kept)
 
         def read(names: Sequence[str]) -> Iterable[Batch]:
-            columns = [Column(name, Kind.CATEGORY if name in codes else Kind.RAW) for name in names]
+            columns = [Column(name, Kind.RAW) for name in names]
             if source.files:
                 return (batch for pack in dataset.packs for batch in read_batches(pack, columns))
             return [batch for pack in read_packs(source.packs(), columns, executor) for batch in pack]
@@ -71,22 +67,11 @@ class Kept:
                 window, first = window.slice(chunk.row[-1] - first), chunk.row[-1]
 
 
-def _codes(source: Source, names: Sequence[str]) -> set[str]:
-    """Columns of a text file that look like numbers, but would be changed by becoming floats: 007, or a long id."""
-    sample = source.sample([Column(name, Kind.RAW) for name in names]) if names and source.files else None
-    floats = [c.name for c, values in sample.columns.items() if pa.types.is_float64(values.type)] if sample else []
-    spelt = source.sample([Column(name, Kind.CATEGORY) for name in floats]) if floats else None
-    texts = spelt.columns.items() if spelt else ()
-    return {column.name for column, own in texts if any(_CODE.fullmatch(value or "") for value in own.values)}
-
-
 def _table(batch: Batch) -> pa.Table:
     return pa.table({column.name: _array(values) for column, values in batch.columns.items()})
 
 
-def _array(values: Categories | pa.Array) -> pa.Array:
-    if isinstance(values, Categories):
-        return pa.array(map(values.values.__getitem__, values.codes.tolist()), pa.string())
+def _array(values: pa.Array) -> pa.Array:
     return values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
 
 

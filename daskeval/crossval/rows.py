@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from daskeval.crossval.columns import Columns
+from daskeval.crossval.columns import Columns, check_no_fractions
+from daskeval.crossval.times import remainders, time_ranks
 from daskeval.errors import InputError
 from daskeval.evaluation.classes import class_name, sorted_classes, spells_missing
 from daskeval.execution import check_cancelled
@@ -30,7 +31,7 @@ class Rows:
     class_values: np.ndarray | None  # the classes as an estimator sees them: integers, booleans or text
     weight: np.ndarray | None
     group: np.ndarray | None  # ranks among the distinct groups
-    time: np.ndarray | None
+    time: np.ndarray | None  # ranks among the distinct times
     fold: np.ndarray | None  # ranks among the fold column's values, or -1
     identity: np.ndarray  # what a hash split hashes
     number: np.ndarray  # each row's place among all rows read
@@ -98,7 +99,7 @@ def _uneven_vectors(batch: Batch, columns: Columns) -> InputError:
 
 def load_rows(packs: Sequence[Pack], columns: Columns, threads: int) -> Rows:
     def read(pack: Pack) -> list[Batch]:
-        return list(read_batches(pack, [*columns.keys, *columns.features]))
+        return list(read_batches(pack, columns.to_read))
 
     with ThreadPoolExecutor(threads) as pool:  # each copy of the context lets a thread see the run's cancellation
         reads = [pool.submit(copy_context().run, read, pack) for pack in packs]
@@ -129,13 +130,17 @@ def gather_rows(by_pack: list[list[Batch]], columns: Columns) -> Rows:
     fold = joined(columns.fold)
     if columns.fold and "-1" in (names := levels[columns.fold][0]):
         fold[fold == names.index("-1")] = -1
+    if (time := joined(columns.time)) is not None and columns.time:
+        exact = Column(columns.time.name, Kind.RAW)
+        lost = [remainders(batch.columns[columns.time], batch.columns[exact]) for batch in batches]
+        time = time_ranks(time, np.concatenate(lost)[keep])
     return Rows(
         label=label,
         classes=classes,
         class_values=class_values,
         weight=joined(columns.weight).astype(float) if columns.weight else None,
         group=joined(columns.group),
-        time=joined(columns.time),
+        time=time,
         fold=fold,
         identity=np.concatenate([identities(batch, columns) for batch in batches])[keep],
         number=np.flatnonzero(keep),
@@ -174,6 +179,8 @@ def _classes(
 ) -> tuple[np.ndarray, list[str], np.ndarray]:
     present = np.bincount(ranks, minlength=len(names)) > 0
     classes = [name for name, is_present in zip(names, present, strict=True) if is_present]
+    if not columns.text_labels:
+        check_no_fractions(columns.label[0].name, classes)
     if not 2 <= len(classes) <= MOST_CLASSES:
         found = f"only one class, {classes[0]!r}" if len(classes) == 1 else f"{len(classes):,} classes"
         raise InputError(

@@ -53,7 +53,8 @@ def search(given: Any, spec: CrossvalSpec, started: float, *, products: bool) ->
             raise InputError("Leave-one-out would keep a model for every row. Use keep_estimators with another split.")
         source = open_rows(given, spec)
         by_name = any(map(selects_by_name, estimators.values()))
-        columns = plan_columns(source, spec, classify=classify, by_name=by_name, features=not isinstance(given, Arrays))
+        table = None if isinstance(given, Arrays) else given
+        columns = plan_columns(table, source, spec, classify=classify, by_name=by_name)
 
         executor = cleanup.enter_context(open_executor(spec, source.locations, packages=["scikit-learn"]))
         dataset = Dataset.of(given, source, columns, executor)
@@ -102,7 +103,7 @@ def search(given: Any, spec: CrossvalSpec, started: float, *, products: bool) ->
             "warnings": counted_warnings([*fits, final] if final else fits),
             "notes": [*_notes(census, columns, scoring.selecting), *verdict.notes, *(kept.notes if kept else ())],
         }
-        record = provenance("cv", spec, None if isinstance(given, Arrays) else given, source, started)
+        record = provenance("cv", spec, table, source, started)
         record["options"] |= {name: plain(v) for name, v in spec.given().items() if name in _OBJECT_OPTIONS}
         return Findings(
             document={"schema": 1, **record, **fields},

@@ -196,3 +196,35 @@ def test_scores_line_up_with_text_labels_that_sort_otherwise_as_numbers():
 def test_a_habit_from_scikit_learn_gets_its_remedy(y, options, remedy):
     with pytest.raises(InputError, match=remedy):
         cross_validate(KNeighborsRegressor(), X, y, **options)
+
+
+@pytest.mark.parametrize("names", [[None], ["customer"], ["customer", None]], ids=str)
+def test_an_index_that_pandas_stored_is_no_feature(tmp_path, names):
+    frame = pd.DataFrame(columns(X, Y)).set_index([np.argsort(Y)] * len(names)).rename_axis(names)
+    frame.to_parquet(tmp_path / "rows.parquet")
+    frame.to_feather(tmp_path / "rows.feather")
+    for source in (*tmp_path.iterdir(), pa.Table.from_pandas(frame)):
+        search = cross_validate(GaussianNB(), source, label="y")
+        assert search.to_dict()["features"] == ["x0", "x1"]
+        if names[0]:
+            assert search.predictions["customer"].to_pylist() == np.argsort(Y).tolist()
+            named = cross_validate(GaussianNB(), source, label="y", feature=["*", "customer"])
+            assert named.to_dict()["features"] == ["x0", "x1", "customer"]
+
+
+def test_an_index_that_dask_stored_is_no_feature(tmp_path):
+    import dask.dataframe as dd
+
+    dd.from_pandas(pd.DataFrame(columns(X, Y)), npartitions=2).to_parquet(tmp_path)
+    assert cross_validate(GaussianNB(), tmp_path, label="y").to_dict()["features"] == ["x0", "x1"]
+
+
+def test_a_large_float_is_kept_as_a_number(tmp_path):
+    search = cross_validate(GaussianNB(), write(tmp_path, columns(X, Y, big=Y * 1e17)), label="y", exclude="big")
+    assert search.predictions["big"].to_pylist() == list(Y * 1e17)
+
+
+def test_a_fractional_label_is_refused_however_late_it_comes():
+    features, label = classification(5_000)
+    with pytest.raises(InputError, match=r"fractional numbers, such as 0\.5"):
+        cross_validate(GaussianNB(), features, np.append(label[:-9], [0.5] * 9))

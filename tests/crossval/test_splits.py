@@ -1,7 +1,12 @@
 """Folds are scikit-learn's, and no held-out or test row is ever trained on."""
 
+from decimal import Decimal
+
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from pyarrow import csv
 from sklearn import model_selection as ms
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.dummy import DummyClassifier
@@ -188,3 +193,34 @@ def test_listed_folds_number_the_rows_as_they_were_given(options, as_pairs):
     expected = ms.cross_val_predict(Ridge(), X[seen], y[seen], cv=ms.PredefinedSplit(Y[seen]))
     assert found["fold"].to_pylist() == Y[seen].tolist()
     assert found["prediction"].to_numpy() == pytest.approx(expected)
+
+
+EPOCH = 1_700_000_000_000_000_000
+FINE_TIMES = {
+    "int64": lambda ticks: EPOCH + ticks,
+    "negative": lambda ticks: ticks - EPOCH,
+    "uint64": lambda ticks: ticks.astype(np.uint64) + np.uint64(2**64 - 100),
+    "17 digits": lambda ticks: 2 * 10**16 + ticks,
+    "categorical": lambda ticks: pa.array(ticks).dictionary_encode(),
+    "decimal": lambda ticks: pa.array([Decimal(EPOCH + int(tick)) for tick in ticks]),
+    "decimal seconds": lambda ticks: pa.array([Decimal(EPOCH + int(tick)).scaleb(-9) for tick in ticks]),
+    "timestamp": lambda ticks: (EPOCH + 30 * ticks).astype("datetime64[ns]"),
+    "text": lambda ticks: [f"2024-01-01T00:00:00.{30 * tick:09}".rstrip("0").rstrip(".") + "Z" for tick in ticks],
+}
+
+
+@pytest.mark.parametrize(
+    "kind, form",
+    [(kind, "parquet") for kind in FINE_TIMES] + [(kind, "csv") for kind in FINE_TIMES if kind != "decimal seconds"],
+)
+def test_times_that_differ_in_their_last_digits_stay_apart(tmp_path, kind, form):
+    ticks = np.random.default_rng(0).permutation(120) // 2
+    rows = columns(*regression())
+    {"parquet": pq.write_table, "csv": csv.write_csv}[form](
+        pa.table(rows | {"t": FINE_TIMES[kind](ticks)}), tmp_path / f"rows.{form}"
+    )
+    found, expected = (
+        cross_validate(Ridge(), source, label="y", time="t", gap=1).predictions.select(["row", "fold"])
+        for source in (tmp_path, rows | {"t": ticks})
+    )
+    assert found.equals(expected)
