@@ -4,12 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
-import pyarrow as pa
-
 from daskeval.errors import InputError
 from daskeval.sources.batches import Block
 from daskeval.sources.formats import summaries
-from daskeval.sources.formats.cells import gather
 from daskeval.sources.formats.header import Header, find_header, rows_of
 from daskeval.sources.formats.lines import Chunk, Text, after_last_line
 from daskeval.sources.formats.request import Request
@@ -45,49 +42,38 @@ class _Table:
         places = request.locate(header.columns)
         wanted = sorted(set(places.values()))
         self._slots = {name: wanted.index(place) for name, place in places.items()}
-        text.step *= 1 if len(header.columns) <= 64 else 4 if len(header.columns) <= 512 else 16  # for enough rows
+        text.step *= 1 if len(header.columns) <= 128 else 2 if len(header.columns) <= 512 else 8  # for enough rows
         self._split = Splitter(header, wanted)
 
     def blocks(self) -> Iterator[Block]:
         if self._request.part == 0:
             self._refuse_units()
         previous = b""
-        for chunk, rows in self._text.chunks(lambda chunk: self._split(chunk.data), self._split.guess_last_row):
+        split = self._split
+        for chunk, rows in self._text.chunks(lambda chunk: split(chunk.data, chunk.is_last), split.guess_last_row):
             tail = chunk.data[: min(rows.end, chunk.size)][-_TAIL:].tobytes()
-            self._refuse_quotes(chunk, rows)
-            if chunk.is_last:
+            if chunk.is_last and rows.fault is not Fault.QUOTE:
                 self._refuse_totals(previous + tail, chunk.offset + chunk.size)
             if rows.fault:
                 raise self._explain(chunk, rows)
             previous = (previous + tail)[-_TAIL:] if len(tail) < _TAIL else tail
-            arrays = {name: self._cells(chunk, rows, slot) for name, slot in self._slots.items()}
+            arrays = {name: rows.cells(slot) for name, slot in self._slots.items()}
             line_of = partial(self._line_of, chunk, rows)
             yield Block(rows.starts.shape[1], arrays, chunk.offset, self._header.notation, line_of, is_text=True)
 
-    def _cells(self, chunk: Chunk, rows: Rows, slot: int) -> pa.Array:
-        cells = gather(chunk.data, rows.starts[slot], rows.lengths[slot])
-        if not rows.has_escapes:
-            return cells
-        import pyarrow.compute as pc
-
-        return pc.replace_substring(cells, '\\"' if self._header.backslashes else '""', '"')
-
     def _line_of(self, chunk: Chunk, rows: Rows, name: str, cell: str) -> int | None:
-        cells = self._cells(chunk, rows, self._slots[name]).to_pylist() if name in self._slots else []
+        cells = rows.cells(self._slots[name]).to_pylist() if name in self._slots else []
         if cell not in cells:
             return None
         return self._text.line_number(chunk.offset + int(rows.starts[self._slots[name], cells.index(cell)]))
 
-    def _refuse_quotes(self, chunk: Chunk, rows: Rows) -> None:
-        if rows.fault is Fault.QUOTE or (chunk.is_last and rows.open_quote >= 0 and not rows.fault):
-            where = self._text.at(chunk.offset + (rows.fault_at if rows.fault else rows.open_quote))
-            raise InputError(
+    def _explain(self, chunk: Chunk, rows: Rows) -> InputError:
+        where = self._text.at(chunk.offset + rows.fault_at)
+        if rows.fault is Fault.QUOTE:
+            return InputError(
                 f"{where}: a quote is opened and not closed, so it would swallow the rows below. "
                 'Close it, and write a quote within a cell as "".'
             )
-
-    def _explain(self, chunk: Chunk, rows: Rows) -> InputError:
-        where = self._text.at(chunk.offset + rows.fault_at)
         if rows.fault is Fault.HEADER:
             return InputError(
                 f"{where}: the header appears again, as when files are joined. Remove it, or name the files separately."

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from daskeval.compiled import kernel
+from daskeval.compiled.instructions import item
 from daskeval.errors import InputError
 from daskeval.sources.batches import Block, Kind
-from daskeval.sources.formats.cells import find_marks, gather
+from daskeval.sources.formats.cells import find_marks, gather, trimmed
 from daskeval.sources.formats.lines import LINE, Chunk, Text
 from daskeval.sources.formats.members import Objects, Sort
 from daskeval.sources.formats.request import Request
@@ -21,7 +23,6 @@ from daskeval.sources.values.spelling import spell_value
 from daskeval.sources.values.vectors import SPARK_FIELDS, split_lists
 
 _SAMPLED_RECORDS = 1000
-_SPACE = ord(" ")
 
 Record = dict[str, Any]
 
@@ -87,14 +88,22 @@ def _paths(records: Iterable[Record]) -> list[FieldPath]:
     return [path for path in found if path not in parents]
 
 
+@kernel
+def _find_lines(data: np.ndarray, ends: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> tuple[int, int]:
+    """Returns the count of lines that are not blank, and the end of the last line."""
+    count = after = 0
+    for index in range(len(ends)):
+        start, end = trimmed(data, after, item(ends, index))
+        starts[count], lengths[count] = start, end - start
+        count, after = count + (start < end), item(ends, index) + 1
+    return count, after
+
+
 def _split_lines(chunk: Chunk) -> _Lines:
-    ends = find_marks(chunk.data, b"\r\n").astype(np.int64)
-    starts = np.concatenate([[0], ends + 1])
-    end, starts = int(starts[-1]), starts[:-1]
-    kept = ends > starts
-    for line in np.flatnonzero(kept & (chunk.data[starts] <= _SPACE)).tolist():
-        kept[line] = chunk.data[starts[line] : ends[line]].max() > _SPACE
-    return _Lines(starts[kept], (ends - starts)[kept], end)
+    ends = find_marks(chunk.data, b"\r\n")
+    starts, lengths = np.empty((2, len(ends)), np.int32)
+    count, end = _find_lines(chunk.data, ends, starts, lengths)
+    return _Lines(starts[:count], lengths[:count], end)
 
 
 class _Table:

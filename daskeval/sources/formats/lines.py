@@ -12,7 +12,7 @@ from daskeval.sources.files import compression_by_content, format_by_content
 from daskeval.sources.formats.cells import PADDING
 from daskeval.sources.formats.request import Request
 
-CHUNK = 1 << 20
+CHUNK = 2 << 20
 LONGEST_ROW = 32 << 20
 HEAD = 1 << 18  # searched for the header
 _LOOK_BACK = 1 << 20

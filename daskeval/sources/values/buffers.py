@@ -12,6 +12,7 @@ _DTYPES = {
 }
 _TEXTS = {kind.id for kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())}
 _FEW = 1000
+WORD = 8  # bytes
 
 
 def is_numeric(kind: pa.DataType) -> bool:
@@ -78,14 +79,19 @@ def from_texts(texts: Sequence[str | None]) -> pa.Array:
     return pa.Array.from_buffers(pa.string(), len(texts), [*map(pa.py_buffer, (validity, offsets, b"".join(encoded)))])
 
 
-def text_offsets(array: pa.Array) -> np.ndarray:
+def text_parts(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """A text array's int64 offsets, and the bytes that they point into, with a word to spare behind them."""
     is_large = array.type in (pa.large_string(), pa.large_binary())
-    return stored(array, np.int64 if is_large else np.int32, extra=1)
+    offsets = stored(array, np.int64 if is_large else np.int32, extra=1).astype(np.int64, copy=False)
+    data = np.frombuffer(array.buffers()[2] or b"", np.uint8)
+    if len(data) < offsets[-1] + WORD:
+        offsets, data = offsets - offsets[0], np.concatenate([data[offsets[0] :], np.zeros(WORD, np.uint8)])
+    return read_only(offsets), read_only(data)
 
 
 def words_of(data: np.ndarray) -> np.ndarray:
     """A view of bytes in which a 64-bit word starts at every byte."""
-    return np.ndarray((len(data) - 7,), np.uint64, data, strides=(1,))
+    return np.ndarray((len(data) - WORD + 1,), np.uint64, data, strides=(1,))
 
 
 def python_values(array: pa.Array, rows: np.ndarray) -> list[Any]:

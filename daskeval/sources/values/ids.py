@@ -5,9 +5,9 @@ import pyarrow as pa
 
 from daskeval.compiled import kernel, mix
 from daskeval.sources.batches import NO_ID, BadValue, Notation
-from daskeval.sources.values.buffers import filled, from_texts, is_text, plain, read_only, stored
+from daskeval.sources.values.buffers import filled, from_texts, is_text, plain, read_only, stored, text_parts
 from daskeval.sources.values.categories import spell_rows
-from daskeval.sources.values.hashing import hash_texts, text_parts
+from daskeval.sources.values.hashing import hash_texts
 from daskeval.sources.values.spelling import MISSING
 
 _MINUS, _POINT, _ZERO = b"-.0"
