@@ -3,6 +3,8 @@
 import os
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import groupby, takewhile
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from daskeval.api.outputs import publishing, save
@@ -15,6 +17,9 @@ from daskeval.options.evaluate import EvaluateSpec
 if TYPE_CHECKING:
     import pyarrow
     from matplotlib.axes import Axes
+
+_Row = dict[str, Any]
+_Slice = frozenset[tuple[str, str | None]]
 
 
 def evaluate(source: Any, **options: Any) -> "Result":
@@ -55,6 +60,7 @@ class Result:
         if document["schema"] != 1:
             raise InputError(f"This result has schema {document['schema']!r}, and this daskeval reads 1. Upgrade it.")
         self._document = document
+        self._indexed: dict[_Slice, dict[tuple[Any, ...], _Row]] = {}
 
     def __getitem__(self, metric: str) -> float | None:
         return self.get(metric)
@@ -78,7 +84,7 @@ class Result:
             raise KeyError(f"{metric!r} was not measured. {suggestion(metric, measured)}")
         where = frozenset((column, _slice_text(value)) for column, value in (slice or {}).items())
         try:
-            return self._rows[name, where, None if cls is None else class_name(str(cls)), output]
+            return self._rows_in(where)[name, None if cls is None else class_name(str(cls)), output]
         except KeyError:
             hint = (
                 " It has a value for each class: name one with cls=." if self._document["task"] == "multiclass" else ""
@@ -108,7 +114,7 @@ class Result:
         fields = {"metric": text, "slice": pa.map_(text, text), "class": text, "output": text, "rows": pa.int64()}
         fields |= {"value": number, "error_bound": number, "interval": interval, "threshold": number, "note": text}
         fields |= {"baseline": number, "delta": number, "delta_error_bound": number, "delta_interval": interval}
-        return pa.Table.from_pylist(self._metrics, pa.schema(fields))
+        return pa.Table.from_struct_array(pa.array(self._metrics, pa.struct(fields)))
 
     def plot(self, kind: str, ax: "Axes | None" = None) -> "Axes":
         """Draw one of the report's figures, such as "roc", "pr", "confusion", "calibration" or "residuals"."""
@@ -136,16 +142,22 @@ class Result:
         return notebook_html(self._document)
 
     @property
-    def _metrics(self) -> list[dict[str, Any]]:
+    def _metrics(self) -> list[_Row]:
         if self._document.get("command") == "cv":
             raise InputError("This is the result of a search. Its scores are in to_dict()['candidates'].")
-        rows: list[dict[str, Any]] = self._document["metrics"]
+        rows: list[_Row] = self._document["metrics"]
         return rows
 
+    def _rows_in(self, where: _Slice) -> dict[tuple[Any, ...], _Row]:
+        """Indexed a slice at a time, since there may be millions of rows."""
+        if where not in self._indexed:
+            rows = self._slices[where] if where else takewhile(lambda row: not row["slice"], self._metrics)
+            self._indexed[where] = {(row["metric"], row["class"], row["output"]): row for row in rows}
+        return self._indexed[where]
+
     @cached_property
-    def _rows(self) -> dict[tuple[Any, ...], dict[str, Any]]:
-        rows = self._metrics
-        return {(row["metric"], frozenset(row["slice"].items()), row["class"], row["output"]): row for row in rows}
+    def _slices(self) -> dict[_Slice, list[_Row]]:
+        return {frozenset(where.items()): list(rows) for where, rows in groupby(self._metrics, itemgetter("slice"))}
 
 
 def _slice_text(value: Any) -> str | None:

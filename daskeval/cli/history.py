@@ -2,7 +2,7 @@
 
 import click
 
-from daskeval.cli.shared import format_option, printing
+from daskeval.cli.shared import format_option, show
 
 
 @click.command()
@@ -25,12 +25,4 @@ def history(folder: str, metrics: tuple[str, ...], page: str | None, output_form
         from daskeval.report.page import history_page
 
         write_bytes(page, history_page(runs).encode())
-    with printing():
-        if output_format == "json":
-            from daskeval.report.files import json_text
-
-            click.echo(json_text(runs))
-        else:
-            from daskeval.report.terminal import print_history
-
-            print_history(runs)
+    show(runs, output_format)

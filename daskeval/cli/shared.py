@@ -5,13 +5,17 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
-from typing import Any, NoReturn, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import click
 
 from daskeval.errors import RunError
 from daskeval.options.declare import Option, Spec, flag
 from daskeval.options.running import RunSpec
+
+if TYPE_CHECKING:
+    from daskeval.api.crossval import Search
+    from daskeval.api.evaluate import Result
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -27,13 +31,6 @@ format_option = click.option(
     default="table",
     help="What stdout carries. Default: table.",
 )
-
-
-class Outcome(Protocol):
-    @property
-    def exit_status(self) -> int: ...
-
-    def to_dict(self) -> dict[str, Any]: ...
 
 
 def spec_options(spec: type[Spec]) -> Callable[[F], F]:
@@ -70,6 +67,19 @@ def _option(name: str, declared: Option, default: Any) -> Callable[[F], F]:
     )
 
 
+def show(document: Any, output_format: str) -> None:
+    """Print a result or a history."""
+    with printing():
+        if output_format == "json":
+            from daskeval.report.strictjson import write_json
+
+            write_json(document, sys.stdout.buffer)
+        else:
+            from daskeval.report.terminal import print_history, print_result
+
+            (print_history if "runs" in document else print_result)(document)
+
+
 @contextmanager
 def printing() -> Iterator[None]:
     """A reader that has seen enough, as `head` does, changes no exit status. A full disk does."""
@@ -82,14 +92,6 @@ def printing() -> Iterator[None]:
             raise RunError(f"Cannot write to stdout: {error.strerror}.") from None
 
 
-def finish(result: Outcome, output_format: str) -> NoReturn:
-    with printing():
-        if output_format == "json":
-            from daskeval.report.files import json_bytes
-
-            click.echo(json_bytes(result.to_dict()), nl=False)
-        else:
-            from daskeval.report.terminal import print_result
-
-            print_result(result.to_dict(), sys.stdout)
+def finish(result: "Result | Search", output_format: str) -> NoReturn:
+    show(result.to_dict(), output_format)
     sys.exit(result.exit_status)

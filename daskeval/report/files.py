@@ -1,25 +1,21 @@
 """The files that --output writes."""
 
-from daskeval.report.outline import Document
-from daskeval.report.strictjson import json_bytes
+from io import BytesIO
 
-__all__ = ["json_bytes", "json_text", "output_files"]
+from daskeval.report import sheets
+from daskeval.report.outline import Document
+from daskeval.report.page import report_page
+from daskeval.report.strictjson import write_json
 
 
 def output_files(document: Document) -> dict[str, bytes]:
-    from daskeval.report import sheets
-    from daskeval.report.page import report_page
-
+    write_json(document, result := BytesIO())
     is_search = document.get("command") == "cv"
     files = {
-        "result.json": json_bytes(document),
+        "result.json": result.getvalue(),
         "metrics.csv": sheets.candidates_csv(document) if is_search else sheets.metrics_csv(document),
         "report.html": report_page(document).encode(),
     }
     if document.get("thresholds"):
         files["thresholds.csv"] = sheets.thresholds_csv(document["thresholds"])
     return files
-
-
-def json_text(document: Document) -> str:
-    return str(memoryview(json_bytes(document))[:-1], "utf-8")  # without the last line end, as print expects

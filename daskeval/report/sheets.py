@@ -3,21 +3,18 @@
 import codecs
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache
-from itertools import groupby
+from itertools import chain, groupby, repeat
 from operator import itemgetter
 from typing import Any
 
 from daskeval.report.outline import Document, Row
 from daskeval.report.ranking import mean_of
-from daskeval.report.strictjson import ENCODER
+from daskeval.report.strictjson import ENCODER, RECORDS_AT_ONCE
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 _NO_INTERVAL = (None, None)
-_OWN = itemgetter("rows", "value", "error_bound")
-_COMPARED = itemgetter("threshold", "baseline", "delta", "delta_error_bound")
 _METRIC_NUMBERS = (
     *("rows", "value", "error_bound", "interval_low", "interval_high", "threshold"),
     *("baseline", "delta", "delta_error_bound", "delta_interval_low", "delta_interval_high", "queries", "skipped"),
@@ -26,17 +23,21 @@ _METRIC_NUMBERS = (
 
 def metrics_csv(document: Document) -> bytes:
     """A line for each metric row. `by` names the slicing, which tells a missing slice value from an unused column."""
-    slices = groupby(map(itemgetter("slice"), document["metrics"]))
-    columns = list(dict.fromkeys(column for values, _ in slices for column in values))
+    rows = document["metrics"]
+    runs = [(values, len(list(run))) for values, run in groupby(map(itemgetter("slice"), rows))]
+    columns = list(dict.fromkeys(column for values, _ in runs for column in values))
     header = ["metric", "by", *(f"slice_{column}" for column in columns), "class", "output", *_METRIC_NUMBERS, "note"]
-    cell = cache(_text_cell)
+    cell = _Cells()
+    places = chain.from_iterable(
+        repeat(",".join([cell[",".join(values)], *[cell[values.get(column)] for column in columns]]), count)
+        for values, count in runs
+    )
     pieces = [_text_line(header) + "\n"]
-    for values, run in groupby(document["metrics"], itemgetter("slice")):
-        rows = list(run)
-        place = ",".join([cell(",".join(values)), *(cell(values.get(column)) for column in columns)])
+    for start in range(0, len(rows), RECORDS_AT_ONCE):
+        block = rows[start : start + RECORDS_AT_ONCE]
         lines = [
-            f"{cell(row['metric'])},{place},{cell(row['class'])},{cell(row['output'])},{numbers},{cell(row['note'])}\n"
-            for row, numbers in zip(rows, _number_lines(map(_metric_numbers, rows)), strict=True)
+            f"{cell[row['metric']]},{place},{cell[row['class']]},{cell[row['output']]},{numbers},{cell[row['note']]}\n"
+            for row, numbers, place in zip(block, _number_lines(_metric_numbers(block)), places, strict=False)
         ]
         pieces.append("".join(lines))
     return _encoded(pieces)
@@ -76,15 +77,33 @@ def _share(part: float, rest: float) -> float | None:
     return part / (part + rest) if part + rest else None
 
 
-def _metric_numbers(row: Row) -> tuple[float | None, ...]:
-    interval, delta_interval = row["interval"] or _NO_INTERVAL, row["delta_interval"] or _NO_INTERVAL
-    return (*_OWN(row), *interval, *_COMPARED(row), *delta_interval, row.get("queries"), row.get("skipped"))
+def _metric_numbers(rows: Iterable[Row]) -> list[tuple[Any, ...]]:
+    return [
+        (
+            row["rows"],
+            row["value"],
+            row["error_bound"],
+            row["interval"] or _NO_INTERVAL,
+            row["threshold"],
+            row["baseline"],
+            row["delta"],
+            row["delta_error_bound"],
+            row["delta_interval"] or _NO_INTERVAL,
+            row.get("queries"),
+            row.get("skipped"),
+        )
+        for row in rows
+    ]
 
 
 def _number_lines(rows: Iterable[Sequence[Any]]) -> list[str]:
-    """A JSON array of numbers is a CSV line in brackets, and the encoder spells floats far faster than repr."""
-    text = ENCODER.encode(list(rows)).translate(None, b"nul").decode()  # null becomes an empty cell
-    return text[2:-2].split("],[") if text != "[]" else []
+    """A JSON array of numbers is a CSV line but for its brackets and nulls, and JSON spells floats far faster."""
+    return ENCODER.encode_lines(rows).translate(None, b"[null]").decode().splitlines()
+
+
+class _Cells(dict[str | None, str]):
+    def __missing__(self, text: str | None) -> str:
+        return self.setdefault(text, _text_cell(text))
 
 
 def _text_line(cells: Iterable[str | None]) -> str:

@@ -2,37 +2,32 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from io import BytesIO
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, BinaryIO
 
 import msgspec
 
-from daskeval.report.outline import Document
-
 # JSON escapes the other control characters, but lets through these, which some terminals obey.
 _HIGH_CONTROLS = re.compile(rb"\xc2([\x80-\x9f])")
-_RECORDS_AT_ONCE = 256  # few enough to stay in the processor's cache
+RECORDS_AT_ONCE = 256  # few enough to stay in the processor's cache
 ENCODER = msgspec.json.Encoder(enc_hook=lambda value: value.tolist())  # NumPy's numbers; NaN becomes null
 
 
-def json_bytes(document: Document) -> bytes:
+def write_json(document: Mapping[str, Any], file: BinaryIO) -> None:
     """Strict JSON with a line for each field and each record, so that it suits grep and diff."""
-    text = BytesIO()
     for place, (name, value) in enumerate(document.items()):
-        text.write(b"%b%b: " % (b",\n" if place else b"{\n", ENCODER.encode(name)))
-        text.writelines(map(_without_controls, _pieces(value)))
-    text.write(b"\n}\n")
-    return text.getvalue()
+        file.write(b"%b%b: " % (b",\n" if place else b"{\n", ENCODER.encode(name)))
+        file.writelines(map(_without_controls, _pieces(value)))
+    file.write(b"\n}\n")
 
 
 def _pieces(value: Any) -> Iterator[bytes]:
     if not (isinstance(value, list) and value and isinstance(value[0], dict)):
         yield _encoded(ENCODER.encode, value)
         return
-    for start in range(0, len(value), _RECORDS_AT_ONCE):
+    for start in range(0, len(value), RECORDS_AT_ONCE):
         yield b",\n " if start else b"[\n "
-        yield _encoded(ENCODER.encode_lines, value[start : start + _RECORDS_AT_ONCE])[:-1].replace(b"\n", b",\n ")
+        yield _encoded(ENCODER.encode_lines, value[start : start + RECORDS_AT_ONCE])[:-1].replace(b"\n", b",\n ")
     yield b"\n]"
 
 

@@ -6,9 +6,15 @@ import json
 import numpy as np
 import pytest
 
-from daskeval.report.files import json_text, output_files
+from daskeval.report.files import output_files
+from daskeval.report.strictjson import write_json
 from tests.report import documents
 from tests.report.documents import evaluation, row
+
+
+def json_text(document):
+    write_json(document, file := io.BytesIO())
+    return file.getvalue().decode()
 
 
 def sheet(document, name="metrics.csv"):

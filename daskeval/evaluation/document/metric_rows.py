@@ -1,9 +1,9 @@
 """Findings as the rows of a result. There may be millions, so each field is worked out for a whole finding at once."""
 
 import gc
-from collections.abc import Sequence
-from itertools import chain, compress
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,13 +19,25 @@ _MOST_EMPTY_CELLS = 100_000  # past this many slices x classes, a slice lists on
 
 
 def metric_rows(findings: Sequence[Finding], names: Names, whole_counts: bool) -> list[Row]:
-    """Of one slicing, slice by slice."""
+    """Of one slicing, slice by slice. They lie in memory in that order too, which speeds up whatever reads them."""
     collecting = gc.isenabled()
     gc.disable()  # or the collector would search the rows for cycles again and again
     try:
-        columns = [column for finding in findings for column in _by_slice(finding, names, whole_counts)]
-        has_rows = names.rows(findings[0].slicing) > 0 if findings else ()
-        return list(filter(None, chain.from_iterable(compress(zip(*columns, strict=True), has_rows))))
+        columns = [column for finding in findings for column in _columns(finding, names, whole_counts)]
+        slices, sizes = names.slices(findings[0].slicing), names.rows(findings[0].slicing).astype(np.int64)
+        blanks, by_slice = [column.blank for column in columns], zip(*(c.values for c in columns), strict=True)
+        rows = []
+        for where, size, values in zip(slices, sizes.tolist(), by_slice, strict=True):
+            for blank, value in zip(blanks, values, strict=False):
+                row = blank.copy()
+                row["slice"], row["rows"], row["value"] = where, size, value
+                rows.append(row)
+        for at, column in enumerate(columns):
+            for field, listed in column.details.items():
+                for row, detail in zip(rows[at :: len(columns)], listed, strict=True):
+                    row[field] = detail
+        kept = np.hstack([_worth_a_row(finding, names) for finding in findings]) & (sizes > 0)[:, None]
+        return rows if kept.all() else list(compress(rows, kept.flat))
     finally:
         if collecting:
             gc.enable()
@@ -39,40 +51,43 @@ class _Fields:
             setattr(self, field, given.get(field))
 
 
-def _by_slice(finding: Finding, names: Names, whole_counts: bool) -> list[list[Row | None]]:
-    estimate, labels = finding.estimate, names.columns(finding.request.metric)
-    shape, whole = estimate.value.shape, whole_counts and finding.request.metric.is_count
-    fields = {
-        "slice": names.slices(finding.slicing) * shape[1],
-        "rows": names.rows(finding.slicing).astype(np.int64).tolist() * shape[1],
-        "value": _listed(estimate.value, whole),
-        **{field: _listed(counts, whole=True) for field, counts in estimate.counts.items()},
-    }
-    constants: Row = {"metric": finding.request.name, "error_bound": 0.0}
-    if finding.error.any():
-        fields["error_bound"] = _listed(finding.error)
+class _Column(NamedTuple):
+    """One metric of one class or output. The lists have an item for each slice."""
+
+    blank: Row
+    values: list[float | None]
+    details: dict[str, list[Any]]
+
+
+def _columns(finding: Finding, names: Names, whole_counts: bool) -> Iterator[_Column]:
+    estimate, whole = finding.estimate, whole_counts and finding.request.metric.is_count
+    details = {field: _listed(counts, whole=True) for field, counts in estimate.counts.items()}
     if (notes := _notes(finding)) is not None:
-        fields["note"] = notes.T.ravel().tolist()
+        if details:  # a note may quote the counts
+            counts = (dict(zip(details, own, strict=True)) for own in zip(*details.values(), strict=True))
+            notes = [note and note.format_map(own) for note, own in zip(notes, counts, strict=True)]
+        details["note"] = notes
+    if finding.error.any():
+        details["error_bound"] = _listed(finding.error)
     if estimate.threshold is not None:
-        fields["threshold"] = _listed(estimate.threshold)
+        details["threshold"] = _listed(estimate.threshold)
     if finding.baseline is not None:
-        fields["baseline"], fields["delta"] = _listed(finding.baseline.value, whole), _listed(finding.delta, whole)
-        fields["delta_error_bound"] = _listed(finding.delta_error)
+        details["baseline"], details["delta"] = _listed(finding.baseline.value, whole), _listed(finding.delta, whole)
+        details["delta_error_bound"] = _listed(finding.delta_error)
     for field, spread in (("interval", finding.spread), ("delta_interval", finding.delta_spread)):
         if spread is not None:
-            fields[field] = _intervals(spread)
+            details[field] = _intervals(spread)
 
-    blanks = [vars(_Fields(constants | {"class": name, "output": output})) for name, output in labels]
-    rows: list[Any] = [blank.copy() for blank in blanks for _ in range(shape[0])]
-    for field, values in fields.items():
-        for row, value in zip(rows, values, strict=True):
-            row[field] = value
-    if estimate.counts:
-        for row in rows:
-            row["note"] = row["note"] and row["note"].format_map(row)
-    if finding.slicing and shape[1] > 1 and len(rows) > _MOST_EMPTY_CELLS:
-        rows = [row if present else None for row, present in zip(rows, names.present(finding).T.flat, strict=True)]
-    return [rows[start : start + shape[0]] for start in range(0, len(rows), shape[0])]
+    values, slices = _listed(estimate.value, whole), len(estimate.value)
+    for at, (name, output) in enumerate(names.columns(finding.request.metric)):
+        blank = vars(_Fields({"metric": finding.request.name, "class": name, "output": output, "error_bound": 0.0}))
+        span = slice(at * slices, (at + 1) * slices)
+        yield _Column(blank, values[span], {field: listed[span] for field, listed in details.items()})
+
+
+def _worth_a_row(finding: Finding, names: Names) -> np.ndarray:
+    every = np.ones(finding.estimate.value.shape, bool)
+    return names.present(finding) if finding.slicing and every.size > _MOST_EMPTY_CELLS else every
 
 
 def _listed(values: np.ndarray, whole: bool = False) -> list[Any]:
@@ -89,7 +104,7 @@ def _intervals(spread: Spread) -> list[list[float] | None]:
     return [None if a is None or b is None else [a, b] for a, b in zip(low, high, strict=True)]
 
 
-def _notes(finding: Finding) -> np.ndarray | None:
+def _notes(finding: Finding) -> list[str | None] | None:
     estimate = finding.estimate
     defined = ~np.isnan(estimate.value)
     remarks = [
@@ -110,4 +125,5 @@ def _notes(finding: Finding) -> np.ndarray | None:
         "; ".join(text for bit, (_, text) in enumerate(remarks) if code >> bit & 1) or None
         for code in range(1 << len(remarks))
     ]
-    return np.asarray(np.array(texts, object)[sum(where << bit for bit, (where, _) in enumerate(remarks))])
+    codes = np.sum([where << bit for bit, (where, _) in enumerate(remarks)], axis=0)
+    return list(np.array(texts, object)[codes.T.ravel()])
