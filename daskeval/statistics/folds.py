@@ -75,7 +75,8 @@ def fold_steps(folds: Sequence[Fold], steps: Steps, skip: np.ndarray | None = No
 class Total(Fold):
     """The sum of each step's `share`, over `scale(negatives, positives)`.
 
-    `share` takes a step's entries as tied. `limits` are the least and most that it could be in any other order.
+    `share` takes a step's entries as tied, and is 0 if none is positive. `limits` are the least and most that it could
+    be in any other order.
     """
 
     share: Callable[..., np.ndarray]
@@ -184,6 +185,13 @@ class Best(Fold):
         for part in steps.stretches():
             doubtful[part.span] = (self.of_steps(part).most >= part.per_step(enough)) & (part.low < part.high)
         return doubtful
+
+    def contenders(self, steps: Steps, outcome: Outcome) -> np.ndarray:
+        """The steps that could hold the best threshold."""
+        could = np.empty(len(steps.tp), bool)
+        for part in steps.stretches():
+            could[part.span] = self.of_steps(part).most >= part.per_step(outcome.least)
+        return could
 
 
 @kernel

@@ -28,11 +28,8 @@ def score_of(rank: int) -> float:
 
 @inline
 def bit_length(span: np.uint64) -> int:
-    bits = 0
-    while span:
-        span >>= np.uint64(1)
-        bits += 1
-    return bits
+    """From a float's exponent. With no two neighbouring bits set, the conversion cannot round up to a power of two."""
+    return max((bits_of(np.float64(span & ~(span >> np.uint64(1)))) >> 52) - 1022, 0)
 
 
 class Ordered(NamedTuple):

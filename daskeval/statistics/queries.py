@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskeval.statistics.folds import Fold, fold_steps
+from daskeval.statistics.contests import Entries
+from daskeval.statistics.folds import Total, fold_steps
+from daskeval.statistics.hits import with_negatives
 from daskeval.statistics.ordering import order_by_score
-from daskeval.statistics.steps import Bins, Steps
+from daskeval.statistics.steps import Bins
 from daskeval.statistics.tables import Cells
 
 
@@ -28,25 +30,28 @@ class Queries:
     """Whole queries, numbered from 0. A row is relevant if its gain is above 0."""
 
     def __init__(self, query: np.ndarray, count: int, score: np.ndarray, gain: np.ndarray) -> None:
-        self._query, self._gain, self._is_graded = query, gain, gain.dtype != bool
-        self._ordered = order_by_score(score, query, count, np.subtract(gain, gain == 0, dtype=np.float64))
-        self.sizes = np.diff(self._ordered.bounds)
-        counted = self._ordered._replace(payload=np.sign(self._ordered.payload)) if self._is_graded else self._ordered
-        self.steps = Steps.of(Bins.of_ordered(counted))
-        self.relevant = self.steps.totals[:, 1]
+        is_relevant = gain.astype(bool, copy=False)
+        rows = np.flatnonzero(is_relevant)
+        self._is_graded = gain.dtype != bool
+        gain = gain.take(rows).astype(np.float64)
+        self._ordered = counted = order_by_score(score.take(rows), query.take(rows), count, gain)
+        if self._is_graded:
+            counted = counted._replace(payload=np.ones(len(rows)))
+        entries = Entries(score, query + query + is_relevant, None)
+        self.steps = with_negatives(Bins.of_ordered(counted), entries, np.zeros((count, 2)))
+        negatives, self.relevant = self.steps.totals.T
+        self.sizes = (negatives + self.relevant).astype(np.int64)
 
-    def read(self, fold: Fold) -> np.ndarray:
+    def read(self, fold: Total) -> np.ndarray:
         return fold.read(fold_steps([fold], self.steps)[0], self.steps.totals).value
 
     @cached_property
     def hits(self) -> Hits:
-        bins = self.steps.bins
-        at = np.flatnonzero(bins.pos > 0)
-        relevant, so_far = bins.pos[at], self.steps.tp[at]
-        ties = (relevant + bins.neg[at]).astype(np.int64)
-        ahead = (so_far + self.steps.fp[at]).astype(np.int64) - ties
-        gain = Bins.of_ordered(self._ordered).pos[at] if self._is_graded else relevant
-        return Hits(self.steps.lane[at], ties, ahead, relevant, so_far - relevant, gain)
+        steps, relevant = self.steps, self.steps.bins.pos
+        ties = (relevant + steps.bins.neg).astype(np.int64)
+        ahead = (steps.tp + steps.fp).astype(np.int64) - ties
+        gain = Bins.of_ordered(self._ordered).pos if self._is_graded else relevant
+        return Hits(steps.lane, ties, ahead, relevant, steps.tp - relevant, gain)
 
     def add_up(self, by_hit: np.ndarray) -> np.ndarray:
         return np.bincount(self.hits.query, by_hit, len(self.sizes))
@@ -54,13 +59,10 @@ class Queries:
     @cached_property
     def ideal(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The relevant rows in their best order: each one's query, place from 0, and gain."""
-        bounds = np.concatenate([[0], np.cumsum(self.relevant, dtype=np.int64)])
-        gain = np.ones(bounds[-1])
+        _, gain, bounds = self._ordered
+        query = np.repeat(np.arange(len(self.sizes), dtype=np.int32), np.diff(bounds))
         if self._is_graded:
-            rows = np.flatnonzero(self._gain)
-            gain = self._gain[rows].astype(np.float64)
-            gain = order_by_score(gain, self._query[rows], len(self.sizes), gain).payload
-        query = np.repeat(np.arange(len(self.sizes)), np.diff(bounds))
+            gain = order_by_score(gain, query, len(self.sizes), gain).payload
         return query, np.arange(len(gain)) - bounds[query], gain
 
 

@@ -9,10 +9,9 @@ import numpy as np
 
 from daskeval.compiled import kernel
 from daskeval.statistics.contests import Entries
-from daskeval.statistics.ordering import Ordered, order_by_score, rank_of, score_of
+from daskeval.statistics.ordering import Ordered, order_by_score, score_of
 from daskeval.statistics.statistic import State
 
-_SPARE_BITS = 29  # that a float64 has beyond a float32
 _STRETCH = 1 << 16  # steps whose temporaries stay in the processor's cache
 
 
@@ -40,11 +39,6 @@ class Bins(NamedTuple):
 
     @staticmethod
     def of_entries(entries: Entries, lanes: int) -> "Bins":
-        if lanes == 1 and (slots := _crowded_slots(entries.score)):
-            weights, columns = np.zeros((slots, 2)), np.empty((3, min(slots, len(entries.score) + 1)))
-            filled = _count_slots(*entries, float(entries.score.max()), weights, *columns)
-            score, neg, pos = columns[:, :filled]
-            return Bins(np.array([0, filled]), score, score, neg, pos)
         signed = np.empty(len(entries.score))
         _sign(entries.tag, entries.weight, signed)
         return Bins.of_ordered(order_by_score(entries.score, entries.tag >> 1, lanes, signed))
@@ -56,36 +50,6 @@ class Bins(NamedTuple):
         _collapse_ties(*ordered, bounds, *columns)
         score, neg, pos = columns[:, : bounds[-1]]
         return Bins(bounds, score, score, neg, pos)
-
-
-def _crowded_slots(score: np.ndarray) -> int:
-    """How many float32 values lie among these scores, if that is so few that counting beats sorting. Else 0."""
-    if score.dtype != np.float32 or not len(score) or not (low := score.min()) >= np.finfo(np.float32).tiny:
-        return 0
-    slots = int(score.max().view(np.int32)) - int(low.view(np.int32)) + 1
-    return slots if slots <= 4 * len(score) else 0
-
-
-@kernel
-def _count_slots(
-    score: np.ndarray,
-    tag: np.ndarray,
-    weight: np.ndarray | None,
-    highest: float,
-    weights: np.ndarray,
-    distinct: np.ndarray,
-    neg: np.ndarray,
-    pos: np.ndarray,
-) -> int:
-    top, filled = rank_of(highest), 0
-    for i in range(len(score)):
-        slot = np.uint64((top - rank_of(score[i])) >> _SPARE_BITS)
-        weights[slot, np.uint32(tag[i])] += 1.0 if weight is None else weight[i]
-    for at in range(len(weights)):
-        place = np.uint64(filled)
-        distinct[place], neg[place], pos[place] = score_of(top - (at << _SPARE_BITS)), weights[at, 0], weights[at, 1]
-        filled += weights[at, 0] + weights[at, 1] > 0
-    return filled
 
 
 @kernel

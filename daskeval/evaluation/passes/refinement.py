@@ -4,10 +4,10 @@ Steps too large to sort are first cut into finer bins. The rest are shuffled int
 sorted and folded on its own, so no process holds all the scores.
 """
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,22 +19,14 @@ from daskeval.evaluation.reading.recoding import looked_up
 from daskeval.execution import Chunk, Shard
 from daskeval.sources import Pack
 from daskeval.statistics.contests import Entries
-from daskeval.statistics.folds import Fold, Outcome, fold_steps
+from daskeval.statistics.folds import Outcome
 from daskeval.statistics.ranges import RangeFinder, Ranges
-from daskeval.statistics.ranking import Ranking
-from daskeval.statistics.steps import Bins, Steps
+from daskeval.statistics.ranking import Ranking, Resolution
 from daskeval.statistics.zoom import Zoom
 
 _SORTABLE = 1 << 22  # entries in one step
-_SHARD_ROWS = (1 << 19, 1 << 22)
+_SHARD_ROWS = (1 << 18, 1 << 22)
 _CROWDED = 1 / 32  # of all entries: left whole, such a step would be a straight stretch in every curve
-
-
-class _Job(NamedTuple):
-    ranks: Ranks
-    ranges: Ranges
-    folds: list[Fold]
-    cuts: np.ndarray  # the job's shard s has ranges cuts[s]:cuts[s + 1]
 
 
 def refine(
@@ -59,7 +51,7 @@ def refine(
 
 def _too_large(ranks: Ranks, ranking: Ranking) -> np.ndarray:
     rows = np.asarray(ranking.steps.bins.rows)
-    return rows > (_SORTABLE if ranks.slicing else min(_SORTABLE, max(_CROWDED * rows.sum(), _SHARD_ROWS[0])))
+    return rows > (_SORTABLE if ranks.slicing else min(_SORTABLE, max(_CROWDED * rows.sum(), 2 * _SHARD_ROWS[0])))
 
 
 def _with_gaps(ranking: Ranking, doubtful: np.ndarray) -> np.ndarray:
@@ -99,52 +91,49 @@ def _sort(
     passes: Passes, reading: Rereading, rankings: Mapping[Ranks, Ranking], chosen: dict[Ranks, np.ndarray]
 ) -> None:
     entries = sum(int(np.asarray(rankings[ranks].steps.bins.rows)[steps].sum()) for ranks, steps in chosen.items())
-    jobs = []
-    for ranks, steps in chosen.items():
-        ranges, cuts = rankings[ranks].ranges(steps, rows_per_shard(entries, *_SHARD_ROWS))
-        jobs.append(_Job(ranks, ranges, rankings[ranks].folds, cuts))
-    first_shards = np.cumsum([0, *(len(job.cuts) - 1 for job in jobs)]).tolist()
+    shard_rows = rows_per_shard(entries, *_SHARD_ROWS)
+    jobs = {ranks: rankings[ranks].plan(steps, shard_rows) for ranks, steps in chosen.items()}
+    first_shards = np.cumsum([0, *(len(job.cuts) - 1 for job in jobs.values())]).tolist()
     summary = passes.shuffle(
         partial(_split, reading, jobs, first_shards),
-        partial(_finish, jobs, first_shards),
+        partial(_finish, list(jobs.values()), first_shards),
         in_sequence,
-        ["sort", reading, *(part for job in jobs for part in (job.ranks, job.folds, *job.ranges, job.cuts))],
+        ["sort", reading, *jobs, *(part for job in jobs.values() for part in (job.folds, *job.ranges, *job[2:]))],
         shards=first_shards[-1],
         nbytes=entries * (9 + 8 * (reading.layout.weight is not None)),
         title="Resolving ranks",
     )
-    for job, (start, stop) in zip(jobs, pairwise(first_shards), strict=True):
+    for (ranks, job), (start, stop) in zip(jobs.items(), pairwise(first_shards), strict=True):
         outcomes = np.concatenate([state["outcomes"] for state in summary.states[start:stop]], axis=2)
-        rankings[job.ranks].resolve(chosen[job.ranks], job.ranges, [Outcome(*outcome) for outcome in outcomes])
+        rankings[ranks].resolve(chosen[ranks], job.ranges, [Outcome(*outcome) for outcome in outcomes])
 
 
-def _split(reading: Rereading, jobs: Sequence[_Job], first_shards: Sequence[int], pack: Pack) -> Iterator[Chunk]:
-    finders = [RangeFinder(job.ranges) for job in jobs]
+def _split(
+    reading: Rereading, jobs: Mapping[Ranks, Resolution], first_shards: Sequence[int], pack: Pack
+) -> Iterator[Chunk]:
+    finders = [RangeFinder(job.ranges) for job in jobs.values()]
     shard_of_tag = [
         np.repeat(np.arange(first, first + len(job.cuts) - 1, dtype=np.int32), 2 * np.diff(job.cuts))
-        for job, first in zip(jobs, first_shards, strict=False)
+        for job, first in zip(jobs.values(), first_shards, strict=False)
     ]
     # A shard's tags are consecutive, so their low bits tell them apart.
-    narrow = np.min_scalar_type(2 * max(np.diff(job.cuts).max() for job in jobs))
+    narrow = np.min_scalar_type(2 * max(np.diff(job.cuts).max() for job in jobs.values()))
 
     def addressed() -> Iterator[Addressed]:
         for rows in reading.read(pack):
-            for job, finder, shards in zip(jobs, finders, shard_of_tag, strict=True):
-                entries = finder.select(job.ranks.entries(rows))
+            for ranks, finder, shards in zip(jobs, finders, shard_of_tag, strict=True):
+                entries = finder.select(ranks.entries(rows))
                 if len(entries.tag):
                     yield looked_up(shards, entries.tag), entries.columns() | {"tag": entries.tag.astype(narrow)}
 
     return chunks(addressed(), first_shards[-1])
 
 
-def _finish(jobs: Sequence[_Job], first_shards: Sequence[int], index: int, shard: Shard) -> Summary:
-    at = int(np.searchsorted(first_shards, index, "right")) - 1
-    _, ranges, folds, cuts = jobs[at]
-    mine = slice(*cuts[index - first_shards[at] :][:2])
-    expect_same_rows(shard.rows, ranges.rows[mine].sum())
+def _finish(jobs: Sequence[Resolution], first_shards: Sequence[int], index: int, shard: Shard) -> Summary:
+    at = bisect_right(first_shards, index) - 1
+    job = jobs[at]
+    mine = slice(*job.cuts[index - first_shards[at] :][:2])
+    expect_same_rows(shard.rows, job.ranges.rows[mine].sum())
     columns = shard.load()
     columns["tag"] -= np.array(2 * mine.start).astype(columns["tag"].dtype)
-    steps = Steps.of(
-        Bins.of_entries(Entries.of(columns), mine.stop - mine.start), ranges.above[mine], ranges.totals[mine]
-    )
-    return Summary(shard.rows, [{"outcomes": np.array(fold_steps(folds, steps))}])
+    return Summary(shard.rows, [{"outcomes": np.array(job.fold(mine, Entries.of(columns)))}])

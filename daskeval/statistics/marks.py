@@ -1,0 +1,101 @@
+"""Finds where scores fall among marks that are in order, in about the time of one look-up."""
+
+import numpy as np
+
+from daskeval.compiled import inline, kernel
+from daskeval.statistics.contests import Entries
+from daskeval.statistics.ordering import bit_length, rank_of
+
+_ONE = np.uint32(1)
+
+
+class Marks:
+    """Scores, or ranges of them, from the highest down. Lane l has marks bounds[l]:bounds[l + 1].
+
+    A lane has a place for each mark, which takes the scores in it and just above it, and a last one for those below
+    them all. So mark m has place m + l. A guide with a few slots for each mark holds the first place of each slot.
+    """
+
+    def __init__(self, bounds: np.ndarray, low: np.ndarray, high: np.ndarray, slots_per_mark: int) -> None:
+        lanes = len(bounds) - 1
+        self.places = len(low) + lanes
+        floors = np.empty(self.places)
+        ceilings = floors if high is low else np.empty(self.places)
+        guide = np.zeros(len(low) * slots_per_mark + 2 * lanes + 1, np.uint32)
+        self._tables = floors, ceilings, np.empty((lanes, 4), np.int64), guide
+        _lay_out(bounds, low, high, slots_per_mark, *self._tables)
+
+    def find(self, entries: Entries) -> np.ndarray:
+        """Twice each entry's place, plus one if it lies in the mark there."""
+        found = np.empty(len(entries.score), np.uint32)
+        _find(*self._tables, entries.score, entries.tag, found)
+        return found
+
+
+@inline
+def _slot(score: float, lanes: np.ndarray, lane: int | np.uint32) -> np.uint64:
+    """It never falls as the score does. A lane's row holds its top rank, its shift, and its first and last slots."""
+    below_top = (lanes[lane, 0] - (rank_of(score) >> 2)) >> (lanes[lane, 1] & 63)
+    return np.uint64(min(lanes[lane, 2] + max(below_top, 0), lanes[lane, 3]))
+
+
+@kernel
+def _lay_out(
+    bounds: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    slots_per_mark: int,
+    floors: np.ndarray,
+    ceilings: np.ndarray,
+    lanes: np.ndarray,
+    guide: np.ndarray,
+) -> None:
+    slots = 0
+    for lane in range(len(lanes)):
+        first, stop = bounds[lane], bounds[lane + 1]
+        top = rank_of(low[first]) >> 2 if stop > first else 0
+        # The outer edges may be far out, and would waste the slots.
+        span = top - (rank_of(high[stop - 1]) >> 2) if stop > first + 1 else 0
+        shift = bit_length(np.uint64(span) // np.uint64((stop - first) * slots_per_mark + 1))
+        last = slots + (span >> shift) + 1
+        lanes[lane, 0], lanes[lane, 1], lanes[lane, 2], lanes[lane, 3] = top, shift, slots, last
+        for mark in range(np.uint64(first), np.uint64(stop)):
+            floors[mark + np.uint64(lane)], ceilings[mark + np.uint64(lane)] = low[mark], high[mark]
+            guide[_slot(low[mark], lanes, lane) + _ONE] += _ONE
+        floors[stop + lane] = ceilings[stop + lane] = -np.inf
+        slots = last + 1
+        guide[slots] += _ONE
+    passed = np.uint64(0)
+    for slot in range(slots + 1):
+        guide[slot] = passed = passed + guide[slot]
+
+
+@kernel
+def _find(
+    floors: np.ndarray,
+    ceilings: np.ndarray,
+    lanes: np.ndarray,
+    guide: np.ndarray,
+    score: np.ndarray,
+    tag: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """In short loops that seldom branch, so that their cache misses overlap."""
+    if len(lanes) == 1:  # which lets the compiler use vectors
+        for i in range(len(score)):
+            found[i] = _slot(score[i], lanes, 0)
+    else:
+        for i in range(len(score)):
+            found[i] = _slot(score[i], lanes, np.uint32(tag[i] >> 1))
+    for i in range(len(score)):
+        found[i] = guide[found[i]]
+    for i in range(len(score)):
+        place, own = np.uint64(found[i]), score[i]
+        place += np.uint64(floors[place] > own)
+        if floors[place] > own:
+            left = np.uint64(guide[_slot(own, lanes, np.uint32(tag[i] >> 1)) + _ONE]) - place
+            while left > _ONE:
+                half = left >> _ONE
+                place, left = place + half * np.uint64(floors[place + half] > own), left - half
+            place += _ONE
+        found[i] = place + place + np.uint64(own <= ceilings[place])
