@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from daskeval.api.outputs import CROSSVAL_FILES, publishing, save
 from daskeval.crossval.head_start import head_start
-from daskeval.crossval.parcel import packed
+from daskeval.crossval.models.parcel import packed
 from daskeval.errors import InputError, RunError, suggestion
 from daskeval.options.crossval import CrossvalSpec
 
@@ -51,7 +51,7 @@ def cross_validate(estimator: Any, source: Any, y: Any = None, **options: Any) -
     for name in sorted(options.keys() & _SKLEARN_KEYWORDS):
         raise InputError(f"There is no option {name!r}. Use {_SKLEARN_KEYWORDS[name]}.")
     if y is not None:
-        from daskeval.crossval.dataset import Arrays
+        from daskeval.crossval.data.dataset import Arrays
 
         source, options = Arrays.of(source, y, options)
     spec = CrossvalSpec.of(options | {"estimator": estimator})

@@ -21,7 +21,7 @@ def head_start(spec: CrossvalSpec) -> AbstractContextManager[None]:
 def warm_up() -> None:
     import numpy as np
 
-    import daskeval.crossval.workbench  # noqa: F401
+    import daskeval.crossval.plain.workbench  # noqa: F401
     from daskeval.evaluation.scoring import Scorer
 
     Scorer(["mse"])(np.zeros(1), np.zeros(1))  # loading the first kernel is what takes time

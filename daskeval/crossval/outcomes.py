@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from daskeval.crossval.estimators import described
-from daskeval.crossval.parcel import Parcel
+from daskeval.crossval.models.loading import described
+from daskeval.crossval.models.parcel import Parcel
+from daskeval.evaluation.scoring import Scores
 
-Scores = dict[str, float | None]
+CONSTANT = -1  # the index of the constant predictor, which is fitted beside the candidates
 
 
 @dataclass
@@ -41,26 +42,6 @@ class Outcome:
     @property
     def error(self) -> str | None:
         return next((fit.error for fit in [*self.fits, self.whole] if fit and fit.error), None)
-
-
-@dataclass(frozen=True)
-class Census:
-    """What the rows and their splits are like."""
-
-    rows: int
-    dropped: int
-    test_rows: int
-    places: list[tuple[int, int]]  # each split's repeat and fold; none under leave-one-out
-    digest: str
-    notes: list[str] = field(default_factory=list)
-    classes: list[str] | None = None
-    class_values: np.ndarray | None = None
-    largest_class_share: float | None = None
-
-    @property
-    def curve_folds(self) -> int:
-        """Under leave-one-out, a learning curve makes a few folds of its own."""
-        return len(self.places) or min(5, self.rows - self.test_rows)
 
 
 class HeldOut(NamedTuple):

@@ -1,23 +1,13 @@
-"""Turns a fitted model's answers into arrays that line up with the classes, and scores them from the catalogue."""
+"""The metrics of a search, from the catalogue."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
-
-import numpy as np
+from collections.abc import Sequence
+from functools import partial
 
 from daskeval import metrics as catalogue
-from daskeval.crossval.estimators import ScoreKind, library_name
-from daskeval.crossval.rows import Rows
+from daskeval.crossval.models.traits import ScoreKind
 from daskeval.errors import InputError
 from daskeval.evaluation.scoring import Scorer
 from daskeval.options.crossval import CrossvalSpec
-
-# These predict the class with the highest probability, so `predict` need not do the same work again.
-# The first kind do so by argmax. The second decide a near tie in their own way.
-_BY_ARGMAX = {f"sklearn.{name}Classifier" for name in ("RandomForest", "ExtraTrees", "DecisionTree")}
-_LIKELIEST = {f"sklearn.{name}Classifier" for name in ("GradientBoosting", "HistGradientBoosting", "KNeighbors", "MLP")}
-_LIKELIEST |= {"sklearn.LogisticRegression", "lightgbm.LGBMClassifier"}
-_NEAR_TIE = 1e-6
 
 
 class Scoring:
@@ -27,14 +17,14 @@ class Scoring:
         if classes is None and spec.positive is not None:
             raise InputError("--positive is for classifiers, and the estimator is a regressor. Leave it out.")
         self._metrics = spec.metric or ("mse" if classes is None else "accuracy",)
-        self._settings: dict[str, Any] = {"classes": classes, "positive": spec.positive, "outputs": len(spec.label)}
+        self.scorer_of = partial(Scorer, classes=classes, positive=spec.positive, outputs=len(spec.label))
         self._defaults = not spec.metric
         self._scorers: dict[ScoreKind, Scorer] = {}
         self.fullest = self.scorer(None if classes is None else "probabilities")
         self.selecting = self.fullest.names[0]
         ranking = [name for name in self.fullest.names if catalogue.request(name).metric.family.reads == "numbers"]
         is_ranked = ranking and self.fullest.task == "binary"
-        self.by_margin = Scorer(ranking, scores="margins", **self._settings) if is_ranked else None
+        self.by_margin = self.scorer_of(ranking, scores="margins") if is_ranked else None
         self.direction = self.fullest.direction(self.selecting)
         if not self.direction:
             raise InputError(
@@ -44,70 +34,5 @@ class Scoring:
 
     def scorer(self, kind: ScoreKind) -> Scorer:
         if kind not in self._scorers:
-            self._scorers[kind] = Scorer(self._metrics, scores=kind, defaults=self._defaults, **self._settings)
+            self._scorers[kind] = self.scorer_of(self._metrics, scores=kind, defaults=self._defaults)
         return self._scorers[kind]
-
-    def selecting_scorer(self, kind: ScoreKind) -> Scorer:
-        return Scorer([self.selecting], scores=kind, **self._settings)
-
-
-def answers(model: Any, ask: Callable[[str], Any], rows: Rows, kind: ScoreKind) -> dict[str, np.ndarray]:
-    """The prediction, and the score if `kind` is given. `ask(method)` calls the model on the rows in question."""
-    if rows.class_values is None:
-        prediction = np.asarray(ask("predict"), float).reshape(-1, *rows.label.shape[1:])
-        return {"prediction": _finite(prediction, "predictions")}
-    if kind is None:
-        return {"prediction": _positions(ask("predict"), rows.class_values)}
-    seen = _positions(getattr(model, "classes_", rows.class_values), rows.class_values)
-    given = _finite(np.asarray(ask("predict_proba" if kind == "probabilities" else "decision_function"), float), kind)
-    name = library_name(model)
-    if len(seen) > 1 and (name in _BY_ARGMAX or (name in _LIKELIEST and _has_clear_winners(given))):
-        prediction = seen[given.argmax(axis=1)]
-    else:
-        prediction = _positions(ask("predict"), rows.class_values)
-    return {"prediction": prediction, "score": _aligned(given, seen, len(rows.class_values), kind)}
-
-
-def finer_margins(model: Any, ask: Callable[[str], Any], rows: Rows, probabilities: np.ndarray) -> np.ndarray | None:
-    """scikit-learn ranks two classes by decision_function. None where the probabilities are known to rank alike."""
-    if rows.class_values is None or not hasattr(model, "decision_function"):
-        return None
-    if library_name(model) in _LIKELIEST and 0 < probabilities.min() <= probabilities.max() < 1:
-        return None
-    seen = _positions(getattr(model, "classes_", rows.class_values), rows.class_values)
-    margins = np.asarray(ask("decision_function"), float)
-    return _aligned(margins, seen, 2, "margins") if np.isfinite(margins).all() else None
-
-
-def _has_clear_winners(probabilities: np.ndarray) -> bool:
-    if probabilities.shape[1] == 2:
-        return bool(abs(probabilities[:, 1] - 0.5).min() > _NEAR_TIE)
-    return np.count_nonzero(probabilities > probabilities.max(axis=1, keepdims=True) - _NEAR_TIE) == len(probabilities)
-
-
-def _finite(values: np.ndarray, what: str | None) -> np.ndarray:
-    if not np.isfinite(values).all():
-        raise ValueError(f"Some of its {what} are NaN or infinite")
-    return values
-
-
-def _positions(values: Any, class_values: np.ndarray) -> np.ndarray:
-    values = np.ravel(values)
-    values = values.astype(str) if class_values.dtype.kind == "U" else values
-    order = np.argsort(class_values).astype(np.int32)
-    positions = order.take(np.searchsorted(class_values[order], values), mode="clip")
-    if (strange := values[class_values[positions] != values]).size:
-        raise ValueError(f"It predicted {strange[0]!s:.40}, which is none of the classes")
-    return positions
-
-
-def _aligned(given: np.ndarray, seen: np.ndarray, classes: int, kind: ScoreKind) -> np.ndarray:
-    """A class that the training rows lacked has no probability, or a margin below all others."""
-    if kind == "margins" and given.size == len(given):
-        given = np.column_stack([-given, given])[:, -len(seen) :]
-    if np.array_equal(seen, np.arange(classes)) and given.shape[1] == classes:
-        score = given
-    else:
-        score = np.full((len(given), classes), 0.0 if kind == "probabilities" else given.min() - 1)
-        score[:, seen] = given[:, : len(seen)] if len(seen) == 1 else given
-    return score[:, 1].copy() if kind == "margins" and classes == 2 else score

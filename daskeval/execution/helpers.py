@@ -106,8 +106,8 @@ def serve(channel: int, warm_up: str) -> None:
         while True:
             request, began = connection.recv_bytes(), time.monotonic()
             try:
-                work, argument = pickle.loads(request)
-                result = work(state, argument)
+                work, arguments = pickle.loads(request)
+                result = work(state, *arguments)
                 reply = cloudpickle.dumps((None, result, time.monotonic() - began))
             except Exception as error:
                 reply = cloudpickle.dumps((error, None, time.monotonic() - began))

@@ -48,9 +48,10 @@ class Lanes(Generic[State]):
         with self._crew() as crew:
             return crew.state
 
-    def run(self, work: Callable[[State, Any], T], argument: Any) -> T:
+    def run(self, work: Callable[..., T], *arguments: Any) -> T:
+        """`work(state, *arguments)`, in the first lane that is free."""
         with self._crew() as crew:
-            return crew.run(work, argument)
+            return crew.run(work, arguments)
 
     def close(self, _item: object = None) -> None:
         """Free the state and end the helpers of this process."""
@@ -102,17 +103,17 @@ class _Crew:
         self._can_hire = os.name == "posix"
         self._starves_helpers = False
 
-    def run(self, work: Callable[[Any, Any], T], argument: Any) -> T:
+    def run(self, work: Callable[..., T], arguments: tuple[Any, ...]) -> T:
         helper = self._take_lane()
         if helper is None:
             try:
-                return work(self.state, argument)
+                return work(self.state, *arguments)
             finally:
                 with _changed:
                     _own_lane.release()
                     _changed.notify_all()
         began = time.monotonic()
-        failure, result, seconds = helper.ask((work, argument))
+        failure, result, seconds = helper.ask((work, arguments))
         with _changed:
             # Compiled code that keeps the GIL in this process leaves helpers waiting for their next task.
             self._starves_helpers |= time.monotonic() - began > 1.25 * seconds + 0.25 and _own_lane.locked()

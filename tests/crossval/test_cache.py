@@ -1,5 +1,7 @@
 """--cache resumes a search, and never serves a fit that something has changed."""
 
+import os
+
 import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
@@ -43,13 +45,24 @@ def test_what_has_changed_is_fitted_again(tmp_path, model, name):
     write(tmp_path / "rows", columns(*regression()))
     assert [reused(), reused(), reused(values=(2, 3))] == [0, 10, 5]
     assert [reused(seed=1), reused(exclude="x0"), reused(metric="mae"), reused(where="x1 > -99")] == [0] * 4
-    for entry in (tmp_path / "cache/fits").iterdir():
+    for entry in (tmp_path / "cache/fits").glob("*.npz"):
         with np.load(entry, allow_pickle=False) as stored:
             assert not any(values.dtype.hasobject for values in stored.values())
         entry.write_bytes(entry.read_bytes()[:-40])
     assert [reused(), reused()] == [0, 10]
     write(tmp_path / "rows", columns(*regression(seed=1)))
     assert reused() == 0
+
+
+def test_only_entries_that_go_unused_expire(tmp_path):
+    def reused(*alphas):
+        return cross_validate(Ridge(), *regression(), param={"alpha": alphas}, cache=tmp_path).to_dict()["fits_reused"]
+
+    reused(1, 2)
+    (theirs := tmp_path / "fits/weights.npz").touch()
+    for file in theirs.parent.iterdir():
+        os.utime(file, (1, 1))
+    assert [reused(1), reused(1, 2)] == [5, 5] and theirs.exists()
 
 
 def test_changed_code_or_arrays_are_fitted_again(tmp_path):

@@ -15,7 +15,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.preprocessing import FunctionTransformer
 
 from daskeval import InputError, cross_validate
-from daskeval.crossval.grid import parse_param
+from daskeval.crossval.models.grid import parse_param
 from tests.crossval.tables import classification, columns, regression, scores, write
 
 X, Y = classification(60, 2)

@@ -15,7 +15,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEnc
 
 from daskeval import InputError, cross_validate
 from daskeval.crossval import search as searching
-from daskeval.crossval.streamed import _SQUARES_ONLY
+from daskeval.crossval.least_squares.engine import _SQUARES_ONLY
 from tests.crossval.tables import classification, columns, fold_scores, regression, scores, write
 
 FOLDS = ms.KFold(3, shuffle=True, random_state=0)

@@ -1,0 +1,122 @@
+"""Finds the estimators that the user named, and the task that they are for."""
+
+import inspect
+import os
+import pkgutil
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib import invalidate_caches
+from typing import Any
+
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+from sklearn.utils import get_tags
+
+from daskeval.crossval.models.traits import steps_of
+from daskeval.errors import InputError, suggestion
+
+Models = dict[str | None, Any]  # by name; a lone model has none
+
+
+@contextmanager
+def importing_from(folder: str | None) -> Iterator[None]:
+    """Make modules in this folder, and then the current one, importable."""
+    added = [os.path.abspath(path) for path in (folder, ".") if path is not None]
+    sys.path[:0] = added
+    invalidate_caches()
+    try:
+        yield
+    finally:
+        for path in added:
+            sys.path.remove(path)
+
+
+def build_models(given: Sequence[Any]) -> Models:
+    """Several make a pipeline, in which one step may be a dict of named alternatives."""
+    steps = [_built(item) for item in given]
+    choices = [step for step in steps if isinstance(step, Mapping)]
+    if len(choices) > 1 or (choices and not choices[0]):
+        raise InputError("Only one --estimator may be a dict of estimators to compare, and it may not be empty.")
+    models: Models = {}
+    for name, choice in choices[0].items() if choices else [(None, None)]:
+        chain = [_checked(choice if isinstance(step, Mapping) else step) for step in steps]
+        for step in chain[:-1]:
+            if not hasattr(step, "transform"):
+                raise InputError(
+                    f"{type(step).__name__} is no transformer, so it cannot lead a pipeline. "
+                    "To compare models, name a function that returns a dict of them."
+                )
+        models[None if name is None else str(name)] = make_pipeline(*chain) if chain[1:] else chain[0]
+    return models
+
+
+def _built(item: Any) -> Any:
+    found = _imported(item) if isinstance(item, str) else item
+    if not callable(found) or (hasattr(found, "fit") and not inspect.isclass(found)):
+        return found
+    try:
+        return found()
+    except Exception as error:
+        raise InputError(
+            f"Calling --estimator {getattr(found, '__name__', item)} with no arguments failed: {described(error)} "
+            "Name a function that builds the estimator."
+        ) from error
+
+
+def _imported(path: str) -> Any:
+    if "." not in path and ":" not in path:
+        from sklearn.utils import all_estimators
+
+        known = {name: f"{kind.__module__.split('._')[0]}.{name}" for name, kind in all_estimators()}
+        example = known.get(path, "sklearn.linear_model.Ridge")
+        raise InputError(f"--estimator takes a dotted path, such as {example}, not {path!r}.")
+    try:
+        return pkgutil.resolve_name(path)
+    except AttributeError as error:
+        if error.name is None or error.name not in path:
+            raise InputError(f"Importing --estimator {path!r} failed: {described(error)}") from error
+        public = [name for name in getattr(error.obj, "__all__", dir(error.obj)) if not name.startswith("_")]
+        raise InputError(
+            f"--estimator {path!r}: there is no {error.name!r}. {suggestion(error.name, public)}"
+        ) from None
+    except Exception as error:
+        raise InputError(
+            f"Importing --estimator {path!r} failed: {described(error)} "
+            "Its module must be installed, or lie in the current folder or beside the job file."
+        ) from error
+
+
+def _checked(estimator: Any) -> Any:
+    if not all(hasattr(estimator, method) for method in ("fit", "get_params", "set_params")):
+        raise InputError(f"{estimator!r:.80} is not an estimator: it needs fit, get_params and set_params.")
+    try:
+        return clone(estimator)
+    except Exception as error:
+        raise InputError(f"scikit-learn cannot clone {type(estimator).__name__}: {described(error)}") from error
+
+
+def described(error: BaseException) -> str:
+    """An exception or a warning in a line."""
+    paragraph = " ".join(str(error).strip().split("\n\n")[0].split())
+    text = f"{type(error).__name__}: {paragraph:.400}".rstrip(":. ")
+    return text if text.endswith(("?", "!")) else f"{text}."
+
+
+def task_of(estimators: Sequence[Any], asked: str | None) -> str:
+    tasks = {_own_task(steps_of(estimator)[-1]) for estimator in estimators} - {None}
+    if len(tasks) > 1:
+        raise InputError("Some candidates are classifiers and some are regressors. Compare one kind at a time.")
+    if tasks and asked and asked not in tasks:
+        raise InputError(f"--task is {asked}, but the estimator is for {tasks.pop()}. The estimator decides the task.")
+    if not any(hasattr(estimator, "predict") for estimator in estimators):
+        raise InputError("The estimator cannot predict. End the pipeline with a classifier or a regressor.")
+    if not (task := tasks.pop() if tasks else asked):
+        raise InputError("The estimator does not say whether it is a classifier or a regressor. Say so with --task.")
+    return task
+
+
+def _own_task(estimator: Any) -> str | None:
+    tagged = get_tags(estimator).estimator_type if hasattr(estimator, "__sklearn_tags__") else None
+    kind = tagged or getattr(estimator, "_estimator_type", "")
+    return {"classifier": "classification", "regressor": "regression"}.get(kind)

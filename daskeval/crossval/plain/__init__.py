@@ -1,0 +1,4 @@
+"""Fits any estimator as scikit-learn would, on workers that hold the rows in memory.
+
+engine -> orders; on a worker: workbench -> fitter -> stages -> answers. ensembles and leverage spare fits.
+"""

@@ -1,0 +1,57 @@
+"""A folder of entries that are kept between runs. They are arrays and JSON, never pickles."""
+
+import hashlib
+import io
+import json
+import re
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from daskeval.storage.files import delete, list_folder, read_bytes, write_bytes
+from daskeval.storage.locations import join
+
+KEY_DIGITS = 40  # hexadecimal; files of other names are someone else's, and are left alone
+_OWN_FILE = re.compile(rf"[0-9a-f]{{{KEY_DIGITS}}}\.(npz|used)")
+
+
+@dataclass(frozen=True)
+class ArrayStore:
+    folder: str
+
+    def load(self, key: str) -> tuple[Any, dict[str, np.ndarray]] | None:
+        """The facts and the arrays. None if the entry is absent or damaged, which the archive's checksums show."""
+        data = read_bytes(join(self.folder, f"{key}.npz"))
+        try:
+            with np.load(io.BytesIO(data or b""), allow_pickle=False) as stored:
+                arrays = dict(stored)
+            own_key, facts = json.loads(arrays.pop("header").tobytes())
+        except Exception:  # zipfile and NumPy have many ways to say that bytes are not what they should be
+            return None
+        return (facts, arrays) if own_key == key else None
+
+    def store(self, key: str, facts: Any, arrays: Mapping[str, Any]) -> None:
+        np.savez(file := io.BytesIO(), header=np.frombuffer(json.dumps([key, facts]).encode(), np.uint8), **arrays)
+        write_bytes(join(self.folder, f"{key}.npz"), file.getvalue())
+
+    def keys(self) -> set[str]:
+        return {name.removesuffix(".npz") for name in self._ages()}
+
+    def expire(self, used: Collection[str], days: float) -> None:
+        """Record what this run used, and delete what no run of the last `days` did. Buckets cannot touch a file."""
+        record = "\n".join(sorted(used)).encode()
+        write_bytes(join(self.folder, f"{hashlib.sha256(record).hexdigest()[:KEY_DIGITS]}.used"), record)
+        ages = self._ages()
+        old = {name for name, age in ages.items() if age > days}
+        for name in ages.keys() - old:
+            if old and name.endswith(".used"):
+                old -= {f"{key}.npz" for key in (read_bytes(join(self.folder, name)) or b"").decode("latin-1").split()}
+        for name in old:
+            delete(join(self.folder, name))
+
+    def _ages(self) -> dict[str, float]:
+        files = (file for file in list_folder(self.folder) if _OWN_FILE.fullmatch(file.base_name))
+        return {file.base_name: (time.time() - file.mtime_ns / 1e9) / 86_400 for file in files}
