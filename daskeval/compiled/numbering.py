@@ -18,69 +18,55 @@ def mix(key: int) -> np.uint64:
 
 
 @inline
-def slot_of(key: int, slots: np.ndarray, slot_bits: int) -> np.uint64:
-    """Where the key is in a `Numbering.table`, or would go. After it comes its number plus one, or 0."""
-    slot = ((np.uint64(key) * _GOLDEN) >> np.uint64(-slot_bits & 63)) << np.uint64(1)
-    while slots[slot] != key and slots[slot + np.uint64(1)]:
+def number_of(key: int, slots: np.ndarray, slot_bits: int, known: np.ndarray) -> int:
+    """The key's number in a `Numbering.table`, which is the next one if it is new, or -1 if there is no room for it."""
+    slot, one = ((np.uint64(key) * _GOLDEN) >> np.uint64(-slot_bits & 63)) << np.uint64(1), np.uint64(1)
+    while slots[slot] != key and slots[slot + one]:  # after a key comes its number plus one, or 0 in an empty slot
         slot = (slot + np.uint64(2)) & np.uint64(len(slots) - 1)
-    return slot
+    if not slots[slot + one] and known[0] + 1 < len(known):
+        known[0] += 1
+        known[known[0]], slots[slot], slots[slot + one] = key, key, known[0]
+    return int(slots[slot + one] - 1)
 
 
 @kernel
-def _number(
-    keys: np.ndarray, out: np.ndarray, page_bits: int, slots: np.ndarray, slot_bits: int, known: np.ndarray, count: int
-) -> tuple[int, int]:
-    """Returns how many keys were numbered before `known` filled up, and how many it now holds."""
-    page_bits, one = page_bits & 63, np.uint64(1)
+def _number(keys: np.ndarray, out: np.ndarray, slots: np.ndarray, slot_bits: int, known: np.ndarray) -> int:
+    """Returns how many keys were numbered before the table filled up."""
     for i in range(len(keys)):
-        key = keys[i] >> page_bits
-        slot = slot_of(key, slots, slot_bits)
-        if not slots[slot + one]:
-            if count == len(known):
-                return i, count
-            known[count] = key
-            count += 1
-            slots[slot], slots[slot + one] = key, count
-        out[i] = keys[i] + ((slots[slot + one] - 1 - key) << page_bits)
-    return len(keys), count
+        out[i] = number = number_of(keys[i], slots, slot_bits, known)
+        if number < 0:
+            return i
+    return len(keys)
 
 
 class Numbering:
-    """Call it with contiguous int64 keys to get their int32 numbers.
+    """Call it with int64 keys to get their int32 numbers. Called from Python, it grows as it needs to."""
 
-    With `page_bits`, it numbers pages of neighbouring keys, and each key keeps its place in its page.
-    """
-
-    def __init__(self, capacity: int = 256, page_bits: int = 0) -> None:
-        self._count, self._page_bits = 0, page_bits
-        self._allocate(1 << (max(capacity, 2) - 1).bit_length())
+    def __init__(self, capacity: int = 256) -> None:
+        self._allocate(max(capacity, 1))
 
     def __len__(self) -> int:
-        return self._count
+        return int(self._known[0])
 
     @property
     def keys(self) -> np.ndarray:
-        """The key, or the page, that has each number."""
-        return self._known[: self._count]
+        """The key that has each number."""
+        return self._known[1 : len(self) + 1]
 
     @property
-    def table(self) -> tuple[np.ndarray, int]:
-        return self._slots, self._slot_bits
+    def table(self) -> tuple[np.ndarray, int, np.ndarray]:
+        return self._slots, self._slot_bits, self._known
 
     def __call__(self, keys: np.ndarray) -> np.ndarray:
-        numbers = np.empty(len(keys), np.int32)
-        start = 0
-        while True:
-            table = *self.table, self._known, self._count
-            done, self._count = _number(keys[start:], numbers[start:], self._page_bits, *table)
-            start += done
-            if start == len(keys):
-                return numbers
-            known, self._count = self.keys, 0
+        numbers, done = np.empty(len(keys), np.int32), 0
+        while (done := done + _number(keys[done:], numbers[done:], *self.table)) < len(keys):
+            known = self.keys
             self._allocate(2 * len(known))
-            self(known << self._page_bits)
+            self(known)
+        return numbers
 
     def _allocate(self, capacity: int) -> None:
-        self._known = np.empty(capacity, np.int64)
+        self._known = np.empty(capacity + 1, np.int64)  # their count, then the keys
+        self._known[0] = 0
         self._slot_bits = (capacity * _SLOTS_PER_KEY - 1).bit_length()
         self._slots = np.zeros(2 << self._slot_bits, np.int64)

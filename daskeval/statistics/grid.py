@@ -1,59 +1,92 @@
-"""A histogram at one shift: pages of bins, laid out in the order in which they were first hit."""
+"""A histogram at one shift: pages of bins, laid out in the order in which they were first hit.
+
+Its state lists the bins in use from the top down: their `keys` and `witnesses`, and `counts` by lane, bin and
+class, with `weights` likewise if there are any. It also has the `shift`, and the `pages` that those bins lie in.
+"""
 
 import numpy as np
 
-from daskeval.compiled import Numbering, kernel, prefetch
-from daskeval.compiled.numbering import slot_of
+from daskeval.compiled import Numbering, bits_of, inline, kernel, prefetch
+from daskeval.compiled.numbering import number_of
 from daskeval.statistics.contests import Entries
-from daskeval.statistics.keys import keys_of, shifted_key, widen_to_bins
+from daskeval.statistics.keys import find_edges, shifted_key
 from daskeval.statistics.statistic import State
 
-_BLOCK = 256  # entries whose cells are on their way into the cache together
-_SHORTCUTS = 1 << 13  # over twice the most pages that a grid has
+_BLOCK = 128  # entries whose cells are on their way into the cache together
+_SHORTCUTS = 1 << 12  # over twice the most pages that a grid has
+_SPARE = 1.25  # times the budget of pages: later rows reach further into the tails, and a rebuild is dear
+# A bin's witness is the inverted bits of its only score. These two are those of NaNs.
+_EMPTY, _SEVERAL = 0, 1
 
 
 class Grid:
-    def __init__(self, shift: int, page_bits: int, pages: int, width: int, counter: np.dtype, weighted: bool) -> None:
-        self.shift, self.page_bits, self.width = shift, page_bits, width
-        self.pages = Numbering(2 * pages, page_bits)
-        bins = max(pages << page_bits, 1)
-        self.counter = counter
-        # A weight lies beside its count, so that an entry costs one cache miss.
-        self._cells = np.zeros((bins, width, 2)) if weighted else np.zeros((bins, width, 1), counter)
-        self.counts, self.weights = self._cells[..., 0], self._cells[..., 1] if weighted else None
-        self._offsets = np.full(_SHORTCUTS, -(2**63))  # from key to bin, for the page last seen with these low bits
-        self._distinct = np.zeros(bins, np.uint8)  # the values in each bin: 0, 1, or 2 for several
-        self._witness = np.empty(bins)  # one of them
+    def __init__(self, shift: int, page_bits: int, pages: int, lanes: int, counter: np.dtype, weighted: bool) -> None:
+        self.shift, self.lanes, self.counter = shift, lanes, counter
+        self._page_bits, self._room = page_bits if pages else 0, max(int(pages * _SPARE), 1)
+        self.pages = Numbering(self._room)
+        self._offsets = np.full(_SHORTCUTS, -(2**63))  # from key to place, for the page last seen with these low bits
 
-    def bins_of(self, score: np.ndarray) -> np.ndarray:
-        """New pages are numbered even past the budget, where they have no room."""
-        return self.pages(keys_of(score, self.shift))
+        # All that an entry changes lies together, and costs one cache miss. Lanes share the witnesses, to save memory.
+        bins, witness = self._room << self._page_bits, [("witness", np.int64)]
+        tallies = [("counts", counter, 2), *[("weights", np.float64, 2)] * weighted]
+        self._cells = np.zeros((lanes, bins), [*tallies, *witness * (lanes == 1)])
+        self._bins = self._cells[0] if lanes == 1 else np.zeros(bins, witness)
+        self._tables = {name: self._cells[name] for name, *_ in tallies}
 
     def count(self, entries: Entries) -> int:
-        """Count entries up to about the first whose page is new, and say how many."""
-        pages = self.shift, self.page_bits, *self.pages.table, self._offsets
-        cells = self._distinct, self._witness, self.counts, self.weights
-        return _count(entries.score, entries.tag, entries.weight, *pages, *cells, np.empty(_BLOCK, np.int64))
+        """Count entries up to about the first for whose page there is no room, and say how many."""
+        pages = self.shift, self._page_bits, self._offsets, *self.pages.table
+        cells = self._bins, self._cells.ravel(), len(self._bins) if self.lanes > 1 else None
+        return _count(entries.score, entries.tag, entries.weight, *pages, *cells, np.empty((2, _BLOCK), np.int64))
 
-    def absorb(self, state: State, bins: np.ndarray, tags: np.ndarray) -> None:
-        _note_values(bins, state["low"], state["high"], self._distinct, self._witness)
-        _add_rows(bins, tags, state["counts"], self.counts)
-        if self.weights is not None:
-            _add_rows(bins, tags, state["weights"], self.weights)
+    def takes(self, state: State) -> bool:
+        coarser = self.shift - int(state["shift"])
+        return coarser >= 0 and len(np.union1d(state["pages"] >> coarser, self.pages.keys)) <= self._room
 
-    def state(self, width: int) -> State:
-        size = min(1 << self.page_bits, len(self._distinct))
-        pages = np.argsort(self.pages.keys[: len(self._distinct) // size])[::-1]
-        used = np.count_nonzero(self._distinct)
-        bins, low, high = np.empty(used + 1, np.int64), np.empty(used + 1), np.empty(used + 1)
-        _list_bins(pages.copy(), size, self._distinct, self._witness, bins, low, high)
-        state = {"shift": np.array(self.shift), "low": low[:used], "high": high[:used]}
-        widen_to_bins(state["low"], state["high"], self.shift)
-        cells = self._cells.take(bins[:used], axis=0)[:, :width]
-        state["counts"] = np.ascontiguousarray(cells[..., 0], self.counter)
-        if self.weights is not None:
-            state["weights"] = np.ascontiguousarray(cells[..., 1])
+    def absorb(self, state: State, lanes: np.ndarray) -> None:
+        places, pages = np.empty(len(state["keys"]), np.uint32), (self._page_bits, self._offsets, *self.pages.table)
+        coarser = self.shift - int(state["shift"])
+        _place_bins(state["keys"], state["witnesses"], coarser, *pages, self._bins["witness"], places)
+        for name, table in self._tables.items():
+            _add_cells(state[name], lanes, places, table)
+
+    def state(self, lanes: int) -> State:
+        order = np.argsort(-self.pages.keys)
+        keys, witnesses = np.empty((2, (len(order) << self._page_bits) + 1), np.int64)
+        places = np.empty(len(keys), np.uint32)
+        used = _list_bins(order, self.pages.keys, self._page_bits, self._bins["witness"], places, keys, witnesses)
+        state = {"shift": np.array(self.shift), "pages": self.pages.keys[order]}
+        state |= {"keys": keys[:used].copy(), "witnesses": witnesses[:used].copy()}
+        for name, table in self._tables.items():
+            state[name] = np.empty((lanes, used, 2), table.dtype)
+            _take_cells(table, places, state[name])
         return state
+
+
+def edges(state: State) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the greatest score that could lie in each bin of a grid's state."""
+    low = (~state["witnesses"]).view(np.float64)
+    find_edges(state["keys"], int(state["shift"]), low, high := low.copy())
+    return low, high
+
+
+@inline
+def _place_of(
+    key: int, bins: int, page_bits: int, offsets: np.ndarray, slots: np.ndarray, slot_bits: int, known: np.ndarray
+) -> int:
+    """Where a bin lies among the grid's, or below 0 if there is no room for its page."""
+    page = key >> page_bits
+    shortcut = np.uint64(page & (_SHORTCUTS - 1))
+    place = key + offsets[shortcut]
+    if np.uint64(place) >= np.uint64(bins):  # another page's offset lands far outside the grid
+        offsets[shortcut] = (number_of(page, slots, slot_bits, known) - page) << page_bits
+        place = key + offsets[shortcut]
+    return int(place)
+
+
+@inline
+def _joint(witness: int, other: int) -> int:
+    return other if (witness == _EMPTY) | (witness == other) else _SEVERAL
 
 
 @kernel
@@ -63,76 +96,87 @@ def _count(
     weight: np.ndarray | None,
     shift: int,
     page_bits: int,
+    offsets: np.ndarray,
     slots: np.ndarray,
     slot_bits: int,
-    offsets: np.ndarray,
-    distinct: np.ndarray,
-    witness: np.ndarray,
-    counts: np.ndarray,
-    weights: np.ndarray | None,
-    keys: np.ndarray,
+    known: np.ndarray,
+    bins: np.ndarray,
+    cells: np.ndarray,
+    lane_size: int | None,
+    scratch: np.ndarray,
 ) -> int:
-    page_bits &= 63
+    page_bits, places, seen = page_bits & 63, scratch[0], scratch[1]
     for start in range(0, len(score), _BLOCK):
         scores, tags = score[start : start + _BLOCK], tag[start : start + _BLOCK]
         for i in range(len(scores)):
-            keys[i] = shifted_key(np.float64(scores[i]), shift)
+            value = np.float64(scores[i]) + 0.0  # which turns -0.0 into 0.0
+            places[i], seen[i] = shifted_key(value, shift), ~bits_of(value)
         for i in range(len(scores)):
-            # Another page's offset lands far outside the grid, so one comparison shows that a shortcut is this page's.
-            key = keys[i]
-            page = key >> page_bits
-            shortcut = np.uint64(page & (_SHORTCUTS - 1))
-            place = key + offsets[shortcut]
-            if np.uint64(place) >= np.uint64(len(distinct)):
-                number = slots[slot_of(page, slots, slot_bits) + np.uint64(1)] - 1
-                if number < 0:
-                    return start
-                offsets[shortcut] = (number - page) << page_bits
-                place = key + offsets[shortcut]
-            keys[i] = place
-            prefetch(counts, place * counts.shape[1] + tags[i])
+            places[i] = place = _place_of(places[i], len(bins), page_bits, offsets, slots, slot_bits, known)
+            if place < 0:
+                return start
+            prefetch(cells, place if lane_size is None else place + (tags[i] >> 1) * lane_size)
         for i in range(len(scores)):
-            at, column = np.uint64(keys[i]), np.uint32(tags[i])
-            counts[at, column] += np.uint32(1)
-            if weight is not None and weights is not None:
-                weights[at, column] += weight[np.uint64(start + i)]
-            if distinct[at] < 2:
-                distinct[at] += (distinct[at] == 0) | (witness[at] != scores[i])
-                witness[at] = scores[i] + 0.0
+            at, side = np.uint64(places[i]), np.uint32(tags[i] if lane_size is None else tags[i] & 1)
+            cell = cells[at if lane_size is None else at + np.uint64((tags[i] >> 1) * lane_size)]
+            cell["counts"][side] += np.uint32(1)
+            bins[at]["witness"] = _joint(bins[at]["witness"], seen[i])
+            if weight is not None:
+                cell["weights"][side] += weight[np.uint64(start + i)]
     return len(score)
 
 
 @kernel
+def _place_bins(
+    keys: np.ndarray,
+    seen: np.ndarray,
+    coarser: int,
+    page_bits: int,
+    offsets: np.ndarray,
+    slots: np.ndarray,
+    slot_bits: int,
+    known: np.ndarray,
+    witnesses: np.ndarray,
+    places: np.ndarray,
+) -> None:
+    for i in range(len(keys)):
+        at = np.uint64(_place_of(keys[i] >> coarser, len(witnesses), page_bits, offsets, slots, slot_bits, known))
+        places[i], witnesses[at] = at, _joint(witnesses[at], seen[i])
+
+
+@kernel
+def _add_cells(cells: np.ndarray, lanes: np.ndarray, places: np.ndarray, table: np.ndarray) -> None:
+    for j in range(len(lanes)):
+        lane = np.uint32(lanes[j])
+        for i in range(len(places)):
+            for side in range(2):
+                table[lane, places[i], side] += cells[j, i, side]
+
+
+@kernel
 def _list_bins(
+    order: np.ndarray,
     pages: np.ndarray,
-    size: int,
-    distinct: np.ndarray,
-    witness: np.ndarray,
-    bins: np.ndarray,
-    low: np.ndarray,
-    high: np.ndarray,
-) -> None:
+    page_bits: int,
+    witnesses: np.ndarray,
+    places: np.ndarray,
+    keys: np.ndarray,
+    seen: np.ndarray,
+) -> int:
     """Those in use, from the top down. An empty one is written too, and then written over."""
-    listed = np.uint64(0)
-    for page in pages:
-        for at in range((page + 1) * size - 1, page * size - 1, -1):
-            values, score = distinct[np.uint64(at)], witness[np.uint64(at)]
-            bins[listed], low[listed], high[listed] = at, score, np.inf if values > 1 else score
-            listed += np.uint64(values > 0)
+    used = np.uint64(0)
+    for number in order:
+        offset = (pages[number] - number) << page_bits
+        for at in range(((number + 1) << page_bits) - 1, (number << page_bits) - 1, -1):
+            witness = witnesses[np.uint64(at)]
+            places[used], keys[used], seen[used] = at, at + offset, witness
+            used += np.uint64(witness != _EMPTY)
+    return int(used)
 
 
 @kernel
-def _note_values(
-    bins: np.ndarray, low: np.ndarray, high: np.ndarray, distinct: np.ndarray, witness: np.ndarray
-) -> None:
-    for i in range(len(bins)):
-        at = bins[i]
-        several = low[i] < high[i] or distinct[at] == 2 or (distinct[at] == 1 and witness[at] != low[i])
-        distinct[at], witness[at] = 1 + several, low[i]
-
-
-@kernel
-def _add_rows(bins: np.ndarray, tags: np.ndarray, cells: np.ndarray, into: np.ndarray) -> None:
-    for i in range(len(bins)):
-        for j in range(len(tags)):
-            into[np.uint32(bins[i]), np.uint32(tags[j])] += cells[i, j]
+def _take_cells(table: np.ndarray, places: np.ndarray, cells: np.ndarray) -> None:
+    for j in range(cells.shape[0]):
+        for i in range(cells.shape[1]):
+            for side in range(2):
+                cells[j, i, side] = table[j, places[i], side]

@@ -19,15 +19,11 @@ from daskeval.statistics.tables import grown
 
 KEPT_WHOLE = 1 << 20
 _PAGES = 1 << 10
-_LOOK_AHEAD = 256  # entries searched for more new pages, four times as many each time that one turns up
 
 
 @dataclass(frozen=True)
 class Histogram(Statistic):
-    """Its state is `Entries`' columns or a grid: `shift`, `low` and `high` by bin, and `counts` by bin and tag.
-
-    A weighted grid also has `weights`, shaped as `counts` is.
-    """
+    """Its state is `Entries`' columns, or a `Grid`'s and the number of `entries` in it."""
 
     contest: Contest
     bins: int | None  # a power of two, or None to keep every entry
@@ -37,14 +33,15 @@ class Histogram(Statistic):
         return Binning(self)
 
     def merge(self, parts: Sequence[Placed], shape: Shape) -> State:
-        merged, width = Binning(self), 2 * self.contest.lanes
-        # Grids first: they bring the shift that the rest will need.
-        for state, groups, _ in sorted(parts, key=lambda part: "counts" not in part.state):
-            tags = (groups[:, None] * width + np.arange(width)).ravel().astype(np.int32)
+        merged, each = Binning(self), self.contest.lanes
+        # The coarsest first: it brings the shift that the rest will need.
+        for state, groups, _ in sorted(parts, key=lambda part: -int(part.state.get("shift", -1))):
+            lanes = (groups[:, None] * each + np.arange(each)).ravel()
             if "counts" in state:
-                merged.add_grid(state, tags, shape.groups)
+                merged.add_grid(state, lanes, shape.groups)
             else:
-                merged.add_entries(Entries.of(state)._replace(tag=tags[state["tag"]]), shape.groups)
+                tags = (2 * lanes[:, None] + np.arange(2)).astype(np.int32).take(state["tag"])
+                merged.add_entries(Entries.of(state)._replace(tag=tags), shape.groups)
         return merged.state(shape)
 
     def pages(self, groups: int) -> int:
@@ -60,63 +57,66 @@ class Binning:
         self._histogram = histogram
         self._whole: list[Entries] = []
         self._grid: Grid | None = None
-        self._entries = 0
+        self._entries, self._weighted = 0, False
 
     def add(self, rows: Predictions, groups: Groups) -> None:
         self.add_entries(self._histogram.contest.entries(rows, groups.of_rows), groups.size)
 
     def add_entries(self, entries: Entries, groups: int) -> None:
-        self._entries += len(entries.score)
         if len(entries.score):
+            self._entries, self._weighted = self._entries + len(entries.score), entries.weight is not None
             self._whole.append(entries)
-        if self._histogram.bins and self._entries > KEPT_WHOLE:
-            self._bin_whole(groups)
+        while self._whole and self._histogram.bins and self._entries > KEPT_WHOLE:
+            waiting, grid = self._whole.pop(0), self._grid_for(groups)
+            if (counted := grid.count(waiting) if grid else 0) < len(waiting.score):
+                waiting, grid = waiting.select(slice(counted, None)), None
+                self._rebuild(groups, keys_of(waiting.score, self._histogram.page_bits)).count(waiting)
 
-    def add_grid(self, state: State, tags: np.ndarray, groups: int) -> None:
-        self._entries += int(state["entries"])
-        grid, bins = self._place(state["low"], groups, "weights" in state, int(state["shift"]))
-        grid.absorb(state, bins, tags)
+    def add_grid(self, state: State, lanes: np.ndarray, groups: int) -> None:
+        self._entries, self._weighted = self._entries + int(state["entries"]), "weights" in state
+        if not ((grid := self._grid_for(groups)) and grid.takes(state)):
+            grid = self._rebuild(groups, state["pages"], int(state["shift"]))
+        grid.absorb(state, lanes)
 
     def state(self, shape: Shape) -> State:
         if self._grid is None:
             return Entries.joined(self._whole).columns()
-        self._place(np.empty(0), shape.groups, self._grid.weights is not None)
-        return self._grid.state(2 * shape.groups * self._histogram.contest.lanes) | {"entries": np.array(self._entries)}
+        grid = self._grid_for(shape.groups)
+        if not grid or (len(grid.pages) > self._histogram.pages(shape.groups) and grid.shift < ONE_BIN):
+            grid = self._rebuild(shape.groups, np.empty(0, np.int64))
+        return grid.state(self._lanes(shape.groups)) | {"entries": np.array(self._entries)}
 
-    def _bin_whole(self, groups: int) -> None:
-        for entries in self._whole:
-            weighted, ahead = entries.weight is not None, _LOOK_AHEAD
-            grid, _ = self._place(entries.score[: 0 if self._grid else None], groups, weighted)
-            while (counted := grid.count(entries)) < len(entries.score):
-                entries, ahead = entries.select(slice(counted, None)), 4 * ahead
-                grid, _ = self._place(entries.score[:ahead], groups, weighted)
-        self._whole.clear()
+    def _lanes(self, groups: int) -> int:
+        return groups * self._histogram.contest.lanes
 
-    def _place(self, score: np.ndarray, groups: int, weighted: bool, shift: int = 0) -> tuple[Grid, np.ndarray]:
-        """The grid, rebuilt if it has no room for these scores or groups, and each score's bin in it."""
-        histogram, old = self._histogram, self._grid
-        pages, width = histogram.pages(groups), 2 * groups * histogram.contest.lanes
-        counter = np.dtype(np.uint32 if self._entries < 2**32 else np.int64)
-        if old is not None and shift <= old.shift and width <= old.width and counter == old.counter:
-            bins = old.bins_of(score) if len(score) else score
-            if len(old.pages) <= pages or old.shift == ONE_BIN:
-                return old, bins
-        kept, occupied = None, np.empty(0, np.int64)
-        if old is not None:
-            shift, width = max(shift, old.shift), grown(old.width, width)
-            kept, occupied = old.state(old.width), old.pages.keys >> (shift - old.shift)
-        self._grid = old = None  # so that two grids are never alive together
-        occupied = np.concatenate([occupied, keys_of(score, shift) >> histogram.page_bits])
-        shift = shift + _halvings(occupied, pages) if pages else ONE_BIN
-        self._grid = grid = Grid(shift, histogram.page_bits, pages, width, counter, weighted)
+    @property
+    def _counter(self) -> np.dtype:
+        return np.dtype(np.uint32 if self._entries < 2**32 else np.int64)
+
+    def _grid_for(self, groups: int) -> Grid | None:
+        """The grid, unless there are more groups or entries than it can count."""
+        grid = self._grid
+        return grid if grid and grid.lanes >= self._lanes(groups) and grid.counter == self._counter else None
+
+    def _rebuild(self, groups: int, pages: np.ndarray, shift: int = 0) -> Grid:
+        """At the least shift at which the present pages, and these of that shift, fit the budget."""
+        histogram, lanes, kept = self._histogram, self._lanes(groups), None
+        if self._grid is not None:
+            lanes, kept = grown(self._grid.lanes, lanes), self._grid.state(self._grid.lanes)
+            self._grid, coarsest = None, max(shift, int(kept["shift"]))  # so that two grids are never alive together
+            pages = np.concatenate([pages >> (coarsest - shift), kept["pages"] >> (coarsest - kept["shift"])])
+            shift = coarsest
+        most = histogram.pages(groups)
+        shift = shift + _halvings(pages, most) if most else ONE_BIN
+        self._grid = grid = Grid(shift, histogram.page_bits, most, lanes, self._counter, self._weighted)
         if kept is not None:
-            grid.absorb(kept, grid.bins_of(kept["low"]), np.arange(kept["counts"].shape[1], dtype=np.int32))
-        return grid, grid.bins_of(score)
+            grid.absorb(kept, np.arange(len(kept["counts"])))
+        return grid
 
 
 def _halvings(pages: np.ndarray, most: int) -> int:
     """How often neighbouring pages must be joined to leave no more than `most`."""
-    pages = np.sort(pages[np.diff(pages, prepend=-1) != 0])  # those of a state come in runs
+    pages = np.sort(pages)
     parting_bits = pages[1:] ^ pages[:-1]  # neighbours are apart until their highest differing bit is shifted out
     parting_bits = parting_bits[parting_bits != 0]
-    return int(np.sort(parting_bits)[-most]).bit_length() if len(parting_bits) >= most else 0
+    return int(np.partition(parting_bits, -most)[-most]).bit_length() if len(parting_bits) >= most else 0

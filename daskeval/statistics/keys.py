@@ -55,10 +55,10 @@ def _find_keys(score: np.ndarray, shift: int, keys: np.ndarray) -> None:
 
 
 @kernel
-def widen_to_bins(low: np.ndarray, high: np.ndarray, shift: int) -> None:
-    """Stretch each range that is more than a point to the edges of its bin."""
-    for i in range(len(low)):
-        if low[i] < high[i]:
-            first = shifted_key(low[i], shift) << shift
+def find_edges(keys: np.ndarray, shift: int, low: np.ndarray, high: np.ndarray) -> None:
+    """The least and the greatest score that could lie in each of these bins, where `low` is NaN."""
+    for i in range(len(keys)):
+        if np.isnan(low[i]):
+            first = keys[i] << shift
             following = first + (1 << shift) if shift < ONE_BIN - 1 else 2**63 - 1
             low[i], high[i] = greater(_lowest_score(first), -_LARGEST), _just_below(_lowest_score(following))

@@ -36,11 +36,11 @@ def replicates(state: State, groups: int, lanes: int, folds: Sequence[Fold]) -> 
 
 
 def _of_grid(state: State, groups: int, lanes: int) -> Iterator[_Block]:
-    bins = len(state["low"])
-    grid = state.get("weights", state["counts"]).reshape(bins, groups, BUCKETS, lanes, 2)
+    bins = len(state["keys"])
+    grid = state.get("weights", state["counts"]).reshape(groups, BUCKETS, lanes, bins, 2)
     at_once = max(_BLOCK // (bins * lanes), 1)
     for start in range(0, groups, at_once):
-        weights = grid[:, start : start + at_once].transpose(4, 2, 1, 3, 0).reshape(2, BUCKETS, -1)
+        weights = grid[start : start + at_once].transpose(4, 1, 0, 2, 3).reshape(2, BUCKETS, -1)
         used = weights.any(axis=(0, 1))
         bounds = np.concatenate([[0], np.cumsum(used.reshape(-1, bins).sum(axis=1))])
         rankings = slice(start * lanes, start * lanes + len(bounds) - 1)

@@ -9,6 +9,7 @@ import numpy as np
 
 from daskeval.compiled import kernel
 from daskeval.statistics.contests import Entries
+from daskeval.statistics.grid import edges
 from daskeval.statistics.ordering import Ordered, order_by_score, score_of
 from daskeval.statistics.statistic import State
 
@@ -30,12 +31,14 @@ class Bins(NamedTuple):
         """From a `Histogram`'s state."""
         if "counts" not in state:
             return Bins.of_entries(Entries.of(state), lanes)
-        rows = (state["counts"][:, 0::2] + state["counts"][:, 1::2]).T.copy()
-        lane, at = np.nonzero(rows)
-        cell, weights = at * (2 * lanes) + 2 * lane, state.get("weights", state["counts"]).ravel()
-        neg, pos = (weights.take(cell + side).astype(np.float64, copy=False) for side in (0, 1))
-        bounds = np.searchsorted(lane, np.arange(lanes + 1))
-        return Bins(bounds, state["low"].take(at), state["high"].take(at), neg, pos, rows[lane, at].astype(np.int64))
+        rows = state["counts"][..., 0] + state["counts"][..., 1]
+        cell, size = np.flatnonzero(rows), rows.shape[1]
+        bounds = np.searchsorted(cell, np.arange(lanes + 1) * size)
+        at = cell - np.repeat(np.arange(lanes) * size, np.diff(bounds))
+        low, high = (edge.take(at) for edge in edges(state))
+        weights = state.get("weights", state["counts"]).reshape(-1, 2).take(cell, axis=0)
+        neg, pos = np.ascontiguousarray(weights.T, np.float64)
+        return Bins(bounds, low, high, neg, pos, rows.take(cell).astype(np.int64))
 
     @staticmethod
     def of_entries(entries: Entries, lanes: int) -> "Bins":

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from daskeval.compiled import Numbering
-from daskeval.statistics.keys import keys_of, widen_to_bins
+from daskeval.statistics.keys import find_edges, keys_of
 from daskeval.statistics.ordering import order_by_score
 
 SCORES = st.lists(st.floats(allow_nan=False, allow_infinity=False) | st.floats(0, 1), min_size=1, max_size=60)
@@ -31,9 +31,8 @@ def test_histogram_keys_keep_the_order_of_scores(scores):
 @given(SCORES, st.integers(0, 63))
 def test_a_bin_runs_from_edge_to_edge(scores, shift):
     score = np.array([*scores, 0.0, 0.5, 1.0, -1.0, 1 - 2**-53, 1 - 1e-12, 5e-324, -5e-324, 1.7e308, -1.7e308])
-    low, high = score.copy(), np.full(len(score), np.inf)
-    widen_to_bins(low, high, shift)
-    keys = keys_of(score, shift)
+    keys, (low, high) = keys_of(score, shift), np.full((2, len(score)), np.nan)
+    find_edges(keys, shift, low, high)
     assert (low <= score).all() and (score <= high).all()
     for edge, outwards in ((low, -np.inf), (high, np.inf)):
         with np.errstate(over="ignore"):
