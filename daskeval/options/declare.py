@@ -5,13 +5,12 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from daskeval.errors import InputError, listing, suggestion
 
 
-@dataclass(frozen=True)
-class Option:
+class Option(NamedTuple):
     help: str
     metavar: str | None = None
     kind: type = str  # str, int, float or bool; `object` takes any Python value, and text on the command line
@@ -67,8 +66,10 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Spec:
+    """Its subclasses go without `eq` and `repr`, which nothing uses and every start would compile."""
+
     @classmethod
     def options(cls) -> dict[str, Option]:
         return {item.name: item.metadata["option"] for item in fields(cls)}

@@ -6,7 +6,7 @@ from daskeval.options.declare import option
 from daskeval.options.running import RunSpec
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TableSpec(RunSpec):
     label: tuple[str, ...] = option("The truth. Repeat it for multi-output regression.", "COL", repeated=True)
     weight: str | None = option("Non-negative row weights.", "COL")

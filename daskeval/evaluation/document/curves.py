@@ -56,7 +56,7 @@ def _thinned(fp: np.ndarray, tp: np.ndarray) -> np.ndarray:
         if side[-1]:
             from_end = np.geomspace(side[np.argmax(side > 0)], side[-1], _MOST_POINTS // 8)
             kept += [np.searchsorted(side, from_end), np.searchsorted(side, side[-1] - from_end)]
-    return np.unique(np.concatenate(kept).clip(0, len(tp) - 1))
+    return np.flatnonzero(np.bincount(np.concatenate(kept).clip(0, len(tp) - 1)))  # np.unique would import numpy.ma
 
 
 def score_distribution(steps: Steps) -> dict[str, list[float]]:

@@ -1,7 +1,7 @@
 """Each metric's values in each slice, with their intervals and their differences from the baseline's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,7 @@ _NOT_PROBABILITIES = "some scores lie outside [0, 1]; if they are logits, say so
 _NO_THRESHOLD = "some scores lie outside [0, 1], so 0.5 is no threshold; give --threshold, --logits or --prediction"
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     """One metric in one slicing. Arrays are slices by classes, by outputs and then their mean, or by one."""
 
     request: Request

@@ -1,8 +1,7 @@
 """Verdicts that allow for noise: a rule passes or fails only if its whole interval does."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +14,7 @@ VERDICTS = ("pass", "inconclusive", "fail")  # from best to worst
 _PASS, _OPEN, _FAIL = range(3)
 
 
-@dataclass(frozen=True)
-class Gate:
+class Gate(NamedTuple):
     """A rule and what it is tested on, as arrays of slices by columns."""
 
     rule: Rule
@@ -59,7 +57,7 @@ class Gate:
         """The slices whose verdict an exact value might settle."""
         if not (self.error > 0).any():
             return np.zeros(len(self.value), bool)
-        generous = replace(self, error=-self.error)  # narrowed by the bound, as the luckiest exact value would be
+        generous = self._replace(error=-self.error)  # narrowed by the bound, as the luckiest exact value would be
         return np.asarray((self.tested & (self.verdicts() == _OPEN) & (generous.verdicts() != _OPEN)).any(axis=1))
 
     def interval(self, alpha: float) -> tuple[np.ndarray, np.ndarray]:

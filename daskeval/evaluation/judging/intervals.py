@@ -1,9 +1,10 @@
 """Confidence intervals from leaving out one bucket of rows at a time."""
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
+from daskeval.evaluation.judging import student
 from daskeval.metrics.catalogue import UNBOUNDED
 
 ALPHA = 0.05
@@ -11,8 +12,7 @@ FEWEST = 10  # units, and members of a class
 _FEW_EVENTS = 5
 
 
-@dataclass(frozen=True)
-class Spread:
+class Spread(NamedTuple):
     """How much some values would vary from sample to sample. The arrays broadcast to slices by columns."""
 
     value: np.ndarray
@@ -23,14 +23,11 @@ class Spread:
     bias: np.ndarray | float = 0  # the interval lies about the value less this, and reaches to the value
 
     def where(self, enough: np.ndarray) -> "Spread":
-        return replace(self, error=np.where(enough, self.error, np.nan))
+        return self._replace(error=np.where(enough, self.error, np.nan))
 
     def interval(self, alpha: float = ALPHA) -> tuple[np.ndarray, np.ndarray]:
         """Skewed away from a near limit, as the value's own distribution is."""
-        from scipy.special import stdtrit
-
-        kinds, kind = np.unique(self.freedom, return_inverse=True)
-        quantile = stdtrit(kinds, 1 - alpha / 2)[kind].reshape(self.freedom.shape)
+        quantile = student.quantiles(alpha, self.freedom)
         (lowest, highest), reach = self.limits, quantile * self.error
         centre = (self.value - self.bias).clip(lowest, highest)
         with np.errstate(all="ignore"):
@@ -48,22 +45,21 @@ class Spread:
 
     def chance_of_zero(self, margin: np.ndarray) -> np.ndarray:
         """The two-sided p-value of the values, each first moved towards 0 by its margin."""
-        from scipy.special import stdtr
-
         distance = np.minimum(abs(self.value), abs(self.value - self.bias)) - margin
         with np.errstate(all="ignore"):
-            return np.asarray(2 * stdtr(self.freedom, -np.maximum(distance, 0) / self.error))
+            return student.tails(np.maximum(distance, 0) / self.error, self.freedom)
 
 
 def _wilson(share: np.ndarray, trials: np.ndarray, quantile: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
     """With Brown, Cai and DasGupta's correction, since it stops short of 0 after one or two events."""
-    from scipy.special import gammaincinv
 
     def lowest(share: np.ndarray) -> np.ndarray:
         weight, events = quantile**2 / trials, share * trials
         low = (share + weight / 2 - np.sqrt(weight * (share * (1 - share) + weight / 4))) / (1 + weight)
-        few = (events > 0) & (events < 2.5)
-        low[few] = np.minimum(low[few], gammaincinv(events[few], alpha) / events[few] * share[few])
+        if (few := (events > 0) & (events < 2.5)).any():
+            from scipy.special import gammaincinv
+
+            low[few] = np.minimum(low[few], gammaincinv(events[few], alpha) / events[few] * share[few])
         return np.asarray(low.clip(0, 1))
 
     return lowest(share), 1 - lowest(1 - share)
@@ -89,17 +85,17 @@ def jackknife(
 def within(spread: Spread, limits: tuple[float, float], fewest_trials: np.ndarray) -> Spread:
     """`fewest_trials` stands in where a value is at a limit, and so no bucket can move it."""
     if not np.isfinite(limits).all():
-        return replace(spread, limits=limits)
+        return spread._replace(limits=limits)
     room = (spread.value - limits[0]) * (limits[1] - spread.value)
     with np.errstate(all="ignore"):
-        return replace(spread, limits=limits, trials=np.where(room > 1e-12, room / spread.error**2, fewest_trials))
+        return spread._replace(limits=limits, trials=np.where(room > 1e-12, room / spread.error**2, fewest_trials))
 
 
 def of_proportion(spread: Spread, trials: np.ndarray, replicate_trials: np.ndarray, independent: bool) -> Spread:
     """Wilson's interval on the effective sample size, after Korn and Graubard."""
     if independent:
         error = np.where((trials >= FEWEST) & ~np.isnan(spread.value), np.nan_to_num(spread.error), np.nan)
-        return Spread(spread.value, error, np.full_like(spread.freedom, 1e9), (0.0, 1.0), trials)
+        return Spread(spread.value, error, np.full_like(spread.freedom, np.inf), (0.0, 1.0), trials)
     by_bucket = trials[:, None] - replicate_trials
     occupied = (by_bucket > 1e-12 * trials[:, None]).sum(axis=1)
     with np.errstate(all="ignore"):
@@ -109,4 +105,4 @@ def of_proportion(spread: Spread, trials: np.ndarray, replicate_trials: np.ndarr
     effective = np.asarray(spread.trials)
     # So few hits or misses say little about their own variance: take a unit's rows to stand or fall together.
     few = np.minimum(spread.value, 1 - spread.value) * effective < _FEW_EVENTS
-    return replace(spread, trials=np.where(few, np.minimum(effective, units), effective))
+    return spread._replace(trials=np.where(few, np.minimum(effective, units), effective))

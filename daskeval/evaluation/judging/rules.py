@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from daskeval.errors import InputError
 from daskeval.evaluation.reading.by import Slicing, parse_by
@@ -12,8 +12,7 @@ COUNTS = ("rows", "dropped")
 _RULE = re.compile(r"\s*(delta\.)?([^\s<>=!]+)\s*(>=|<=|>|<|==?)\s*(\S+)(?:\s+(?i:by)\s+(.+?))?\s*", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     text: str
     subject: Request | str  # a metric, or one of COUNTS
     of_delta: bool

@@ -1,7 +1,6 @@
 """The buckets of one slicing as a sample: which slices have enough for an interval, and how much their values vary."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -54,9 +53,9 @@ class Sample:
         paired = jackknife(delta, replicates[0] - replicates[1], occupied, unseen_difference, biased)
         if queries is not None or (estimate.trials is not None and metric.family.reads != "classes"):
             least = least_error_of_difference(total(self._rows) if queries is None else queries)
-            paired = replace(paired, error=np.maximum(paired.error, least))
+            paired = paired._replace(error=np.maximum(paired.error, least))
         if self._knowledge.models_agree:
-            paired = replace(paired, error=paired.error * 0)
+            paired = paired._replace(error=paired.error * 0)
         return spread, paired.where(~np.isnan(spread.error))
 
     def has_enough(self, metric: Metric) -> np.ndarray:
