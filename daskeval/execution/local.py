@@ -130,7 +130,7 @@ class LocalExecutor(Executor):
         nbytes: int,
         title: str,
     ) -> T:
-        with closing(Spill(self._spec.temp_dir, shards, nbytes)) as spill:
+        with closing(Spill(self._spec.temp_dir, nbytes)) as spill:
             blocks = self.reduce(partial(_keep, spill, split), items, _joined, title=title).blocks
             return self.reduce(
                 lambda index: finish(index, Shard(blocks, index)), range(shards), merge, title=f"{title}, by shard"

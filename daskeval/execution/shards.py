@@ -8,13 +8,14 @@ import numpy as np
 from daskeval.execution.tasks import check_cancelled
 
 PIECE_ROWS = 1 << 20
+Columns = dict[str, np.ndarray]
 
 
 class Chunk(NamedTuple):
     """Rows in shard order: shard i has those from `offsets[i]` to `offsets[i + 1]`."""
 
     offsets: np.ndarray
-    columns: dict[str, np.ndarray]
+    columns: Columns
 
     @property
     def rows(self) -> int:
@@ -28,8 +29,9 @@ class Chunk(NamedTuple):
     def dtypes(self) -> dict[str, np.dtype]:
         return {name: column.dtype for name, column in self.columns.items()}
 
-    def read_into(self, out: np.ndarray, name: str, start: int) -> None:
-        out[:] = self.columns[name][start : start + len(out)]
+    def read_into(self, out: Columns, start: int) -> None:
+        for name, column in out.items():
+            column[:] = self.columns[name][start : start + len(column)]
 
 
 class Block(Protocol):
@@ -41,42 +43,49 @@ class Block(Protocol):
     @property
     def dtypes(self) -> dict[str, np.dtype]: ...
 
-    def read_into(self, out: np.ndarray, name: str, start: int) -> None: ...
+    def read_into(self, out: Columns, start: int) -> None:
+        """All the rows of the shard that starts there."""
+
+
+class _Run(NamedTuple):
+    """A shard's rows in one block."""
+
+    block: Block
+    start: int
+    rows: int
 
 
 class Shard:
     """One shard's rows, in the order of the items and then of their chunks. Each column has its widest type."""
 
     def __init__(self, blocks: Sequence[Block], index: int) -> None:
-        spans = ((block, int(block.offsets[index]), int(block.offsets[index + 1])) for block in blocks)
-        self._spans = [(block, start, stop) for block, start, stop in spans if stop > start]
-        self.rows: int = sum(stop - start for _, start, stop in self._spans)
+        spans = ((block, *block.offsets[index : index + 2].tolist()) for block in blocks)
+        self._runs = [_Run(block, start, stop - start) for block, start, stop in spans if stop > start]
+        self.rows: int = sum(run.rows for run in self._runs)
+        found = [run.block.dtypes for run in self._runs]
+        self._dtypes = {name: np.result_type(*{own[name] for own in found}) for name in (found[0] if found else ())}
 
-    def load(self) -> dict[str, np.ndarray]:
+    def load(self) -> Columns:
         """All rows, in new arrays; {} if there are none."""
-        return next(self._pieces(self.rows), {})
+        return self._read(self._runs)
 
-    def pieces(self) -> Iterator[dict[str, np.ndarray]]:
+    def pieces(self) -> Iterator[Columns]:
         """The same rows, cut at fixed counts, so that sums over them do not depend on where the run happens."""
-        return self._pieces(PIECE_ROWS)
+        waiting: list[_Run] = []
+        for run in self._runs:
+            waiting.append(run)
+            if run is self._runs[-1] or sum(own.rows for own in waiting) >= PIECE_ROWS:
+                columns, rows = self._read(waiting), sum(own.rows for own in waiting)
+                given = rows if run is self._runs[-1] else rows - rows % PIECE_ROWS
+                for start in range(0, given, PIECE_ROWS):
+                    yield {name: column[start : start + PIECE_ROWS] for name, column in columns.items()}
+                waiting = [_Run(Chunk(np.array([given, rows]), columns), given, rows - given)]
 
-    def _pieces(self, most: int) -> Iterator[dict[str, np.ndarray]]:
-        dtypes = self._widest()
-        left, filled, size = self.rows, 0, 0
-        for block, start, stop in self._spans:
-            while start < stop:
-                if not filled:
-                    check_cancelled()
-                    size = min(left, most)
-                    piece = {name: np.empty(size, dtype) for name, dtype in dtypes.items()}
-                count = min(stop - start, size - filled)
-                for name, column in piece.items():
-                    block.read_into(column[filled : filled + count], name, start)
-                start, filled, left = start + count, filled + count, left - count
-                if filled == size:
-                    filled = 0
-                    yield piece
-
-    def _widest(self) -> dict[str, np.dtype]:
-        found = [block.dtypes for block, _, _ in self._spans]
-        return {name: np.result_type(*{dtypes[name] for dtypes in found}) for name in (found[0] if found else ())}
+    def _read(self, runs: Sequence[_Run]) -> Columns:
+        check_cancelled()
+        columns = {name: np.empty(sum(run.rows for run in runs), dtype) for name, dtype in self._dtypes.items()}
+        filled = 0
+        for block, start, rows in runs:
+            block.read_into({name: column[filled : filled + rows] for name, column in columns.items()}, start)
+            filled += rows
+        return columns

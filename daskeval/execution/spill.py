@@ -1,4 +1,4 @@
-"""Keeps the rows of a local shuffle: in memory while they are few, else in files that have no name.
+"""Keeps the rows of a local shuffle: the first of them in memory, and the rest in files that have no name.
 
 The system frees a nameless file when it is closed, so not even a killed process leaves one behind.
 """
@@ -11,67 +11,65 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import IO
 
 import numpy as np
 
 from daskeval.errors import InputError, RunError
-from daskeval.execution.shards import Block, Chunk
+from daskeval.execution.shards import Block, Chunk, Columns
 from daskeval.execution.tasks import check_cancelled
 
 IN_MEMORY_BYTES = 128 << 20
-# Chunks are pooled before they are written, so that a shard comes back in a few long reads.
-_READ_BYTES = 32 << 10
-_MOST_POOLED_BYTES = 32 << 20
 _MOST_BUFFERS = 1024  # in one system call (IOV_MAX)
 
 
 @dataclass(frozen=True)
 class _Written:
-    """A block on disk, column after column."""
+    """A block on disk. A shard's columns lie one after another, so that one call reads them all."""
 
     file: IO[bytes]
+    position: int
     offsets: np.ndarray
     dtypes: dict[str, np.dtype]
-    positions: dict[str, int]
+    row_bytes: int
 
-    def read_into(self, out: np.ndarray, name: str, start: int) -> None:
-        dtype = self.dtypes[name]
-        stored = out if out.dtype == dtype else np.empty(len(out), dtype)
-        unread, position = stored.data.cast("B"), self.positions[name] + start * dtype.itemsize
-        while unread:
-            try:
-                count = os.preadv(self.file.fileno(), [unread], position)
-            except OSError as error:
-                raise RunError(f"Cannot read spilled rows back: {error.strerror}. Try another --temp-dir.") from error
-            if not count:
-                raise RunError("A file of spilled rows was cut short. Try another --temp-dir.")
-            unread, position = unread[count:], position + count
-        if stored is not out:
-            out[:] = stored
+    def read_into(self, out: Columns, start: int) -> None:
+        stored = {
+            name: out[name] if out[name].dtype == dtype else np.empty(len(out[name]), dtype)
+            for name, dtype in self.dtypes.items()
+        }
+        try:
+            count = os.preadv(self.file.fileno(), list(stored.values()), self.position + start * self.row_bytes)
+        except OSError as error:
+            raise RunError(f"Cannot read spilled rows back: {error.strerror}. Try another --temp-dir.") from error
+        for name, column in stored.items():
+            count -= column.nbytes
+            if column is not out[name]:
+                out[name][:] = column
+        if count:
+            raise RunError("A file of spilled rows was cut short. Try another --temp-dir.")
 
 
 class Spill:
-    def __init__(self, folder: str | None, shards: int, nbytes: int) -> None:
+    def __init__(self, folder: str | None, nbytes: int) -> None:
         self._folder = os.path.expanduser(folder) if folder else tempfile.gettempdir()
-        self._pooled_bytes = min(shards * _READ_BYTES, _MOST_POOLED_BYTES)
         self._files: dict[int, IO[bytes]] = {}  # one for each thread, since writers of one file wait for each other
         self._lock = threading.Lock()
-        self._room = 0
-        if nbytes <= IN_MEMORY_BYTES:
-            self._room = 2 * IN_MEMORY_BYTES  # `nbytes` is only an estimate
-        else:
-            self._check_space(nbytes)
+        self._room = IN_MEMORY_BYTES
+        if nbytes > IN_MEMORY_BYTES:
+            self._check_space(nbytes - IN_MEMORY_BYTES)
 
     def keep(self, chunks: Iterable[Chunk]) -> list[Block]:
         blocks: list[Block] = []
-        for pool in self._pools(chunks):
+        for chunk in chunks:
+            check_cancelled()
             with self._lock:
-                self._room -= sum(chunk.nbytes for chunk in pool)
+                self._room -= chunk.nbytes
                 fits = self._room >= 0
             with self._disk_errors():
-                blocks += pool if fits else [self._write(pool)]
-            pool.clear()  # free the rows before the next ones are made
+                blocks.append(chunk if fits else self._write(chunk))
+            del chunk  # free the rows before the next ones are made
         return blocks
 
     def close(self) -> None:
@@ -98,47 +96,25 @@ class Spill:
                 f"Cannot spill to {self._folder}: {error.strerror}. Give a --temp-dir that is writable and has room."
             ) from error
 
-    def _pools(self, chunks: Iterable[Chunk]) -> Iterator[list[Chunk]]:
-        """Neighbouring chunks of the same types."""
-        pool: list[Chunk] = []
-        for chunk in chunks:
-            check_cancelled()
-            if not chunk.rows:
-                continue
-            if pool and chunk.dtypes != pool[0].dtypes:
-                yield pool
-                pool = []
-            pool.append(chunk)
-            if sum(pooled.nbytes for pooled in pool) >= self._pooled_bytes:
-                yield pool
-                pool = []
-        if pool:
-            yield pool
-
-    def _write(self, pool: list[Chunk]) -> _Written:
+    def _write(self, chunk: Chunk) -> _Written:
         thread = threading.get_ident()
         if thread not in self._files:
             self._files[thread] = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
         file = self._files[thread]
-
-        offsets = np.stack([chunk.offsets for chunk in pool], axis=1)
-        shards, owners = np.nonzero(np.diff(offsets, axis=0))
-        starts, stops = offsets[shards, owners].tolist(), offsets[shards + 1, owners].tolist()
-        spans = list(zip(owners.tolist(), map(slice, starts, stops), strict=True))
-        positions = {}
-        for name in pool[0].columns:
-            positions[name] = file.tell()
-            columns = [np.ascontiguousarray(chunk.columns[name]).data for chunk in pool]
-            _write_all(file, [columns[owner][span] for owner, span in spans])
-        return _Written(file, (offsets - offsets[0]).sum(axis=1), pool[0].dtypes, positions)
+        columns = [np.ascontiguousarray(column).data for column in chunk.columns.values()]
+        row_bytes = sum(column.itemsize for column in columns)
+        written = _Written(file, file.tell(), chunk.offsets - chunk.offsets[0], chunk.dtypes, row_bytes)
+        runs = (slice(start, stop) for start, stop in pairwise(chunk.offsets.tolist()) if stop > start)
+        _write_all(file, [column[run] for run in runs for column in columns])
+        return written
 
 
 def _write_all(file: IO[bytes], buffers: list[memoryview]) -> None:
-    """The system gathers the buffers itself, so putting rows in shard order costs no copy."""
+    """The system gathers the buffers itself, so their order costs no copy."""
     for first in range(0, len(buffers), _MOST_BUFFERS):
         group = buffers[first : first + _MOST_BUFFERS]
         written = os.writev(file.fileno(), group)
-        if written < sum(map(len, group)) * group[0].itemsize:  # the next write either finishes or says why not
+        if written < sum(buffer.nbytes for buffer in group):  # the next write either finishes or says why not
             rest = memoryview(b"".join(group))[written:]
             while rest:
                 rest = rest[os.write(file.fileno(), rest) :]

@@ -18,7 +18,7 @@ _SPARE_BITS = 29  # that a float64 has beyond a float32
 def hit_steps(entries: Entries, above: np.ndarray, totals: np.ndarray) -> Steps:
     """The lanes are parts of rankings, as for `Steps.of`."""
     if len(above) == 1 and (slots := _crowded_slots(entries.score)):
-        weights, columns = np.zeros((slots, 2)), np.empty((5, min(slots, len(entries.score)) + 1))
+        weights, columns = _tallies(slots, entries), np.empty((5, min(slots, len(entries.score)) + 1))
         filled = _count_slots(*entries, float(entries.score.max()), above[0], weights, *columns)
         score, neg, pos, fp, tp = columns[:, :filled]
         return Steps(Bins(np.array([0, filled]), score, score, neg, pos), fp, tp, totals)
@@ -30,17 +30,22 @@ def hit_steps(entries: Entries, above: np.ndarray, totals: np.ndarray) -> Steps:
 def with_negatives(hits: Bins, entries: Entries, above: np.ndarray) -> Steps:
     """`hits` are the bins of the positives among the entries."""
     marks = Marks(hits.bounds, hits.low, hits.high, _SLOTS_PER_HIT)
-    negatives = np.zeros((marks.places, 2))  # those just above each hit, and those that tie with it
+    negatives = _tallies(marks.places, entries)  # those just above each hit, and those that tie with it
     _count_negatives(marks.find(entries), entries.tag, entries.weight, negatives.ravel())
     running, (neg, fp, tp) = above.copy(), np.empty((3, len(hits.pos)))
     _cumulate(hits.bounds, negatives, hits.pos, running, neg, fp, tp)
     return Steps(hits._replace(neg=neg), fp, tp, running)
 
 
+def _tallies(pairs: int, entries: Entries) -> np.ndarray:
+    """As narrow as they can be, since they are hit at random."""
+    return np.zeros((pairs, 2), np.int32 if entries.weight is None else np.float64)
+
+
 @kernel
 def _count_negatives(found: np.ndarray, tag: np.ndarray, weight: np.ndarray | None, negatives: np.ndarray) -> None:
     for i in range(len(found)):
-        negatives[found[i]] += (~tag[i] & 1) * (1.0 if weight is None else weight[i])
+        negatives[found[i]] += (~tag[i] & 1) * (1 if weight is None else weight[i])
 
 
 @kernel
@@ -89,7 +94,7 @@ def _count_slots(
     top, false, true, at = rank_of(highest), above[0], above[1], np.uint64(0)
     for i in range(len(score)):
         slot = np.uint64((top - rank_of(score[i])) >> _SPARE_BITS)
-        weights[slot, np.uint32(tag[i])] += 1.0 if weight is None else weight[i]
+        weights[slot, np.uint32(tag[i])] += 1 if weight is None else weight[i]
     for i in range(len(weights)):  # a slot with no positive is written too, and then written over
         negative, positive = weights[i, 0], weights[i, 1]
         false, true = false + negative, true + positive

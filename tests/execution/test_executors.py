@@ -7,7 +7,7 @@ import dask
 import pytest
 
 from daskeval.errors import InputError
-from daskeval.execution import graph, open_executor, progress, routing
+from daskeval.execution import graph, open_executor, progress, routing, spill
 from daskeval.options.running import RunSpec
 from tests.execution import steps
 
@@ -74,7 +74,8 @@ def shuffled(executor, items, *, shards, nbytes):
 
 @pytest.mark.parametrize("nbytes", [1000, 200 << 20], ids=["small", "large"])
 @pytest.mark.parametrize(("items", "shards"), [(0, 2), (1, 1), (2, 1), (14, 9)])
-def test_a_shard_has_its_rows_in_order_and_in_the_widest_type(executor, items, shards, nbytes):
+def test_a_shard_has_its_rows_in_order_and_in_the_widest_type(executor, monkeypatch, items, shards, nbytes):
+    monkeypatch.setattr(spill, "IN_MEMORY_BYTES", 2000)
     assert shuffled(executor, range(items), shards=shards, nbytes=nbytes) == steps.described_shards(
         shards, range(items)
     )

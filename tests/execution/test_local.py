@@ -22,10 +22,13 @@ from daskeval.execution import Chunk, Shard, graph, open_executor, progress, sha
 from daskeval.options.running import RunSpec
 from tests.execution import steps
 
-SPILLED = spill.IN_MEMORY_BYTES + 1
+
+@pytest.fixture(autouse=True)
+def little_memory(monkeypatch):
+    monkeypatch.setattr(spill, "IN_MEMORY_BYTES", 2000)
 
 
-def shuffled(folder, nbytes=SPILLED, finish=steps.describe, count=5):
+def shuffled(folder, nbytes=134_000_000, finish=steps.describe, count=5):
     with open_executor(RunSpec(workers=2, temp_dir=str(folder))) as executor:
         split = partial(steps.random_chunks, count)
         return executor.shuffle(split, range(8), finish, steps.concatenate, shards=count, nbytes=nbytes, title="x")
@@ -150,11 +153,13 @@ def spill_files(monkeypatch):
 
 
 def test_rows_spill_when_the_estimate_was_low(tmp_path, monkeypatch, spill_files):
-    shuffled(tmp_path, nbytes=1)
-    assert not spill_files
-    monkeypatch.setattr(spill, "IN_MEMORY_BYTES", 2000)
     assert shuffled(tmp_path, nbytes=1) == steps.described_shards(5, range(8))
     assert spill_files and all(file.closed for file in spill_files)
+
+
+def test_few_rows_stay_in_memory(tmp_path, monkeypatch, spill_files):
+    monkeypatch.setattr(spill, "IN_MEMORY_BYTES", 100_000)
+    assert shuffled(tmp_path, nbytes=50_000) == steps.described_shards(5, range(8)) and not spill_files
 
 
 def test_free_space_is_checked_first(tmp_path, monkeypatch):
