@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -102,13 +102,13 @@ class Evidence:
         other.classes = counts  # in place of the cached property
         return other
 
-    def sums(self, term: Callable[..., np.ndarray], *parameters: float) -> tuple[np.ndarray, np.ndarray]:
+    def sums(self, term: Callable[..., Any], parameter: float | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The weighted sum of a term of each row, and that of the weights."""
-        table = self.table(Sums(term, parameters, self.problem.outputs))
+        table = self.table(Sums(term, parameter, self.problem.outputs))
         return table[..., 0], table[..., 1]
 
-    def mean(self, term: Callable[..., np.ndarray], *parameters: float) -> np.ndarray:
-        return np.divide(*self.sums(term, *parameters))
+    def mean(self, term: Callable[..., Any], parameter: float | None = None) -> np.ndarray:
+        return np.divide(*self.sums(term, parameter))
 
     def ranked(self, fold: Fold, contest: Contest | None = None) -> Estimate:
         contest = contest or self.problem.contest

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from daskeval.compiled import kernel
+from daskeval.compiled import inline
 from daskeval.compiled.elementary import log1p
 from daskeval.metrics.catalogue import LOSS, UNBOUNDED, Family, fraction
 from daskeval.metrics.evidence import Estimate, Evidence, total
@@ -91,7 +91,8 @@ def r2_variance_weighted(e: Evidence) -> np.ndarray:
     return 1 - total(_squared_error(e) * varies) / total(e.moments.label_squares * varies)
 
 
-def _relative_error(label: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+@inline
+def _relative_error(label: float, prediction: float, _: None) -> float:
     return abs((prediction - label) / label)
 
 
@@ -101,7 +102,8 @@ def mape(e: Evidence) -> np.ndarray:
     return e.mean(_relative_error)
 
 
-def _label_size(label: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+@inline
+def _label_size(label: float, prediction: float, _: None) -> float:
     return abs(label)
 
 
@@ -111,15 +113,9 @@ def wape(e: Evidence) -> np.ndarray:
     return e.moments.absolute_error / e.sums(_label_size)[0]
 
 
-@kernel
-def _square_log_errors(label: np.ndarray, prediction: np.ndarray, out: np.ndarray) -> None:
-    for i in range(len(out)):
-        out[i] = (log1p(prediction[i]) - log1p(label[i])) ** 2
-
-
-def _squared_log_error(label: np.ndarray, prediction: np.ndarray) -> np.ndarray:
-    _square_log_errors(label, prediction, out := np.empty(len(label)))
-    return out
+@inline
+def _squared_log_error(label: float, prediction: float, _: None) -> float:
+    return (log1p(prediction) - log1p(label)) ** 2
 
 
 @REGRESSION.metric("lower", undefined="a label or prediction is -1 or less", **_ERROR)
@@ -128,9 +124,10 @@ def msle(e: Evidence) -> np.ndarray:
     return e.mean(_squared_log_error)
 
 
-def _pinball_loss(label: np.ndarray, prediction: np.ndarray, quantile: float) -> np.ndarray:
+@inline
+def _pinball_loss(label: float, prediction: float, quantile: float) -> float:
     shortfall = label - prediction
-    return np.maximum(quantile * shortfall, (quantile - 1) * shortfall)
+    return max(quantile * shortfall, (quantile - 1) * shortfall)
 
 
 @REGRESSION.metric("lower", parameter=fraction("q", "0.9"), **_ERROR)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from daskeval.compiled import Numbering
 from daskeval.statistics.contests import Contest, Entries
 from daskeval.statistics.grid import Grid
 from daskeval.statistics.keys import ONE_BIN, keys_of
@@ -19,6 +20,7 @@ from daskeval.statistics.tables import grown
 
 KEPT_WHOLE = 1 << 20
 _PAGES = 1 << 10
+_GLANCE = 8  # entries for each page of the budget
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,11 @@ class Binning:
 
 def _halvings(pages: np.ndarray, most: int) -> int:
     """How often neighbouring pages must be joined to leave no more than `most`."""
+    least = _halvings(pages[: _GLANCE * most], most) if len(pages) > _GLANCE * most else 0
+    if least:  # the first few found most of the way, which leaves few distinct ones to sort
+        (distinct := Numbering(most))(pages >> least)
+        pages = distinct.keys
     pages = np.sort(pages)
     parting_bits = pages[1:] ^ pages[:-1]  # neighbours are apart until their highest differing bit is shifted out
     parting_bits = parting_bits[parting_bits != 0]
-    return int(np.partition(parting_bits, -most)[-most]).bit_length() if len(parting_bits) >= most else 0
+    return least + (int(np.partition(parting_bits, -most)[-most]).bit_length() if len(parting_bits) >= most else 0)

@@ -26,7 +26,7 @@ class Surprise(Table):
         factors = _FACTORS if group is None and rows.weight is None else 1
         terms = np.empty(-(-len(rows) // factors))
         _find_surprise(probability, None if rows.has_class_scores else rows.label, terms)
-        add_up(terms, rows.weight, group, table, 0)
+        add_up(terms, rows.weight, group, table)
         table[0, 0, 1] += len(rows) - len(terms)  # each term was counted as one row
 
 

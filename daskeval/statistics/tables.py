@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from daskeval.compiled import kernel, summing_kernel
+from daskeval.compiled import inline, kernel, summing_kernel
 from daskeval.statistics.predictions import Predictions
 from daskeval.statistics.statistic import Groups, Placed, Shape, State, Statistic
 
@@ -91,42 +91,57 @@ def count_rows(group: np.ndarray, counts: np.ndarray) -> None:
 class Sums(Table):
     """The weighted sum of a term of each row, and the sum of the weights.
 
-    The term gives an array, or for regression takes one output's labels and predictions.
+    The term gives an array of `Predictions`. For regression it is an `inline` step of a label, a prediction and the
+    parameter.
     """
 
-    term: Callable[..., np.ndarray]
-    parameters: tuple[float, ...] = ()
+    term: Callable[..., Any]
+    parameter: float | None = None
     outputs: int = 0
 
     def __repr__(self) -> str:
-        return f"Sums({self.term.__name__}, {self.parameters}, {self.outputs})"
+        return f"Sums({self.term.__name__}, {self.parameter}, {self.outputs})"
 
     def cell_shape(self, classes: int) -> tuple[int, ...]:
         return (max(self.outputs, 1), 2)
 
     def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None:
-        with np.errstate(all="ignore"):  # a term that is not finite makes its metric undefined
-            for column, given in enumerate(rows.outputs if self.outputs else [(rows,)]):
-                terms = self.term(*(_widened(item) for item in given), *self.parameters)
-                add_up(_widened(terms), rows.weight, group, table, column)
+        for column, (label, prediction) in enumerate(rows.outputs):
+            _add_terms(self.term, label, prediction, self.parameter, rows.weight, group, table, column)
+        if not self.outputs:
+            terms = self.term(rows) if self.parameter is None else self.term(rows, self.parameter)
+            add_up(terms, rows.weight, group, table)
 
 
-def _widened(item: Any) -> Any:
-    return item.astype(np.float64, copy=False) if isinstance(item, np.ndarray) else item
+def add_up(terms: np.ndarray, weight: np.ndarray | None, group: np.ndarray | None, table: np.ndarray) -> None:
+    _add_terms(_itself, terms, terms, None, weight, group, table, 0)
+
+
+@inline
+def _itself(term: float, _again: float, _parameter: None) -> float:
+    return term
 
 
 @summing_kernel
-def add_up(
-    terms: np.ndarray, weight: np.ndarray | None, group: np.ndarray | None, table: np.ndarray, column: int
+def _add_terms(
+    term: Callable[..., float],
+    left: np.ndarray,
+    right: np.ndarray,
+    parameter: float | None,
+    weight: np.ndarray | None,
+    group: np.ndarray | None,
+    table: np.ndarray,
+    column: int,
 ) -> None:
     total = total_weight = 0.0
-    for i in range(len(terms)):
+    for i in range(len(left)):
         w = 1.0 if weight is None else weight[i]
+        weighted = w * term(np.float64(left[i]), np.float64(right[i]), parameter)
         if group is None:
-            total += w * terms[i]
+            total += weighted
             total_weight += w
         else:
-            table[np.uint32(group[i]), np.uint32(column), 0] += w * terms[i]
+            table[np.uint32(group[i]), np.uint32(column), 0] += weighted
             table[np.uint32(group[i]), np.uint32(column), 1] += w
     if group is None:
         table[0, column, 0] += total
@@ -148,4 +163,4 @@ class BinnedSums(Table):
 
     def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None:
         bins, terms = self.term(rows)
-        add_up(terms, rows.weight, Groups(group, 1).split(bins, self.bins).of_rows, table.reshape(-1, 1, 2), 0)
+        add_up(terms, rows.weight, Groups(group, 1).split(bins, self.bins).of_rows, table.reshape(-1, 1, 2))

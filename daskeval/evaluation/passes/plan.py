@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from daskeval.compiled import inline
 from daskeval.evaluation.reading.layout import Layout
 from daskeval.metrics import Request
 from daskeval.metrics.evidence import Problem
@@ -46,8 +47,9 @@ def support(problem: Problem) -> Table:
     return RowCount() if problem.task == "regression" else problem.class_counts(weighted=False)
 
 
-def _is_fraction(label: np.ndarray, prediction: np.ndarray) -> np.ndarray:
-    return (label != np.floor(label)) | (prediction != np.floor(prediction))
+@inline
+def _is_fraction(label: float, prediction: float, _: None) -> bool:
+    return bool((label != np.floor(label)) | (prediction != np.floor(prediction)))
 
 
 def fractions(problem: Problem, model: int) -> Slot:
