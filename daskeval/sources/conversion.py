@@ -67,7 +67,8 @@ class Converter:
 
     def may_join(self, block: Block) -> bool:
         """Whether this block would be read alike among those of other files."""
-        return not any(is_text(block.arrays[name].type) for name, _ in self._dates)
+        kinds = (block.arrays[name].type for name, _ in self._dates if name in block.arrays)
+        return not any(is_text(getattr(kind, "value_type", kind)) for kind in kinds)
 
     def __call__(self, block: Block, origin: str, start: int) -> Batch | None:
         """None if no row is left. `start` is the position of the file's first row."""

@@ -19,6 +19,7 @@ from daskeval.sources.where import Condition, RowTest
 class FileSource(Source):
     def __init__(self, paths: Sequence[str], names: tuple[str, ...], where: tuple[Condition, ...], encoding: str):
         self._names, self._encoding, self._where = names, encoding, where
+        self._sampler = FileReader(names, encoding, is_sampler=True)
         stored, pruned = self._list(paths, where)
         if shadowed := [each for each in where if matching(each.column, pruned) and matching(each.column, stored)]:
             stored, _ = self._list(paths, [each for each in where if each not in shadowed])  # a file's column wins
@@ -48,7 +49,7 @@ class FileSource(Source):
         if not found.files and found.pruned:
             raise InputError(f"No folder matches --where {listing(map(str, where))}. Check the value and its spelling.")
         for index, file in enumerate(found.files):
-            if columns := FileReader(self._names, self._encoding).columns(file):
+            if columns := self._sampler.columns(file):
                 self._described = index
                 return columns, list(found.pruned)
         what = f"{found.files[0].origin} is empty" if len(found.files) == 1 else "The input's files are all empty"
@@ -61,7 +62,7 @@ class FileSource(Source):
         named = [known[index] for name in self._names for index in matching(name, known)] or known[:1]
         for index in range(self._described, self.files):
             settings = Settings(self._names, self._encoding, self._files[index])
-            if block := settings.first_block(named):
+            if block := settings.first_block(named, self._sampler):
                 return settings, block
         return settings, None
 
@@ -81,4 +82,6 @@ class FileSource(Source):
 
     def _first_block(self, names: Sequence[str]) -> Block | None:
         settings, block = self._start
-        return block if block is None or set(names) <= block.arrays.keys() else settings.first_block(names)
+        if block is None or set(names) <= block.arrays.keys():
+            return block
+        return settings.first_block(names, self._sampler)

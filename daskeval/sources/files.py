@@ -67,10 +67,13 @@ class File(NamedTuple):
     def check_unchanged(self) -> None:
         now = look_up(self.location)
         if now is None:
-            raise RunError(f"{self.origin} vanished during the run. Run again once the files have settled.")
+            raise self.unsettled("vanished")
         precision = 10**9 if storage.is_remote(self.location) else 1  # listings and look-ups round differently
         if now.size != self.size or abs(now.modified - self.modified) >= precision:
-            raise RunError(f"{self.origin} changed during the run. Run again once the files have settled.")
+            raise self.unsettled("changed")
+
+    def unsettled(self, how: str) -> RunError:
+        return RunError(f"{self.origin} {how} during the run. Run again once the files have settled.")
 
 
 def look_up(location: str) -> File | None:
@@ -102,10 +105,10 @@ def folder_keys(folder: str) -> dict[str, str | None]:
 
 def format_by_name(name: str) -> tuple[str | None, str | None]:
     """The format and the compression, as far as the name tells."""
-    *_, inner, outer = ["", "", *name.lower().split(".")[1:]]
-    if outer not in _COMPRESSIONS:
-        return _FORMATS.get(outer), None
-    kind = _FORMATS.get(inner)
+    stem, _, outer = name.lower().rpartition(".")
+    if outer not in _COMPRESSIONS or not stem:
+        return _FORMATS.get(outer) if stem else None, None
+    kind = _FORMATS.get(stem.rpartition(".")[2]) if "." in stem else None
     return kind, None if kind in _COLUMNAR.values() else _COMPRESSIONS[outer]
 
 

@@ -84,12 +84,14 @@ class Listing:
         folder, _, name = location.rpartition("/")
         if among_others and name in _BOOKKEEPING:
             return True
-        if file := look_up(location):
+        deep = self._may_match is None
+        seems_folder = storage.is_remote(location) and "." not in name  # so listing it first saves two requests
+        if not (seems_folder and any(self._folders.entries(location, deep))) and (file := look_up(location)):
             if among_others and _is_skipped(name, False) and not format_by_name(name)[0]:
                 return True
             self._add_matches(folder, [Entry(name, file, os.path.islink(location))])
             return among_others and self._live_files(folder) is not None
-        if os.path.isdir(location) or any(self._folders.entries(location, deep=self._may_match is None)):
+        if os.path.isdir(location) or any(self._folders.entries(location, deep)):
             if self._admits(location):
                 self._walk(location, self._live_files(location), ())
         elif os.path.exists(location):

@@ -1,27 +1,29 @@
 """The packs of a data set of files."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
-from daskeval.sources.batches import FEW_ROWS, BadNotation, BadValue, Batch, Block, Column, Kind, batch_rows
+from daskeval.sources.batches import BadNotation, BadValue, Batch, Block, Column, Kind
 from daskeval.sources.conversion import Converter, RawReader
-from daskeval.sources.files import File
+from daskeval.sources.files import File, folder_keys
+from daskeval.sources.joining import joined_blocks
+from daskeval.sources.names import matching
 from daskeval.sources.packing import Share
 from daskeval.sources.reading import FileReader
 from daskeval.sources.source import Pack, shortened
-from daskeval.sources.values.buffers import is_text, plain
+from daskeval.sources.values.buffers import from_numpy, from_texts, is_text, plain
 from daskeval.sources.values.numbers import to_numbers
 from daskeval.sources.where import Condition
 
 _CODE = re.compile(r"0\d|-?\d{16,}$")  # with leading zeros, or more digits than a float keeps, a number is a name
-_MOST_JOINED_BYTES = 8 << 20
 
 
 def digest(settings: object, files: Sequence[File]) -> str:
@@ -38,10 +40,12 @@ class Settings(NamedTuple):
     encoding: str
     first: File  # the first file that has rows
 
-    def first_block(self, names: Sequence[str]) -> Block | None:
-        reader = FileReader(self.names, self.encoding, {name: {Kind.RAW} for name in names}, is_sample=True)
-        with closing(reader.blocks([self.first])) as blocks:
-            return next((shortened(block) for _, block in blocks), None)
+    def sampler(self) -> FileReader:
+        return FileReader(self.names, self.encoding, is_sampler=True)
+
+    def first_block(self, names: Sequence[str], sampler: FileReader) -> Block | None:
+        with closing(sampler.blocks([self.first], {name: {Kind.RAW} for name in names})) as blocks:
+            return next((_with_keys(shortened(block), file, names) for file, block in blocks), None)
 
     def converter(self, columns: Sequence[Column], where: Sequence[Condition]) -> Converter:
         raw = tuple(column.name for column in columns if column.kind is Kind.RAW)
@@ -51,7 +55,7 @@ class Settings(NamedTuple):
 @lru_cache(8)
 def _raw_readers(settings: Settings, names: tuple[str, ...]) -> dict[Column, RawReader]:
     """Text has no types, so the data set's first rows decide for all of it which columns hold numbers."""
-    block = settings.first_block(names)
+    block = settings.first_block(names, settings.sampler())
     if block is None:
         return {}
     flat = [name for name in names if not pa.types.is_nested(block.arrays[name].type)]
@@ -97,52 +101,31 @@ class FilePack(Pack):
 
     def read(self, columns: Sequence[Column], joined: bool = False) -> Iterator[Batch]:
         convert = self.settings.converter(columns, self.where)
-        reader = FileReader(self.settings.names, self.settings.encoding, convert.kinds)
+        reader = FileReader(self.settings.names, self.settings.encoding)
         files, part, parts = self.share
-        blocks = reader.blocks(files, part, parts)
+        blocks: Iterator[tuple[File, Block]]
+        if joined and len(files) > 1:
+            blocks = joined_blocks(reader.bundled_blocks(files, convert.kinds, convert.may_join), convert.may_join)
+        else:
+            blocks = reader.blocks(files, convert.kinds, part, parts)
         last = None
-        for run in _runs(blocks, convert.may_join) if joined and len(files) > 1 else ([each] for each in blocks):
-            file, block = run[0]
+        for file, block in blocks:
             if file is not last:
                 last, origin, start = file, file.origin, file.position()
                 convert.start_file()
-            if len(run) == 1:
-                batch = convert(block, origin, start)
-            else:
-                batch = convert(_join([block for _, block in run]), f"{origin} or a file after it", start)
-            if batch:
+            block = _with_keys(block, file, convert.kinds)
+            if batch := convert(block, origin + " or a file after it" * block.is_joined, start):
                 yield batch
 
 
-def _runs(
-    blocks: Iterator[tuple[File, Block]], may_join: Callable[[Block], bool]
-) -> Iterator[list[tuple[File, Block]]]:
-    """Consecutive blocks that are small and alike enough to be joined."""
-    run: list[tuple[File, Block]] = []
-    form, rows, size = None, 0, 0
-    for file, block in blocks:
-        types = [array.type for array in block.arrays.values()]
-        is_small = block.rows <= FEW_ROWS and may_join(block)
-        if run and (not is_small or form != (block.notation, list(block.arrays), types)):
-            yield run
-            run, rows, size = [], 0, 0
-        run.append((file, block))
-        form, rows, size = (block.notation, list(block.arrays), types), rows + block.rows, size + file.size
-        if not is_small or rows >= batch_rows(len(types), len(types)) or size >= _MOST_JOINED_BYTES:
-            yield run
-            run, rows, size = [], 0, 0
-    if run:
-        yield run
+def _with_keys(block: Block, file: File, names: Iterable[str]) -> Block:
+    """A folder's key stands in for each wanted column that its file lacks."""
+    block.arrays |= {name: _key_column(file.folder, name, block.rows) for name in names if name not in block.arrays}
+    return block
 
 
-def _join(blocks: list[Block]) -> Block:
-    first = blocks[0]
-    arrays = {name: _concatenated([block.arrays[name] for block in blocks]) for name in first.arrays}
-    return replace(first, rows=sum(block.rows for block in blocks), arrays=arrays, line_of=None)
-
-
-def _concatenated(arrays: list[pa.Array]) -> pa.Array:
-    try:
-        return pa.concat_arrays(arrays)
-    except pa.ArrowException:  # dictionaries that cannot be made one
-        return pa.concat_arrays([plain(array) for array in arrays])
+@lru_cache(8)
+def _key_column(folder: str, name: str, rows: int) -> pa.Array:
+    keys = folder_keys(folder)
+    value = list(keys.values())[matching(name, list(keys))[0]]
+    return pa.DictionaryArray.from_arrays(from_numpy(np.zeros(rows, np.int32)), from_texts([value]), safe=False)

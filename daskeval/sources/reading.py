@@ -1,69 +1,91 @@
-"""Reads one file's blocks in whatever format, and turns what can go wrong into plain errors."""
+"""Reads files' blocks in whatever format, and turns what can go wrong into plain errors."""
 
 import re
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import partial
 from importlib import import_module
 from itertools import chain, islice
-from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pyarrow as pa
 
 from daskeval import storage
-from daskeval.errors import DaskevalError, InputError, RunError
+from daskeval.errors import DaskevalError, InputError
 from daskeval.sources.batches import Block, Kind
 from daskeval.sources.files import File, compression_by_content, folder_keys, format_by_content, format_by_name
 from daskeval.sources.formats.request import Request
-from daskeval.sources.names import matching
-from daskeval.sources.values.buffers import from_numpy, from_texts
+
+if TYPE_CHECKING:
+    from daskeval.sources.remote import RemoteFile
 
 _HEAD = 64
-_SMALL_OBJECT = 2 << 20  # one request for all of it beats several for its columns
 _BYTES_AHEAD, _MOST_AHEAD = 128 << 20, 16
-_TRANSPORT = re.compile(r"AWS Error|google::|curl", re.IGNORECASE)
+_SMALL_FILE, _BUNDLE, _FEWEST_BUNDLED = 512 << 10, 4 << 20, 4
 
 
-@dataclass
 class FileReader:
-    """Reads the same columns from one file after another."""
+    """Reads one file after another. A sampler is asked for first rows only, again and again."""
 
-    names: tuple[str, ...]  # all that the user named
-    encoding: str
-    kinds: Mapping[str, set[Kind]] = field(default_factory=dict)
-    is_sample: bool = False
-    _memory: dict[str, Any] = field(default_factory=dict)
+    def __init__(self, names: tuple[str, ...], encoding: str, is_sampler: bool = False) -> None:
+        self._names, self._encoding, self._is_sampler = names, encoding, is_sampler
+        self._memory: dict[str, Any] = {}
+        self._sampled: dict[File, RemoteFile] = {}
 
     def columns(self, file: File) -> list[str]:
         """Empty if the file has no header or schema."""
 
         def read() -> list[str]:
-            with _explained(file):
-                module, request = self._prepare(file, 0, 1)
+            with self._opened(file, {}) as (module, request):
                 return module.columns(request)
 
         return storage.retrying(read, file.location)
 
-    def blocks(self, files: Sequence[File], part: int = 0, parts: int = 1) -> Generator[tuple[File, Block], None, None]:
-        """The rows of each file in turn, with every wanted column. No block is empty."""
+    def blocks(
+        self, files: Sequence[File], kinds: Mapping[str, set[Kind]], part: int = 0, parts: int = 1
+    ) -> Generator[tuple[File, Block], None, None]:
+        """The rows of each file in turn, without the columns that its folders supply. No block is empty."""
         if len(files) > 1 and storage.is_remote(files[0].location):
-            yield from self._blocks_ahead(files)
+            yield from self._blocks_ahead(files, kinds)
             return
         for file in files:
-            for block in self._blocks(file, part, parts):
+            for block in self._blocks(file, kinds, part, parts):
                 yield file, block
             file.check_unchanged()
 
-    def _blocks_ahead(self, files: Sequence[File]) -> Iterator[tuple[File, Block]]:
+    def bundled_blocks(
+        self, files: Sequence[File], kinds: Mapping[str, set[Kind]], may_join: Callable[[Block], bool]
+    ) -> Iterator[tuple[File, Block]]:
+        """The same, but small Parquet files on a disk are read as one, which goes by the name of the first."""
+        if storage.is_remote(files[0].location):
+            yield from self.blocks(files, kinds)
+            return
+        for run in _runs(files):
+            blocks = _resumed(partial(self._bundle, run, kinds), run[0].location)
+            if len(run) >= _FEWEST_BUNDLED and _is_small(run[0]) and (first := next(blocks, None)) and may_join(first):
+                yield from ((run[0], block) for block in chain([first], blocks))
+            else:
+                yield from self.blocks(run, kinds)
+
+    def _bundle(self, files: Sequence[File], kinds: Mapping[str, set[Kind]]) -> Iterator[Block]:
+        """Nothing if the files are not fit to be read as one."""
+        from daskeval.sources.formats.bundles import bundled
+
+        with self._opened(files[0], kinds) as (parquet, request):
+            if parquet.needs_stored_types(request) or (content := bundled(files)) is None:
+                return
+            request.open, request.size = lambda: pa.BufferReader(content), len(content)
+            for block in parquet.blocks(request):
+                block.is_joined = True
+                yield block
+
+    def _blocks_ahead(self, files: Sequence[File], kinds: Mapping[str, set[Kind]]) -> Iterator[tuple[File, Block]]:
         """Hides a store's latency: the next few objects are begun, and the last ones checked, in other threads."""
+        from concurrent.futures import ThreadPoolExecutor
 
         def begin(file: File) -> Iterator[Block]:
-            blocks = self._blocks(file, 0, 1)
+            blocks = self._blocks(file, kinds, 0, 1)
             return chain(list(islice(blocks, 1)), blocks)
 
         ahead = min(max(_BYTES_AHEAD // max(1, *(file.size for file in files)), 1), _MOST_AHEAD)
@@ -79,62 +101,87 @@ class FileReader:
             for check in checks:
                 check.result()
 
-    def _blocks(self, file: File, part: int, parts: int) -> Iterator[Block]:
+    def _blocks(self, file: File, kinds: Mapping[str, set[Kind]], part: int, parts: int) -> Iterator[Block]:
         def read() -> Iterator[Block]:
-            with _explained(file):
-                module, request = self._prepare(file, part, parts)
+            with self._opened(file, kinds, part, parts) as (module, request):
                 yield from module.blocks(request)
 
-        for block in _resumed(read, file.location):
-            if block.rows:
-                for name in self.kinds.keys() - block.arrays.keys():
-                    block.arrays[name] = _key_column(file.folder, name, block.rows)
-                yield block
+        return (block for block in _resumed(read, file.location) if block.rows)
 
-    def _prepare(self, file: File, part: int, parts: int) -> tuple[ModuleType, Request]:
+    @contextmanager
+    def _opened(
+        self, file: File, kinds: Mapping[str, set[Kind]], part: int = 0, parts: int = 1
+    ) -> Iterator[tuple[Any, Request]]:
+        """The module that reads a file's format, and what to ask of it."""
         kind, compression = format_by_name(file.name)
-        is_remote, content = storage.is_remote(file.location), None
-        if is_remote and file.size <= _SMALL_OBJECT:
-            with file.open() as source:
-                content = source.read_buffer()
-        request = Request(
-            origin=file.origin,
-            size=file.size,
-            open=file.open if content is None else lambda: pa.BufferReader(content),
-            compression=compression,
-            encoding=self.encoding,
-            names=self.names,
-            keys=folder_keys(file.folder),
-            kinds=self.kinds,
-            part=part,
-            parts=parts,
-            is_remote=is_remote and content is None,
-            is_sample=self.is_sample,
-            memory=self._memory,
-            identity=(file, parts),
-        )
-        if kind is None:
-            with request.open() as source:
-                head = source.read(_HEAD)
-                if compression := compression_by_content(head):
-                    source.seek(0)
-                    head = pa.CompressedInputStream(source, compression).read(_HEAD)
-            kind = format_by_content(head, request.origin, self.encoding)
-        if not file.size and kind in ("parquet", "ipc"):
-            raise InputError(f"{file.origin} has no bytes, so its writer did not finish. Write it again, or remove it.")
-        return _format(kind), request
+        with _explained(file), self._fetching(file) as remote:
+            request = Request(
+                origin=file.origin,
+                size=file.size,
+                open=(remote or file).open,
+                expect=remote.expect if remote else None,
+                compression=compression,
+                encoding=self._encoding,
+                names=self._names,
+                keys=folder_keys(file.folder),
+                kinds=kinds,
+                part=part,
+                parts=parts,
+                is_sample=self._is_sampler,
+                memory=self._memory,
+                identity=(file, parts),
+            )
+            kind = kind or _recognise(request)
+            if not file.size and kind in ("parquet", "ipc"):
+                raise InputError(
+                    f"{file.origin} has no bytes, so its writer did not finish. Write it again, or remove it."
+                )
+            yield import_module(f"daskeval.sources.formats.{kind}"), request
+
+    @contextmanager
+    def _fetching(self, file: File) -> Iterator["RemoteFile | None"]:
+        """None for a file on a disk. A sampler keeps what it has fetched, unless that ended in an error."""
+        if not storage.is_remote(file.location):
+            yield None
+            return
+        from daskeval.sources.remote import RemoteFile
+
+        remote, is_kept = self._sampled.pop(file, None) or RemoteFile(file.open()), self._is_sampler
+        try:
+            yield remote
+        except Exception:
+            is_kept = False
+            raise
+        finally:
+            if is_kept:
+                self._sampled = {file: remote}
+            else:
+                remote.close()
 
 
-@cache
-def _format(kind: str) -> ModuleType:
-    return import_module(f"daskeval.sources.formats.{kind}")
+def _is_small(file: File) -> bool:
+    return file.size <= _SMALL_FILE and format_by_name(file.name)[0] == "parquet"
 
 
-@lru_cache(8)
-def _key_column(folder: str, name: str, rows: int) -> pa.Array:
-    keys = folder_keys(folder)
-    value = list(keys.values())[matching(name, list(keys))[0]]
-    return pa.DictionaryArray.from_arrays(from_numpy(np.zeros(rows, np.int32)), from_texts([value]), safe=False)
+def _runs(files: Sequence[File]) -> Iterator[Sequence[File]]:
+    """A bundle's worth of small Parquet files, or the files between such."""
+    first, size, were_small = 0, 0, False
+    for index, file in enumerate(files):
+        is_small = _is_small(file)
+        if index and (is_small != were_small or size >= _BUNDLE):
+            yield files[first:index]
+            first, size = index, 0
+        size, were_small = size + file.size, is_small
+    yield files[first:]
+
+
+def _recognise(request: Request) -> str:
+    with request.open() as source:
+        head = source.read(_HEAD)
+        if compression := compression_by_content(head):
+            source.seek(0)
+            head = pa.CompressedInputStream(source, compression).read(_HEAD)
+    return format_by_content(head, request.origin, request.encoding)
 
 
 @contextmanager
@@ -143,7 +190,7 @@ def _explained(file: File) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:
-        raise RunError(f"{file.origin} vanished during the run. Run again once the files have settled.") from None
+        raise file.unsettled("vanished") from None
     except PermissionError:
         raise InputError(f"{file.origin} may not be read. Check its permissions.") from None
     except DaskevalError:
@@ -151,7 +198,8 @@ def _explained(file: File) -> Iterator[None]:
         raise
     except (pa.ArrowException, OSError, UnicodeError) as error:
         cause = " ".join(str(error).split())
-        if isinstance(error, MemoryError) or (isinstance(error, OSError) and (error.errno or _TRANSPORT.search(cause))):
+        is_transport = isinstance(error, OSError) and (error.errno or re.search("(?i)AWS Error|google::|curl", cause))
+        if is_transport or isinstance(error, MemoryError):
             raise
         file.check_unchanged()
         raise InputError(

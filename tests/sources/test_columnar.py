@@ -1,3 +1,4 @@
+import os
 from datetime import date
 from decimal import Decimal
 
@@ -6,8 +7,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from daskeval.errors import InputError, RunError
 from daskeval.sources import Column, Kind, open_source, packing
-from daskeval.sources.formats import pages, parquet
+from daskeval.sources.formats import bundles, pages, parquet
 from tests.sources.reading import batches, read, refusal, write
 
 SPARK = pa.struct(
@@ -128,11 +130,80 @@ def test_parts_may_differ_in_types_order_and_name_or_be_empty(tmp_path, joined):
     }
 
 
+def test_lists_may_change_places_from_file_to_file(tmp_path):
+    save(tmp_path / "a.parquet", {"v": [[1.0]], "w": [[2.0]]})
+    save(tmp_path / "b.parquet", {"w": [[3.0]], "v": [[4.0]]})
+    assert read(tmp_path, v="vector")["v"] == [[1], [4]]
+
+
 def test_small_files_share_a_batch_when_asked(tmp_path):
     for part in range(20):
         save(tmp_path / f"{part:02}.parquet", {"s": [part]})
     (batch,) = batches(tmp_path, [Column("s", Kind.NUMBER)], joined=True)
     assert batch.columns[Column("s", Kind.NUMBER)].tolist() == list(range(20))
+
+
+def small_files(folder, **options):
+    """Of 0 to 11 rows, in row groups of up to 4."""
+    for part in range(12):
+        numbers = np.arange(part) + 100.0 * part
+        columns = {
+            "s": pa.array(numbers, mask=numbers % 5 == 1),
+            "y": pa.DictionaryArray.from_arrays(np.arange(part, dtype="i1"), [f"{part}-{n}" for n in range(12)]),
+            "v": pa.array([[number, 1] for number in numbers], pa.list_(pa.float32())),
+        }
+        save(folder / f"{part:02}.parquet", columns, row_group_size=4, **options)
+    return sorted(folder.iterdir())
+
+
+@pytest.mark.parametrize("options", [{}, {"use_dictionary": False, "write_page_index": True, "compression": "zstd"}])
+def test_small_parquet_files_are_read_as_one(tmp_path, monkeypatch, options):
+    small_files(tmp_path / "k=a", **options)
+    kinds = {"s": "number", "y": "category", "v": "vector", "k": "category"}
+    expected = read(tmp_path, **kinds)
+    bundles_made, bundled = [], bundles.bundled
+    monkeypatch.setattr(bundles, "bundled", lambda files: bundles_made.append(bundled(files)) or bundles_made[-1])
+    assert read(tmp_path, joined=True, **kinds) == expected and len(expected["s"]) == 66
+    assert [pq.read_metadata(pa.BufferReader(bundle)).num_rows for bundle in bundles_made] == [66]
+
+
+@pytest.mark.parametrize(
+    "odd", [{"s": pa.array([7], pa.int8())}, {"t": [0.0], "s": [7.0]}], ids=["another type", "another place"]
+)
+def test_a_small_file_that_is_unlike_its_neighbours_keeps_its_meaning(tmp_path, odd):
+    for part in range(8):
+        save(tmp_path / f"{part}.parquet", odd if part == 5 else {"s": [1.0], "t": [2.0]})
+    assert read(tmp_path, joined=True, s="number")["s"] == [1, 1, 1, 1, 1, 7, 1, 1]
+
+
+def test_small_files_keep_their_durations_and_their_orders_of_day_and_month(tmp_path):
+    for part in range(6):
+        dates = pa.array(["13/01/2027" if part % 2 else "01/13/2027", "02/03/2027"]).dictionary_encode()
+        save(tmp_path / f"{part}.parquet", {"wait": pa.array([1, 2], pa.duration("s")), "day": dates})
+    for kinds in ({"wait": "category"}, {"day": "time"}):
+        assert read(tmp_path, joined=True, **kinds) == read(tmp_path, **kinds)
+
+
+def test_a_small_file_that_changes_breaks_the_run(tmp_path):
+    paths = small_files(tmp_path)
+    (pack,) = open_source(tmp_path, names=["s"]).packs()
+    os.utime(paths[7], (0, 0))
+    with pytest.raises(RunError, match=r"07\.parquet changed"):
+        list(pack.read([Column("s", Kind.NUMBER)], joined=True))
+
+
+def test_a_damaged_footer_never_ends_the_process_nor_leads_to_a_neighbours_rows(tmp_path):
+    for part in range(4):
+        save(tmp_path / f"{part}.parquet", {"v": [[float(part), 1]]}, store_schema=False, compression="none")
+    good = (path := tmp_path / "1.parquet").read_bytes()
+    refused = 0
+    for at in range(len(good) - 8 - int.from_bytes(good[-8:-4], "little"), len(good) - 4):
+        write(path, good[:at] + bytes([good[at] ^ 16]) + good[at + 1 :])
+        try:
+            assert read(tmp_path, joined=True, v="vector") == read(tmp_path, v="vector")
+        except InputError:
+            refused += 1
+    assert refused > 50
 
 
 @pytest.mark.parametrize("new", [pa.ipc.new_file, pa.ipc.new_stream])

@@ -11,8 +11,7 @@ from deltalake import write_deltalake
 
 from daskeval import storage
 from daskeval.errors import RunError
-from daskeval.sources import Column, Kind, listing, open_source, reading
-from daskeval.sources.formats import parquet
+from daskeval.sources import Column, Kind, listing, open_source, remote
 from tests.sources.reading import read, refusal
 
 
@@ -49,7 +48,7 @@ def test_large_objects_are_read_in_ranges(s3, monkeypatch, cut_small, name):
     )
     data = {"a.parquet": encoded(numbers), "a.csv.gz": gzip.compress(text.encode())}.get(name, text.encode())
     storage.write_bytes(f"{s3}/{name}", data)
-    monkeypatch.setattr(reading, "_SMALL_OBJECT", 0)
+    monkeypatch.setattr(remote, "_SMALL_OBJECT", 0)
     assert read(s3, s="number")["s"] == numbers
     cut_small(chunk=20_000, pack=100_000)
     assert read(s3, s="number")["s"] == numbers
@@ -58,8 +57,10 @@ def test_large_objects_are_read_in_ranges(s3, monkeypatch, cut_small, name):
 def test_a_fault_in_the_middle_of_an_object_loses_and_repeats_no_row(s3, proxy, monkeypatch):
     numbers = np.arange(40_000)
     storage.write_bytes(f"{s3}/a.parquet", encoded(numbers))
-    monkeypatch.setattr(reading, "_SMALL_OBJECT", 0)
-    monkeypatch.setattr(parquet, "_FETCH", 1)
+    monkeypatch.setattr(remote, "_SMALL_OBJECT", 0)
+    for name in ("_WINDOW", "_REQUEST", "_TAIL"):
+        monkeypatch.setattr(remote, name, 1)
+    monkeypatch.setattr("daskeval.sources.batches.BATCH_ROWS", 10_000)
     column = Column("s", Kind.NUMBER)
     batches = open_source(s3, names=["s"]).packs()[0].read([column])
     first = next(batches)
@@ -67,6 +68,23 @@ def test_a_fault_in_the_middle_of_an_object_loses_and_repeats_no_row(s3, proxy, 
     proxy.fault = lambda method, _: faults.pop() if faults and method == "GET" else None
     assert np.concatenate([batch.columns[column] for batch in (first, *batches)]).tolist() == numbers.tolist()
     assert not faults
+
+
+def test_each_wanted_range_of_an_object_is_fetched_once(s3, proxy, monkeypatch):
+    file, numbers = io.BytesIO(), np.arange(30_000.0)
+    pq.write_table(pa.table({"a": numbers, "b": numbers, "c": -numbers}), file, row_group_size=10_000)
+    storage.write_bytes(f"{s3}/a.parquet", file.getvalue())
+    for name, size in {"_SMALL_OBJECT": 0, "_GAP": 0}.items():
+        monkeypatch.setattr(remote, name, size)
+    requests = []
+    proxy.fault = lambda method, _: requests.append(method)
+    (pack,) = open_source(s3, names=["a", "c"]).packs()
+    assert requests == ["GET", "HEAD", "GET", "GET", "GET"]  # the listing, the size, the footer and two columns
+    requests.clear()
+    a, c = Column("a", Kind.NUMBER), Column("c", Kind.NUMBER)
+    (batch,) = pack.read([a, c])
+    assert batch.columns[a].tolist() == numbers.tolist() == (-batch.columns[c]).tolist()
+    assert requests == ["HEAD", *["GET"] * 5, "HEAD"]  # each group's last column lies beside the next one's first
 
 
 def test_a_damaged_object_is_bad_input_and_a_changed_one_breaks_the_run(s3):

@@ -16,7 +16,7 @@ CHUNK = 2 << 20
 LONGEST_ROW = 32 << 20
 HEAD = 1 << 18  # searched for the header
 _LOOK_BACK = 1 << 20
-_FETCH = 16 << 20
+_FETCH = 4 << 20
 _LAST_ASCII = 127
 _BOM = b"\xef\xbb\xbf"
 LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|\Z)")
@@ -56,6 +56,7 @@ class Text:
         self._request = request
         self.step = CHUNK
         self._source = request.open()
+        self._expect(0, CHUNK if request.is_sample else HEAD if request.parts > 1 else request.size)
         self._stream = self._decoded(self._source)
         self.head = self._read(self._stream, min(HEAD, CHUNK))
         self._is_whole = len(self.head) < min(HEAD, CHUNK)
@@ -75,6 +76,10 @@ class Text:
         """The whole lines of the head, from `begin` on."""
         return self.head[self.begin : None if self._is_whole else after_last_line(self.head)]
 
+    def _expect(self, start: int, stop: int) -> None:
+        if self._request.expect:
+            self._request.expect(range(at, min(at + _FETCH, stop)) for at in range(start, stop, _FETCH))
+
     def _lacks_lines(self) -> bool:
         return re.match(rb"(?:[^\r\n]*+(?:\r\n?+|\n)){100}", self.head) is None and len(self.head) < 16 * HEAD
 
@@ -85,8 +90,6 @@ class Text:
         if request.compression and not compression and request.size:
             raise InputError(f"{request.origin} is not compressed, though its name says so. Rename it.")
         self._is_splittable = not compression and request.encoding == "utf-8"
-        if request.is_remote and not request.is_sample and request.parts == 1:
-            source = pa.BufferedInputStream(source, min(_FETCH, request.size + 1))
         stream = pa.CompressedInputStream(source, compression) if compression else source
         return pa.transcoding_input_stream(stream, request.encoding, "utf-8")
 
@@ -129,7 +132,9 @@ class Text:
         if parts > 1:
             at = offset + len(rest)
             stream = self._source.get_stream(at, (stop or request.size) - at)
-            stream = pa.BufferedInputStream(stream, _FETCH) if request.is_remote else stream
+            self._expect(at, stop or request.size)
+        elif request.parts > 1:
+            self._expect(0, request.size)
         for chunk, rows in self._cut(stream, offset, rest, first * self.step, split):
             yield chunk, rows
             if chunk.offset + chunk.size == stop:

@@ -11,9 +11,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from daskeval.sources.formats.footers import MAGIC, read_footer
 from daskeval.sources.formats.thrift import I32, I64, LIST, STRUCT, Struct, read_struct, write_struct
 
-_MAGIC = b"PAR1"
 _RUN_ROWS = 1 << 19  # decoded at once, over all columns
 _BUFFER = 1 << 18  # without one, a whole column chunk is held in memory
 _HEADER_GUESS = 256
@@ -32,12 +32,10 @@ _PAGE_VALUES = 1
 _DICTIONARY_ENCODINGS = (2, 8)
 
 
-def open_parquet(
-    source: pa.NativeFile, buffer_size: int = _BUFFER, pre_buffer: bool = False, **options: Any
-) -> pq.ParquetReader:
+def open_parquet(source: pa.NativeFile, buffer_size: int = _BUFFER, **options: Any) -> pq.ParquetReader:
     reader = pq.ParquetReader()
     options["coerce_int96_timestamp_unit"] = "us"  # in nanoseconds, Spark's years past 2262 would wrap round
-    reader.open(source, buffer_size=buffer_size, pre_buffer=pre_buffer, page_checksum_verification=True, **options)
+    reader.open(source, buffer_size=buffer_size, pre_buffer=False, page_checksum_verification=True, **options)
     return reader
 
 
@@ -88,8 +86,7 @@ class PagedFile:
     """Shared by the threads that read parts of one file. Serves top-level columns of one value a row."""
 
     def __init__(self, source: pa.NativeFile) -> None:
-        size = int.from_bytes(source.read_at(4, source.size() - 8), "little")
-        self._footer, _ = read_struct(source.read_at(size, source.size() - 8 - size))
+        self._footer, _ = read_struct(read_footer(source))
         self._root, *elements = self._footer[_SCHEMA][1][1]
         self._leaves = [element for element in elements if not element.get(_CHILDREN, (0, 0))[1]]
         self._pages: dict[tuple[int, int], _Pages] = {}
@@ -131,7 +128,7 @@ class PagedFile:
         dictionary = source.read_at(size, at) if any(pages.needs_dictionary[first:last]) else b""
         data_size = pages.offsets[last] - pages.offsets[first]
         rows, total = (I64, pages.rows[last] - pages.rows[first]), (I64, len(dictionary) + data_size)
-        start = (I64, len(_MAGIC))  # Arrow finds a dictionary page there by itself
+        start = (I64, len(MAGIC))  # Arrow finds a dictionary page there by itself
         chunk = {field: pages.chunk[field] for field in _KEPT}
         chunk |= {_VALUES: rows, _RAW_BYTES: total, _BYTES: total, _DATA_OFFSET: start}
         chunks = [{_CHUNK_OFFSET: start, _CHUNK: (STRUCT, chunk)}]
@@ -141,7 +138,7 @@ class PagedFile:
             {field: self._footer[field] for field in (_VERSION, _WRITER) if field in self._footer}
             | {_SCHEMA: (LIST, (STRUCT, schema)), _ROWS: rows, _GROUPS: (LIST, (STRUCT, [group]))}
         )
-        head, tail = _MAGIC + dictionary, footer + len(footer).to_bytes(4, "little") + _MAGIC
+        head, tail = MAGIC + dictionary, footer + len(footer).to_bytes(4, "little") + MAGIC
         file = pa.allocate_buffer(len(head) + data_size + len(tail))
         space = memoryview(file).cast("B")
         space[: len(head)], space[-len(tail) :] = head, tail

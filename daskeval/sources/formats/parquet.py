@@ -1,14 +1,19 @@
 """Parquet files. Only the wanted columns are decoded, a batch at a time."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, pairwise
 from threading import Lock
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from daskeval.sources.batches import FEW_ROWS, Block, Kind, batch_rows
+from daskeval.sources.batches import BATCH_ROWS, FEW_ROWS, Block, Kind, batch_rows
+from daskeval.sources.formats import footers
 from daskeval.sources.formats.pages import PagedFile, open_parquet
 from daskeval.sources.formats.records import rebatched
 from daskeval.sources.formats.request import Request
@@ -17,7 +22,7 @@ from daskeval.sources.source import SAMPLE_ROWS
 
 SMALL_FILE = 1 << 20  # with few rows too, it is decoded in one go
 GIANT_GROUP = 1 << 21  # rows
-_FETCH = 64 << 20  # bytes of an object in flight at once
+_FIRST_PAGES = 2 << 20  # bytes of a column chunk that usually hold a sample
 _SMALL_DICTIONARY = 16 << 10  # Arrow copies a dictionary into every batch, so a large one is slower than plain text
 
 
@@ -26,31 +31,40 @@ class _Plan:
     """Where the wanted columns are, in files of one schema."""
 
     schema: pq.ParquetSchema
-    keys: frozenset[str]
+    asked: object  # what else it depends on
     paths: dict[str, FieldPath]
     leaves: list[int]  # the stored columns that make them up
     flat: dict[str, int]  # the leaf of each that is at the top level and has one value a row
 
 
-class _SplitFile:
-    """What the parts of one file share. Its footer may take longer to parse than a part takes to read."""
+class _Layout:
+    """A file's footer, which its parts share, since parsing it may take longer than a part takes to read."""
 
     _lock = Lock()
-    _last: "_SplitFile | None" = None
+    _last: "_Layout | None" = None
 
-    def __init__(self, request: Request, source: pa.NativeFile) -> None:
-        self.identity = request.identity
-        self.footer = footer = open_parquet(source).metadata
-        self.starts = [0, *accumulate(footer.row_group(group).num_rows for group in range(footer.num_row_groups))]
+    def __init__(self, request: Request, source: pa.NativeFile, footer: pq.FileMetaData) -> None:
+        self.identity, self.footer = request.identity, footer
+        self._chunks: np.ndarray | None = None
         has_giants = footer.num_row_groups < request.parts and footer.num_rows > footer.num_row_groups * GIANT_GROUP
-        self.paged = PagedFile(source) if has_giants and not request.is_remote else None
+        self.paged = PagedFile(source) if has_giants and not request.expect else None
 
     @classmethod
-    def of(cls, request: Request, source: pa.NativeFile) -> "_SplitFile":
+    def shared(cls, request: Request, source: pa.NativeFile) -> "_Layout":
         with cls._lock:
             if cls._last is None or cls._last.identity != request.identity:
-                cls._last = cls(request, source)
+                cls._last = cls(request, source, open_parquet(source).metadata)
             return cls._last
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """The row at which each group starts, and the last one ends."""
+        return [0, *accumulate(self.footer.row_group(group).num_rows for group in range(self.footer.num_row_groups))]
+
+    def chunks(self, source: pa.NativeFile) -> np.ndarray:
+        if self._chunks is None:
+            self._chunks = footers.read_chunks(source, self.footer.num_row_groups, self.footer.num_columns)
+        return self._chunks
 
 
 def columns(request: Request) -> list[str]:
@@ -58,27 +72,36 @@ def columns(request: Request) -> list[str]:
         return dotted(field_paths(open_parquet(source).schema_arrow))
 
 
+def needs_stored_types(request: Request) -> bool:
+    """Whether the wanted columns may mean something else without Arrow's own schema, as a duration does."""
+    with request.open() as source:
+        reader = open_parquet(source)
+        wanted = {path[0] for path in _plan(request, reader).paths.values()} if reader.metadata.num_rows else None
+        return any("duration" in str(field.type) for field in reader.schema_arrow if not wanted or field.name in wanted)
+
+
 def blocks(request: Request) -> Iterator[Block]:
     with request.open() as source:
-        split = _SplitFile.of(request, source) if request.parts > 1 else None
-        reader = open_parquet(source, metadata=split and split.footer)
+        shared = _Layout.shared(request, source) if request.parts > 1 else None
+        reader = open_parquet(source, metadata=shared and shared.footer)
         footer = reader.metadata
         if not footer.num_rows:
             return
-        plan = _plan(request, reader)
+        layout, plan = shared or _Layout(request, source, footer), _plan(request, reader)
         is_flat = len(plan.flat) == len(plan.paths) > 0
-        if is_flat and not split and request.size <= SMALL_FILE and footer.num_rows <= FEW_ROWS:
+        if is_flat and not shared and request.size <= SMALL_FILE and footer.num_rows <= FEW_ROWS:
             yield from _read_whole(reader, plan)
-        elif is_flat and split and split.paged:
-            yield from _read_pages(request, source, split, split.paged, plan)
+        elif is_flat and layout.paged:
+            yield from _read_pages(request, source, layout, layout.paged, plan)
         elif groups := request.share(footer.num_row_groups):
-            batches = _read_groups(request, source, reader, groups, plan)
-            yield from rebatched(batches, plan.paths, split.starts[groups.start] if split else 0)
+            batches = _read_groups(request, source, reader, layout, groups, plan)
+            yield from rebatched(batches, plan.paths, groups.start and layout.starts[groups.start])
 
 
 def _plan(request: Request, reader: pq.ParquetReader) -> _Plan:
     schema, plan = reader.metadata.schema, request.memory.get("parquet")
-    if plan and plan.keys == frozenset(request.keys) and plan.schema.equals(schema):
+    asked = list(request.kinds), list(request.keys), reader.column_paths  # `equals` ignores the names of groups
+    if plan and plan.asked == asked and plan.schema.equals(schema):
         return plan
     stored = field_paths(reader.schema_arrow)
     paths = {name: stored[index] for name, index in request.locate(dotted(stored)).items()}
@@ -88,7 +111,7 @@ def _plan(request: Request, reader: pq.ParquetReader) -> _Plan:
         found[leaf]: leaf for leaf in leaves if len(found[leaf]) == 1 and not schema.column(leaf).max_repetition_level
     }
     flat = {name: top[path] for name, path in paths.items() if path in top}
-    plan = request.memory["parquet"] = _Plan(schema, frozenset(request.keys), paths, leaves, flat)
+    plan = request.memory["parquet"] = _Plan(schema, asked, paths, leaves, flat)
     return plan
 
 
@@ -100,57 +123,56 @@ def _read_whole(reader: pq.ParquetReader, plan: _Plan) -> Iterator[Block]:
 
 
 def _read_groups(
-    request: Request, source: pa.NativeFile, reader: pq.ParquetReader, groups: range, plan: _Plan
+    request: Request, source: pa.NativeFile, reader: pq.ParquetReader, layout: _Layout, groups: range, plan: _Plan
 ) -> Iterator[pa.RecordBatch]:
-    footer = reader.metadata
-    group = footer.row_group(groups.start)
-    flat = set(plan.flat.values())
-    values = sum(group.num_rows if leaf in flat else group.column(leaf).num_values for leaf in plan.leaves)
-    size = batch_rows(values / max(group.num_rows, 1), len(plan.leaves))
-    dictionaries = _dictionaries(request, group, plan)
-    fetches = request.is_remote and not request.is_sample
-    if dictionaries or fetches:
-        reader = open_parquet(source, metadata=footer, read_dictionary=dictionaries, pre_buffer=fetches)
-    size = min(size, SAMPLE_ROWS) if request.is_sample else size
-    for run in _runs(footer, groups, plan.leaves) if fetches else [groups]:
-        rows = 0
-        for batch in reader.iter_batches(size, list(run), column_indices=plan.leaves, use_threads=False):
-            rows += batch.num_rows
-            yield batch
-        if len(run) == footer.num_row_groups and rows != footer.num_rows:
-            raise pa.ArrowInvalid(f"it holds {rows:,} of its {footer.num_rows:,} rows")
+    footer, values = layout.footer, float(len(plan.leaves))  # a row
+    if len(plan.flat) < len(plan.leaves):
+        in_group = layout.chunks(source)[groups.start, plan.leaves, footers.VALUES].sum()
+        values = in_group / max(footer.row_group(groups.start).num_rows, 1)
+    size = min(batch_rows(values, len(plan.leaves)), FEW_ROWS if request.is_sample else BATCH_ROWS)
+    options: dict[str, Any] = {}
+    if dictionaries := _dictionaries(request, source, layout, groups.start, plan):
+        options["read_dictionary"] = dictionaries
+    if request.expect:
+        request.expect(_byte_ranges(request, layout, layout.chunks(source)[groups.start : groups.stop, plan.leaves]))
+        options |= {} if request.is_sample else {"buffer_size": 0}  # whole chunks, which need not be copied
+    reader, rows = open_parquet(source, metadata=footer, **options) if options else reader, 0
+    for batch in reader.iter_batches(size, list(groups), column_indices=plan.leaves, use_threads=False):
+        rows += batch.num_rows
+        yield batch
+    if len(groups) == footer.num_row_groups and rows != footer.num_rows:
+        raise pa.ArrowInvalid(f"it holds {rows:,} of its {footer.num_rows:,} rows")
+
+
+def _byte_ranges(request: Request, layout: _Layout, chunks: np.ndarray) -> Iterator[range]:
+    if request.is_sample:
+        chunks = chunks[: bisect_left(layout.starts, FEW_ROWS)]
+    most = _FIRST_PAGES if request.is_sample else request.size
+    starts, sizes = footers.chunk_starts(chunks).ravel(), chunks[..., footers.BYTES].ravel().clip(0, most)
+    return map(range, starts.tolist(), (starts + sizes).tolist())
 
 
 def _read_pages(
-    request: Request, source: pa.NativeFile, split: _SplitFile, paged: PagedFile, plan: _Plan
+    request: Request, source: pa.NativeFile, layout: _Layout, paged: PagedFile, plan: _Plan
 ) -> Iterator[Block]:
-    share = request.share(split.footer.num_rows)
-    for group, (start, stop) in enumerate(pairwise(split.starts)):
+    share = request.share(layout.footer.num_rows)
+    for group, (start, stop) in enumerate(pairwise(layout.starts)):
         if rows := range(max(share.start, start) - start, min(share.stop, stop) - start):
-            dictionaries = _dictionaries(request, split.footer.row_group(group), plan)
+            dictionaries = _dictionaries(request, source, layout, group, plan)
             batches = paged.batches(source, group, rows, plan.leaves, dictionaries)
             yield from rebatched(batches, plan.paths, start + rows.start)
 
 
-def _dictionaries(request: Request, group: pq.RowGroupMetaData, plan: _Plan) -> list[int]:
+def _dictionaries(request: Request, source: pa.NativeFile, layout: _Layout, group: int, plan: _Plan) -> list[int]:
     """The leaves of text that are quicker to read as codes."""
     coded = [leaf for name, leaf in plan.flat.items() if request.kinds[name] <= {Kind.CATEGORY, Kind.ID}]
     texts = [leaf for leaf in coded if plan.schema.column(leaf).physical_type == "BYTE_ARRAY"]
-    return [leaf for leaf in texts if group.num_rows >= SAMPLE_ROWS and _has_small_dictionary(group.column(leaf))]
+    return [leaf for leaf in texts if _has_small_dictionary(layout.chunks(source)[group, leaf])]
 
 
-def _has_small_dictionary(chunk: pq.ColumnChunkMetaData) -> bool:
-    if chunk.has_dictionary_page:
-        return chunk.data_page_offset - chunk.dictionary_page_offset < _SMALL_DICTIONARY
-    return any("DICTIONARY" in name for name in chunk.encodings) and chunk.total_compressed_size < chunk.num_values
-
-
-def _runs(footer: pq.FileMetaData, groups: range, leaves: list[int]) -> Iterator[range]:
-    """The row groups of an object that are fit to be fetched together."""
-    start, size = groups.start, 0
-    for index in groups:
-        group = footer.row_group(index)
-        size += sum(group.column(leaf).total_compressed_size for leaf in leaves)
-        if size >= _FETCH or index == groups[-1]:
-            yield range(start, index + 1)
-            start, size = index + 1, 0
+def _has_small_dictionary(chunk: np.ndarray) -> bool:
+    if chunk[footers.VALUES] < SAMPLE_ROWS:
+        return False
+    if chunk[footers.DICTIONARY]:
+        return chunk[footers.DATA] - chunk[footers.DICTIONARY] < _SMALL_DICTIONARY
+    return chunk[footers.BYTES] < chunk[footers.VALUES]  # some writers do not say where it is

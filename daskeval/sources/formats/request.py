@@ -1,6 +1,6 @@
 """What a format's reader is asked for."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +15,7 @@ class Request:
     origin: str  # the file, as messages name it
     size: int
     open: Callable[[], pa.NativeFile]
+    expect: Callable[[Iterable[range]], None] | None = None  # tells an object store which bytes will be read
     compression: str | None = None
     encoding: str = "utf-8"
     names: Sequence[str] = ()  # all that the user named, which settle a text file's header
@@ -22,7 +23,6 @@ class Request:
     kinds: Mapping[str, set[Kind]] = field(default_factory=dict)  # the columns to read, and what for
     part: int = 0
     parts: int = 1
-    is_remote: bool = False
     is_sample: bool = False  # only the first few thousand rows will be used
     memory: dict[str, Any] = field(default_factory=dict)  # what a format learnt from the pack's earlier files
     identity: object = None  # equal for the parts of one version of one file
