@@ -59,7 +59,7 @@ class Shard:
     """One shard's rows, in the order of the items and then of their chunks. Each column has its widest type."""
 
     def __init__(self, blocks: Sequence[Block], index: int) -> None:
-        spans = ((block, *block.offsets[index : index + 2].tolist()) for block in blocks)
+        spans = ((block, int(block.offsets[index]), int(block.offsets[index + 1])) for block in blocks)
         self._runs = [_Run(block, start, stop - start) for block, start, stop in spans if stop > start]
         self.rows: int = sum(run.rows for run in self._runs)
         found = [run.block.dtypes for run in self._runs]

@@ -39,16 +39,16 @@ class _Written:
             name: out[name] if out[name].dtype == dtype else np.empty(len(out[name]), dtype)
             for name, dtype in self.dtypes.items()
         }
+        buffers = [column.data for column in stored.values()]
         try:
-            count = os.preadv(self.file.fileno(), list(stored.values()), self.position + start * self.row_bytes)
+            count = os.preadv(self.file.fileno(), buffers, self.position + start * self.row_bytes)
         except OSError as error:
             raise RunError(f"Cannot read spilled rows back: {error.strerror}. Try another --temp-dir.") from error
+        if count < sum(buffer.nbytes for buffer in buffers):
+            raise RunError("A file of spilled rows was cut short. Try another --temp-dir.")
         for name, column in stored.items():
-            count -= column.nbytes
             if column is not out[name]:
                 out[name][:] = column
-        if count:
-            raise RunError("A file of spilled rows was cut short. Try another --temp-dir.")
 
 
 class Spill:

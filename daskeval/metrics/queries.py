@@ -8,7 +8,7 @@ from daskeval.compiled import kernel
 from daskeval.metrics import shares
 from daskeval.metrics.catalogue import Family, whole
 from daskeval.metrics.evidence import Estimate, Evidence
-from daskeval.statistics.queries import Queries, QueryMeans
+from daskeval.statistics.queries import Hits, Queries, QueryMeans
 
 PER_QUERY = Family("Per query", "with --query", lambda p: p.queries, "--query")
 
@@ -36,14 +36,23 @@ def gauc(e: Evidence) -> Estimate:
     return _mean(e, _query_auc, by_rows=True)
 
 
+@kernel
+def _discount(ahead: np.ndarray, ties: np.ndarray, gain: np.ndarray, so_far: np.ndarray, out: np.ndarray) -> None:
+    top = len(so_far) - 1
+    for i in range(len(ahead)):
+        first, stop = np.uint64(min(ahead[i], top)), np.uint64(min(ahead[i] + ties[i], top))
+        out[i] = gain[i] * ((so_far[stop] - so_far[first]) / ties[i])
+
+
+def _query_dcg(q: Queries, hits: Hits, k: float) -> np.ndarray:
+    so_far = np.append(0, np.cumsum(1 / np.log2(np.arange(2, min(k, q.sizes.max()) + 2))))
+    discounted = np.empty(len(hits.query))
+    _discount(hits.ahead, hits.ties, hits.gain, so_far, discounted)
+    return q.add_up(hits, discounted)
+
+
 def _query_ndcg(q: Queries, k: float) -> np.ndarray:
-    top = int(min(k, q.sizes.max()))
-    discount = np.append(1 / np.log2(np.arange(2, top + 2)), 0)
-    so_far = np.append(0, np.cumsum(discount))
-    hits = q.hits
-    shared = (so_far.take(hits.ahead + hits.ties, mode="clip") - so_far.take(hits.ahead, mode="clip")) / hits.ties
-    query, place, gain = q.ideal
-    return q.add_up(hits.gain * shared) / np.bincount(query, gain * discount.take(place, mode="clip"), len(q.sizes))
+    return _query_dcg(q, q.hits, k) / _query_dcg(q, q.ideal, k)
 
 
 @PER_QUERY.metric("higher", default=True, parameter=whole("k", "10", default=10), undefined=_NONE_RELEVANT)
@@ -54,22 +63,28 @@ def ndcg(e: Evidence, k: float) -> Estimate:
 
 @kernel
 def _expect_payoff(
-    ahead: np.ndarray, ties: np.ndarray, relevant: np.ndarray, first: np.ndarray, payoff: np.ndarray, out: np.ndarray
+    first: np.ndarray,
+    query: np.ndarray,
+    ahead: np.ndarray,
+    ties: np.ndarray,
+    relevant: np.ndarray,
+    payoff: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    for i in range(len(ahead)):
+    for hit in first:
         none_yet = 1.0
-        for place in range(ties[i] - relevant[i] + 1 if first[i] else 0):
-            here = none_yet * relevant[i] / (ties[i] - place)
-            out[i] += here * payoff[ahead[i] + place]
+        for place in range(ties[hit] - int(relevant[hit]) + 1):
+            here = none_yet * relevant[hit] / (ties[hit] - place)
+            out[query[hit]] += here * payoff[ahead[hit] + place]
             none_yet -= here
 
 
 def _first_hit(q: Queries, payoff: np.ndarray) -> np.ndarray:
     """The expected payoff of the place, from 0, of each query's first relevant row."""
-    hits = q.hits
-    first, expected = hits.relevant_ahead == 0, np.zeros(len(hits.query))
-    _expect_payoff(hits.ahead, hits.ties, hits.relevant.astype(np.int64), first, payoff, expected)
-    return q.add_up(expected)
+    hits, relevant = q.hits, q.steps.bins.pos
+    first, expected = np.flatnonzero(q.steps.tp == relevant), np.zeros(len(q.sizes))
+    _expect_payoff(first, hits.query, hits.ahead, hits.ties, relevant, payoff, expected)
+    return expected
 
 
 def _reciprocal_rank(q: Queries) -> np.ndarray:
@@ -82,13 +97,22 @@ def mrr(e: Evidence) -> Estimate:
     return _mean(e, _reciprocal_rank)
 
 
+@kernel
+def _expect_precisions(
+    ahead: np.ndarray, ties: np.ndarray, relevant: np.ndarray, so_far: np.ndarray, out: np.ndarray
+) -> None:
+    for i in range(len(ahead)):
+        others = (relevant[i] - 1) / max(ties[i] - 1, 1)  # the chance that another of the tied rows is relevant
+        precisions = 0.0
+        for place in range(ties[i]):
+            precisions += (so_far[i] - relevant[i] + 1 + others * place) / (ahead[i] + place + 1)
+        out[i] = relevant[i] / ties[i] * precisions
+
+
 def _query_average_precision(q: Queries) -> np.ndarray:
-    _, ties, ahead, relevant, relevant_ahead, _ = q.hits
-    harmonic = np.append(0, np.cumsum(1 / np.arange(1, q.sizes.max() + 1)))
-    reciprocals = np.where(ties == 1, 1 / (ahead + 1), harmonic[ahead + ties] - harmonic[ahead])
-    others = (relevant - 1) / np.maximum(ties - 1, 1)  # the chance that another of the tied rows is relevant
-    precisions = (relevant_ahead + 1 - others * (ahead + 1)) * reciprocals + others * ties
-    return q.add_up(relevant / ties * precisions) / q.relevant
+    precisions = np.empty(len(q.hits.query))
+    _expect_precisions(q.hits.ahead, q.hits.ties, q.steps.bins.pos, q.steps.tp, precisions)
+    return q.add_up(q.hits, precisions) / q.relevant
 
 
 @PER_QUERY.metric("higher", default=True, undefined=_NONE_RELEVANT)

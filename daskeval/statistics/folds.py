@@ -100,8 +100,12 @@ class Total(Fold):
         return Outcome(least, most, steps.low)
 
     def reduce(self, parts: Outcome, bounds: np.ndarray, into: Outcome) -> None:
-        _add_by_lane(parts.least, bounds, into.least)
-        _add_by_lane(parts.most, bounds, into.most)
+        sums = np.empty(len(into.least))
+        _add_by_lane(parts.least, bounds, sums)
+        into.least[:] += sums
+        if parts.most is not parts.least:
+            _add_by_lane(parts.most, bounds, sums)
+        into.most[:] += sums
 
     def _read(self, outcome: Outcome, totals: np.ndarray) -> Ranked:
         twice = 2 * self.scale(*totals.T, *self.parameters)
@@ -127,7 +131,7 @@ def _add_by_lane(values: np.ndarray, bounds: np.ndarray, sums: np.ndarray) -> No
         run, total = values[bounds[lane] : bounds[lane + 1]], 0.0
         for i in range(len(run)):
             total += run[i]
-        sums[lane] += total
+        sums[lane] = total
 
 
 class Point(NamedTuple):

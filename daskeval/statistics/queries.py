@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from daskeval.compiled import kernel
 from daskeval.statistics.contests import Entries
 from daskeval.statistics.folds import Total, fold_steps
 from daskeval.statistics.hits import with_negatives
 from daskeval.statistics.ordering import order_by_score
-from daskeval.statistics.steps import Bins
+from daskeval.statistics.steps import Bins, Steps
 from daskeval.statistics.tables import Cells
 
 
@@ -21,8 +22,6 @@ class Hits(NamedTuple):
     query: np.ndarray
     ties: np.ndarray
     ahead: np.ndarray  # rows that rank higher
-    relevant: np.ndarray
-    relevant_ahead: np.ndarray
     gain: np.ndarray
 
 
@@ -30,40 +29,49 @@ class Queries:
     """Whole queries, numbered from 0. A row is relevant if its gain is above 0."""
 
     def __init__(self, query: np.ndarray, count: int, score: np.ndarray, gain: np.ndarray) -> None:
-        is_relevant = gain.astype(bool, copy=False)
+        self._is_graded, is_relevant = gain.dtype != bool, gain.astype(bool, copy=False)
         rows = np.flatnonzero(is_relevant)
-        self._is_graded = gain.dtype != bool
-        gain = gain.take(rows).astype(np.float64)
-        self._ordered = counted = order_by_score(score.take(rows), query.take(rows), count, gain)
+        gain = gain.take(rows).astype(np.float64) if self._is_graded else np.ones(len(rows))
+        self._relevant_rows = counted = order_by_score(score.take(rows), query.take(rows), count, gain)
         if self._is_graded:
             counted = counted._replace(payload=np.ones(len(rows)))
         entries = Entries(score, query + query + is_relevant, None)
         self.steps = with_negatives(Bins.of_ordered(counted), entries, np.zeros((count, 2)))
-        negatives, self.relevant = self.steps.totals.T
-        self.sizes = (negatives + self.relevant).astype(np.int64)
+        self.relevant = np.diff(counted.bounds)
+        self.sizes = self.steps.totals[:, 0].astype(np.int64) + self.relevant
 
     def read(self, fold: Total) -> np.ndarray:
         return fold.read(fold_steps([fold], self.steps)[0], self.steps.totals).value
 
     @cached_property
     def hits(self) -> Hits:
-        steps, relevant = self.steps, self.steps.bins.pos
-        ties = (relevant + steps.bins.neg).astype(np.int64)
-        ahead = (steps.tp + steps.fp).astype(np.int64) - ties
-        gain = Bins.of_ordered(self._ordered).pos if self._is_graded else relevant
-        return Hits(steps.lane, ties, ahead, relevant, steps.tp - relevant, gain)
-
-    def add_up(self, by_hit: np.ndarray) -> np.ndarray:
-        return np.bincount(self.hits.query, by_hit, len(self.sizes))
+        return _hits(self.steps, (Bins.of_ordered(self._relevant_rows) if self._is_graded else self.steps.bins).pos)
 
     @cached_property
-    def ideal(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The relevant rows in their best order: each one's query, place from 0, and gain."""
-        _, gain, bounds = self._ordered
-        query = np.repeat(np.arange(len(self.sizes), dtype=np.int32), np.diff(bounds))
-        if self._is_graded:
-            gain = order_by_score(gain, query, len(self.sizes), gain).payload
-        return query, np.arange(len(gain)) - bounds[query], gain
+    def ideal(self) -> Hits:
+        """The hits that there would be if rows were ranked by their gain."""
+        query = np.arange(len(self.sizes), dtype=np.int32)
+        if not self._is_graded:
+            return Hits(query, np.maximum(self.relevant, 1), np.zeros_like(self.relevant), self.relevant * 1.0)
+        gain = self._relevant_rows.payload
+        bins = Bins.of_ordered(order_by_score(gain, query.repeat(self.relevant), len(query), np.ones(len(gain))))
+        return _hits(Steps.of(bins), bins.low * bins.pos)
+
+    def add_up(self, hits: Hits, values: np.ndarray) -> np.ndarray:
+        sums = np.zeros(len(self.sizes))
+        _add_by_query(hits.query, values, sums)
+        return sums
+
+
+def _hits(steps: Steps, gain: np.ndarray) -> Hits:
+    ties = (steps.bins.pos + steps.bins.neg).astype(np.int64)
+    return Hits(steps.lane, ties, (steps.tp + steps.fp).astype(np.int64) - ties, gain)
+
+
+@kernel
+def _add_by_query(query: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+    for i in range(len(query)):
+        sums[np.uint32(query[i])] += values[i]
 
 
 @dataclass(frozen=True, repr=False)

@@ -106,11 +106,23 @@ class Steps:
 
     @cached_property
     def lane(self) -> np.ndarray:
-        return np.repeat(np.arange(len(self.totals), dtype=np.int32), np.diff(self.bins.bounds))
+        lane = np.zeros(len(self.tp) + 1, np.int32)
+        _number_lanes(self.bins.bounds, lane)
+        return lane[:-1]
 
     def stretches(self) -> Iterator["Stretch"]:
         for start in range(0, len(self.tp), _STRETCH):
             yield Stretch(self, slice(start, min(start + _STRETCH, len(self.tp))))
+
+
+@kernel
+def _number_lanes(bounds: np.ndarray, lane: np.ndarray) -> None:
+    """With no loop over each lane's steps, whose end the processor could not foresee where lanes are short."""
+    for stop in bounds[1:]:
+        lane[stop] += 1
+    passed = 0
+    for i in range(len(lane)):
+        lane[i] = passed = passed + lane[i]
 
 
 @kernel
@@ -137,16 +149,16 @@ class Stretch:
         self.low, self.high, self.neg, self.pos = bins.low[span], bins.high[span], bins.neg[span], bins.pos[span]
         self.fp, self.tp = steps.fp[span], steps.tp[span]
         self.rows = None if bins.rows is None else bins.rows[span]
-        self._totals = steps.totals
+        self._steps = steps
 
     def per_step(self, by_lane: np.ndarray) -> np.ndarray:
         mine = by_lane[self.lanes]
-        return mine if len(mine) == 1 else np.repeat(mine, np.diff(self.bounds))
+        return mine if len(mine) == 1 else mine.take(self._steps.lane[self.span] - self.lanes.start)
 
     @cached_property
     def negatives(self) -> np.ndarray:
-        return self.per_step(self._totals[:, 0])
+        return self.per_step(self._steps.totals[:, 0])
 
     @cached_property
     def positives(self) -> np.ndarray:
-        return self.per_step(self._totals[:, 1])
+        return self.per_step(self._steps.totals[:, 1])

@@ -35,6 +35,8 @@ class Plan:
 
 def score_histogram(contest: Contest, slicing: int, exact: bool) -> Histogram:
     """Fine enough that ordinary scores meet their error bound in one pass. Exact values need only ranges."""
+    if exact and slicing:
+        return Histogram(contest, 1 << 15, cells=1 << 20)
     return Histogram(contest, 1 << 15 if slicing or exact else 1 << 19 if contest.lanes == 1 else 1 << 17)
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from daskeval.compiled import Numbering, kernel, mix
+from daskeval.compiled import Numbering, kernel
 from daskeval.errors import InputError
 from daskeval.evaluation.limits import MOST_QUERY_ROWS
 from daskeval.evaluation.passes.chunks import Addressed, chunks, rows_per_shard
@@ -57,7 +57,7 @@ def _split(reading: Rereading, shards: int, pack: Pack) -> Iterator[Chunk]:
             if reading.layout.unit and rows.bucket is not None:
                 columns["bucket"] = rows.bucket.astype(np.uint8)
             shard = np.empty(len(rows.query), np.int32)
-            _hash_to_shards(rows.query, shards, shard)
+            _share_out(rows.query, shards, shard)
             yield shard, columns
 
     return chunks(addressed(), shards)
@@ -70,9 +70,10 @@ def _narrow_gain(gain: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _hash_to_shards(query: np.ndarray, shards: int, out: np.ndarray) -> None:
+def _share_out(query: np.ndarray, shards: int, out: np.ndarray) -> None:
+    """Ids are hashes already."""
     for i in range(len(query)):
-        out[i] = ((mix(query[i]) >> np.uint64(32)) * np.uint64(shards)) >> np.uint64(32)
+        out[i] = ((np.uint64(query[i]) >> np.uint64(32)) * np.uint32(shards)) >> np.uint64(32)
 
 
 def _finish(reading: Rereading, means: Sequence[QueryMeans], index: int, shard: Shard) -> Summary:
