@@ -9,19 +9,19 @@ from typing import Any
 from uuid import uuid4
 
 from dask.task_spec import DataNode, TaskRef
-from distributed import Client, Future, KilledWorker
+from distributed import Future, KilledWorker
 from distributed.client import FutureCancelledError
 
 from daskeval.errors import DaskevalError, RunError
 from daskeval.execution.connecting import callers_client, check_one_cluster, own_client
-from daskeval.execution.executor import Executor, Item, T
+from daskeval.execution.executor import Build, Executor, Item, Shuffle, T
 from daskeval.execution.graph import Graph
 from daskeval.execution.launching import launch
 from daskeval.execution.progress import Progress
 from daskeval.execution.remote import PROGRESS_TOPIC, Sealed, run_on_worker
 from daskeval.execution.requirements import Requirements
 from daskeval.execution.routing import add_shuffle
-from daskeval.execution.shards import Chunk, Shard
+from daskeval.execution.tasks import run_leaf
 from daskeval.execution.watch import Watch
 from daskeval.options.running import RunSpec
 
@@ -38,10 +38,9 @@ def open_cluster(spec: RunSpec, locations: Sequence[str], packages: Sequence[str
             client = callers_client(spec.client)
         else:
             client = stack.enter_context(own_client(spec, launched and launched.cluster))
-        requirements = Requirements.of_this_process(locations, packages)
-        watch = stack.enter_context(closing(Watch(client, requirements, launched, spec)))
+        watch = stack.enter_context(closing(Watch(client, Requirements.of(locations, packages), launched, spec)))
         watch.check_cluster()
-        yield ClusterExecutor(client, watch, requirements, shown=spec.progress)
+        yield ClusterExecutor(spec, watch)
 
 
 class _SealedGraph(Graph):
@@ -60,58 +59,39 @@ class _SealedGraph(Graph):
 class ClusterExecutor(Executor):
     is_cluster = True
 
-    def __init__(self, client: Client, watch: Watch, requirements: Requirements, *, shown: bool) -> None:
-        self._client, self._watch, self._requirements, self._shown = client, watch, requirements, shown
-        if shown:
-            client.subscribe_topic(PROGRESS_TOPIC, _count_progress)
+    def __init__(self, spec: RunSpec, watch: Watch) -> None:
+        super().__init__(spec)
+        self._watch = watch
+        if spec.progress:
+            watch.client.subscribe_topic(PROGRESS_TOPIC, _count_progress)
 
     @property
     def cores(self) -> int:
         return max(sum(self._watch.threads.values()), 1)
 
-    def reduce(
-        self,
-        task: Callable[[Item], T],
-        items: Sequence[Item],
-        merge: Callable[[list[T]], T],
-        *,
-        title: str,
-        runs: Sequence[int] | None = None,
-    ) -> T:
-        if not len(items):
-            return merge([])
-        [(_, result)] = self._results(lambda graph: [graph.reduction(task, items, merge, runs)], title)
-        return result
-
     def map(self, task: Callable[[Item], T], items: Sequence[Item], *, title: str) -> Iterator[tuple[int, T]]:
-        if len(items):
-            yield from self._results(lambda graph: graph.each(task, items), title)
-
-    def shuffle(
-        self,
-        split: Callable[[Item], Iterator[Chunk]],
-        items: Sequence[Item],
-        finish: Callable[[int, Shard], T],
-        merge: Callable[[list[T]], T],
-        *,
-        shards: int,
-        nbytes: int,
-        title: str,
-    ) -> T:
         def build(graph: Graph) -> list[TaskRef]:
-            return [add_shuffle(graph, split, items, finish, merge, shards=shards, nbytes=nbytes, cores=self.cores)]
+            shared = graph.shared(task)
+            return [graph.add("map", run_leaf, shared, None, *graph.inputs([item])) for item in items]
 
-        [(_, result)] = self._results(build, title)
+        if len(items):
+            yield from self._results(build, title)
+
+    def _result(self, build: Build, title: str) -> Any:
+        [(_, result)] = self._results(lambda graph: [build(graph)], title)
         return result
+
+    def _shuffled(self, shuffle: Shuffle, title: str) -> Any:
+        return self._result(lambda graph: add_shuffle(graph, shuffle, self.cores), title)
 
     def _results(self, build: Callable[[Graph], list[TaskRef]], title: str) -> Iterator[tuple[int, Any]]:
-        step = uuid4().hex
-        graph = _SealedGraph(partial(run_on_worker, self._requirements, step if self._shown else None))
+        step, shown = uuid4().hex, self._spec.progress
+        graph = _SealedGraph(partial(run_on_worker, self._watch.requirements, step if shown else None))
         keys = [result.key for result in build(graph)]
-        with Progress(title, graph.count("map", "split", "finish"), shown=self._shown) as progress:
+        with Progress(title, graph.reporting, shown=shown) as progress:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")  # a table in memory has to travel somehow
-                futures = self._client.get(graph.tasks, keys, sync=False)
+                futures = self._watch.client.get(graph.tasks, keys, sync=False)
             del graph
             _shown_steps[step] = progress
             try:
@@ -157,7 +137,7 @@ class ClusterExecutor(Executor):
         except DaskevalError:
             raise
         except Exception:
-            self._watch.check_newcomers()  # one with other software may be the cause
+            self._watch.check_workers()  # a new one with other software may be the cause
             raise
 
 

@@ -2,12 +2,31 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from daskeval.execution.progress import Progress
 from daskeval.execution.shards import Chunk, Shard
+from daskeval.execution.tasks import upstream_of
+from daskeval.options.running import RunSpec
+
+if TYPE_CHECKING:
+    from dask.task_spec import TaskRef
+
+    from daskeval.execution.graph import Graph
 
 Item = TypeVar("Item")
 T = TypeVar("T")
+Merge = Callable[[list[T]], T]
+Build = Callable[["Graph"], "TaskRef"]  # adds tasks to a graph, and gives the one that has the result
+
+
+class Shuffle(NamedTuple):
+    split: Callable[[Any], Iterator[Chunk]]
+    items: Sequence[Any]
+    finish: Callable[[int, Shard], Any]
+    merge: Merge[Any]
+    shards: int
+    nbytes: int
 
 
 class Executor(ABC):
@@ -19,17 +38,19 @@ class Executor(ABC):
 
     is_cluster: bool
 
+    def __init__(self, spec: RunSpec) -> None:
+        self._spec = spec
+
     @property
     @abstractmethod
     def cores(self) -> int:
         """How many tasks can run at once."""
 
-    @abstractmethod
     def reduce(
         self,
         task: Callable[[Item], T],
         items: Sequence[Item],
-        merge: Callable[[list[T]], T],
+        merge: Merge[T],
         *,
         title: str,
         runs: Sequence[int] | None = None,
@@ -39,18 +60,23 @@ class Executor(ABC):
         One item's result is returned as it is, and no items give `merge([])`. Progress counts the results' `rows`.
         `runs` are the lengths of runs of items that are merged first, so that one stored result can stand for a run.
         """
+        if not len(items):
+            return merge([])
+        if len(items) == 1 and upstream_of(items[0]) is None and not self.is_cluster:  # spares importing Dask
+            with Progress(title, 1, shown=self._spec.progress):
+                return task(items[0])
+        return self._result(lambda graph: graph.reduction(task, items, merge, runs), title)
 
     @abstractmethod
     def map(self, task: Callable[[Item], T], items: Sequence[Item], *, title: str) -> Iterator[tuple[int, T]]:
         """Each item's index and result, as they finish. Closing the iterator cancels the rest."""
 
-    @abstractmethod
     def shuffle(
         self,
         split: Callable[[Item], Iterator[Chunk]],
         items: Sequence[Item],
         finish: Callable[[int, Shard], T],
-        merge: Callable[[list[T]], T],
+        merge: Merge[T],
         *,
         shards: int,
         nbytes: int,
@@ -60,3 +86,10 @@ class Executor(ABC):
 
         `nbytes` is the expected size of all chunks. A chunk's arrays are kept, so `split` must not reuse them.
         """
+        return self._shuffled(Shuffle(split, items, finish, merge, shards, nbytes), title)
+
+    @abstractmethod
+    def _result(self, build: Build, title: str) -> Any: ...
+
+    @abstractmethod
+    def _shuffled(self, shuffle: Shuffle, title: str) -> Any: ...

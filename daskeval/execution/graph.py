@@ -56,8 +56,10 @@ class Graph:
         """The same, for an object that many tasks need."""
         return value
 
-    def count(self, *stages: str) -> int:
-        return sum(self._counts[stage] for stage in stages)
+    @property
+    def reporting(self) -> int:
+        """The number of tasks that count towards progress."""
+        return self._counts["map"] + self._counts["split"] + self._counts["finish"]
 
     def new_key(self, stage: str) -> tuple[str, int]:
         self._counts[stage] += 1
@@ -74,10 +76,6 @@ class Graph:
         if all(upstream is None for upstream in upstreams):
             return [self.carried(items)]
         return [self.carried([_detached(item) for item in items]), *map(self._partition, upstreams)]
-
-    def each(self, task: Callable[[Any], Any], items: Sequence[Any]) -> list[TaskRef]:
-        task = self.shared(task)
-        return [self.add("map", run_leaf, task, None, *self.inputs([item])) for item in items]
 
     def reduction(
         self, task: Callable[[Any], Any], items: Sequence[Any], merge: Any, runs: Sequence[int] | None

@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from daskeval.errors import InputError
 from daskeval.execution.daemons import DaemonPool
-from daskeval.execution.executor import Executor, Item, T
+from daskeval.execution.executor import Build, Executor, Item, Shuffle, T
 from daskeval.execution.progress import Progress
 from daskeval.execution.shards import Block, Chunk, Shard
 from daskeval.execution.spill import Spill
-from daskeval.execution.tasks import Supervisor, run_leaf, upstream_of
-from daskeval.options.running import RunSpec
+from daskeval.execution.tasks import Supervisor, run_leaf
 
 if TYPE_CHECKING:
     from daskeval.execution.graph import Graph
@@ -45,6 +44,7 @@ class _Step(Supervisor):
 
         if graph.needs_cluster():
             raise InputError("This Dask DataFrame is persisted or shuffled on a cluster. Pass its client as client=.")
+        self.progress.total = graph.reporting
         return get(graph.tasks, keys, pool=self.pool, callbacks=[(None, line_up, None, None, None)], chunksize=1)
 
 
@@ -56,9 +56,6 @@ class _Kept(NamedTuple):
 class LocalExecutor(Executor):
     is_cluster = False
 
-    def __init__(self, spec: RunSpec) -> None:
-        self._spec = spec
-
     @property
     def cores(self) -> int:
         if self._spec.workers:
@@ -67,31 +64,7 @@ class LocalExecutor(Executor):
 
         return CPU_COUNT
 
-    def reduce(
-        self,
-        task: Callable[[Item], T],
-        items: Sequence[Item],
-        merge: Callable[[list[T]], T],
-        *,
-        title: str,
-        runs: Sequence[int] | None = None,
-    ) -> T:
-        if not len(items):
-            return merge([])
-        if _is_one_plain(items):
-            with Progress(title, 1, shown=self._spec.progress):
-                return task(items[0])
-
-        from daskeval.execution.graph import Graph, leaves
-
-        with self._step(title, len(leaves(items)), futures.ThreadPoolExecutor(self.cores, "daskeval")) as step:
-            graph = Graph(step.run)
-            root = graph.reduction(task, items, merge, runs)
-            return step.get(graph, [root.key])[0]
-
     def map(self, task: Callable[[Item], T], items: Sequence[Item], *, title: str) -> Iterator[tuple[int, T]]:
-        from daskeval.execution.graph import Graph
-
         finished: SimpleQueue[tuple[int, T] | BaseException] = SimpleQueue()
         room = threading.Semaphore(self.cores)  # threads pause once this many results wait to be taken
 
@@ -105,8 +78,7 @@ class LocalExecutor(Executor):
             except BaseException as error:
                 finished.put(error)
 
-        with self._step(title, len(items), DaemonPool(self.cores)) as step:
-            graph = Graph(step.run)
+        with self._step(title, DaemonPool(self.cores)) as (step, graph):
             keys = [graph.add("map", hand_over, index, *graph.inputs([item])).key for index, item in enumerate(items)]
             try:
                 threading.Thread(target=schedule, daemon=True).start()
@@ -119,17 +91,12 @@ class LocalExecutor(Executor):
                 step.ended.set()
                 room.release(self.cores)
 
-    def shuffle(
-        self,
-        split: Callable[[Item], Iterator[Chunk]],
-        items: Sequence[Item],
-        finish: Callable[[int, Shard], T],
-        merge: Callable[[list[T]], T],
-        *,
-        shards: int,
-        nbytes: int,
-        title: str,
-    ) -> T:
+    def _result(self, build: Build, title: str) -> Any:
+        with self._step(title, futures.ThreadPoolExecutor(self.cores, "daskeval")) as (step, graph):
+            return step.get(graph, [build(graph).key])[0]
+
+    def _shuffled(self, shuffle: Shuffle, title: str) -> Any:
+        split, items, finish, merge, shards, nbytes = shuffle
         with closing(Spill(self._spec.temp_dir, nbytes)) as spill:
             blocks = self.reduce(partial(_keep, spill, split), items, _joined, title=title).blocks
             return self.reduce(
@@ -137,17 +104,15 @@ class LocalExecutor(Executor):
             )
 
     @contextmanager
-    def _step(self, title: str, total: int, pool: futures.Executor) -> Iterator[_Step]:
-        with Progress(title, total, shown=self._spec.progress) as progress, pool:
+    def _step(self, title: str, pool: futures.Executor) -> Iterator[tuple[_Step, "Graph"]]:
+        from daskeval.execution.graph import Graph
+
+        with Progress(title, 0, shown=self._spec.progress) as progress, pool:
             step = _Step(pool, progress)
             try:
-                yield step
+                yield step, Graph(step.run)
             finally:
                 step.ended.set()
-
-
-def _is_one_plain(items: Sequence[Any]) -> bool:
-    return len(items) == 1 and upstream_of(items[0]) is None
 
 
 def _keep(spill: Spill, split: Callable[[Any], Iterator[Chunk]], item: Any) -> _Kept:

@@ -35,7 +35,7 @@ def silenced(*names: str) -> Iterator[None]:
 
 class Progress:
     def __init__(self, title: str, total: int, *, shown: bool) -> None:
-        self._title, self._total, self._shown = title, total, shown
+        self._title, self.total, self._shown = title, total, shown
         self._done: set[Hashable] = set()
         self._rows = 0
         self._lock = threading.Lock()
@@ -62,17 +62,11 @@ class Progress:
                 self._done.add(len(self._done) if task is None else task)
                 self._rows += rows
 
-    def _speed(self) -> str:
-        rate = self._rows / (time.monotonic() - self._started)
-        return (
-            f"{self._rows:,} rows, {rate / 1e6:,.1f}M rows/s"
-            if rate >= 1e6
-            else f"{self._rows:,} rows, {rate:,.0f} rows/s"
-        )
-
     def _status(self) -> str:
-        tasks = f"{len(self._done):,} of {self._total:,} tasks"
-        return f"{tasks}, {self._speed()}" if self._rows else tasks
+        rate = self._rows / (time.monotonic() - self._started)
+        tasks = f"{len(self._done):,} of {self.total:,} tasks"
+        speed = f"{rate / 1e6:,.1f}M" if rate >= 1e6 else f"{rate:,.0f}"
+        return f"{tasks}, {self._rows:,} rows, {speed} rows/s" if self._rows else tasks
 
     def _write(self) -> None:
         if self._ended.wait(FIRST_LINE_SECONDS):
@@ -100,7 +94,7 @@ class Progress:
             transient=True,
             redirect_stdout=False,
         ) as bar:
-            task = bar.add_task(self._title, total=self._total, status=self._status())
+            task = bar.add_task(self._title, status=self._status())
             while not self._ended.is_set():
-                bar.update(task, completed=len(self._done), status=self._status(), refresh=True)
+                bar.update(task, total=self.total, completed=len(self._done), status=self._status(), refresh=True)
                 self._ended.wait(0.2)

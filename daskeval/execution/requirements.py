@@ -20,7 +20,7 @@ class Requirements:
     run: str  # so that a worker remembers a passed check for this run only
 
     @classmethod
-    def of_this_process(cls, locations: Sequence[str], packages: Sequence[str]) -> "Requirements":
+    def of(cls, locations: Sequence[str], packages: Sequence[str]) -> "Requirements":
         return cls(tuple(_versions_here(packages).items()), tuple(locations), uuid4().hex)
 
     async def check_scheduler(self, client: Client) -> None:

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from dask.task_spec import TaskRef
 
+from daskeval.execution.executor import Shuffle
 from daskeval.execution.graph import CHILDREN, Graph, bundles, leaves, merged
 from daskeval.execution.shards import Chunk, Shard
 from daskeval.execution.tasks import check_cancelled, fold, merge_pair, report, resolved
@@ -59,17 +60,8 @@ class _Receiver:
         return results
 
 
-def add_shuffle(
-    graph: Graph,
-    split: Callable[[Any], Iterator[Chunk]],
-    items: Sequence[Any],
-    finish: Callable[[int, Shard], Any],
-    merge: Callable[[list[Any]], Any],
-    *,
-    shards: int,
-    nbytes: int,
-    cores: int,
-) -> TaskRef:
+def add_shuffle(graph: Graph, shuffle: Shuffle, cores: int) -> TaskRef:
+    split, items, finish, merge, shards, nbytes = shuffle
     for_memory = math.ceil(nbytes / _PARCEL_BYTES)
     for_speed = min(2 * cores, nbytes // _LEAST_PARCEL_BYTES, _MOST_CUTS)
     senders = bundles(items, min(max(for_memory, 4 * cores), _MOST_PARCELS))

@@ -27,20 +27,20 @@ class Watch:
     def __init__(self, client: Client, requirements: Requirements, launched: Launched | None, spec: RunSpec) -> None:
         self.threads: dict[str, int] = {}  # by worker
         self.loop: asyncio.AbstractEventLoop = cast(Any, client.loop).asyncio_loop
-        self._client, self._requirements, self._launched, self._spec = client, requirements, launched, spec
+        self.client, self.requirements, self._launched, self._spec = client, requirements, launched, spec
         self._address = client.scheduler.address
         self._checked: set[str] = set()
         self._checks: list[Future[None]] = []
 
     def check_cluster(self) -> None:
-        """Wait for a first worker, and check all that are there."""
-        self.result(self._connected(self._requirements.check_scheduler(self._client)))
-        self._note(self.result(self._first_workers()))
-        self._finish_checks()
+        self.result(self._connected(self.requirements.check_scheduler(self.client)))
+        self.check_workers(at_least=1)
 
-    def check_newcomers(self) -> None:
-        self._note(self.result(self._census()))
-        self._finish_checks()
+    def check_workers(self, at_least: int = 0) -> None:
+        """Wait until there are so many, and check those that are new."""
+        self._note(self.result(self._census(at_least=at_least)))
+        while self._checks:
+            self._wait(self._checks.pop())
 
     def result(self, work: Coroutine[Any, Any, T]) -> T:
         return self._wait(self._start(work))
@@ -102,11 +102,7 @@ class Watch:
         self.threads = {address: worker["nthreads"] for address, worker in workers.items()}
         if newcomers := set(workers) - self._checked:
             self._checked |= newcomers
-            self._checks.append(self._start(self._connected(self._requirements.check_workers(self._client, newcomers))))
-
-    def _finish_checks(self) -> None:
-        while self._checks:
-            self._wait(self._checks.pop())
+            self._checks.append(self._start(self._connected(self.requirements.check_workers(self.client, newcomers))))
 
     def _start(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(work, self.loop)
@@ -117,16 +113,15 @@ class Watch:
         except OSError as error:
             raise self.lost_scheduler() from error
 
-    async def _census(self, delay: float = 0) -> Workers:
-        await asyncio.sleep(delay)
-        if self._client.status != "running":
-            raise self.lost_scheduler()
-        return (await self._connected(self._client.scheduler.identity(n_workers=-1)))["workers"]
-
-    async def _first_workers(self) -> Workers:
-        while not (workers := await self._census()):
-            await asyncio.sleep(_LOOK_SECONDS / 2)
-        return workers
+    async def _census(self, delay: float = 0, at_least: int = 0) -> Workers:
+        while True:
+            await asyncio.sleep(delay)
+            if self.client.status != "running":
+                raise self.lost_scheduler()
+            workers = (await self._connected(self.client.scheduler.identity(n_workers=-1)))["workers"]
+            if len(workers) >= at_least:
+                return workers
+            delay = _LOOK_SECONDS / 2
 
 
 def _is_stalled(workers: Workers) -> bool:

@@ -1,15 +1,16 @@
 """The runs stored under a folder, by date."""
 
-import json
-import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from datetime import date
-from typing import Any
+from datetime import date, datetime
+from itertools import takewhile
+from typing import Annotated, Any, Literal
 
+from msgspec import DecodeError, Meta, Raw, Struct, field
+from msgspec.json import decode
 from pyarrow.fs import FileInfo, FileType
 
 from daskeval.api.outputs import RESULT
@@ -19,6 +20,43 @@ from daskeval.storage.journal import JOURNAL, Entry, Journal
 
 _SCHEMA = 1
 _DATE_IN_PATH = re.compile(r"(?<!\d)(\d{4})[-_/]?(\d\d)[-_/]?(\d\d)(?!\d)")
+_Interval = Annotated[list[float], Meta(min_length=2, max_length=2)] | None
+
+
+class _Versioned(Struct):
+    schema: int
+
+
+class _Result(Struct):
+    """The fields that history shows. Rows stay unparsed until they are wanted, since there may be millions."""
+
+    command: str
+    created: datetime
+    rows: int
+    verdict: Literal["pass", "fail", "inconclusive"] | None = None
+    metrics: list[Raw] = field(default_factory=list)
+    candidates: list[Raw] = field(default_factory=list)
+    best: int = 0
+
+
+class _Row(Struct, rename={"class_": "class"}):
+    metric: str
+    slice: dict[str, Any]
+    class_: str | None
+    output: str | None
+    value: int | float | None
+    interval: _Interval
+    delta: int | float | None
+    delta_interval: _Interval
+
+
+class _Scores(Struct):
+    mean: float | None
+    pooled: int | float | None
+
+
+class _Candidate(Struct):
+    metrics: dict[str, _Scores]
 
 
 def read_history(folder: str, metrics: Sequence[str] = ()) -> dict[str, Any]:
@@ -90,36 +128,21 @@ def _date_in(location: str) -> str | None:
 def _figures(data: bytes, location: str) -> tuple[str, dict[str, Any]]:
     """The day on which a result was made, and what history shows of it."""
     try:
-        result = json.loads(data)
-        is_newer = result["schema"] > _SCHEMA
-        if not is_newer:
-            return date.fromisoformat(result["created"][:10]).isoformat(), {
-                "command": result["command"],
-                "status": "done",
-                "rows": int(result["rows"]),
-                "verdict": {name: name for name in ("pass", "fail", "inconclusive", None)}[result.get("verdict")],
-                "metrics": _overall_metrics(result),
-            }
-    except (ValueError, TypeError, LookupError, AttributeError, OverflowError):
+        if (schema := decode(data, type=_Versioned).schema) <= _SCHEMA:
+            result = decode(data, type=_Result)
+            figures = {"command": result.command, "status": "done", "rows": result.rows, "verdict": result.verdict}
+            return result.created.date().isoformat(), figures | {"metrics": list(_overall_metrics(result))}
+    except (DecodeError, UnicodeDecodeError, IndexError):
         raise InputError(f"{location} is damaged, or is not a result of daskeval's.") from None
-    raise InputError(f"{location} has schema {result['schema']}, from a newer daskeval. Upgrade to read it.")
+    raise InputError(f"{location} has schema {schema}, from a newer daskeval. Upgrade to read it.")
 
 
-def _overall_metrics(result: dict[str, Any]) -> list[dict[str, Any]]:
-    if result["command"] == "cv":
-        winner = result["candidates"][result["best"]]["metrics"]
-        return [_row(name, of["pooled"] if of["mean"] is None else of["mean"], None) for name, of in winner.items()]
-    rows = []
-    for row in result["metrics"]:
-        if not row["slice"] and row["class"] is None and row["output"] is None:
-            rows.append(_row(row["metric"], row["value"], row["interval"]))
-            if row["delta"] is not None:
-                rows.append(_row(f"delta.{row['metric']}", row["delta"], row["delta_interval"]))
-    return rows
-
-
-def _row(metric: str, value: float | None, interval: list[float] | None) -> dict[str, Any]:
-    low, high = interval or (None, None)
-    if not isinstance(metric, str) or not all(x is None or math.isfinite(x) for x in (value, low, high)):
-        raise ValueError(metric)
-    return {"metric": metric, "value": value, "interval": interval}
+def _overall_metrics(result: _Result) -> Iterator[dict[str, Any]]:
+    if result.command == "cv":
+        for name, of in decode(result.candidates[result.best], type=_Candidate).metrics.items():
+            yield {"metric": name, "value": of.pooled if of.mean is None else of.mean, "interval": None}
+    for row in takewhile(lambda row: not row.slice, (decode(text, type=_Row) for text in result.metrics)):
+        if row.class_ is None and row.output is None:
+            yield {"metric": row.metric, "value": row.value, "interval": row.interval}
+            if row.delta is not None:
+                yield {"metric": f"delta.{row.metric}", "value": row.delta, "interval": row.delta_interval}

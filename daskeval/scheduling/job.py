@@ -69,8 +69,8 @@ class Job:
         days = day_count("days", document.get("days", 1), 1)
         return cls(folder, command, paths, spec, days, day_count("lag_days", document.get("lag_days", 1), 0))
 
-    def paths_on(self, day: date) -> list[str]:
-        return [located(self.folder, filled(path, day)) for path in self.paths]
+    def paths_on(self, day: date, *, only_dated: bool = False) -> list[str]:
+        return [located(self.folder, filled(path, day)) for path in self.paths if is_dated(path) or not only_dated]
 
     def spec_on(self, day: date, overrides: Mapping[str, Any]) -> TableSpec:
         """The options for a day. Those of the command line win, and a cluster named there replaces the job's."""

@@ -53,7 +53,7 @@ def run_job(location: str, on: str | None, days: int | None, overrides: Mapping[
 
 def _paths(job: Job, days: list[date]) -> list[str]:
     """Everything to read, once each day is seen to have files."""
-    dated = {path: day for day in days for path, template in _with_templates(job, day) if is_dated(template)}
+    dated = {path: day for day in days for path in job.paths_on(day, only_dated=True)}
     with ThreadPoolExecutor(8) as threads:  # an object store answers slowly
         empty = [path for path, found in zip(dated, threads.map(has_files, dated), strict=True) if not found]
     if empty:
@@ -64,10 +64,6 @@ def _paths(job: Job, days: list[date]) -> list[str]:
             " Run again once they have arrived, or change --date or --days. If data always comes late, raise lag_days."
         )
     return list(dict.fromkeys(path for day in days for path in job.paths_on(day)))
-
-
-def _with_templates(job: Job, day: date) -> list[tuple[str, str]]:
-    return list(zip(job.paths_on(day), job.paths, strict=True))
 
 
 def _run(paths: list[str], spec: TableSpec) -> "Result | Search":

@@ -13,6 +13,7 @@ from distributed import Scheduler, Security, SpecCluster, Worker
 
 from daskeval.errors import InputError, RunError
 from daskeval.execution import open_executor, requirements, routing, watch
+from daskeval.execution.executor import Shuffle
 from daskeval.execution.graph import Graph
 from daskeval.execution.tasks import Supervisor
 from daskeval.options.running import RunSpec
@@ -158,7 +159,7 @@ def test_a_large_task_travels_once(servers):
 @pytest.mark.parametrize(("nbytes", "shards", "cores", "most"), [(5e9, 1000, 2, 4000), (3e10, 4000, 800, 20_000)])
 def test_a_shuffle_has_few_tasks(nbytes, shards, cores, most):
     graph = Graph(Supervisor().run)
-    routing.add_shuffle(graph, abs, range(100_000), abs, sum, shards=shards, nbytes=int(nbytes), cores=cores)
+    routing.add_shuffle(graph, Shuffle(abs, range(100_000), abs, sum, shards, int(nbytes)), cores)
     assert len(graph.tasks) < most
 
 
