@@ -5,7 +5,7 @@ import numpy as np
 from daskeval.compiled import kernel
 from daskeval.metrics.catalogue import LOSS, Family
 from daskeval.metrics.evidence import Evidence, total
-from daskeval.statistics.predictions import Predictions, highest_class, of_class
+from daskeval.statistics.predictions import TILE, Predictions, highest_class, of_class
 from daskeval.statistics.surprise import Surprise
 from daskeval.statistics.tables import BinnedSums
 
@@ -25,10 +25,13 @@ def log_loss(e: Evidence) -> np.ndarray:
 
 @kernel
 def _square_misses(probabilities: np.ndarray, label: np.ndarray, first_class: int, squares: np.ndarray) -> None:
-    for j in range(len(probabilities)):
-        for i in range(len(label)):
-            miss = np.float64(probabilities[j, i]) - (label[i] == np.int32(first_class + j))
-            squares[i] = miss * miss + (squares[i] if j else 0.0)
+    for start in range(0, len(label), TILE):
+        labels, sums = label[start : start + TILE], squares[start : start + TILE]
+        for j in range(len(probabilities)):
+            own = probabilities[j, start : start + TILE]
+            for i in range(len(labels)):
+                miss = np.float64(own[i]) - (labels[i] == np.int32(first_class + j))
+                sums[i] = miss * miss + (sums[i] if j else 0.0)
 
 
 def _squared_miss(rows: Predictions) -> np.ndarray:

@@ -154,7 +154,7 @@ def average_precision_macro(e: Evidence) -> Estimate:
 def _count_ahead(class_scores: np.ndarray, label: np.ndarray, own: np.ndarray, ahead: np.ndarray) -> None:
     for j in range(len(class_scores)):
         for i in range(len(label)):
-            ahead[i] += (class_scores[j, i] > own[i]) | ((class_scores[j, i] == own[i]) & (j > label[i]))
+            ahead[i] += (class_scores[j, i] > own[i]) | ((class_scores[j, i] == own[i]) & (np.int32(j) > label[i]))
 
 
 def _in_top(rows: Predictions, k: float) -> np.ndarray:

@@ -70,20 +70,32 @@ class OneVsRest(Contest):
 def _tag_classes(label: np.ndarray, tags: np.ndarray) -> None:
     for j in range(len(tags)):
         for i in range(len(label)):
-            tags[j, i] = 2 * j + (j == label[i])
+            tags[j, i] = 2 * j + (np.int32(j) == label[i])
 
 
 class OneVsOne(Contest):
     """Lane a * classes + b ranks the rows of classes a and b by their score for a. Where a is b it means nothing."""
 
     def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries:
-        classes = len(rows.class_scores)
-        own, other = rows.label, np.arange(classes - 1, dtype=np.int32)[:, None]
-        other = other + (other >= own)
-        as_positive = np.broadcast_to(of_class(rows.class_scores, rows.label), other.shape)
-        score = np.vstack([as_positive, np.take_along_axis(rows.class_scores, other, axis=0)])
-        tag = np.vstack([2 * (own * classes + other) + 1, 2 * (other * classes + own)])
-        return self._spread(score, tag, rows, group)
+        shape = 2 * (len(rows.class_scores) - 1), len(rows)
+        score, tags = np.empty(shape, rows.class_scores.dtype), np.empty(shape, np.int32)
+        _pair_classes(rows.class_scores, rows.label, of_class(rows.class_scores, rows.label), score, tags)
+        return self._spread(score, tags, rows, group)
+
+
+@kernel
+def _pair_classes(
+    class_scores: np.ndarray, label: np.ndarray, own: np.ndarray, score: np.ndarray, tags: np.ndarray
+) -> None:
+    """Against each other class, a row is a positive with its own class's score, and a negative with that class's."""
+    classes = len(class_scores)
+    for j in range(classes - 1):
+        for i in range(len(label)):
+            score[2 * j, i], tags[2 * j, i] = own[i], 2 * (label[i] * classes + j + (np.int32(j) >= label[i])) + 1
+        for i in range(len(label)):
+            this, following, passed = class_scores[j, i], class_scores[j + 1, i], np.int32(j) >= label[i]
+            score[2 * j + 1, i] = following if passed else this
+            tags[2 * j + 1, i] = 2 * ((j + passed) * classes + label[i])
 
 
 class AbsoluteErrors(Contest):

@@ -120,7 +120,8 @@ def _count(
             at, side = np.uint64(places[i]), np.uint32(tags[i] if lane_size is None else tags[i] & 1)
             cell = cells[at if lane_size is None else at + np.uint64((tags[i] >> 1) * lane_size)]
             cell["counts"][side] += np.uint32(1)
-            bins[at]["witness"] = _joint(bins[at]["witness"], seen[i])
+            if lane_size is None or bins[at]["witness"] != _SEVERAL:  # with many lanes, nearly all bins soon are
+                bins[at]["witness"] = _joint(bins[at]["witness"], seen[i])
             if weight is not None:
                 cell["weights"][side] += weight[np.uint64(start + i)]
     return len(score)

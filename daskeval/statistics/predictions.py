@@ -4,8 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from daskeval.compiled import kernel
+from daskeval.compiled import greater, kernel
 from daskeval.compiled.elementary import exp
+
+TILE = 1024  # rows whose running results stay in the nearest cache while a loop goes over the classes
 
 
 class Predictions:
@@ -100,18 +102,22 @@ def _exponentiate(logits: np.ndarray, top: np.ndarray, powers: np.ndarray, total
 def highest_class(class_scores: np.ndarray, order: np.ndarray | None = None) -> np.ndarray:
     """A tie goes to the class that comes first in `order`."""
     order = np.arange(len(class_scores)) if order is None else order
-    highest = np.full(class_scores.shape[1], order[0], np.int32)
-    _find_highest(class_scores, order, class_scores[order[0]].copy(), highest)
+    highest = np.empty(class_scores.shape[1], np.int32)
+    _find_highest(class_scores, order, np.empty(TILE), highest)
     return highest
 
 
 @kernel
 def _find_highest(class_scores: np.ndarray, order: np.ndarray, top: np.ndarray, highest: np.ndarray) -> None:
-    for place in range(1, len(order)):
-        scores, j = class_scores[order[place]], np.int32(order[place])
-        for i in range(len(top)):
-            score, best, leader = scores[i], top[i], highest[i]
-            top[i], highest[i] = max(best, score), leader + (j - leader) * np.int32(score > best)
+    for start in range(0, len(highest), TILE):
+        leaders = highest[start : start + TILE]
+        for i in range(len(leaders)):
+            top[i] = -np.inf
+        for j in order:
+            scores = class_scores[j, start : start + TILE]
+            for i in range(len(leaders)):
+                score, best, leader = scores[i], top[i], leaders[i]
+                top[i], leaders[i] = greater(best, score), leader ^ ((leader ^ j) & -np.int32(score > best))
 
 
 def of_class(class_scores: np.ndarray, classes: np.ndarray) -> np.ndarray:

@@ -1,8 +1,10 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from daskeval.compiled import Numbering
+from daskeval.evaluation.reading.extents import extent, is_finite
 from daskeval.statistics.keys import find_edges, keys_of
 from daskeval.statistics.ordering import order_by_score
 
@@ -45,3 +47,13 @@ def test_keys_are_numbered_as_they_first_appear(keys):
     numbering, expected = Numbering(2), {key: at for at, key in enumerate(dict.fromkeys(keys))}
     assert numbering(np.array(keys, np.int64)).tolist() == [expected[key] for key in keys]
     assert numbering.keys.tolist() == list(expected)
+
+
+@pytest.mark.parametrize("width", [16, 32, 64])
+@given(st.data())
+def test_an_extent_is_the_range_or_shows_a_missing_value(width, data):
+    values = np.array(data.draw(st.lists(st.floats(width=width), min_size=1, max_size=70)), f"float{width}")
+    if np.isfinite(values).all():
+        assert extent(values) == (values.min(), values.max())
+    else:
+        assert not is_finite(extent(values))

@@ -6,26 +6,28 @@ import numpy as np
 
 from daskeval.compiled import kernel
 
+_AS_INTEGERS = {size: (np.dtype(f"i{size}"), np.dtype(f"u{size}")) for size in (2, 4, 8)}
+
 
 def extent(values: np.ndarray) -> tuple[float, float]:
     """The lowest and the highest. If any is NaN or infinite, so is one of these."""
-    integers = values.ravel().view(f"i{values.itemsize}")
-    limits = np.empty(2, integers.dtype)
-    _find_extent(integers, integers.dtype.type(np.iinfo(integers.dtype).max), limits)
-    low, high = limits.view(values.dtype).tolist()
+    flat, limits, (signed, unsigned) = values.ravel(), np.empty(2, values.dtype), _AS_INTEGERS[values.itemsize]
+    _find_extent(flat.view(signed), flat.view(unsigned), limits.view(signed))
+    low, high = limits.tolist()
     return low, high
 
 
 def is_finite(limits: tuple[float, float]) -> bool:
-    return all(map(math.isfinite, limits))
+    return math.isfinite(limits[0]) and math.isfinite(limits[1])
 
 
 @kernel
-def _find_extent(bits: np.ndarray, magnitude: np.integer, limits: np.ndarray) -> None:
-    """As integers in the floats' order, NaNs lie beyond the infinities."""
-    lowest = highest = bits[0] ^ magnitude if bits[0] < 0 else bits[0]
-    for i in range(len(bits)):
-        rank = bits[i] ^ magnitude if bits[i] < 0 else bits[i]
-        lowest, highest = min(lowest, rank), max(highest, rank)
-    limits[0] = lowest ^ magnitude if lowest < 0 else lowest
-    limits[1] = highest ^ magnitude if highest < 0 else highest
+def _find_extent(signed: np.ndarray, unsigned: np.ndarray, limits: np.ndarray) -> None:
+    """As integers, floats of one sign are in the order of their sizes, and NaNs lie beyond the infinities."""
+    least = most = signed[0]
+    most_negative = unsigned[0]
+    for i in range(len(signed)):
+        least, most, most_negative = min(least, signed[i]), max(most, signed[i]), max(most_negative, unsigned[i])
+    limits[0], limits[1] = least, most if most >= 0 else least
+    if least < 0:
+        limits[0] = most_negative
