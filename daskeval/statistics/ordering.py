@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from daskeval.compiled import bits_of, float_of, inline, kernel
-from daskeval.statistics.tables import count_rows
 
 _MAGNITUDE = np.int64(2**63 - 1)
 _RADIX_BITS = 11
@@ -41,30 +40,37 @@ class Ordered(NamedTuple):
 
 
 def order_by_score(score: np.ndarray, group: np.ndarray, groups: int, payload: np.ndarray) -> Ordered:
-    """Sort stably, carrying a float64 for each row."""
-    counts = np.zeros(groups, np.int64)
-    count_rows(group, counts)
-    bounds = np.concatenate([[0], np.cumsum(counts)])
-    rows = len(score)
-    ordered = Ordered(np.empty(rows, np.int64), np.empty(rows), bounds)
-    _place_in_groups(score, group, payload, bounds.copy(), ordered.keys, ordered.payload)
-    longest = int(counts.max(initial=0))
-    pending = np.empty((rows // _INSERTION_RUN + 1, 2), np.int64)
-    _sort_groups(
-        *ordered, np.empty(longest, np.int64), np.empty(longest), pending, np.empty(2 << _RADIX_BITS, np.int64)
-    )
+    """Sort stably, carrying a number for each row."""
+    rows, bounds = len(score), np.zeros(groups + 1, np.int64)
+    ordered = Ordered(np.empty(rows, np.int64), np.empty(rows, payload.dtype), bounds)
+    longest = _place_in_groups(score, group, payload, *ordered)
+    spare = np.empty(longest, np.int64), np.empty(longest, payload.dtype)
+    pending = np.empty((longest // _INSERTION_RUN + 1, 2), np.int64)
+    _sort_groups(*ordered, *spare, pending, np.empty(1 << _RADIX_BITS, np.int64))
     return ordered
 
 
 @kernel
 def _place_in_groups(
-    score: np.ndarray, group: np.ndarray, payload: np.ndarray, free: np.ndarray, keys: np.ndarray, placed: np.ndarray
-) -> None:
+    score: np.ndarray, group: np.ndarray, payload: np.ndarray, keys: np.ndarray, placed: np.ndarray, bounds: np.ndarray
+) -> int:
+    """Returns the size of the largest. A group's next place is kept where its end belongs, and ends up there."""
+    free, filled, longest = bounds[1:], 0, 0
+    if len(free) == 1:
+        for i in range(len(score)):
+            keys[i], placed[i] = ~rank_of(score[i]), payload[i]
+        free[0] = len(score)
+        return len(score)
     for i in range(len(score)):
-        g = np.uint32(group[i])
-        at = np.uint64(free[g])
+        free[np.uint32(group[i])] += 1
+    for g in range(len(free)):
+        free[g], filled, longest = filled, filled + free[g], max(longest, free[g])
+    for i in range(len(score)):
+        own = np.uint32(group[i])
+        at = np.uint64(free[own])
+        free[own] += 1
         keys[at], placed[at] = ~rank_of(score[i]), payload[i]
-        free[g] += 1
+    return longest
 
 
 @kernel

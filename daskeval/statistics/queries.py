@@ -31,10 +31,10 @@ class Queries:
     def __init__(self, query: np.ndarray, count: int, score: np.ndarray, gain: np.ndarray) -> None:
         self._is_graded, is_relevant = gain.dtype != bool, gain.astype(bool, copy=False)
         rows = np.flatnonzero(is_relevant)
-        gain = gain.take(rows).astype(np.float64) if self._is_graded else np.ones(len(rows))
+        gain = gain.take(rows).astype(np.float64) if self._is_graded else np.ones(len(rows), np.int8)
         self._relevant_rows = counted = order_by_score(score.take(rows), query.take(rows), count, gain)
         if self._is_graded:
-            counted = counted._replace(payload=np.ones(len(rows)))
+            counted = counted._replace(payload=np.ones(len(rows), np.int8))
         entries = Entries(score, query + query + is_relevant, None)
         self.steps = with_negatives(Bins.of_ordered(counted), entries, np.zeros((count, 2)))
         self.relevant = np.diff(counted.bounds)
@@ -54,7 +54,7 @@ class Queries:
         if not self._is_graded:
             return Hits(query, np.maximum(self.relevant, 1), np.zeros_like(self.relevant), self.relevant * 1.0)
         gain = self._relevant_rows.payload
-        bins = Bins.of_ordered(order_by_score(gain, query.repeat(self.relevant), len(query), np.ones(len(gain))))
+        bins = Bins.of_ordered(order_by_score(gain, query.repeat(self.relevant), len(query), np.ones(len(gain), np.int8)))
         return _hits(Steps.of(bins), bins.low * bins.pos)
 
     def add_up(self, hits: Hits, values: np.ndarray) -> np.ndarray:

@@ -42,9 +42,7 @@ class Bins(NamedTuple):
 
     @staticmethod
     def of_entries(entries: Entries, lanes: int) -> "Bins":
-        signed = np.empty(len(entries.score))
-        _sign(entries.tag, entries.weight, signed)
-        return Bins.of_ordered(order_by_score(entries.score, entries.tag >> 1, lanes, signed))
+        return Bins.of_ordered(order_by_score(entries.score, entries.tag >> 1, lanes, _signed(entries)))
 
     @staticmethod
     def of_ordered(ordered: Ordered) -> "Bins":
@@ -55,10 +53,9 @@ class Bins(NamedTuple):
         return Bins(bounds, score, score, neg, pos)
 
 
-@kernel
-def _sign(tag: np.ndarray, weight: np.ndarray | None, signed: np.ndarray) -> None:
-    for i in range(len(tag)):
-        signed[i] = (2.0 * (tag[i] & 1) - 1.0) * (1.0 if weight is None else weight[i])
+def _signed(entries: Entries) -> np.ndarray:
+    sign = (entries.tag.astype(np.int8) & 1) * np.int8(2) - np.int8(1)
+    return sign if entries.weight is None else sign * entries.weight
 
 
 @kernel
