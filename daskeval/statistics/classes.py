@@ -9,7 +9,7 @@ import numpy as np
 from daskeval.compiled import Numbering, kernel, summing_kernel
 from daskeval.statistics.predictions import Predictions
 from daskeval.statistics.statistic import Groups, Placed, Shape, State, Statistic
-from daskeval.statistics.tables import Table, grown
+from daskeval.statistics.tables import RUN, Table, grown, rows_from, sole_group
 
 
 @dataclass(frozen=True)
@@ -62,31 +62,30 @@ def _count_classes(
 def _count_outcomes(
     label: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None, group: np.ndarray | None, table: np.ndarray
 ) -> None:
-    tn = fp = fn = tp = 0.0
-    true = flagged = both = np.int32(0)  # narrow, so that more fit in a vector
-    for i in range(len(label)):
-        w = 1 if weight is None else weight[i]
-        outcome = np.uint32(2 * label[i] + prediction[i])
-        if group is None and weight is None:
-            true, flagged = np.int32(true + label[i]), np.int32(flagged + prediction[i])
-            both = np.int32(both + (label[i] & prediction[i]))
-        elif group is None:
-            tn += w * (outcome == 0)
-            fp += w * (outcome == 1)
-            fn += w * (outcome == 2)
-            tp += w * (outcome == 3)
-        if group is not None:
-            table[np.uint32(group[i]), outcome] += w
-    if group is None:
-        if weight is None:
-            tn, fp, fn, tp = (
-                float(len(label) - true - flagged + both),
-                float(flagged - both),
-                float(true - both),
-                float(both),
-            )
-        for cell, total in enumerate((tn, fp, fn, tp)):
-            table[0, cell] += total
+    for start in range(0, len(label), RUN):
+        rows, sole = rows_from(start, len(label)), 0 if group is None else sole_group(group[start : start + RUN])
+        if sole < 0 and group is not None:
+            for i in rows:
+                table[np.uint32(group[i]), np.uint32(2 * label[i] + prediction[i])] += (
+                    1 if weight is None else weight[i]
+                )
+        elif weight is None:
+            true = flagged = both = np.int32(0)  # narrow, so that more fit in a vector
+            for i in rows:
+                true, flagged = np.int32(true + label[i]), np.int32(flagged + prediction[i])
+                both = np.int32(both + (label[i] & prediction[i]))
+            for cell, count in enumerate(
+                (min(RUN, len(label) - start) - true - flagged + both, flagged - both, true - both, both + 0)
+            ):
+                table[sole, cell] += count
+        else:
+            tn = fp = fn = tp = 0.0
+            for i in rows:
+                outcome, w = np.int32(2 * label[i] + prediction[i]), weight[i]
+                tn, fp = tn + w * (outcome == 0), fp + w * (outcome == 1)
+                fn, tp = fn + w * (outcome == 2), tp + w * (outcome == 3)
+            for cell, total in enumerate((tn, fp, fn, tp)):
+                table[sole, cell] += total
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from daskeval.compiled import difference, greater, inline, kernel, lesser, summing_kernel
 from daskeval.statistics.predictions import Predictions
-from daskeval.statistics.tables import Table
+from daskeval.statistics.tables import RUN, Table, rows_from, sole_group
 
 
 class MomentColumns(NamedTuple):
@@ -34,10 +34,7 @@ class Moments(Table):
 
     def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None:
         for output, (label, prediction) in enumerate(rows.outputs):
-            if group is None:
-                _add_batch(label, prediction, rows.weight, table[0], output)
-            else:
-                _add_rows(label, prediction, rows.weight, group, table.reshape(-1, _WIDTH), output, self.outputs)
+            _add_rows(label, prediction, rows.weight, group, table.reshape(-1, _WIDTH), output, self.outputs)
 
     def combine(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         combined = np.array(left, order="C")
@@ -51,7 +48,7 @@ def _absorb(cells: np.ndarray, at: int | np.uint32, part: tuple[float, ...]) -> 
     weight, label_mean, label_squares, error_mean, error_squares, absolute, largest, lowest, highest = part
     before = cells[at, 0]
     share = weight / (before + weight)
-    label_gap, error_gap = label_mean - cells[at, 1], error_mean - cells[at, 3]
+    label_gap, error_gap = difference(label_mean, cells[at, 1]), difference(error_mean, cells[at, 3])
     cells[at, 0] = before + weight
     cells[at, 1] += label_gap * share
     cells[at, 2] += label_squares + label_gap * before * share * label_gap
@@ -71,49 +68,38 @@ def _add_cells(cells: np.ndarray, more: np.ndarray) -> None:
             _absorb(cells, at, (part[0], part[1], part[2], part[3], part[4], part[5], part[6], part[7], part[8]))
 
 
-@kernel
+@summing_kernel
 def _add_rows(
     label: np.ndarray,
     prediction: np.ndarray,
     weight: np.ndarray | None,
-    group: np.ndarray,
+    group: np.ndarray | None,
     cells: np.ndarray,
     output: int,
     outputs: int,
 ) -> None:
-    for i in range(len(label)):
-        w = 1.0 if weight is None else weight[i]
-        y = np.float64(label[i])
-        error = prediction[i] - y
-        _absorb(
-            cells, np.uint32(group[i] * outputs + output), (w, y, 0.0, error, 0.0, w * abs(error), abs(error), y, y)
-        )
-
-
-@summing_kernel
-def _add_batch(
-    label: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None, cells: np.ndarray, at: int
-) -> None:
-    total = label_sum = error_sum = absolute = largest = 0.0
-    for i in range(len(label)):
-        w = 1.0 if weight is None else weight[i]
-        y = np.float64(label[i])
-        error = difference(prediction[i], y)
-        total += w
-        label_sum += w * y
-        error_sum += w * error
-        absolute += w * abs(error)
-        largest = greater(largest, abs(error))
-    label_mean, error_mean = label_sum / total, error_sum / total
-    label_squares = error_squares = 0.0
-    lowest = highest = np.float64(label[0])
-    for i in range(len(label)):
-        w = 1.0 if weight is None else weight[i]
-        y = np.float64(label[i])
-        label_gap, error_gap = difference(y, label_mean), difference(difference(prediction[i], y), error_mean)
-        label_squares += w * label_gap * label_gap
-        error_squares += w * error_gap * error_gap
-        lowest, highest = lesser(lowest, y), greater(highest, y)
-    _absorb(
-        cells, at, (total, label_mean, label_squares, error_mean, error_squares, absolute, largest, lowest, highest)
-    )
+    for start in range(0, len(label), RUN):
+        rows, sole = rows_from(start, len(label)), 0 if group is None else sole_group(group[start : start + RUN])
+        if sole < 0 and group is not None:
+            for i in rows:
+                w, y = 1.0 if weight is None else weight[i], np.float64(label[i])
+                error = difference(prediction[i], y)
+                at = np.uint32(group[i] * outputs + output)
+                _absorb(cells, at, (w, y, 0.0, error, 0.0, w * abs(error), abs(error), y, y))
+            continue
+        total = label_sum = error_sum = absolute = largest = label_squares = error_squares = 0.0
+        for i in rows:
+            w, y = 1.0 if weight is None else weight[i], np.float64(label[i])
+            error = difference(prediction[i], y)
+            total, label_sum, error_sum = total + w, label_sum + w * y, error_sum + w * error
+            absolute, largest = absolute + w * abs(error), greater(largest, abs(error))
+        label_mean, error_mean = label_sum / total, error_sum / total
+        lowest = highest = np.float64(label[start])
+        for i in rows:
+            w, y = 1.0 if weight is None else weight[i], np.float64(label[i])
+            label_gap, error_gap = difference(y, label_mean), difference(difference(prediction[i], y), error_mean)
+            label_squares += w * label_gap * label_gap
+            error_squares += w * error_gap * error_gap
+            lowest, highest = lesser(lowest, y), greater(highest, y)
+        run = total, label_mean, label_squares, error_mean, error_squares, absolute, largest, lowest, highest
+        _absorb(cells, sole * outputs + output, run)

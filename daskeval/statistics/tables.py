@@ -11,6 +11,22 @@ from daskeval.compiled import inline, kernel, summing_kernel
 from daskeval.statistics.predictions import Predictions
 from daskeval.statistics.statistic import Groups, Placed, Shape, State, Statistic
 
+RUN = 2048  # rows that are summed on vectors if they share a group, as those of one folder or one day do
+
+
+@inline
+def rows_from(start: int, rows: int) -> range:
+    return range(np.uint64(start), np.uint64(min(start + RUN, rows)))
+
+
+@inline
+def sole_group(group: np.ndarray) -> int:
+    """The group of all these rows, or -1 if they have several."""
+    others = group[0] != group[-1]
+    for i in range(0 if others else len(group)):
+        others |= group[i] != group[0]
+    return -1 if others else int(group[0])
+
 
 class Cells(ABC):
     """A float64 cell for each group, which counts exactly up to 2^53. A cell of zeros has seen no row."""
@@ -83,8 +99,13 @@ class RowCount(Table):
 
 @kernel
 def count_rows(group: np.ndarray, counts: np.ndarray) -> None:
-    for i in range(len(group)):
-        counts[np.uint32(group[i])] += 1
+    for start in range(0, len(group), RUN):
+        run = group[start : start + RUN]
+        if sole_group(run) >= 0:
+            counts[run[0]] += len(run)
+        else:
+            for i in range(len(run)):
+                counts[np.uint32(run[i])] += 1
 
 
 @dataclass(frozen=True, repr=False)
@@ -133,19 +154,21 @@ def _add_terms(
     table: np.ndarray,
     column: int,
 ) -> None:
-    total = total_weight = 0.0
-    for i in range(len(left)):
-        w = 1.0 if weight is None else weight[i]
-        weighted = w * term(np.float64(left[i]), np.float64(right[i]), parameter)
-        if group is None:
-            total += weighted
-            total_weight += w
-        else:
-            table[np.uint32(group[i]), np.uint32(column), 0] += weighted
-            table[np.uint32(group[i]), np.uint32(column), 1] += w
-    if group is None:
-        table[0, column, 0] += total
-        table[0, column, 1] += total_weight
+    for start in range(0, len(left), RUN):
+        rows, sole = rows_from(start, len(left)), 0 if group is None else sole_group(group[start : start + RUN])
+        if sole >= 0:
+            total = total_weight = 0.0
+            for i in rows:
+                w = 1.0 if weight is None else weight[i]
+                total += w * term(np.float64(left[i]), np.float64(right[i]), parameter)
+                total_weight += w
+            table[sole, column, 0] += total
+            table[sole, column, 1] += total_weight
+        elif group is not None:
+            for i in rows:
+                w, g = 1.0 if weight is None else weight[i], np.uint32(group[i])
+                table[g, np.uint32(column), 0] += w * term(np.float64(left[i]), np.float64(right[i]), parameter)
+                table[g, np.uint32(column), 1] += w
 
 
 @dataclass(frozen=True, repr=False)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from daskeval.compiled import kernel
+from daskeval.statistics.tables import count_rows
 
 _UNSEEN = -1
 
@@ -22,9 +23,8 @@ class Recoder:
             self._table = np.append(self._table, np.full(distinct - len(self._table), _UNSEEN, np.int32))
             self._complete = False
         if not self._complete:
-            occurs = np.zeros(distinct, bool)
-            occurs[codes] = True
-            new = np.flatnonzero(occurs & (self._table == _UNSEEN))
+            count_rows(codes, occurrences := np.zeros(distinct, np.int64))
+            new = np.flatnonzero((occurrences > 0) & (self._table == _UNSEEN))
             self._table[new] = self._numbers_of(new)
             self._complete = bool((self._table != _UNSEEN).all())
             self._identity = bool((self._table == np.arange(distinct)).all())

@@ -161,9 +161,7 @@ def _select(
     columns: dict[Column, Any], slices: list[Groups], rows: np.ndarray
 ) -> tuple[dict[Column, Any], list[Groups]]:
     def taken(values: np.ndarray) -> np.ndarray:
-        kept = values.take(rows, axis=0)
-        kept.flags.writeable = values.flags.writeable  # or numba would compile every kernel again
-        return kept
+        return values.take(rows, axis=0, mode="clip")  # the quickest mode
 
     selected = {
         column: Categories(taken(values.codes), values.values) if isinstance(values, Categories) else taken(values)
