@@ -93,5 +93,7 @@ def printing() -> Iterator[None]:
 
 
 def finish(result: "Result | Search", output_format: str) -> NoReturn:
-    show(result.to_dict(), output_format)
+    kept: list[Any] = [result.to_dict()]
+    kept.append(kept)  # a cycle, which `main` freezes: freeing millions of rows one by one would only delay the exit
+    show(kept[0], output_format)
     sys.exit(result.exit_status)

@@ -8,9 +8,16 @@ COUNTS = frozenset({"correct", "tp", "fp", "fn", "tn", "rows", "dropped"})
 
 
 def number(value: float | None, metric: str = "") -> str:
+    """A metric's value. That of a `delta.` one is signed."""
     if value is None:
         return UNDEFINED
-    return amount(value) if metric in COUNTS else _spelt(value, _decimals(value, 3))
+    signed, is_count = _kind(metric)
+    digits = amount(value) if is_count else _spelt(value, _decimals(value, 2 if signed else 3))
+    return f"+{digits}" if signed and value > 0 else digits
+
+
+def delta_of(metric: str) -> str:
+    return "delta." + metric.removeprefix("delta.")
 
 
 def amount(value: float) -> str:
@@ -26,19 +33,13 @@ def brief(value: float, room: int) -> str:
     return f"{value:.0e}"
 
 
-def difference(value: float | None, metric: str = "") -> str:
-    if value is None:
-        return UNDEFINED
-    return ("+" if value > 0 else "") + (amount(value) if metric in COUNTS else _spelt(value, _decimals(value, 2)))
-
-
-def span(interval: Sequence[float] | None, metric: str = "", *, signed: bool = False) -> str:
+def span(interval: Sequence[float] | None, metric: str = "") -> str:
     """An interval, with enough digits to tell its ends apart."""
     if not interval or None in interval:
         return ""
-    low, high = interval
+    (low, high), (signed, is_count) = interval, _kind(metric)
     size = max(abs(low), abs(high))
-    decimals = 0 if metric in COUNTS and size >= 10 else _decimals(size, 2 if signed else 3)
+    decimals = 0 if is_count and size >= 10 else _decimals(size, 2 if signed else 3)
     if decimals is not None and high > low:
         decimals = min(max(decimals, -floor(log10(high - low))), 9)
     return " to ".join(("+" if signed and end > 0 else "") + _spelt(end, decimals) for end in interval)
@@ -54,6 +55,10 @@ def duration(seconds: float) -> str:
     if seconds < 1:
         return f"{seconds * 1000:.0f} ms" if seconds >= 0.001 else "<1 ms"
     return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:,.0f} min"
+
+
+def _kind(metric: str) -> tuple[bool, bool]:
+    return metric.startswith("delta."), metric.removeprefix("delta.") in COUNTS
 
 
 def _decimals(value: float, digits: int, usual: int = 4) -> int | None:

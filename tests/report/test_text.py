@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from daskeval.report.numerals import brief, difference, number, percent, span
+from daskeval.report.numerals import brief, number, percent, span
 from daskeval.report.text import name_of, printable, shortened, width
 
 
@@ -39,11 +39,11 @@ def test_missing_and_empty_names_differ():
         (number(1e300), "1.000e+300"),
         (number(227.0, "tp"), "227"),
         (number(2.5, "tp"), "2.50"),
-        (difference(0.00003), "+0.000030"),
-        (difference(-12.0, "fp"), "-12"),
+        (number(0.00003, "delta.mse"), "+0.000030"),
+        (number(-12.0, "delta.fp"), "-12"),
         (span([0.9, 0.95]), "0.9000 to 0.9500"),
         (span([0.800011, 0.800034]), "0.80001 to 0.80003"),
-        (span([-0.01, 0.02], signed=True), "-0.0100 to +0.0200"),
+        (span([-0.01, 0.02], "delta.mse"), "-0.0100 to +0.0200"),
         (percent(0.99999), "99.999%"),
         (percent(0.5), "50.0%"),
         (brief(1_234_567, 5), "1.2M"),

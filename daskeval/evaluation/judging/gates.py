@@ -1,5 +1,6 @@
 """Verdicts that allow for noise: a rule passes or fails only if its whole interval does."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -80,18 +81,19 @@ def gate_entries(gate: Gate, names: Names, min_rows: int) -> Iterator[dict[str, 
         yield blank | {"note": f"no slice has the {min_rows:,} rows that --min-rows asks for"}
     subject = gate.rule.subject
     columns = [(None, None)] if isinstance(subject, str) else names.columns(subject.metric)
-    verdicts, (low, high) = gate.verdicts(), gate.interval(ALPHA)
-    slices, rows = names.slices(gate.slicing), names.rows(gate.slicing)
-    for place in zip(*np.nonzero(gate.tested), strict=True):
-        defined, bounded = not np.isnan(gate.value[place]), not np.isnan(low[place] + gate.error[place])
-        why = "too little data to judge by" if defined else f"undefined: {gate.undefined[place[0]]}"
+    slices, rows = names.slices(gate.slicing), names.rows(gate.slicing).astype(np.int64).tolist()
+    places, figures = np.nonzero(gate.tested), (gate.verdicts(), gate.value, gate.error, *gate.interval(ALPHA))
+    tests = zip(*(array.tolist() for array in (*places, *(figure[places] for figure in figures))), strict=True)
+    for at, column, verdict, value, error, low, high in tests:
+        defined, bounded = not math.isnan(value), not math.isnan(low + error)
+        why = "too little data to judge by" if defined else f"undefined: {gate.undefined[at]}"
         yield blank | {
-            "slice": slices[place[0]],
-            "verdict": VERDICTS[verdicts[place]],
-            "class": columns[place[1]][0],
-            "value": float(gate.value[place]) if defined else None,
-            "interval": [float(low[place]), float(high[place])] if bounded and gate.spread else None,
-            "rows": int(rows[place[0]]),
+            "slice": slices[at],
+            "verdict": VERDICTS[verdict],
+            "class": columns[column][0],
+            "value": float(value) if defined else None,
+            "interval": [low, high] if bounded and gate.spread else None,
+            "rows": rows[at],
             "note": None if bounded else why,
         }
 

@@ -40,13 +40,8 @@ def precision_recall(outline: Outline) -> Iterator[Chart]:
             series = [*series, Series(name, [even], [even], RED, "none", "dot", tips=[name])]
         axes, caption = (unit_axis("Recall"), unit_axis("Precision")), _coverage(outline)
         series = [guide("", [0, 1], [0, 1]), *series]
-        yield Chart(
-            "pr",
-            "Precision and recall",
-            *axes,
-            series,
-            caption=caption and f"{caption} A class breaks even where it crosses the diagonal.",
-        )
+        caption = caption and f"{caption} A class breaks even where it crosses the diagonal."
+        yield Chart("pr", "Precision and recall", *axes, series, caption=caption)
 
 
 def confusion(outline: Outline) -> Iterator[Chart]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from daskeval.report.figures.chart import BLUE, GREEN, RED, Chart, Series, ends_of, fitted_axis, guide, named_axis
 from daskeval.report.figures.trends import moments, trend
-from daskeval.report.numerals import amount, difference, number
+from daskeval.report.numerals import amount, delta_of, number
 from daskeval.report.outline import SHORT_LIST, Breakdown, Outline, change_of, key_name
 from daskeval.report.text import shortened
 
@@ -24,7 +24,7 @@ def slice_deltas(outline: Outline) -> Iterator[Chart]:
 
 def _across(outline: Outline, slicing: Breakdown, *, is_delta: bool) -> Chart:
     kind, field, interval = ("deltas", "delta", "delta_interval") if is_delta else ("slices", "value", "interval")
-    metric, spelt = key_name(slicing.lead), difference if is_delta else number
+    metric = key_name(slicing.lead)
     title = f"{'Delta of ' * is_delta}{metric} by {shortened(slicing.name, 30)}"
     dated = [group for group in slicing.groups[: _LONGEST_TREND + 1] if group.values != (None,)]
     is_trend = 2 < len(dated) < _LONGEST_TREND and moments([", ".join(map(str, group.values)) for group in dated])
@@ -43,7 +43,8 @@ def _across(outline: Outline, slicing: Breakdown, *, is_delta: bool) -> Chart:
             title=title, caption=caption, y=y, series=[reference, *chart.series], subject=slicing.name
         )
 
-    tips = [f"{g.name}: {spelt(v, metric)} in {amount(g.size or 0)} rows" for g, v in zip(groups, values, strict=True)]
+    texts = (number(value, delta_of(metric) if is_delta else metric) for value in values)
+    tips = [f"{g.name}: {text} in {amount(g.size or 0)} rows" for g, text in zip(groups, texts, strict=True)]
     changes = [change_of(outline.document, row) if is_delta else "" for row in rows]
     series = [guide(level_name, [level, level], [-0.5, len(groups) - 0.5])]
     for change, colour in (("", BLUE), ("better", GREEN), ("worse", RED)):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from daskeval.report import facts
 from daskeval.report.figures import trends
-from daskeval.report.numerals import difference, number, span
+from daskeval.report.numerals import delta_of, number
 from daskeval.report.outline import Document, Outline, Row
 from daskeval.report.page import evaluation, search
 from daskeval.report.page.blocks import banner, definitions, grid, note, section, table_within, tile
@@ -14,7 +14,7 @@ from daskeval.report.page.markup import Content, Html, element
 from daskeval.report.page.svg import figure
 from daskeval.report.ranking import Ranking
 from daskeval.report.tables.history import history_table, metric_names
-from daskeval.report.tables.table import TONES, Cell
+from daskeval.report.tables.table import TONES, Cell, value_cell
 from daskeval.report.text import counted, name_of, sentence
 
 _MOST_TRENDS = 12
@@ -80,10 +80,8 @@ def _latest(runs: list[Row], names: list[str]) -> Content:
     for name in names:
         value, earlier = (entries.get(name, {}).get("value") for entries in (now, before))
         if value is not None:
-            change = "" if earlier is None else f"{difference(value - earlier, name)} vs previous"
-            tiles.append(
-                tile(name_of(name), number(value, name), Cell(span(now[name]["interval"], name)), Cell(change))
-            )
+            change = "" if earlier is None else f"{number(value - earlier, delta_of(name))} vs previous"
+            tiles.append(tile(name, value_cell(now[name]), Cell(change)))
     verdict = last.get("verdict")
     outcome = banner(TONES[verdict], verdict.capitalize(), f"The verdict of the last run, {date}.") if verdict else None
     return outcome, grid(tiles, "tiles")

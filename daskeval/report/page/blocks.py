@@ -9,8 +9,10 @@ from daskeval.report.outline import SHORT_LIST
 from daskeval.report.page.markup import Content, Html, element, joined, size_of
 from daskeval.report.page.svg import figure
 from daskeval.report.tables.table import Cell, Table
+from daskeval.report.text import name_of
 
 _PAGE_LENGTH = 12  # the rows of a long list that show at first
+_NO_REMARK = Cell("")
 
 
 def section(title: str, *content: Content) -> Html | None:
@@ -41,9 +43,9 @@ def definitions(facts: Sequence[tuple[str, str]]) -> Html | None:
     return element("dl", terms, class_="card") if facts else None
 
 
-def tile(name: str, value: str, *details: Cell) -> Html:
-    lines = (element("small", detail.text, class_=detail.tone) for detail in details if detail.text)
-    return element("div", element("span", name), element("b", value), lines, class_="card")
+def tile(name: str, value: Cell, remark: Cell = _NO_REMARK) -> Html:
+    lines = (element("small", line.text, class_=line.tone) for line in (Cell(value.detail), remark) if line.text)
+    return element("div", element("span", name_of(name, 150)), element("b", value.text), lines, class_="card")
 
 
 def banner(tone: str, headline: str, *lines: str) -> Html:

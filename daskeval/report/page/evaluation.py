@@ -4,14 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from daskeval.report.figures.gallery import OVERALL, SLICED
-from daskeval.report.numerals import difference, number, span
 from daskeval.report.outline import Breakdown, Document, Outline, Row, change_of
 from daskeval.report.page.blocks import banner, figures, grid, note, section, table, table_within, tile
 from daskeval.report.page.markup import Content, Html, size_of
 from daskeval.report.page.slider import slider
 from daskeval.report.tables import decisions, metrics
-from daskeval.report.tables.table import THE_REST, TONES, Cell, Table
-from daskeval.report.text import name_of
+from daskeval.report.tables.table import THE_REST, TONES, Cell, Table, delta_cell, value_cell
 
 # The page stays under 5 MB: figures are of bounded size, and the long tables get no more than those leave.
 _BODY_BYTES = 4_500_000
@@ -58,10 +56,10 @@ def evidence(outline: Outline, *, is_brief: bool) -> Iterator[Content]:
 
 
 def _headline(document: Document, row: Row) -> Html:
-    metric, change = row["metric"], change_of(document, row)
-    delta = "" if row.get("delta") is None else f"{difference(row['delta'], metric)} {change or 'vs baseline'}"
-    details = Cell(span(row["interval"], metric)), Cell(delta, TONES.get(change, ""))
-    return tile(name_of(metric), number(row["value"], metric), *details)
+    change = change_of(document, row)
+    delta = delta_cell(row, change)
+    compared = Cell(delta.text and f"{delta.text} {change or 'vs baseline'}", delta.tone)
+    return tile(row["metric"], value_cell(row), compared)
 
 
 def _breakdown_tables(document: Document, breakdowns: list[Breakdown], most: int, room: int) -> list[Html | None]:

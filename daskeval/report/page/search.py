@@ -9,7 +9,6 @@ from daskeval.report.page.markup import Content
 from daskeval.report.ranking import Ranking, full_name
 from daskeval.report.tables import search
 from daskeval.report.tables.table import Cell, Table
-from daskeval.report.text import name_of
 
 _CANDIDATE_BYTES = 2_400_000
 _MOST_CURVES = 11
@@ -27,7 +26,7 @@ def conclusion(ranking: Ranking) -> Iterator[Content]:
         ("of a constant", document.get("constant"), "the score to beat"),
     ]
     tiles = (
-        tile(f"{name_of(metric)} {where}", number(value, metric), Cell(detail))
+        tile(f"{metric} {where}", Cell(number(value, metric), detail=detail))
         for where, value, detail in headlines
         if value is not None
     )

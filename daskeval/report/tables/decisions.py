@@ -5,10 +5,20 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from daskeval.report.numerals import difference, number, percent, span
+from daskeval.report.numerals import percent
 from daskeval.report.outline import Document, Row, min_rows
 from daskeval.report.tables.metrics import INTERVAL
-from daskeval.report.tables.table import THE_REST, Cell, Column, Table, footnotes, judged
+from daskeval.report.tables.table import (
+    THE_REST,
+    Cell,
+    Column,
+    Table,
+    delta_cell,
+    footnotes,
+    judged,
+    spread_out,
+    value_cell,
+)
 from daskeval.report.text import name_of, shortened, slice_name, some_of
 
 _SEVERITY = {"fail": 0, "inconclusive": 1, "pass": 2}
@@ -56,8 +66,7 @@ def worse_table(document: Document, most: int) -> Table:
             Cell(slice_name(entry["slice"])),
             Cell(name_of(entry["metric"])),
             Cell(f"{entry['rows']:,}"),
-            Cell(difference(entry["delta"], entry["metric"]), "bad"),
-            Cell(span(entry["delta_interval"], entry["metric"], signed=True), "faint"),
+            *spread_out(delta_cell(entry, "worse")),
             Cell(percent(entry["harm"])),
         ]
         for entry in worse[:most]
@@ -107,13 +116,6 @@ def _tested(test: Row) -> str:
 
 
 def _test_line(name: str, test: Row) -> list[Cell]:
-    subject = re.split("[<>=]", test["rule"])[0].strip()
-    metric = subject.removeprefix("delta.")
-    is_delta = metric != subject
-    return [
-        Cell(shortened(name, 150)),
-        judged(test["verdict"]),
-        Cell((difference if is_delta else number)(test["value"], metric)),
-        Cell(span(test["interval"], metric, signed=is_delta), "faint"),
-        Cell("" if test.get("rows") is None else f"{test['rows']:,}"),
-    ]
+    figure = value_cell({**test, "metric": re.split("[<>=]", test["rule"])[0].strip()})
+    size = "" if test["rows"] is None else f"{test['rows']:,}"
+    return [Cell(shortened(name, 150)), judged(test["verdict"]), *spread_out(figure), Cell(size)]

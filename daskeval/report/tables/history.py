@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from os.path import abspath, commonpath, relpath
 
-from daskeval.report.numerals import difference, number, span
 from daskeval.report.outline import Document, Row, foremost
-from daskeval.report.tables.table import Cell, Column, Table, footnotes, judged
+from daskeval.report.tables.table import Cell, Column, Table, footnotes, judged, value_cell
 from daskeval.report.text import name_of, some_of
 
 _NOT_DONE = {"failed": Cell("run failed", "bad"), "unfinished": Cell("unfinished", "doubt")}
@@ -26,7 +25,7 @@ def history_table(history: Document, runs: Sequence[Row], most_metrics: int) -> 
         entries = {entry["metric"]: entry for entry in run.get("metrics") or ()}
         outcome = _NOT_DONE.get(run["status"]) or judged(run.get("verdict") or "done")
         size = Cell("" if run.get("rows") is None else f"{run['rows']:,}")
-        figures = (_entry_cell(entries.get(name)) for name in names)
+        figures = (value_cell(entries[name]) if name in entries else Cell("") for name in names)
         rows.append([Cell(name_of(run["date"])), Cell(folder), outcome, size, *figures])
     columns = [*(Column(name, is_text=True) for name in ("date", "folder", "outcome")), Column("rows")]
     columns += [Column(name_of(name), optional=place > 0) for place, name in enumerate(names)]
@@ -45,12 +44,3 @@ def _folders(runs: Sequence[Row]) -> list[str]:
     paths = [abspath(run["location"]) for run in runs]
     shared = commonpath(paths)
     return [name_of(relpath(path, shared), 40) for path in paths]
-
-
-def _entry_cell(entry: Row | None) -> Cell:
-    if entry is None:
-        return Cell("")
-    metric = entry["metric"].removeprefix("delta.")
-    is_delta = metric != entry["metric"]
-    value = (difference if is_delta else number)(entry["value"], metric)
-    return Cell(value, detail=span(entry.get("interval"), metric, signed=is_delta))

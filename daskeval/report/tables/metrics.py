@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 from daskeval.report.confusions import Confusions
 from daskeval.report.facts import guessing
-from daskeval.report.numerals import COUNTS, UNDEFINED, amount, difference, number, percent, span
-from daskeval.report.outline import (
-    Breakdown,
-    Document,
-    Group,
-    Key,
-    Outline,
-    Row,
-    change_of,
-    key_name,
-    key_of,
+from daskeval.report.numerals import COUNTS, amount, number, percent, span
+from daskeval.report.outline import Breakdown, Document, Group, Key, Outline, Row, change_of, key_name, key_of
+from daskeval.report.tables.table import (
+    THE_REST,
+    Cell,
+    Column,
+    Table,
+    delta_cell,
+    footnotes,
+    judged,
+    spread_out,
+    value_cell,
 )
-from daskeval.report.tables.table import THE_REST, TONES, Cell, Column, Table, footnotes, judged
 from daskeval.report.text import counted, name_of, some_of
 
 INTERVAL = Column("95% interval")
@@ -25,14 +25,7 @@ _MOST_METRICS = 200
 
 def totals_table(outline: Outline) -> Table:
     totals = outline.totals[:_MOST_METRICS]
-    rows = [
-        [
-            Cell(name_of(row["metric"])),
-            _value_cell(row)._replace(detail=""),
-            Cell(span(row["interval"], row["metric"]), "faint"),
-        ]
-        for row in totals
-    ]
+    rows = [[Cell(name_of(row["metric"])), *spread_out(value_cell(row))] for row in totals]
     notes = [*guessing(outline.document), *_binning(totals)]
     notes += footnotes(((row["metric"], _remark(row)) for row in totals), _MOST_METRICS)
     if len(totals) < len(outline.totals):
@@ -50,9 +43,8 @@ def comparison_table(outline: Outline) -> Table:
             Cell(name_of(row["metric"])),
             Cell(number(row["value"], row["metric"])),
             Cell(number(row["baseline"], row["metric"])),
-            _delta_cell(outline.document, row)._replace(detail=""),
-            Cell(span(row["delta_interval"], row["metric"], signed=True), "faint"),
-            judged(change_of(outline.document, row)),
+            *spread_out(delta_cell(row, change := change_of(outline.document, row))),
+            judged(change),
         ]
         for row in compared
     ]
@@ -75,10 +67,10 @@ def breakdown_table(
             [
                 Cell(group.name),
                 Cell("" if group.size is None else amount(group.size)),
-                _value_cell(first),
+                value_cell(first),
                 Cell(span(first["interval"], lead[0]) if first and not has_details else "", "faint"),
-                _delta_cell(document, first),
-                *(_value_cell(by_key.get(key)) for key in others),
+                delta_cell(first, change_of(document, first) if first else ""),
+                *(value_cell(by_key.get(key)) for key in others),
             ]
         )
         shown += [by_key[key] for key in keys if key in by_key]
@@ -117,19 +109,6 @@ def mistakes_table(matrix: Confusions, most: int) -> Table:
     columns = [Column("true", is_text=True), Column("predicted", is_text=True), Column("rows"), Column("of true class")]
     notes = [f"The {most:,} commonest, among {len(classes):,} classes. {THE_REST}"] if len(mistakes) > most else []
     return Table("Worst confusions", columns, rows, notes, is_list=True)
-
-
-def _value_cell(row: Row | None) -> Cell:
-    if row is None or row["value"] is None:
-        return Cell(UNDEFINED, "faint")
-    return Cell(number(row["value"], row["metric"]), detail=span(row["interval"], row["metric"]))
-
-
-def _delta_cell(document: Document, row: Row | None) -> Cell:
-    if row is None or row.get("delta") is None:
-        return Cell("")
-    interval = span(row["delta_interval"], row["metric"], signed=True)
-    return Cell(difference(row["delta"], row["metric"]), TONES.get(change_of(document, row), ""), interval)
 
 
 def _further_metrics(keys: Sequence[Key]) -> list[str]:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from daskeval.report.numerals import UNDEFINED, delta_of, number, span
+from daskeval.report.outline import Row
 from daskeval.report.text import sentence, some_of
 
 THE_REST = "--format json and --output have them all."
@@ -33,6 +35,25 @@ class Table(NamedTuple):
         kept = [place for place in range(len(self.columns)) if any(row[place].text for row in self.rows)]
         rows = [[row[place] for place in kept] for row in self.rows]
         return self._replace(columns=[self.columns[place] for place in kept], rows=rows)
+
+
+def value_cell(row: Row | None) -> Cell:
+    """With its interval in small print."""
+    if row is None or row["value"] is None:
+        return Cell(UNDEFINED, "faint")
+    return Cell(number(row["value"], row["metric"]), detail=span(row["interval"], row["metric"]))
+
+
+def delta_cell(row: Row | None, change: str) -> Cell:
+    if row is None or row["delta"] is None:
+        return Cell("")
+    metric = delta_of(row["metric"])
+    return Cell(number(row["delta"], metric), TONES.get(change, ""), span(row["delta_interval"], metric))
+
+
+def spread_out(cell: Cell) -> tuple[Cell, Cell]:
+    """A cell and its small print as two columns."""
+    return cell._replace(detail=""), Cell(cell.detail, "faint")
 
 
 def judged(word: str | None) -> Cell:
