@@ -2,7 +2,9 @@
 
 import os
 import sys
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
+from functools import partial
+from importlib import import_module
 
 from daskeval.execution.local import LocalExecutor
 from daskeval.execution.processes import standing_by
@@ -15,13 +17,11 @@ _STREAMED = ("LinearRegression", "Ridge", "Lasso", "ElasticNet")  # on threads
 def head_start(spec: CrossvalSpec) -> AbstractContextManager[None]:
     remote = (spec.client, spec.cluster, spec.scheduler, spec.scheduler_file, os.environ.get("DASK_SCHEDULER_ADDRESS"))
     is_of_use = "sklearn" not in sys.modules and not any(remote) and not str(spec.estimator[-1]).endswith(_STREAMED)
-    return standing_by(min(LocalExecutor(spec).cores - 1, _MOST) if is_of_use else 0, f"{__name__}:warm_up")
+    modules = [path.rpartition(".")[0] for path in map(str, spec.estimator) if path.startswith("sklearn.")]
+    return standing_by(min(LocalExecutor(spec).cores - 1, _MOST) if is_of_use else 0, partial(_warm_up, modules))
 
 
-def warm_up() -> None:
-    import numpy as np
-
-    import daskeval.crossval.plain.workbench  # noqa: F401
-    from daskeval.evaluation.scoring import Scorer
-
-    Scorer(["mse"])(np.zeros(1), np.zeros(1))  # loading the first kernel is what takes time
+def _warm_up(modules: list[str]) -> None:
+    with suppress(ImportError):  # the search itself says what is misspelt
+        for module in ["daskeval.crossval.plain.workbench", *modules]:
+            import_module(module)

@@ -70,7 +70,7 @@ def search(given: Any, spec: CrossvalSpec, started: float, *, products: bool) ->
         setting = Setting(spec, dataset, folding, estimators, executor, fit_cache, cleanup, products)
         plain = cache(lambda: Plain(setting))  # rows are loaded only if something needs them
         engines = _engines(setting, plain)
-        outcomes = _outcomes(engines)
+        outcomes = _outcomes(engines, complexity)
         constant = outcomes.pop(CONSTANT)
         _check_some_fitted(outcomes, columns)
 
@@ -131,10 +131,13 @@ def _engines(setting: Setting, plain: Callable[[], Plain]) -> dict[int, Plain | 
     return {index: least_squares if least_squares and index in simple else plain() for index in setting.estimators}
 
 
-def _outcomes(engines: dict[int, Plain | LeastSquares]) -> dict[int, Outcome]:
+def _outcomes(engines: dict[int, Plain | LeastSquares], complexity: Complexity) -> dict[int, Outcome]:
+    """Complex candidates go first. They tend to be slow, and a slow fit at the end leaves the other cores idle."""
+    levels = complexity.order([index for index in engines if index != CONSTANT])
+    queue = [*sorted(levels, key=levels.__getitem__, reverse=True), CONSTANT]
     found: dict[int, Outcome] = {}
     for engine in dict.fromkeys(engines.values()):
-        found |= engine.outcomes([index for index, own in engines.items() if own is engine])
+        found |= engine.outcomes([index for index in queue if engines[index] is engine])
     return {index: found[index] for index in engines}
 
 

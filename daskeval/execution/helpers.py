@@ -4,12 +4,12 @@ import gc
 import mmap
 import os
 import pickle
-import pkgutil
 import subprocess
 import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from multiprocessing.reduction import recv_handle, send_handle
@@ -43,12 +43,11 @@ class Image(NamedTuple):
 
 
 class Helper:
-    def __init__(self, warm_up: str = "") -> None:
-        """`warm_up` names a function to call while there is no work yet."""
+    def __init__(self, warm_up: Callable[[], object] = tuple) -> None:
+        """It calls `warm_up` while there is no work yet."""
         self._connection, theirs = Pipe()
-        start = (
-            f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as h; h.serve({theirs.fileno()}, {warm_up!r})"
-        )
+        self._connection.send(warm_up)
+        start = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as h; h.serve({theirs.fileno()})"
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-c", start, *map(str, sys.path)],
@@ -86,14 +85,13 @@ class Helper:
             self._process.stdin.close()
 
 
-def serve(channel: int, warm_up: str) -> None:
+def serve(channel: int) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     connection = Connection(channel)
-    if warm_up:
-        gc.disable()  # imports make many objects and no garbage
-        pkgutil.resolve_name(warm_up)()
-        gc.freeze()
-        gc.enable()
+    gc.disable()  # imports make many objects and no garbage
+    connection.recv()()
+    gc.freeze()
+    gc.enable()
     with suppress(EOFError, OSError):
         mapped = memoryview(mmap.mmap(recv_handle(connection), 0, access=mmap.ACCESS_COPY))
         spans, sys.path[:] = connection.recv()

@@ -133,7 +133,8 @@ class _Crew:
                         return None
                     if self._idle:
                         return self._idle.pop()
-                    if self._can_hire and self._queued >= PATIENCE and self._starting < self._waiting:
+                    is_worth_it = self._queued >= PATIENCE or len(_standing_by) > self._starting
+                    if self._can_hire and is_worth_it and self._starting < self._waiting:
                         self._starting += 1
                         threading.Thread(target=self._hire, daemon=True).start()
                     began = time.monotonic()
@@ -175,7 +176,7 @@ class _Crew:
 
 
 @contextmanager
-def standing_by(count: int, warm_up: str) -> Iterator[None]:
+def standing_by(count: int, warm_up: Callable[[], object]) -> Iterator[None]:
     """Start helpers ahead of need, on cores that would idle while this process imports the same libraries."""
     started = [Helper(warm_up) for _ in range(count if os.name == "posix" else 0)]
     with _changed:

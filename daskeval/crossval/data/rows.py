@@ -107,9 +107,14 @@ def load_rows(packs: Sequence[Pack], columns: Columns, threads: int) -> Rows:
     with ThreadPoolExecutor(threads) as pool:  # each copy of the context lets a thread see the run's cancellation
         reads = [pool.submit(copy_context().run, read, pack) for pack in packs]
         try:
-            return gather_rows([reading.result() for reading in reads], columns)
+            by_pack = [reading.result() for reading in reads]
         finally:
             pool.shutdown(cancel_futures=True)
+    rows = gather_rows(by_pack, columns)
+    # Arrow keeps the batches' memory, which no fit can use. Only a thread that has allocated some can release it.
+    pa.allocate_buffer(1)
+    pa.default_memory_pool().release_unused()
+    return rows
 
 
 def gather_rows(by_pack: list[list[Batch]], columns: Columns) -> Rows:

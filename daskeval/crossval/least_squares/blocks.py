@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from daskeval.compiled import kernel
 from daskeval.crossval.data.columns import Columns
 from daskeval.crossval.data.folding import Folding
 from daskeval.crossval.data.rows import feature_lines, identities, read_batches, usable
@@ -26,25 +27,43 @@ class Block(NamedTuple):
     cells: np.ndarray  # (repeats, rows)
 
 
+@kernel
+def _places(cells: np.ndarray, next_free: np.ndarray, places: np.ndarray) -> None:
+    for row in range(len(cells)):
+        places[row] = next_free[cells[row]]
+        next_free[cells[row]] += 1
+
+
+@kernel
+def _scatter(values: np.ndarray, places: np.ndarray, line: np.ndarray) -> None:
+    for row in range(len(values)):
+        line[places[row]] = values[row]
+
+
 class ByCell(NamedTuple):
-    """The rows that have weight, ordered by cell."""
+    """Rows ordered by cell. Those of weight 0 belong to none, and come last."""
 
     lines: np.ndarray  # ones, for the intercept, and then the blocks' lines
     weight: np.ndarray | None
-    starts: np.ndarray  # of each cell, and the end
+    starts: np.ndarray  # of each cell, and the end of the last
 
     @classmethod
     def of(cls, blocks: Sequence[Block], repeat: int, layout: Layout) -> "ByCell":
-        cells = np.concatenate([block.cells[repeat] for block in blocks])
-        order, weight = np.argsort(cells, kind="stable"), None
-        if weights := [block.weight for block in blocks if block.weight is not None]:
-            weight = np.concatenate(weights, dtype=np.float64)[order]
-            order, weight = order[weight > 0], weight[weight > 0]
-        lines, unordered = np.empty((1 + len(blocks[0].lines), len(order))), np.empty(len(cells))
+        cells, count = np.concatenate([block.cells[repeat] for block in blocks]), layout.roles[repeat].shape[1]
+        weights = [block.weight for block in blocks if block.weight is not None]
+        if (weight := np.concatenate(weights, dtype=float) if weights else None) is not None:
+            cells[weight == 0] = count
+        starts = np.append(0, np.cumsum(np.bincount(cells, minlength=count)[:count]))
+        _places(cells, starts.copy(), places := np.empty(len(cells), np.uint32))
+        if weight is not None:
+            weight[places] = weight.copy()
+        lines, first = np.empty((1 + len(blocks[0].lines), len(cells))), 0
         lines[0] = 1
-        for line, *pieces in zip(lines[1:], *(block.lines for block in blocks), strict=True):
-            np.concatenate(pieces, out=unordered).take(order, out=line, mode="clip")
-        return cls(lines, weight, np.searchsorted(cells[order], np.arange(layout.roles[repeat].shape[1] + 1)))
+        for block in blocks:
+            for line, values in zip(lines[1:], block.lines, strict=True):
+                _scatter(np.ascontiguousarray(values, float), places[first:], line)
+            first += len(block.place)
+        return cls(lines, weight, starts)
 
     def weight_of(self, rows: slice) -> np.ndarray | None:
         return None if self.weight is None else self.weight[rows]

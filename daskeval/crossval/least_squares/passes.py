@@ -7,6 +7,7 @@ from itertools import product
 
 import numpy as np
 
+from daskeval.compiled.memory import reuse_freed_memory
 from daskeval.crossval.data.splits import Place
 from daskeval.crossval.least_squares.blocks import ByCell, Piece, Stream, in_lots
 from daskeval.crossval.least_squares.cells import Layout
@@ -15,7 +16,7 @@ from daskeval.evaluation.scoring import Gathered, Scorer
 from daskeval.execution.processes import one_thread_each
 
 _MOST_UNMERGED = 16
-_FACTORED_AT_ONCE = 1 << 19  # values of the features
+_FACTORED_AT_ONCE = 1 << 20  # values of the features
 _SCORED_AT_ONCE = 1 << 21
 _PREDICTED_AT_ONCE = 1 << 19
 
@@ -45,15 +46,14 @@ class Factors:
 
 def gather_factors(stream: Stream, layout: Layout, piece: Piece) -> Factors:
     parts: list[Factors] = []
-    with one_thread_each():
+    reuse_freed_memory()
+    with one_thread_each(), np.errstate(invalid="ignore"):
         for blocks in in_lots(stream.blocks(piece), _FACTORED_AT_ONCE):
             counts = np.bincount(np.concatenate([block.cells[0] for block in blocks])).tolist()
             part = Factors(sum(counts), sum(block.read for block in blocks) - sum(counts), dict(enumerate(counts)))
             for repeat in range(len(layout.roles)):
                 rows = ByCell.of(blocks, repeat, layout)
-                is_all = rows.lines.shape[1] == part.rows
-                for lines in [rows.lines[1:]] if is_all else [block.lines for block in blocks]:
-                    part.incomplete.update(np.flatnonzero(~np.isfinite(lines).all(axis=1)).tolist())
+                part.incomplete.update(np.flatnonzero(~np.isfinite(rows.lines[1:] @ rows.lines[0])).tolist())
                 for cell in () if part.incomplete else np.flatnonzero(np.diff(rows.starts)).tolist():
                     own = slice(rows.starts[cell], rows.starts[cell + 1])
                     part.by_cell[repeat, cell] = Factor.of(rows.lines[1:, own], rows.weight_of(own))

@@ -7,6 +7,7 @@ import numpy as np
 from daskeval.crossval.data.rows import Rows
 from daskeval.crossval.models.traits import ScoreKind, library_name
 from daskeval.crossval.plain.stages import Step
+from daskeval.crossval.plain.support_vectors import predict_by_votes, votes_by_rbf
 
 # These predict the class with the highest probability, so `predict` need not do the same work again.
 # The first kind do so by argmax. The second decide a near tie in their own way.
@@ -22,14 +23,14 @@ def answers(step: Step, features: Any, rows: Rows, kind: ScoreKind) -> dict[str,
         prediction = np.asarray(step.call("predict", features), float).reshape(-1, *rows.label.shape[1:])
         return {"prediction": _finite(prediction, "predictions")}
     if kind is None:
-        return {"prediction": _positions(step.call("predict", features), rows.class_values)}
+        return {"prediction": _predicted(step, features, rows.class_values)}
     seen = _positions(getattr(step.model, "classes_", rows.class_values), rows.class_values)
     method = "predict_proba" if kind == "probabilities" else "decision_function"
     given, name = _finite(np.asarray(step.call(method, features), float), kind), library_name(step.model)
     if len(seen) > 1 and (name in _BY_ARGMAX or (name in _LIKELIEST and _has_clear_winners(given))):
         prediction = seen[given.argmax(axis=1)]
     else:
-        prediction = _positions(step.call("predict", features), rows.class_values)
+        prediction = _predicted(step, features, rows.class_values)
     return {"prediction": prediction, "score": _aligned(given, seen, len(rows.class_values), kind)}
 
 
@@ -42,6 +43,13 @@ def finer_margins(step: Step, features: Any, rows: Rows, probabilities: np.ndarr
     seen = _positions(getattr(step.model, "classes_", rows.class_values), rows.class_values)
     margins = np.asarray(step.call("decision_function", features), float)
     return _aligned(margins, seen, 2, "margins") if np.isfinite(margins).all() else None
+
+
+def _predicted(step: Step, features: Any, class_values: np.ndarray) -> np.ndarray:
+    by_votes = votes_by_rbf(step.model, features)
+    return _positions(
+        predict_by_votes(step.model, features) if by_votes else step.call("predict", features), class_values
+    )
 
 
 def _has_clear_winners(probabilities: np.ndarray) -> bool:

@@ -13,7 +13,7 @@ from daskeval.crossval.data.splits import Split
 from daskeval.crossval.models.loading import described
 from daskeval.crossval.models.parcel import Parcel
 from daskeval.crossval.models.traits import ScoreKind, score_kind, steps_of, takes_pairs, with_steps
-from daskeval.crossval.outcomes import Fit, count_nonzero, noting_warnings
+from daskeval.crossval.outcomes import CONSTANT, Fit, count_nonzero, noting_warnings
 from daskeval.crossval.plain.answers import answers, finer_margins
 from daskeval.crossval.plain.ensembles import shortened, size_of
 from daskeval.crossval.plain.orders import Part, Recipe, Terms
@@ -75,19 +75,21 @@ class Fitter:
 
     def _stage(self, recipe: Recipe, named: bool) -> Stage:
         *leading, _ = steps = steps_of(recipe.estimators.open()[-1])
-        pairs, trail = takes_pairs(steps[0]), self._trail
-        for depth, key in enumerate([(named, pairs), *recipe.leading]):
+        pairs, is_blind, trail = takes_pairs(steps[0]), recipe.candidates == (CONSTANT,), self._trail
+        for depth, key in enumerate([(named, pairs, is_blind), *recipe.leading]):
             if len(trail) <= depth or trail[depth][0] != key:
                 del trail[depth:]
                 if depth:
                     trail.append((key, trail[-1][1].through(leading[depth - 1], self._terms.threads)))
                 else:
-                    trail.append((key, self._first_stage(named, pairs)))
+                    trail.append((key, self._first_stage(named, pairs, is_blind)))
         return trail[len(leading)][1]
 
-    def _first_stage(self, named: bool, pairs: bool) -> Stage:
+    def _first_stage(self, named: bool, pairs: bool, is_blind: bool) -> Stage:
         rows, split, features = self._rows, self._split, self._rows.features
-        if named:
+        if is_blind:
+            features = np.empty((len(rows), 0))
+        elif named:
             import pandas as pd
 
             features = pd.DataFrame(features, columns=list(self._terms.names), copy=False)

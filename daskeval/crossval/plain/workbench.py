@@ -8,6 +8,7 @@ import numpy as np
 import sklearn
 from threadpoolctl import ThreadpoolController
 
+from daskeval.compiled.memory import reuse_freed_memory
 from daskeval.crossval.data.rows import Rows
 from daskeval.crossval.data.splits import Census, Split, Splits
 from daskeval.crossval.models.traits import steps_of
@@ -28,6 +29,7 @@ class Truth(NamedTuple):
 
 class Workbench:
     def __init__(self, rows: Rows, splits: Splits) -> None:
+        reuse_freed_memory()  # solvers make the same temporaries in every iteration
         self.rows, self.splits = rows, splits
         self._fitter: Fitter | None = None
         self._leverage: dict[bool, Leverage] = {}
