@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import Enum
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ FEW_ROWS = 1 << 13  # below this, the Python around an array costs more than its
 _MOST_VALUES = 1 << 23
 
 
-class Kind(Enum):
+class Kind(StrEnum):
     NUMBER = "number"  # read-only floats, (rows,); null is NaN
     VECTOR = "vector"  # read-only floats, (rows, k); a null row is all NaN
     CATEGORY = "category"  # Categories
@@ -24,8 +24,7 @@ class Kind(Enum):
     RAW = "raw"  # a pyarrow.Array
 
 
-@dataclass(frozen=True)
-class Column:
+class Column(NamedTuple):
     name: str
     kind: Kind
 
@@ -45,8 +44,7 @@ class Batch:
     position: int  # position + i identifies row i, alike in every run
 
 
-@dataclass(frozen=True)
-class Notation:
+class Notation(NamedTuple):
     """How a delimited file writes its cells, which have no types and may be padded."""
 
     mark: str = "."  # the decimal mark that its first rows show, or else that goes with its separator

@@ -1,9 +1,8 @@
 """Blocks to batches: drops the rows that `--where` rejects, and gives each column the kind that was asked for."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -29,8 +28,7 @@ _READERS: dict[Kind, Callable[[], Reader]] = {
 }
 
 
-@dataclass(frozen=True)
-class RawReader:
+class RawReader(NamedTuple):
     """Gives a RAW column one type in every text file."""
 
     is_number: bool = False

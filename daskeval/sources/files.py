@@ -59,10 +59,7 @@ class File(NamedTuple):
         return int.from_bytes(blake2b(identity, digest_size=8).digest()) >> 2
 
     def open(self) -> pa.NativeFile:
-        if not storage.is_remote(self.location):
-            return pa.OSFile(os.fsencode(self.location))
-        filesystem, path = storage.filesystem(self.location)
-        return filesystem.open_input_file(path)
+        return storage.open_file(self.location)
 
     def check_unchanged(self) -> None:
         now = look_up(self.location)

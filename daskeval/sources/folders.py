@@ -8,6 +8,7 @@ from typing import NamedTuple
 from daskeval import storage
 from daskeval.errors import InputError, RunError
 from daskeval.sources.files import File
+from daskeval.storage.locations import split
 
 
 class Entry(NamedTuple):
@@ -20,7 +21,7 @@ def normalised(path: str) -> str:
     """An absolute path or a URL, with forward slashes and none at the end."""
     if not path:
         raise InputError("A path is empty. Name a file or a folder.")
-    _, within = storage.filesystem(path)
+    _, within = split(path)
     return f"{path.partition('://')[0].lower()}://{within}" if storage.is_remote(path) else within.replace(os.sep, "/")
 
 

@@ -8,7 +8,6 @@ from typing import Any
 from daskeval.errors import InputError
 from daskeval.sources.dataset import FileSource
 from daskeval.sources.source import Source
-from daskeval.sources.tables import TableSource
 from daskeval.sources.where import parse_condition
 
 
@@ -21,6 +20,8 @@ def open_source(source: Any, *, names: Sequence[str], where: Sequence[str] = (),
         raise InputError("No input was given. Name a file, a folder or a table.")
     paths = [os.fspath(part) for part in parts if isinstance(part, str | os.PathLike)]
     if not paths:
+        from daskeval.sources.tables import TableSource
+
         return TableSource(parts, named, conditions)
     if len(paths) < len(parts):
         raise InputError("The input mixes paths and tables. Give only paths, or only tables.")

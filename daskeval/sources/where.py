@@ -3,9 +3,8 @@
 import operator
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
-from typing import Any
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
@@ -36,8 +35,7 @@ _BOOLEANS = {"true": "1", "false": "0"}
 _MOST_REMEMBERED = 1 << 18
 
 
-@dataclass(frozen=True)
-class Condition:
+class Condition(NamedTuple):
     column: str
     operator: str
     value: str

@@ -1,6 +1,6 @@
 """Local folders, S3 and GCS behind one set of functions. A location is a local path or a URL."""
 
-from daskeval.storage.files import delete, list_folder, read_bytes, write_bytes
+from daskeval.storage.files import delete, list_folder, open_file, read_bytes, write_bytes
 from daskeval.storage.filesystems import filesystem
 from daskeval.storage.locations import is_remote, join, redacted
 from daskeval.storage.retries import retrying
@@ -11,6 +11,7 @@ __all__ = [
     "is_remote",
     "join",
     "list_folder",
+    "open_file",
     "read_bytes",
     "redacted",
     "retrying",

@@ -1,35 +1,47 @@
 """Reading, writing, listing and deleting whole files."""
 
 import hashlib
-import mimetypes
 import os
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
-from uuid import uuid4
+from typing import TYPE_CHECKING, TypeVar
 
-from pyarrow import fs
+import pyarrow as pa
 
 from daskeval.errors import RunError
 from daskeval.storage.filesystems import filesystem
-from daskeval.storage.locations import is_remote
+from daskeval.storage.locations import is_remote, split
 from daskeval.storage.retries import retrying
+
+if TYPE_CHECKING:
+    from pyarrow.fs import FileInfo
+
+T = TypeVar("T")
 
 _PIECE_BYTES = 32 << 20
 
 
-def read_bytes(location: str) -> bytes | None:
-    """A file's content, or None if it is absent."""
+def open_file(location: str) -> pa.NativeFile:
+    if not is_remote(location):
+        return pa.OSFile(os.fsencode(split(location)[1]))
     system, path = filesystem(location)
+    return system.open_input_file(path)
 
-    def read() -> bytes:
-        with system.open_input_file(path) as file:
-            return file.read()
+
+def _if_present(location: str, read: Callable[[pa.NativeFile], T]) -> T | None:
+    def attempt() -> T:
+        with open_file(location) as file:
+            return read(file)
 
     try:
-        return retrying(read, location)
+        return retrying(attempt, location)
     except FileNotFoundError:
         return None
+
+
+def read_bytes(location: str) -> bytes | None:
+    """A file's content, or None if it is absent."""
+    return _if_present(location, lambda file: file.read())
 
 
 def digest(data: bytes) -> str:
@@ -38,38 +50,37 @@ def digest(data: bytes) -> str:
 
 def digest_of(location: str) -> str | None:
     """The digest of a file of any size, or None if it is absent."""
-    system, path = filesystem(location)
 
-    def read() -> str:
+    def read(file: pa.NativeFile) -> str:
         hashed = hashlib.sha256()
-        with system.open_input_file(path) as file:
-            for offset in range(0, file.size(), _PIECE_BYTES):
-                hashed.update(file.read_at(min(_PIECE_BYTES, file.size() - offset), offset))
+        for offset in range(0, file.size(), _PIECE_BYTES):
+            hashed.update(file.read_at(min(_PIECE_BYTES, file.size() - offset), offset))
         return hashed.hexdigest()
 
-    try:
-        return retrying(read, location)
-    except FileNotFoundError:
-        return None
+    return _if_present(location, read)
 
 
 def write_bytes(location: str, data: bytes) -> None:
     """Write a file whole or not at all, making its folders as needed."""
-    system, path = filesystem(location)
+    write = _upload if is_remote(location) else _replace
     try:
-        retrying(lambda: _upload(system, path, data) if is_remote(location) else _replace(path, data), location)
+        retrying(lambda: write(location, data), location)
     except FileNotFoundError:
         raise RunError(f"{location}: there is no such bucket or folder to write to. Check its name.") from None
 
 
-def list_folder(location: str, recursive: bool = False) -> list[fs.FileInfo]:
+def list_folder(location: str, recursive: bool = False) -> list["FileInfo"]:
     """What a folder holds, however many pages the listing takes; nothing if it is absent."""
+    from pyarrow.fs import FileSelector
+
     system, path = filesystem(location)
     # On GCS, pyarrow's shallow listing leaves out each subfolder that has no marker object, and most have none.
     from_depth = not recursive and system.type_name == "gcs"
-    selector = partial(fs.FileSelector, path, allow_not_found=True, recursive=recursive or from_depth)
+    deep = recursive or from_depth
     try:
-        infos = retrying(lambda: system.get_file_info(selector()), location)
+        infos = retrying(
+            lambda: system.get_file_info(FileSelector(path, allow_not_found=True, recursive=deep)), location
+        )
     except FileNotFoundError:
         return []
     return _top_level(infos, path) if from_depth else infos
@@ -82,7 +93,9 @@ def delete(location: str) -> None:
         retrying(lambda: system.delete_file(path), location)
 
 
-def _top_level(infos: list[fs.FileInfo], folder: str) -> list[fs.FileInfo]:
+def _top_level(infos: list["FileInfo"], folder: str) -> list["FileInfo"]:
+    from pyarrow.fs import FileInfo, FileType
+
     files, subfolders = [], set()
     for info in infos:
         name, slash, _ = info.path[len(folder) + 1 :].partition("/")
@@ -90,13 +103,14 @@ def _top_level(infos: list[fs.FileInfo], folder: str) -> list[fs.FileInfo]:
             files.append(info)
         elif name:
             subfolders.add(name)
-    return [*files, *(fs.FileInfo(f"{folder}/{name}", fs.FileType.Directory) for name in sorted(subfolders))]
+    return [*files, *(FileInfo(f"{folder}/{name}", FileType.Directory) for name in sorted(subfolders))]
 
 
-def _replace(path: str, data: bytes) -> None:
+def _replace(location: str, data: bytes) -> None:
+    _, path = split(location)
     folder = os.path.dirname(path)
     os.makedirs(folder, exist_ok=True)
-    draft = os.path.join(folder, f".daskeval-{uuid4().hex}.tmp")
+    draft = os.path.join(folder, f".daskeval-{os.urandom(16).hex()}.tmp")
     try:
         with open(draft, "xb") as file:
             file.write(data)
@@ -108,7 +122,11 @@ def _replace(path: str, data: bytes) -> None:
             os.remove(draft)
 
 
-def _upload(system: fs.FileSystem, path: str, data: bytes) -> None:
+def _upload(location: str, data: bytes) -> None:
+    import mimetypes
+    from concurrent.futures import ThreadPoolExecutor
+
+    system, path = filesystem(location)
     metadata = {"Content-Type": mimetypes.guess_type(path)[0] or "application/octet-stream"}
 
     def upload() -> None:

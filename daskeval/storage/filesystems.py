@@ -6,20 +6,22 @@ Credentials come from each process's own environment. daskeval never holds them,
 import os
 from datetime import timedelta
 from functools import cache
-
-from pyarrow import fs
+from typing import TYPE_CHECKING
 
 from daskeval.storage.locations import split
 from daskeval.storage.retries import retrying
 
-_LOCAL = fs.LocalFileSystem()
+if TYPE_CHECKING:
+    from pyarrow.fs import FileSystem
 
 
-def filesystem(location: str) -> tuple[fs.FileSystem, str]:
+def filesystem(location: str) -> tuple["FileSystem", str]:
     """The filesystem that holds a location, and the path within it."""
+    from pyarrow import fs  # which is slow to load, and not needed to read files on a disk
+
     store, path = split(location)
     if store == "local":
-        return _LOCAL, path
+        return fs.LocalFileSystem(), path
     if store == "gcs":
         return _gcs(_setting("STORAGE_EMULATOR_HOST")), path
     bucket = path.partition("/")[0]
@@ -38,7 +40,9 @@ def _endpoint(url: str, default_scheme: str) -> dict[str, str]:
 
 
 @cache
-def _s3(bucket: str, endpoint: str | None, region: str | None) -> fs.FileSystem:
+def _s3(bucket: str, endpoint: str | None, region: str | None) -> "FileSystem":
+    from pyarrow import fs
+
     return fs.S3FileSystem(
         region=region or ("us-east-1" if endpoint else fs.resolve_s3_region(bucket)),
         # The defaults, of a second or three, are too short for a busy cluster.
@@ -50,7 +54,9 @@ def _s3(bucket: str, endpoint: str | None, region: str | None) -> fs.FileSystem:
 
 
 @cache
-def _gcs(emulator: str | None) -> fs.FileSystem:
+def _gcs(emulator: str | None) -> "FileSystem":
+    from pyarrow import fs
+
     return fs.GcsFileSystem(
         retry_time_limit=timedelta(seconds=15),  # the default is a quarter of an hour
         anonymous=emulator is not None,

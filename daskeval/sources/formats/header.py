@@ -4,9 +4,9 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
+from typing import NamedTuple
 
 from daskeval.errors import InputError
 from daskeval.sources.batches import Notation
@@ -24,8 +24,7 @@ _ESCAPED_QUOTE = re.compile(rb'\\"\w')  # in standard quoting, a quote is never 
 _BLANK = re.compile(rb'[\s,;|"]*')
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(NamedTuple):
     columns: list[str]  # one for each cell of a row; "" where it has no name
     separator: str
     line: bytes  # as written

@@ -9,7 +9,7 @@ from threading import Lock
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
+import pyarrow._parquet as pq  # the public module loads every filesystem too
 
 from daskeval.sources.formats.footers import MAGIC, read_footer
 from daskeval.sources.formats.thrift import I32, I64, LIST, STRUCT, Struct, read_struct, write_struct

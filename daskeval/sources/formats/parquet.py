@@ -2,15 +2,14 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
+import pyarrow._parquet as pq  # the public module loads every filesystem too
 
 from daskeval.sources.batches import BATCH_ROWS, FEW_ROWS, Block, Kind, batch_rows
 from daskeval.sources.formats import footers
@@ -26,8 +25,7 @@ _FIRST_PAGES = 2 << 20  # bytes of a column chunk that usually hold a sample
 _SMALL_DICTIONARY = 16 << 10  # Arrow copies a dictionary into every batch, so a large one is slower than plain text
 
 
-@dataclass
-class _Plan:
+class _Plan(NamedTuple):
     """Where the wanted columns are, in files of one schema."""
 
     schema: pq.ParquetSchema

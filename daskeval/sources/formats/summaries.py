@@ -14,9 +14,10 @@ _TOTAL = (
 )
 _MEAN = r"average|avg|mean|overall|mittelwert|moyenne|平均值?"
 _OTHER = rf"{_MEAN}|median|all|count|min|max|std"
-_SAYS_TOTAL, _IS_MEAN = (re.compile(rf"(?<!\w)(?:{words})(?!\w)", re.IGNORECASE) for words in (_TOTAL, _MEAN))
-_IS_TOTAL = re.compile(rf"\W*(?:{_TOTAL})\W*(?:\(.*\))?", re.IGNORECASE)
-_IS_SUMMARY = re.compile(rf"\W*(?:{_TOTAL}|{_OTHER})(?:\W.*)?|.* total\W*", re.IGNORECASE)
+# Few files need these four, so they are compiled on first use.
+_SAYS_TOTAL, _IS_MEAN = (rf"(?i)(?<!\w)(?:{words})(?!\w)" for words in (_TOTAL, _MEAN))
+_IS_TOTAL = rf"(?i)\W*(?:{_TOTAL})\W*(?:\(.*\))?"
+_IS_SUMMARY = rf"(?i)\W*(?:{_TOTAL}|{_OTHER})(?:\W.*)?|.* total\W*"
 _MENTION = re.compile(rf"(?<!\w)(?:{_TOTAL}|{_OTHER})(?!\w)", re.IGNORECASE)
 _IS_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[$€£]?[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)? ?%?|(?i:[-+]?inf\w*|true|false)")
 _IS_BRACKETED = re.compile(r"\(.*\)|\[.*\]")
@@ -71,24 +72,25 @@ def find_totals(rows: Sequence[Row], is_whole: bool, mark: str) -> int | None:
     """The index of a row of totals or averages, among a file's last rows. `is_whole` if they are all of its rows."""
     numbers = [[_value(cell, mark) for cell in row] for row in rows]
     with_numbers = [index for index, row in enumerate(rows) if has_number(row)]
-    if rows and len(cells := list(filter(None, rows[-1]))) == 1 < len(rows[-1]) and _IS_TOTAL.fullmatch(cells[0]):
+    if rows and len(cells := list(filter(None, rows[-1]))) == 1 < len(rows[-1]) and re.fullmatch(_IS_TOTAL, cells[0]):
         return len(rows) - 1 if not any(cells[0] in row for row in rows[:-1]) else None
     if not with_numbers:
         return None
     for column in range(len(rows[0])):
-        marked = [index for index in with_numbers if _IS_SUMMARY.fullmatch(rows[index][column])]
+        marked = [index for index in with_numbers if re.fullmatch(_IS_SUMMARY, rows[index][column])]
         others = sorted(set(with_numbers) - set(marked))
         if not marked or not others:
             continue
         body = [rows[index] for index in others]
         words = [rows[index][column] for index in marked]
-        says_total = any(map(_SAYS_TOTAL.search, words))
+        says_total = any(re.search(_SAYS_TOTAL, word) for word in words)
         closes = marked[0] > others[-1] and len(set(words)) == len(words)  # unlike a class or a slice
         if not (says_total or closes):
             continue
-        if _holds_numbers(body, column) or (closes and (any(map(_IS_TOTAL.fullmatch, words)) or not is_whole)):
+        is_total = any(re.fullmatch(_IS_TOTAL, word) for word in words)
+        if _holds_numbers(body, column) or (closes and (is_total or not is_whole)):
             return marked[0]
-        if all(_sums_up(numbers, index, others, _IS_MEAN.search(rows[index][column]) is not None) for index in marked):
+        if all(_sums_up(numbers, index, others, bool(re.search(_IS_MEAN, rows[index][column]))) for index in marked):
             return marked[0]
     *others, last = with_numbers
     return last if _is_unnamed_total(rows[last], [rows[index] for index in others], is_whole, mark) else None

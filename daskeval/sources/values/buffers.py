@@ -94,6 +94,13 @@ def words_of(data: np.ndarray) -> np.ndarray:
     return np.ndarray((len(data) - WORD + 1,), np.uint64, data, strides=(1,))
 
 
+def parsed(texts: pa.Array, kind: pa.DataType) -> pa.Array:
+    """`texts.cast(kind)`, without the import of pyarrow.compute, which would take a tenth of a small run."""
+    from pyarrow._compute import CastOptions, call_function
+
+    return call_function("cast", [texts], CastOptions.safe(kind))
+
+
 def python_values(array: pa.Array, rows: np.ndarray) -> list[Any]:
     if len(rows) < _FEW:  # spares small runs the import of pyarrow.compute
         return [array[row].as_py() for row in rows.tolist()]

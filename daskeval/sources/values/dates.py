@@ -17,8 +17,8 @@ _CLOCK = (
     r"(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?"
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_FORMS = [
-    re.compile(_WEEKDAY + date + _CLOCK, re.ASCII)
+_FORMS = [  # compiled when first needed, which most runs never do
+    _WEEKDAY + date + _CLOCK
     for date in (
         r"(?P<year>\d{4})[-/.年](?P<month>\d\d?|[a-z]+)(?:[-/.月](?P<day>\d\d?)日?|月)?",
         r"(?P<first>\d\d?)[-/.] ?(?P<next>\d\d?)[-/.] ?(?P<year>\d{4})",
@@ -81,7 +81,7 @@ class DateParser:
 def _parts(text: str) -> dict[str, str]:
     text = " ".join(text.lower().split())
     for form in _FORMS:
-        if match := form.fullmatch(text):
+        if match := re.fullmatch(form, text, re.ASCII):
             return match.groupdict("")
     return {}
 

@@ -5,12 +5,12 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskeval.sources.batches import BadNotation, BadValue, Notation
+from daskeval.sources.batches import BadNotation, BadValue
 from daskeval.sources.values.buffers import flags, from_texts
+from daskeval.sources.values.numbers import parse_plain
 from daskeval.sources.values.spelling import MISSING
 
 _OTHER = {".": ",", ",": "."}
-_SWAP_MARKS = bytes.maketrans(b".,", b",.")
 _NUMERAL = r"^(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 _SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 
@@ -44,22 +44,12 @@ def decimal_marks(cells: pa.Array) -> dict[str, str]:
     return proofs
 
 
-def _parse_plain(cells: pa.Array, mark: str) -> pa.Array:
-    if mark == ",":
-        validity, offsets, data = cells.buffers()
-        swapped = pa.py_buffer(bytes(data or b"").translate(_SWAP_MARKS))
-        cells = pa.Array.from_buffers(cells.type, len(cells), [validity, offsets, swapped], offset=cells.offset)
-    return cells.cast(pa.float64())
-
-
-def parse_numerals(cells: pa.Array, notation: Notation) -> pa.Array:
-    expected = notation.mark
-    with suppress(pa.ArrowInvalid):
-        return _parse_plain(cells, expected)
+def parse_numerals(cells: pa.Array, expected: str) -> pa.Array:
+    """Of cells that are not all plain. `expected` is the decimal mark that their file suggests."""
     written = pc.utf8_trim(cells.cast(pa.string()), ' \t"\N{NO-BREAK SPACE}')
     written = pc.if_else(pc.is_in(written, from_texts(MISSING)), pa.nulls(1, pa.string())[0], written)
     with suppress(pa.ArrowInvalid):
-        return _parse_plain(written, expected)
+        return parse_plain(written, expected)
     cells = _with_decimal_points(pc.replace_substring(written, "\N{MINUS SIGN}", "-"), expected)
     with suppress(pa.ArrowInvalid):
         return cells.cast(pa.float64())
