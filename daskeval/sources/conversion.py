@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,37 +18,34 @@ from daskeval.sources.values.vectors import VectorReader
 from daskeval.sources.where import Condition, RowTest
 
 Reader = Callable[[pa.Array, Notation | None], Any]
+
+
+def to_raw(array: pa.Array, notation: Notation | None, is_number: bool = False, is_untyped: bool = False) -> pa.Array:
+    """Gives a column one type in every text file. JSON counts as untyped, since its types change from line to line."""
+    if not (notation or is_untyped):
+        return array
+    if is_number:
+        numbers = to_numbers(array, notation)
+        return from_numpy(numbers.astype(np.float64, copy=False), numbers == numbers)
+    codes, values = CategoryReader()(array, notation)
+    return from_texts(values).take(from_numpy(codes))
+
+
 _READERS: dict[Kind, Callable[[], Reader]] = {
     Kind.NUMBER: lambda: to_numbers,
     Kind.VECTOR: VectorReader,
     Kind.CATEGORY: CategoryReader,
     Kind.TIME: TimeReader,
     Kind.ID: lambda: to_ids,
-    Kind.RAW: lambda: RawReader(),
+    Kind.RAW: lambda: to_raw,
 }
-
-
-class RawReader(NamedTuple):
-    """Gives a RAW column one type in every text file."""
-
-    is_number: bool = False
-    converts_typed: bool = False  # JSON's values have types, but they may change from line to line
-
-    def __call__(self, array: pa.Array, notation: Notation | None) -> pa.Array:
-        if not (notation or self.converts_typed):
-            return array
-        if self.is_number:
-            numbers = to_numbers(array, notation)
-            return from_numpy(numbers.astype(np.float64, copy=False), numbers == numbers)
-        codes, values = CategoryReader()(array, notation)
-        return from_texts(values).take(from_numpy(codes))
 
 
 class Converter:
     """Serves all the blocks of one pack, so that codes keep their meaning from file to file."""
 
     def __init__(
-        self, columns: Sequence[Column], where: Sequence[Condition], raw: Mapping[Column, RawReader] | None = None
+        self, columns: Sequence[Column], where: Sequence[Condition], raw: Mapping[Column, Reader] | None = None
     ) -> None:
         self._readers = {column: (raw or {}).get(column) or _READERS[column.kind]() for column in columns}
         self._tests = [RowTest(condition) for condition in where]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from daskeval.sources.batches import BadNotation, BadValue, Batch, Block, Column, Kind
-from daskeval.sources.conversion import Converter, RawReader
+from daskeval.sources.conversion import Converter, Reader, to_raw
 from daskeval.sources.files import File, folder_keys
 from daskeval.sources.joining import joined_blocks
 from daskeval.sources.names import matching
@@ -53,13 +53,16 @@ class Settings(NamedTuple):
 
 
 @lru_cache(8)
-def _raw_readers(settings: Settings, names: tuple[str, ...]) -> dict[Column, RawReader]:
+def _raw_readers(settings: Settings, names: tuple[str, ...]) -> dict[Column, Reader]:
     """Text has no types, so the data set's first rows decide for all of it which columns hold numbers."""
     block = settings.first_block(names, settings.sampler())
     if block is None:
         return {}
     flat = [name for name in names if not pa.types.is_nested(block.arrays[name].type)]
-    return {Column(name, Kind.RAW): RawReader(_holds_numbers(block, name), block.is_text) for name in flat}
+    return {
+        Column(name, Kind.RAW): partial(to_raw, is_number=_holds_numbers(block, name), is_untyped=block.is_text)
+        for name in flat
+    }
 
 
 def _holds_numbers(block: Block, name: str) -> bool:

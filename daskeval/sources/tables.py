@@ -61,6 +61,7 @@ class TableSource(Source):
                 packs.append(TablePack(None, self._where, start, upstream=part))
                 continue
             count = 1 << (max(part.rows - 1, 0) // (scale * _PACK_ROWS)).bit_length()  # shares out evenly
+            count = max(count, 1 + (part.rows > scale * _PACK_ROWS // 4))  # a second core soon repays its summary
             for first, last in pairwise(part.rows * cut // count for cut in range(count + 1)):
                 size = (last - first) * self._row_bytes
                 packs.append(TablePack(part.slice(first, last), self._where, start + first, size))

@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from daskeval.compiled import kernel
+from daskeval.compiled.instructions import item, lowest_bit
+
 _DTYPES = {
     pa.from_numpy_dtype(dtype).id: dtype
     for dtype in map(np.dtype, ("i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"))
@@ -57,11 +60,28 @@ def present(array: pa.Array) -> np.ndarray:
     return _bits(array.buffers()[0], array.offset, len(array))
 
 
+@kernel
+def _find_zeros(bits: np.ndarray, first: int, count: int, rows: np.ndarray) -> None:
+    found = 0
+    for start in range(first & -64, first + count, 64):
+        word = 0
+        for byte in range(min(WORD, len(bits) - start // 8)):
+            word |= item(bits, start // 8 + byte) << 8 * byte
+        zeros = ~word & (-1 << max(first - start, 0))
+        while zeros and found < len(rows):
+            rows[found] = start - first + lowest_bit(zeros)
+            found, zeros = found + 1, zeros & (zeros - 1)
+
+
 def filled(values: np.ndarray, array: pa.Array, filler: Any) -> np.ndarray:
     """`values`, with the filler in the rows where `array` is null."""
-    if array.null_count:
-        values = values.copy()
-        values[np.flatnonzero(~present(array))] = filler
+    if not array.null_count:
+        return values
+    if array.null_count == len(array):
+        return np.full_like(values, filler)
+    values, nulls = values.copy(), np.empty(array.null_count, np.int64)
+    _find_zeros(np.frombuffer(array.buffers()[0], np.uint8), array.offset, len(array), nulls)
+    values[nulls] = filler
     return values
 
 

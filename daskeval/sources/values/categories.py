@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from daskeval.compiled import Numbering, kernel
 from daskeval.sources.batches import NO_TIME, BadValue, Categories, Notation
-from daskeval.sources.values.buffers import filled, flags, is_text, plain, python_values, read_only, stored
+from daskeval.sources.values.buffers import filled, flags, is_text, plain, python_values, stored
 from daskeval.sources.values.hashing import hash_texts
 from daskeval.sources.values.spelling import spell_cell, spell_value
 from daskeval.sources.values.times import stored_times
@@ -22,20 +22,28 @@ _NULL_KEY = -(2**63) + 1  # not -0.0's bits
 
 
 @kernel
-def _translate(indices: np.ndarray, lowest: int, table: np.ndarray, out: np.ndarray, unseen: np.ndarray) -> int:
-    """Look each index up. Lists the first row of each that has no code and counts them; -1 if one is off the table."""
-    count = 0
+def _fit(indices: np.ndarray, lowest: int, count: int) -> bool:
+    """Whether all are whole numbers that a table has room for."""
+    fits, first, last = True, np.int32(lowest), np.int32(lowest + count - 1)
     for row in range(len(indices)):
-        index = indices[row]
-        if not lowest <= index < lowest + len(table) or int(index) != index:
-            return -1
-        slot = np.uint64(int(index) - lowest)
-        code = table[slot]
-        if code == _UNSEEN:
-            table[slot] = _PENDING
-            unseen[count] = row
+        fits &= (indices[row] >= first) & (indices[row] <= last) & (indices[row] == np.floor(indices[row]))
+    return fits
+
+
+@kernel
+def _translate(indices: np.ndarray, lowest: int, table: np.ndarray, out: np.ndarray, unseen: np.ndarray) -> int:
+    """Look each index up. Lists the first row of each that has no code, and counts them."""
+    count = signs = 0
+    for row in range(len(indices)):
+        out[row] = code = table[np.uint64(int(indices[row]) - lowest)]
+        signs |= code
+    if signs >= 0:
+        return 0
+    for row in range(len(indices)):
+        slot = np.uint64(int(indices[row]) - lowest)
+        if table[slot] == _UNSEEN:
+            table[slot], unseen[count] = _PENDING, row
             count += 1
-        out[row] = code
     return count
 
 
@@ -44,22 +52,22 @@ def _translate_flags(flags: np.ndarray, zero: np.int32, one: np.int32, out: np.n
     """A binary label needs no table, and so runs on vectors. False if it holds anything but 0 and 1."""
     others = False
     for row in range(len(flags)):
-        others |= (flags[row] >> 1) != 0
+        others |= (flags[row] != 0) & (flags[row] != 1)
         out[row] = one if flags[row] else zero
     return not others
 
 
 def _through_table(
-    indices: np.ndarray, lowest: int, table: np.ndarray, codes_of: Callable[[np.ndarray], Any]
+    indices: np.ndarray, lowest: int, table: np.ndarray, codes_of: Callable[[np.ndarray], Any], is_binary: bool
 ) -> np.ndarray | None:
-    """Codes for small indices. `codes_of` is asked about the rows whose index is new to the table."""
-    indices = read_only(indices)
-    codes, unseen = np.empty(len(indices), np.int32), np.empty(min(len(table), len(indices)), np.int64)
-    count = _translate(indices, lowest, table, codes, unseen)
-    if count < 0:
-        table[table == _PENDING] = _UNSEEN
+    """Codes for small indices, or else None. `codes_of` is asked about the rows whose index is new to the table."""
+    codes, pair = np.empty(len(indices), np.int32), table[-lowest:][:2]
+    if is_binary and len(pair) == 2 and min(pair) >= 0 and _translate_flags(indices, pair[0], pair[1], codes):
+        return codes
+    if not _fit(indices, lowest, len(table)):
         return None
-    if count:
+    unseen = np.empty(min(len(table), len(indices)), np.int64)
+    if count := _translate(indices, lowest, table, codes, unseen):
         table[indices[unseen[:count]].astype(np.int64) - lowest] = codes_of(unseen[:count])
         _translate(indices, lowest, table, codes, unseen)
     return codes
@@ -142,12 +150,8 @@ class CategoryReader:
             indices = filled(indices.astype(np.promote_types(indices.dtype, np.int32), copy=False), array, lowest)
         else:
             return None
-        zero, one = table[-lowest], table[1 - lowest]
-        if len(self.values) == 2 and indices.dtype.kind == "i" and min(zero, one) >= 0:
-            flagged = np.empty(len(indices), np.int32)
-            if _translate_flags(read_only(indices), zero, one, flagged):
-                return flagged
-        codes = _through_table(indices, lowest, table, lambda rows: self._learn(spell_rows(array, rows)))
+        is_binary = len(self.values) == 2
+        codes = _through_table(indices, lowest, table, lambda rows: self._learn(spell_rows(array, rows)), is_binary)
         if codes is None:
             known.small = None
         return codes
@@ -178,7 +182,7 @@ class CategoryReader:
         def codes_of(rows: np.ndarray) -> np.ndarray:
             return self._from_keys(self._dictionary_keys[indices[rows]], self._entries, indices[rows], None)
 
-        codes = _through_table(indices, 0, self._dictionary_codes, codes_of)
+        codes = _through_table(indices, 0, self._dictionary_codes, codes_of, len(self.values) == 2)
         if codes is None:
             raise BadValue("has a code that is not in its dictionary. The data is damaged: write it again.")
         return codes
