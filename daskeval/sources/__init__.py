@@ -1,6 +1,6 @@
 """Finds files, plans packs of work, and reads files and tables into typed batches.
 
-paths -> listing -> packing -> packs; each pack: formats -> blocks -> conversion (where, values) -> batches
+paths -> listing -> packing -> packs; each pack: reading (formats) -> blocks -> conversion (where, values) -> batches
 """
 
 from daskeval.sources.batches import NO_ID, NO_TIME, Batch, Categories, Column, Kind

@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from daskeval.errors import InputError
 from daskeval.sources.batches import Block
-from daskeval.sources.formats.records import rebatched
 from daskeval.sources.names import FieldPath, dotted, field_paths, locate, nested_field
+from daskeval.sources.sizing import rebatched
 from daskeval.sources.values.buffers import from_numpy
 from daskeval.sources.values.spelling import spell_value
 

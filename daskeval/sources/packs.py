@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from daskeval.sources import sizing
 from daskeval.sources.batches import BadNotation, BadValue, Batch, Block, Column, Kind
 from daskeval.sources.conversion import Converter, Reader, to_raw
 from daskeval.sources.files import File, folder_keys
-from daskeval.sources.joining import joined_blocks
 from daskeval.sources.names import matching
 from daskeval.sources.packing import Share
 from daskeval.sources.reading import FileReader
@@ -45,7 +45,7 @@ class Settings(NamedTuple):
 
     def first_block(self, names: Sequence[str], sampler: FileReader) -> Block | None:
         with closing(sampler.blocks([self.first], {name: {Kind.RAW} for name in names})) as blocks:
-            return next((_with_keys(shortened(block), file, names) for file, block in blocks), None)
+            return next((_with_keys(shortened(block), names) for block in blocks), None)
 
     def converter(self, columns: Sequence[Column], where: Sequence[Condition]) -> Converter:
         raw = tuple(column.name for column in columns if column.kind is Kind.RAW)
@@ -106,24 +106,25 @@ class FilePack(Pack):
         convert = self.settings.converter(columns, self.where)
         reader = FileReader(self.settings.names, self.settings.encoding)
         files, part, parts = self.share
-        blocks: Iterator[tuple[File, Block]]
         if joined and len(files) > 1:
-            blocks = joined_blocks(reader.bundled_blocks(files, convert.kinds, convert.may_join), convert.may_join)
+            blocks = sizing.joined(reader.bundled_blocks(files, convert.kinds, convert.may_join), convert.may_join)
         else:
             blocks = reader.blocks(files, convert.kinds, part, parts)
-        last = None
-        for file, block in blocks:
-            if file is not last:
-                last, origin, start = file, file.origin, file.position()
+        file = None
+        for block in blocks:
+            if block.file is not file:
+                file, origin, start = block.file, block.file.origin, block.file.position()
                 convert.start_file()
-            block = _with_keys(block, file, convert.kinds)
-            if batch := convert(block, origin + " or a file after it" * block.is_joined, start):
+            where = f"{origin} or a file after it" if block.spans_files else origin
+            if batch := convert(_with_keys(block, convert.kinds), where, start):
                 yield batch
 
 
-def _with_keys(block: Block, file: File, names: Iterable[str]) -> Block:
+def _with_keys(block: Block, names: Iterable[str]) -> Block:
     """A folder's key stands in for each wanted column that its file lacks."""
-    block.arrays |= {name: _key_column(file.folder, name, block.rows) for name in names if name not in block.arrays}
+    for name in names:
+        if name not in block.arrays:
+            block.arrays[name] = _key_column(block.file.folder, name, block.rows)
     return block
 
 

@@ -44,19 +44,18 @@ class FileReader:
 
     def blocks(
         self, files: Sequence[File], kinds: Mapping[str, set[Kind]], part: int = 0, parts: int = 1
-    ) -> Generator[tuple[File, Block], None, None]:
+    ) -> Generator[Block, None, None]:
         """The rows of each file in turn, without the columns that its folders supply. No block is empty."""
         if len(files) > 1 and storage.is_remote(files[0].location):
             yield from self._blocks_ahead(files, kinds)
             return
         for file in files:
-            for block in self._blocks(file, kinds, part, parts):
-                yield file, block
+            yield from self._blocks(file, kinds, part, parts)
             file.check_unchanged()
 
     def bundled_blocks(
         self, files: Sequence[File], kinds: Mapping[str, set[Kind]], may_join: Callable[[Block], bool]
-    ) -> Iterator[tuple[File, Block]]:
+    ) -> Iterator[Block]:
         """The same, but small Parquet files on a disk are read as one, which goes by the name of the first."""
         if storage.is_remote(files[0].location):
             yield from self.blocks(files, kinds)
@@ -64,7 +63,7 @@ class FileReader:
         for run in _runs(files):
             blocks = _resumed(partial(self._bundle, run, kinds), run[0].location)
             if len(run) >= _FEWEST_BUNDLED and _is_small(run[0]) and (first := next(blocks, None)) and may_join(first):
-                yield from ((run[0], block) for block in chain([first], blocks))
+                yield from chain([first], blocks)
             else:
                 yield from self.blocks(run, kinds)
 
@@ -77,10 +76,10 @@ class FileReader:
                 return
             request.open, request.size = lambda: pa.BufferReader(content), len(content)
             for block in parquet.blocks(request):
-                block.is_joined = True
+                block.file, block.spans_files = files[0], True
                 yield block
 
-    def _blocks_ahead(self, files: Sequence[File], kinds: Mapping[str, set[Kind]]) -> Iterator[tuple[File, Block]]:
+    def _blocks_ahead(self, files: Sequence[File], kinds: Mapping[str, set[Kind]]) -> Iterator[Block]:
         """Hides a store's latency: the next few objects are begun, and the last ones checked, in other threads."""
         from concurrent.futures import ThreadPoolExecutor
 
@@ -95,8 +94,7 @@ class FileReader:
             while begun:
                 file, blocks = begun.popleft()
                 begun.extend(islice(upcoming, 1))
-                for block in blocks.result():
-                    yield file, block
+                yield from blocks.result()
                 checks.append(threads.submit(file.check_unchanged))
             for check in checks:
                 check.result()
@@ -106,7 +104,10 @@ class FileReader:
             with self._opened(file, kinds, part, parts) as (module, request):
                 yield from module.blocks(request)
 
-        return (block for block in _resumed(read, file.location) if block.rows)
+        for block in _resumed(read, file.location):
+            if block.rows:
+                block.file = file
+                yield block
 
     @contextmanager
     def _opened(

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from daskeval.sources.batches import Block
-from daskeval.sources.formats.records import rebatched
 from daskeval.sources.formats.request import Request
 from daskeval.sources.names import dotted, field_paths
+from daskeval.sources.sizing import rebatched
 
 FILE_MAGIC, STREAM_MAGIC = b"ARROW1", b"\xff\xff\xff\xff"
 _BATCH_STRIDE = 1 << 32  # between the places of record batches, whose lengths only reading them shows

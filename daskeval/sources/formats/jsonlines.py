@@ -122,15 +122,14 @@ class _Table:
         for chunk, lines in self._text.chunks(_split_lines):
             found = self._extract(chunk, Objects(chunk.data), lines.starts, lines.lengths, (), self._paths.values())
             has_rows |= len(lines.starts) > 0
-            if chunk.is_last and has_rows and self._request.part == 0:
-                self._refuse_unseen()
+            if chunk.is_last:  # before its rows are refused for a missing value
+                self._refuse_unseen(has_rows)
             arrays = {name: found[path] for name, path in self._paths.items()}
             yield Block(len(lines.starts), arrays, chunk.offset, is_text=True)
-        if has_rows and self._request.part == 0:
-            self._refuse_unseen()
+        self._refuse_unseen(has_rows)
 
-    def _refuse_unseen(self) -> None:
-        if self._unseen:
+    def _refuse_unseen(self, has_rows: bool) -> None:
+        if self._unseen and has_rows and self._request.part == 0:
             raise absent_column(self._request.origin, min(self._unseen.values()), self._columns)
 
     def _extract(

@@ -14,12 +14,11 @@ import pyarrow._parquet as pq  # the public module loads every filesystem too
 from daskeval.sources.batches import BATCH_ROWS, FEW_ROWS, Block, Kind, batch_rows
 from daskeval.sources.formats import footers
 from daskeval.sources.formats.pages import PagedFile, open_parquet
-from daskeval.sources.formats.records import rebatched
 from daskeval.sources.formats.request import Request
 from daskeval.sources.names import FieldPath, dotted, field_paths
+from daskeval.sources.sizing import rebatched
 from daskeval.sources.source import SAMPLE_ROWS
 
-SMALL_FILE = 1 << 20  # with few rows too, it is decoded in one go
 GIANT_GROUP = 1 << 21  # rows
 _FIRST_PAGES = 2 << 20  # bytes of a column chunk that usually hold a sample
 _SMALL_DICTIONARY = 16 << 10  # Arrow copies a dictionary into every batch, so a large one is slower than plain text
@@ -87,9 +86,7 @@ def blocks(request: Request) -> Iterator[Block]:
             return
         layout, plan = shared or _Layout(request, source, footer), _plan(request, reader)
         is_flat = len(plan.flat) == len(plan.paths) > 0
-        if is_flat and not shared and request.size <= SMALL_FILE and footer.num_rows <= FEW_ROWS:
-            yield from _read_whole(reader, plan)
-        elif is_flat and layout.paged:
+        if is_flat and layout.paged:
             yield from _read_pages(request, source, layout, layout.paged, plan)
         elif groups := request.share(footer.num_row_groups):
             batches = _read_groups(request, source, reader, layout, groups, plan)
@@ -111,13 +108,6 @@ def _plan(request: Request, reader: pq.ParquetReader) -> _Plan:
     flat = {name: top[path] for name, path in paths.items() if path in top}
     plan = request.memory["parquet"] = _Plan(schema, asked, paths, leaves, flat)
     return plan
-
-
-def _read_whole(reader: pq.ParquetReader, plan: _Plan) -> Iterator[Block]:
-    place = 0
-    for batch in reader.read_all(plan.leaves, use_threads=False).to_batches():
-        yield Block(batch.num_rows, {name: batch.column(path[0]) for name, path in plan.paths.items()}, place)
-        place += batch.num_rows
 
 
 def _read_groups(
@@ -163,6 +153,8 @@ def _read_pages(
 
 def _dictionaries(request: Request, source: pa.NativeFile, layout: _Layout, group: int, plan: _Plan) -> list[int]:
     """The leaves of text that are quicker to read as codes."""
+    if layout.footer.num_rows < SAMPLE_ROWS:
+        return []
     coded = [leaf for name, leaf in plan.flat.items() if request.kinds[name] <= {Kind.CATEGORY, Kind.ID}]
     texts = [leaf for leaf in coded if plan.schema.column(leaf).physical_type == "BYTE_ARRAY"]
     return [leaf for leaf in texts if _has_small_dictionary(layout.chunks(source)[group, leaf])]

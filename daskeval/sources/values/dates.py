@@ -9,6 +9,7 @@ from daskeval.sources.batches import NO_TIME, BadNotation, BadValue
 from daskeval.sources.values.spelling import MISSING
 
 _REMEDY = "Write dates like 2027-01-31 or 2027-01-31T09:30:00Z."
+UNIX_UNITS = {10**8: 10**9, 10**11: 10**6, 10**14: 10**3, 10**17: 1}  # in nanoseconds, by the lowest time in each
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:size]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, 9)}
@@ -35,7 +36,7 @@ def _microseconds(time: datetime) -> int:
 
 def from_number(number: float) -> int:
     """20270131, or seconds, milli-, micro- or nanoseconds since 1970, which from 1973 on differ in size."""
-    for lowest, nanoseconds in ((10**8, 10**9), (10**11, 10**6), (10**14, 10**3), (10**17, 1)):
+    for lowest, nanoseconds in UNIX_UNITS.items():
         if lowest <= number < lowest * 100:
             return int(number * nanoseconds // 1000)
     if 19000101 <= number <= 29991231 and number == int(number):

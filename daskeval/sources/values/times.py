@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from daskeval.sources.batches import NO_TIME, BadValue, Notation
 from daskeval.sources.values.buffers import filled, is_numeric, is_text, plain, stored
-from daskeval.sources.values.dates import DateParser, from_number
+from daskeval.sources.values.dates import UNIX_UNITS, DateParser, from_number
 
 _MICROSECONDS = {"s": 10**6, "ms": 10**3, "us": 1}
 _DAY = 86_400 * 10**6
@@ -69,9 +69,9 @@ def _from_numbers(array: pa.Array) -> np.ndarray:
     values = values.astype(np.float64 if values.dtype.kind == "f" else np.int64)
     given = filled(values == values, array, False)
     times = np.full(len(values), NO_TIME)
-    for lowest, microseconds in ((10**8, 10**6), (10**11, 10**3), (10**14, 1), (10**17, 0)):
+    for lowest, nanoseconds in UNIX_UNITS.items():
         rows = given & (values >= lowest) & (values < min(lowest * 100, 2**63 - 1))
-        times[rows] = values[rows] * microseconds if microseconds else values[rows] // 1000
+        times[rows] = values[rows] * (nanoseconds // 1000) if nanoseconds > 1 else values[rows] // 1000
         given &= ~rows
     others, inverse = np.unique(values[given], return_inverse=True)
     times[given] = np.array([from_number(other) for other in others.tolist()], np.int64)[inverse]
