@@ -2,53 +2,65 @@
 
 import numpy as np
 
-from daskeval.statistics.folds import Total
-from daskeval.statistics.steps import Stretch
+from daskeval.compiled import greater, inline, lesser
+from daskeval.compiled.elementary import log1p
+from daskeval.statistics.folds import Step, Total
 
-Limits = tuple[np.ndarray, np.ndarray]
+Limits = tuple[float, float]
 _TINY = np.finfo(np.float64).tiny  # keeps 0 / 0 out of a step that is empty
 
 
-def _pairs_won(s: Stretch) -> np.ndarray:
+@inline
+def _pairs_won(s: Step) -> float:
     return s.pos * (s.negatives - s.fp + 0.5 * s.neg)
 
 
-def _pairs_won_limits(s: Stretch) -> Limits:
+@inline
+def _pairs_won_limits(s: Step) -> Limits:
     least = s.pos * (s.negatives - s.fp)
     return least, least + s.pos * s.neg
 
 
-def _all_pairs(negatives: np.ndarray, positives: np.ndarray) -> np.ndarray:
+def _all_pairs(negatives: np.ndarray, positives: np.ndarray, top: float) -> np.ndarray:
     return negatives * positives
 
 
-def _precision_gained(s: Stretch) -> np.ndarray:
+@inline
+def _precision_gained(s: Step) -> float:
     return s.pos * (s.tp / (s.tp + s.fp + _TINY))
 
 
-def _precision_gained_limits(s: Stretch) -> Limits:
+@inline
+def _precision_gained_limits(s: Step) -> Limits:
     """At worst the negatives lead and the positives follow in infinitesimal steps. At best the positives lead, tied."""
-    least = s.pos - np.where(s.fp > 0, s.fp * np.log1p(s.pos / (s.tp - s.pos + s.fp)), 0)
-    return least, s.pos * (s.tp / (s.tp + (s.fp - s.neg) + _TINY))
+    lost = s.fp * log1p(s.pos / (s.tp - s.pos + s.fp))
+    return s.pos - (lost if s.fp > 0 else 0.0), s.pos * (s.tp / (s.tp + (s.fp - s.neg) + _TINY))
 
 
-def _all_positives(negatives: np.ndarray, positives: np.ndarray, top: float = 0) -> np.ndarray:
+def _all_positives(negatives: np.ndarray, positives: np.ndarray, top: float) -> np.ndarray:
     return positives
 
 
-def _room(s: Stretch, top: float | None) -> np.ndarray:
+@inline
+def _room(s: Step) -> float:
     """How much of the top is left when the step is reached. With no number, the top is as large as the positives."""
-    return (s.positives if top is None else top) - (s.tp - s.pos) - (s.fp - s.neg)
+    return (s.top if s.top else s.positives) - (s.tp - s.pos) - (s.fp - s.neg)
 
 
-def _hits(s: Stretch, top: float | None = None) -> np.ndarray:
+@inline
+def _up_to(most: float, amount: float) -> float:
+    return float(lesser(greater(amount, 0.0), most))
+
+
+@inline
+def _hits(s: Step) -> float:
     size = s.pos + s.neg
-    return s.pos * (_room(s, top).clip(0, size) / (size + _TINY))
+    return s.pos * (_up_to(size, _room(s)) / (size + _TINY))
 
 
-def _hits_limits(s: Stretch, top: float | None = None) -> Limits:
-    room = _room(s, top)
-    return (room - s.neg).clip(0, s.pos), room.clip(0, s.pos)
+@inline
+def _hits_limits(s: Step) -> Limits:
+    return _up_to(s.pos, _room(s) - s.neg), _up_to(s.pos, _room(s))
 
 
 def _top_rows(negatives: np.ndarray, positives: np.ndarray, top: float) -> np.ndarray:
@@ -61,8 +73,8 @@ BREAK_EVEN = Total(_hits, _hits_limits, _all_positives)
 
 
 def precision_in_top(top: float) -> Total:
-    return Total(_hits, _hits_limits, _top_rows, (top,), needs_positives=False)
+    return Total(_hits, _hits_limits, _top_rows, top, needs_positives=False)
 
 
 def recall_in_top(top: float) -> Total:
-    return Total(_hits, _hits_limits, _all_positives, (top,))
+    return Total(_hits, _hits_limits, _all_positives, top)

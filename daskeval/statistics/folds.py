@@ -71,32 +71,44 @@ def fold_steps(folds: Sequence[Fold], steps: Steps, skip: np.ndarray | None = No
     return outcomes
 
 
+class Step(NamedTuple):
+    """As a sum's formulas see it."""
+
+    neg: float
+    pos: float
+    fp: float
+    tp: float
+    negatives: float
+    positives: float
+    top: float
+
+
 @dataclass(frozen=True, repr=False)
 class Total(Fold):
-    """The sum of each step's `share`, over `scale(negatives, positives)`.
+    """The sum of each step's `share`, over `scale(negatives, positives, top)`.
 
     `share` takes a step's entries as tied, and is 0 if none is positive. `limits` are the least and most that it could
-    be in any other order.
+    be in any other order. Both are `inline` steps.
     """
 
-    share: Callable[..., np.ndarray]
-    limits: Callable[..., tuple[np.ndarray, np.ndarray]]
+    share: Callable[[Step], float]
+    limits: Callable[[Step], tuple[float, float]]
     scale: Callable[..., np.ndarray]
-    parameters: tuple[float, ...] = ()
+    top: float = 0  # the rows that count, for a metric of the first few
     needs_negatives: bool = False
     needs_positives: bool = True
 
     def __repr__(self) -> str:
-        return f"Total({self.share.__name__}, {self.scale.__name__}, {self.parameters})"
+        return f"Total({self.share.__name__}, {self.scale.__name__}, {self.top})"
 
     def blank(self, lanes: int) -> Outcome:
         return Outcome(np.zeros(lanes), np.zeros(lanes), np.full(lanes, np.nan))
 
     def of_steps(self, steps: Stretch) -> Outcome:
-        least = most = self.share(steps, *self.parameters)
-        if steps.rows is not None:
-            mixed = (steps.low < steps.high) & (steps.rows > 1)
-            least, most = (np.where(mixed, limit, least) for limit in self.limits(steps, *self.parameters))
+        least = np.empty(len(steps.tp))
+        most = least if steps.mixed is None else np.empty_like(least)
+        counts = steps.bounds, steps.neg, steps.pos, steps.fp, steps.tp, steps.totals
+        _find_shares(self.share, self.limits, *counts, float(self.top), steps.mixed, least, most)
         return Outcome(least, most, steps.low)
 
     def reduce(self, parts: Outcome, bounds: np.ndarray, into: Outcome) -> None:
@@ -108,14 +120,14 @@ class Total(Fold):
         into.most[:] += sums
 
     def _read(self, outcome: Outcome, totals: np.ndarray) -> Ranked:
-        twice = 2 * self.scale(*totals.T, *self.parameters)
+        twice = 2 * self.scale(*totals.T, self.top)
         least, most, threshold = outcome
         return Ranked((least + most) / twice, abs(most - least) / twice, threshold)
 
     def in_doubt(self, steps: Steps, outcome: Outcome, allowed: np.ndarray) -> np.ndarray:
         # Half of a lane's allowance is shared out by step and half by weight, so small and crowded steps may both stay.
         allowed = np.where(self.read(outcome, steps.totals).error > allowed, allowed, np.inf)
-        allowed = allowed * self.scale(*steps.totals.T, *self.parameters)
+        allowed = allowed * self.scale(*steps.totals.T, self.top)
         by_step, by_weight = allowed / np.diff(steps.bins.bounds), allowed / steps.totals.sum(axis=1)
         doubtful = np.empty(len(steps.tp), bool)
         for part in steps.stretches():
@@ -123,6 +135,33 @@ class Total(Fold):
             leeway = part.per_step(by_step) + part.per_step(by_weight) * (part.pos + part.neg)
             doubtful[part.span] = abs(most - least) > leeway
         return doubtful
+
+
+@kernel
+def _find_shares(
+    share: Callable[[Step], float],
+    limits: Callable[[Step], tuple[float, float]],
+    bounds: np.ndarray,
+    neg: np.ndarray,
+    pos: np.ndarray,
+    fp: np.ndarray,
+    tp: np.ndarray,
+    totals: np.ndarray,
+    top: float,
+    mixed: np.ndarray | None,
+    least: np.ndarray,
+    most: np.ndarray,
+) -> None:
+    for lane in range(len(totals)):
+        negatives, positives = totals[lane, 0], totals[lane, 1]
+        for i in range(np.uint64(bounds[lane]), np.uint64(bounds[lane + 1])):
+            step = Step(neg[i], pos[i], fp[i], tp[i], negatives, positives, top)
+            tied = share(step)
+            if mixed is None:
+                least[i] = tied
+            else:
+                low, high = limits(step)
+                least[i], most[i] = low if mixed[i] else tied, high if mixed[i] else tied
 
 
 @summing_kernel

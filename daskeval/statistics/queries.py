@@ -54,7 +54,9 @@ class Queries:
         if not self._is_graded:
             return Hits(query, np.maximum(self.relevant, 1), np.zeros_like(self.relevant), self.relevant * 1.0)
         gain = self._relevant_rows.payload
-        bins = Bins.of_ordered(order_by_score(gain, query.repeat(self.relevant), len(query), np.ones(len(gain), np.int8)))
+        bins = Bins.of_ordered(
+            order_by_score(gain, query.repeat(self.relevant), len(query), np.ones(len(gain), np.int8))
+        )
         return _hits(Steps.of(bins), bins.low * bins.pos)
 
     def add_up(self, hits: Hits, values: np.ndarray) -> np.ndarray:

@@ -33,8 +33,10 @@ class Ranking:
         return fold.read(self._outcomes[fold], self.steps.totals)
 
     def in_doubt(self, fold: Fold, allowed: np.ndarray) -> np.ndarray:
+        (steps, at), doubtful = self.steps.of_lanes(allowed < np.inf), np.zeros_like(self.resolved)
         with np.errstate(all="ignore"):
-            return fold.in_doubt(self.steps, self._coarse[fold], allowed)
+            doubtful[at] = fold.in_doubt(steps, self._coarse[fold], allowed)
+        return doubtful
 
     def split(self, chosen: np.ndarray, finer: Bins) -> None:
         """Put each lane of `finer` in the place of one chosen step."""
@@ -50,7 +52,7 @@ class Ranking:
     def plan(self, chosen: np.ndarray, shard_rows: int) -> "Resolution":
         """Join neighbouring chosen steps into ranges, and cut those into shards."""
         rows, at = np.asarray(self.steps.bins.rows), np.flatnonzero(chosen)
-        contested = self._contested()[at]
+        contested = self._contested(chosen)[at]
         new_shard = np.diff((np.cumsum(rows[at]) - rows[at]) // shard_rows, prepend=-1) > 0
         new_range = new_shard | (np.diff(at, prepend=-2) > 1) | (np.diff(self.steps.lane[at], prepend=-1) > 0)
         starts = np.flatnonzero(new_range | np.diff(contested, prepend=False))
@@ -60,18 +62,25 @@ class Ranking:
 
     def resolve(self, chosen: np.ndarray, ranges: Ranges, exact: Sequence[Outcome]) -> None:
         """Take each fold's exact outcome in each range for that of the chosen steps."""
-        outcomes = _folded(_of_kind(Total, self.folds), self.steps, chosen)
-        outcomes |= _folded(_of_kind(Best, self.folds), self.steps, chosen & self._contested())
+        touched = self._lanes_with(chosen)
+        steps, at = self.steps.of_lanes(touched)
+        outcomes = _folded(_of_kind(Total, self.folds), steps, chosen[at])
+        outcomes |= _folded(_of_kind(Best, self.folds), steps, self._contested(chosen)[at])
         for fold, parts in zip(self.folds, exact, strict=True):
             fold.reduce(parts, ranges.bounds, outcomes[fold])
+            outcomes[fold] = Outcome(*np.where(touched, outcomes[fold], self._coarse[fold]))
         self.resolved, self._outcomes = chosen, outcomes
 
-    def _contested(self) -> np.ndarray:
-        contested = np.zeros(len(self.resolved), bool)
+    def _lanes_with(self, chosen: np.ndarray) -> np.ndarray:
+        return np.diff(np.searchsorted(np.flatnonzero(chosen), self.steps.bins.bounds)) > 0
+
+    def _contested(self, chosen: np.ndarray) -> np.ndarray:
+        """Those of the chosen steps that could hold a best threshold."""
+        (steps, at), contested = self.steps.of_lanes(self._lanes_with(chosen)), np.zeros_like(chosen)
         with np.errstate(all="ignore"):
             for fold in _of_kind(Best, self.folds):
-                contested |= fold.contenders(self.steps, self._coarse[fold])
-        return contested
+                contested[at] |= fold.contenders(steps, self._coarse[fold])
+        return contested & chosen
 
 
 class Resolution(NamedTuple):

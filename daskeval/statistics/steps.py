@@ -107,6 +107,17 @@ class Steps:
         _number_lanes(self.bins.bounds, lane)
         return lane[:-1]
 
+    def of_lanes(self, wanted: np.ndarray) -> tuple["Steps", np.ndarray | slice]:
+        """The same lanes, of which only the wanted ones have their steps, and where those steps are here."""
+        if wanted.all():
+            return self, slice(None)
+        sizes = np.diff(self.bins.bounds) * wanted
+        bounds = np.append(0, np.cumsum(sizes))
+        at = np.arange(bounds[-1]) + np.repeat((self.bins.bounds - bounds)[:-1], sizes)
+        bins = Bins(bounds, *(np.take(column, at) for column in self.bins[1:5]))
+        rows = None if self.bins.rows is None else self.bins.rows.take(at)
+        return Steps(bins._replace(rows=rows), self.fp.take(at), self.tp.take(at), self.totals), at
+
     def stretches(self) -> Iterator["Stretch"]:
         for start in range(0, len(self.tp), _STRETCH):
             yield Stretch(self, slice(start, min(start + _STRETCH, len(self.tp))))
@@ -146,16 +157,21 @@ class Stretch:
         self.low, self.high, self.neg, self.pos = bins.low[span], bins.high[span], bins.neg[span], bins.pos[span]
         self.fp, self.tp = steps.fp[span], steps.tp[span]
         self.rows = None if bins.rows is None else bins.rows[span]
-        self._steps = steps
+        self.totals, self._totals = steps.totals[self.lanes], steps.totals
 
     def per_step(self, by_lane: np.ndarray) -> np.ndarray:
         mine = by_lane[self.lanes]
-        return mine if len(mine) == 1 else mine.take(self._steps.lane[self.span] - self.lanes.start)
+        return mine if len(mine) == 1 else np.repeat(mine, np.diff(self.bounds))
+
+    @cached_property
+    def mixed(self) -> np.ndarray | None:
+        """Whether each bin hides an order, if any can."""
+        return None if self.rows is None else (self.low < self.high) & (self.rows > 1)
 
     @cached_property
     def negatives(self) -> np.ndarray:
-        return self.per_step(self._steps.totals[:, 0])
+        return self.per_step(self._totals[:, 0])
 
     @cached_property
     def positives(self) -> np.ndarray:
-        return self.per_step(self._steps.totals[:, 1])
+        return self.per_step(self._totals[:, 1])

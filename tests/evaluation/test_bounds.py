@@ -124,3 +124,10 @@ def test_a_tail_operating_point_among_rare_positives():
     result = evaluate(table, **BINARY, metric=["recall_at_fpr@0.00001", "average_precision"], exact=True)
     assert result["recall_at_fpr@1e-5"] == pytest.approx(tpr[fpr <= 1e-5].max(), rel=1e-10)
     assert result["average_precision"] == pytest.approx(sk.average_precision_score(table["y"], table["s"]), rel=1e-10)
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "break_even", "recall_at_fpr@0.05"])
+def test_a_metric_alone_is_exact_too(miniature, metric):
+    table = sample("clicks", 4000)
+    result = evaluate(table, **BINARY, metric=metric, exact=True, by="g")
+    assert_bounded(result, table, {metric: oracles.RANKING[metric]}, False, (0, 0))
