@@ -10,10 +10,9 @@ import pyarrow as pa
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from daskeval.crossval.cache import FitCache
-from daskeval.crossval.data.columns import Columns, named_columns, plan_columns
-from daskeval.crossval.data.dataset import Arrays, Dataset
+from daskeval.crossval.data.columns import Columns
+from daskeval.crossval.data.dataset import Arrays, Dataset, open_rows
 from daskeval.crossval.data.folding import Folding
-from daskeval.crossval.data.splits import Census
 from daskeval.crossval.least_squares.engine import LeastSquares
 from daskeval.crossval.least_squares.solving import is_least_squares
 from daskeval.crossval.models.grid import Candidate, list_candidates
@@ -22,18 +21,16 @@ from daskeval.crossval.models.traits import selects_by_name
 from daskeval.crossval.outcomes import CONSTANT, Outcome
 from daskeval.crossval.plain.engine import Plain
 from daskeval.crossval.results.complexity import Complexity
-from daskeval.crossval.results.document import as_json, counted_warnings, learning_curve
+from daskeval.crossval.results.document import as_json, counted_warnings, learning_curve, notes_on_rows
 from daskeval.crossval.results.predictions import Kept, prediction_tables
-from daskeval.crossval.results.verdict import judge
+from daskeval.crossval.results.selection import judge
 from daskeval.crossval.setting import Setting
 from daskeval.errors import InputError, listing
 from daskeval.evaluation.provenance import provenance
 from daskeval.execution import open_executor
 from daskeval.options.crossval import CrossvalSpec
-from daskeval.sources import open_source
 
 _OBJECT_OPTIONS = ("estimator", "param", "split", "simpler")
-_IMBALANCE = 1.5  # the largest class against an even share
 
 
 @dataclass(frozen=True)
@@ -55,12 +52,8 @@ def search(given: Any, spec: CrossvalSpec, started: float, *, products: bool) ->
         complexity = Complexity(candidates, spec.simpler, required=spec.select == "simplest")
         if spec.keep_estimators and folding.kind == "loo":
             raise InputError("Leave-one-out would keep a model for every row. Use keep_estimators with another split.")
-        names = [*named_columns(spec), *spec.feature, *spec.exclude]
-        table = given.table if isinstance(given, Arrays) else given
-        source = open_source(table, names=names, where=spec.where, encoding=spec.encoding)
         by_name = any(map(selects_by_name, estimators.values()))
-        named = None if isinstance(given, Arrays) else given
-        columns = plan_columns(named, source, spec, classify=classify, by_name=by_name)
+        source, columns = open_rows(given, spec, classify=classify, by_name=by_name)
 
         executor = cleanup.enter_context(open_executor(spec, source.locations, packages=["scikit-learn"]))
         dataset = Dataset.of(given, source, columns, executor)
@@ -109,9 +102,13 @@ def search(given: Any, spec: CrossvalSpec, started: float, *, products: bool) ->
             "learning_curve": learning_curve(curve, scoring.selecting) if curve else None,
             "fits_reused": fit_cache.reused,
             "warnings": counted_warnings([*fits, final] if final else fits),
-            "notes": [*_notes(census, columns, scoring.selecting), *verdict["notes"], *(kept.notes if kept else ())],
+            "notes": [
+                *notes_on_rows(census, columns, scoring.selecting),
+                *verdict["notes"],
+                *(kept.notes if kept else ()),
+            ],
         }
-        record = provenance("cv", spec, named, source, started)
+        record = provenance("cv", spec, None if isinstance(given, Arrays) else given, source, started)
         record["options"] |= {name: as_json(v) for name, v in spec.given().items() if name in _OBJECT_OPTIONS}
         return Findings(
             document={"schema": 1, **record, **fields},
@@ -147,18 +144,6 @@ def _check_some_fitted(outcomes: dict[int, Outcome], columns: Columns) -> None:
         who = f"All {len(errors)} candidates failed. The first" if errors[1:] else "The estimator failed"
         hint = f" These features are not numbers: {listing(columns.text)}. Encode them, or --exclude them."
         raise InputError(f"{who}: {errors[0]}{hint if columns.text else ''}")
-
-
-def _notes(census: Census, columns: Columns, metric: str) -> Iterator[str]:
-    yield from census.notes
-    for name in columns.id_like:
-        yield f"The feature {name!r} looks like a row id. If it is one, leave it out with --exclude."
-    share, classes = census.largest_class_share, census.classes
-    if metric == "accuracy" and share and classes and share >= _IMBALANCE / len(classes):
-        yield (
-            f"The classes are imbalanced: always guessing the largest has an accuracy of {share:.3g}. "
-            "Consider selecting with --metric balanced_accuracy."
-        )
 
 
 def _name(candidate: Candidate) -> str:

@@ -224,3 +224,10 @@ def test_times_that_differ_in_their_last_digits_stay_apart(tmp_path, kind, form)
         for source in (tmp_path, rows | {"t": ticks})
     )
     assert found.equals(expected)
+
+
+def test_groups_a_nanosecond_apart_stay_apart():
+    X, y = regression()
+    ticks = np.arange(len(y)) % 17
+    found, expected = (cross_validate(Ridge(), X, y, group=own) for own in ((EPOCH + ticks).astype("M8[ns]"), ticks))
+    assert found.predictions["fold"].equals(expected.predictions["fold"])

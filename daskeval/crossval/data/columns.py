@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskeval.crossval.data.index import index_columns
 from daskeval.crossval.data.times import are_long_numbers
 from daskeval.errors import InputError
 from daskeval.evaluation.classes import is_fraction
@@ -50,9 +49,13 @@ class Columns:
         return [column for column in (*self.label, self.weight, self.group, self.time, self.fold) if column]
 
     @property
+    def times(self) -> list[Column]:
+        """Those that are put in order of time. A group may be a timestamp."""
+        return [column for column in (self.time, self.group) if column and column.kind in (Kind.NUMBER, Kind.TIME)]
+
+    @property
     def to_read(self) -> list[Column]:
-        exact_time = [Column(self.time.name, Kind.RAW)] if self.time else []
-        return [*self.keys, *exact_time, *self.features]
+        return [*self.keys, *(Column(column.name, Kind.RAW) for column in self.times), *self.features]
 
     def without_features(self) -> "Columns":
         return replace(self, features=(), feature_names=(), as_frame=False)
@@ -62,11 +65,10 @@ def named_columns(spec: CrossvalSpec) -> list[str]:
     return [name for name in (*spec.label, spec.weight, spec.group, spec.time, spec.fold_column) if name is not None]
 
 
-def plan_columns(given: Any, source: Source, spec: CrossvalSpec, *, classify: bool, by_name: bool) -> Columns:
-    """`given` is what `source` was opened from, or None beside an X. `by_name`: an estimator picks columns by name."""
+def plan_columns(source: Source, spec: CrossvalSpec, names: list[str], *, classify: bool, by_name: bool) -> Columns:
+    """`names` are the features'. `by_name`: an estimator picks columns by name."""
     if classify and len(spec.label) > 1:
         raise InputError("Several --label columns are for regression. Classify one label at a time.")
-    names = [] if given is None else _feature_names(source, spec, index_columns(given, source))
     label = tuple(Column(name, Kind.CATEGORY if classify else Kind.NUMBER) for name in spec.label)
     typed = [name for name in (*names, spec.label[0], spec.group, spec.time) if name is not None]
     sample = _sample(source, typed, Kind.RAW)
@@ -79,6 +81,7 @@ def plan_columns(given: Any, source: Source, spec: CrossvalSpec, *, classify: bo
         check_no_fractions(spec.label[0], _sample(source, spec.label, Kind.CATEGORY)[spec.label[0]].values)
     times = None if spec.time is None else plain(sample[spec.time])
     time_is_number = times is not None and (_is_numeric(times.type) or are_long_numbers(times))
+    group_is_time = spec.group is not None and pa.types.is_timestamp(sample[spec.group].type)
     text = tuple(name for name in names if name not in vectors and not _is_numeric(sample[name].type))
     as_frame = bool(names) and (by_name or bool(text))
     scalar = Kind.RAW if as_frame else Kind.NUMBER
@@ -87,7 +90,7 @@ def plan_columns(given: Any, source: Source, spec: CrossvalSpec, *, classify: bo
     return Columns(
         label=label,
         weight=_column(spec.weight, Kind.NUMBER),
-        group=_column(spec.group, Kind.ID if spec.split == "hash" else Kind.CATEGORY),
+        group=_column(spec.group, Kind.ID if spec.split == "hash" else Kind.TIME if group_is_time else Kind.CATEGORY),
         time=_column(spec.time, Kind.NUMBER if time_is_number else Kind.TIME),
         fold=_column(spec.fold_column, Kind.CATEGORY),
         drops_missing=spec.missing == "drop",
@@ -120,7 +123,7 @@ def _matching(source: Source, patterns: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(name for names in found for name in names))
 
 
-def _feature_names(source: Source, spec: CrossvalSpec, index: set[str]) -> list[str]:
+def choose_features(source: Source, spec: CrossvalSpec, index: set[str]) -> list[str]:
     if patterns := [name for name in named_columns(spec) if "*" in name and name not in source.columns]:
         raise InputError(f"{patterns[0]!r} is a pattern, which only --feature and --exclude take. Name one column.")
     if leaked := [name for name in spec.feature if name in spec.label]:

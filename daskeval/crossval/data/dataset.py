@@ -8,12 +8,14 @@ import joblib
 import numpy as np
 from sklearn.utils import _safe_indexing, indexable
 
-from daskeval.crossval.data.columns import Columns
+from daskeval.crossval.data.columns import Columns, choose_features, named_columns, plan_columns
+from daskeval.crossval.data.index import index_columns
 from daskeval.crossval.data.rows import Rows, gather_rows, read_batches
 from daskeval.errors import InputError
 from daskeval.execution import Executor
+from daskeval.options.crossval import CrossvalSpec
 from daskeval.options.declare import flag
-from daskeval.sources import Batch, Column, Pack, Source
+from daskeval.sources import Batch, Column, Pack, Source, open_source
 
 
 class Arrays(NamedTuple):
@@ -48,6 +50,13 @@ class Arrays(NamedTuple):
             if values.shape != (count,):
                 raise InputError(f"X has {count:,} rows, but {name} has the shape {values.shape}. Give a value a row.")
         return cls(indexable(features)[0], table), options
+
+
+def open_rows(given: Any, spec: CrossvalSpec, *, classify: bool, by_name: bool) -> tuple[Source, Columns]:
+    names, has_x = [*named_columns(spec), *spec.feature, *spec.exclude], isinstance(given, Arrays)
+    source = open_source(given.table if has_x else given, names=names, where=spec.where, encoding=spec.encoding)
+    features = [] if has_x else choose_features(source, spec, index_columns(given, source))
+    return source, plan_columns(source, spec, features, classify=classify, by_name=by_name)
 
 
 @dataclass(frozen=True)

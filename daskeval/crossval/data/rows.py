@@ -129,6 +129,12 @@ def gather_rows(by_pack: list[list[Batch]], columns: Columns) -> Rows:
     def joined(column: Column | None) -> Any:
         return column and np.concatenate([batch.columns[column] for batch in batches])[keep]
 
+    def ranked(column: Column | None) -> Any:
+        if column is None or column not in columns.times:
+            return joined(column)
+        lost = [remainders(batch.columns[column], batch.columns[Column(column.name, Kind.RAW)]) for batch in batches]
+        return time_ranks(joined(column), np.concatenate(lost)[keep])
+
     classes = class_values = None
     if columns.classifies:
         label, classes, class_values = _classes(joined(columns.label[0]), *levels[columns.label[0]], columns)
@@ -138,17 +144,13 @@ def gather_rows(by_pack: list[list[Batch]], columns: Columns) -> Rows:
     fold = joined(columns.fold)
     if columns.fold and "-1" in (names := levels[columns.fold][0]):
         fold[fold == names.index("-1")] = -1
-    if (time := joined(columns.time)) is not None and columns.time:
-        exact = Column(columns.time.name, Kind.RAW)
-        lost = [remainders(batch.columns[columns.time], batch.columns[exact]) for batch in batches]
-        time = time_ranks(time, np.concatenate(lost)[keep])
     return Rows(
         label=label,
         classes=classes,
         class_values=class_values,
         weight=joined(columns.weight).astype(float) if columns.weight else None,
-        group=joined(columns.group),
-        time=time,
+        group=ranked(columns.group),
+        time=ranked(columns.time),
         fold=fold,
         identity=np.concatenate([identities(batch, columns) for batch in batches])[keep],
         number=np.flatnonzero(keep),

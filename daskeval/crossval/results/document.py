@@ -3,18 +3,45 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from daskeval.crossval.data.columns import Columns
+from daskeval.crossval.data.splits import Census
 from daskeval.crossval.models.grid import Candidate
 from daskeval.crossval.outcomes import Fit, Outcome
-from daskeval.crossval.results.selection import REMEDIES, Standing, mean_and_std
 
 _FIGURE = re.compile(r"[-+]?\d[\d.,]*(e[-+]?\d+)?")
+_IMBALANCE = 1.5  # the largest class against an even share
+_REMEDIES = {
+    "underfit": "Try a more flexible model, weaker regularisation or better features.",
+    "overfit": "Try stronger regularisation, a simpler model, early stopping or more rows.",
+}
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One candidate's scores on one metric. Leave-one-out has no lists, and its mean is the pooled value."""
+
+    test: list[float | None] | None
+    train: list[float | None] | None
+    mean: float | None
+    std: float | None
+    train_mean: float | None
+    pooled: float | None
+
+
+def mean_and_std(scores: Sequence[float | None]) -> tuple[float | None, float | None]:
+    if not scores or None in scores:
+        return None, None
+    values = np.array(scores, float)
+    with np.errstate(over="ignore", invalid="ignore"):
+        mean, std = float(values.mean()), float(values.std())
+    return mean if math.isfinite(mean) else None, std if math.isfinite(std) else None
 
 
 def as_json(value: Any) -> Any:
@@ -43,10 +70,22 @@ def candidate_entry(
         "fit_time": [fit.fit_time for fit in fits] if has_lists else None,
         "score_time": [fit.score_time for fit in fits] if has_lists else None,
         "diagnosis": diagnosis,
-        "remedy": REMEDIES.get(diagnosis or ""),
+        "remedy": _REMEDIES.get(diagnosis or ""),
         "nonzero": mean_and_std([fit.nonzero for fit in counted])[0],
         "metrics": {name: asdict(standing) for name, standing in metrics.items()},
     }
+
+
+def notes_on_rows(census: Census, columns: Columns, metric: str) -> Iterator[str]:
+    yield from census.notes
+    for name in columns.id_like:
+        yield f"The feature {name!r} looks like a row id. If it is one, leave it out with --exclude."
+    share, classes = census.largest_class_share, census.classes
+    if metric == "accuracy" and share and classes and share >= _IMBALANCE / len(classes):
+        yield (
+            f"The classes are imbalanced: always guessing the largest has an accuracy of {share:.3g}. "
+            "Consider selecting with --metric balanced_accuracy."
+        )
 
 
 def counted_warnings(fits: Sequence[Fit]) -> list[dict[str, Any]]:

@@ -1,37 +1,22 @@
 """From fold scores to a winner, a reason and a diagnosis."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-
-import numpy as np
+from typing import Any
 
 from daskeval.crossval.models.grid import Candidate
 from daskeval.crossval.outcomes import Outcome
 from daskeval.crossval.results.complexity import Complexity
+from daskeval.crossval.results.document import Standing, candidate_entry, mean_and_std, validation_curves
+from daskeval.crossval.scoring import Scoring
+from daskeval.errors import InputError
 
 _ROUNDING = 1e-10  # scores this close, relatively, are equal
 _CLEAR_GAIN = 0.2  # of the way from the constant predictor's score to a perfect one
 
-REMEDIES = {
-    "underfit": "Try a more flexible model, weaker regularisation or better features.",
-    "overfit": "Try stronger regularisation, a simpler model, early stopping or more rows.",
-}
 
-
-@dataclass(frozen=True)
-class Standing:
-    """One candidate's scores on one metric. Leave-one-out has no lists, and its mean is the pooled value."""
-
-    test: list[float | None] | None
-    train: list[float | None] | None
-    mean: float | None
-    std: float | None
-    train_mean: float | None
-    pooled: float | None
-
-
-def standings(outcomes: Mapping[int, Outcome], metric: str) -> tuple[dict[int, Standing], int]:
+def _standings(outcomes: Mapping[int, Outcome], metric: str) -> tuple[dict[int, Standing], int]:
     """Of the candidates that have the metric; and the count of folds left out, as it is undefined there for all."""
     scored = {index: own for index, own in outcomes.items() if own.error is None and metric in own.pooled}
     if any(own.whole for own in scored.values()):
@@ -50,16 +35,7 @@ def standings(outcomes: Mapping[int, Outcome], metric: str) -> tuple[dict[int, S
     return found, max(map(len, tests.values()), default=0) - len(usable)
 
 
-def mean_and_std(scores: Sequence[float | None]) -> tuple[float | None, float | None]:
-    if not scores or None in scores:
-        return None, None
-    values = np.array(scores, float)
-    with np.errstate(over="ignore", invalid="ignore"):
-        mean, std = float(values.mean()), float(values.std())
-    return mean if math.isfinite(mean) else None, std if math.isfinite(std) else None
-
-
-def standard_error(scores: Sequence[float | None]) -> float:
+def _standard_error(scores: Sequence[float | None]) -> float:
     defined = [score for score in scores if score is not None]
     return (mean_and_std(defined)[1] or 0.0) / math.sqrt(len(defined) - 1) if len(defined) > 1 else 0.0
 
@@ -108,7 +84,7 @@ class Ranking:
         return self.gain(score, constant) > _CLEAR_GAIN * room
 
 
-def choose(
+def _choose(
     ranking: Ranking, margin: float, candidates: Sequence[Candidate], complexity: Complexity | None
 ) -> tuple[int, str]:
     """The winner, and why. With a `complexity`, the simplest of the best one's model within the margin."""
@@ -133,3 +109,75 @@ def choose(
         f"It is the simplest, by {' and '.join(complexity.known(kin))}, within one standard error ({margin:.2g}) "
         f"of the {score}. Its own is {means[chosen]:.4g}."
     )
+
+
+def judge(
+    candidates: Sequence[Candidate],
+    outcomes: dict[int, Outcome],
+    constant: Outcome,
+    scoring: Scoring,
+    complexity: Complexity | None,
+    scores_by_row: Callable[[int], list[float]],
+) -> dict[str, Any]:
+    """The result's fields on the candidates, the winner and why.
+
+    `complexity` is given to select the simplest. `scores_by_row` stands in for fold scores under leave-one-out.
+    """
+    metric, notes = scoring.selecting, []
+    tables = {name: _standings(outcomes, name) for name in scoring.fullest.names}
+    selecting, left_out = tables[metric]
+    means = {index: own.mean for index, own in selecting.items() if own.mean is not None}
+    if not means:
+        raise InputError(
+            f"No candidate can be chosen, as {metric} is undefined in some fold for each. "
+            "Use fewer --folds or a stratified split, or put another --metric first."
+        )
+    if left_out:
+        notes.append(
+            f"{metric} is undefined for every candidate in {left_out} of the folds, which its mean leaves out."
+        )
+    if len(means) < len(selecting):
+        notes.append(
+            f"{len(selecting) - len(means)} of the candidates cannot be chosen: {metric} is undefined in a fold."
+        )
+    ranking = Ranking(metric, scoring.direction, means, {index: selecting[index].train_mean for index in means})
+    margin = _standard_error(selecting[ranking.best].test or scores_by_row(ranking.best))
+    winner, reason = _choose(ranking, margin, candidates, complexity)
+    baseline, baseline_train = _constant_scores(constant, metric, selecting[winner].test)
+    diagnoses = ranking.diagnoses(margin, baseline, baseline_train)
+    if baseline is not None and ranking.gain(means[winner], baseline) <= 0:
+        notes.append(f"The winner does no better than a constant prediction, whose {metric} is {baseline:.4g}.")
+    by_rank = sorted(means, key=lambda index: (index != winner, -ranking.direction * means[index]))
+    leaders = {candidates[index].model: index for index in reversed(by_rank)}
+    entries = [
+        candidate_entry(
+            candidate,
+            outcomes[index],
+            {name: table[index] for name, (table, _) in tables.items() if index in table},
+            diagnoses.get(index),
+        )
+        for index, candidate in enumerate(candidates)
+    ]
+    words = {1: "higher", -1: "lower", 0: None}
+    return {
+        "metric": metric,
+        "directions": {name: words[scoring.fullest.direction(name)] for name, (table, _) in tables.items() if table},
+        "best": winner,
+        "reason": reason,
+        "standard_error": margin,
+        "constant": baseline,
+        "candidates": entries,
+        "validation_curves": validation_curves(candidates, selecting, sorted(leaders.values(), key=by_rank.index)),
+        "notes": notes,
+    }
+
+
+def _constant_scores(constant: Outcome, metric: str, folds: list[float | None] | None) -> tuple[float | None, ...]:
+    """On held-out rows, in the folds that count, and on training rows."""
+    if constant.error:
+        return None, None
+    if constant.whole or folds is None:
+        return (constant.whole.train[metric] if constant.whole else None,) * 2
+    counted = [fit for fit, score in zip(constant.fits, folds, strict=True) if score is not None]
+    tests, trains = [fit.test[metric] for fit in counted], [fit.train[metric] for fit in counted]
+    return mean_and_std(tests)[0], mean_and_std(trains)[0]
