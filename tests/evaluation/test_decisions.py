@@ -216,3 +216,13 @@ def test_averages_of_many_small_classes_allow_for_their_bias():
     intervals = [result.row("precision_weighted", {"g": at})["interval"] for at in range(samples)]
     assert sum(low <= 0.6 + 0.4 / classes <= high for low, high in intervals) >= 35
     assert result.row("precision_weighted", {"h": 0})["interval"] is None
+
+
+@pytest.mark.parametrize(("mistakes", "verdict"), [(5, "inconclusive"), (6, "inconclusive"), (7, "fail")])
+@pytest.mark.parametrize("rule", ["accuracy >= 0.99", "fpr <= 0.01"])
+def test_rare_mistakes_fail_one_slice_of_many_only_when_chance_cannot_explain_them(rule, mistakes, verdict):
+    """At 1%, 100 rows have 6 mistakes once in 1,900 tries and 7 once in 14,000. The limit is 1 in 8,000."""
+    rows = np.arange(20_000)
+    table = {"y": rows * 0, "guess": (rows < mistakes) * 1, "g": rows // 100}
+    result = evaluate(table, label="y", prediction="guess", metric="accuracy", gate=f"{rule} by g")
+    assert result.to_dict()["gates"][0]["verdict"] == verdict

@@ -50,8 +50,12 @@ class Gate(NamedTuple):
         low, high = self.interval(ALPHA)
         passes, _ = self._all_and_none_meet(low - error, high + error)
         # One slice in twenty would fail by chance, so failing takes an interval widened for the number tested.
-        low, high = self.interval(ALPHA / max(self.tested.sum(), 1))
+        tests = max(self.tested.sum(), 1)
+        low, high = self.interval(ALPHA / tests)
         _, fails = self._all_and_none_meet(low - error, high + error)
+        if self.spread and tests > 1 and (fails & self.tested).any():
+            low, high = self.spread.strict_interval(ALPHA / tests)
+            _, fails = self._all_and_none_meet(low - error, high + error)
         return np.where(passes, _PASS, np.where(fails, _FAIL, _OPEN))
 
     def hinges_on_error_bound(self) -> np.ndarray:

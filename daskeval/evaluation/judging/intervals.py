@@ -43,6 +43,21 @@ class Spread(NamedTuple):
                 low, high = np.sort([limit + gap / factor, limit + gap * factor], axis=0)
         return np.minimum(low, self.value), np.maximum(high, self.value)
 
+    def strict_interval(self, alpha: float) -> tuple[np.ndarray, np.ndarray]:
+        """No narrower than Clopper and Pearson's, since with rare events Wilson's is too narrow far in the tails."""
+        low, high = self.interval(alpha)
+        if self.trials is None:
+            return low, high
+        from scipy.special import betaincinv
+
+        lowest, highest = self.limits
+        with np.errstate(all="ignore"):
+            share = ((self.value - lowest) / (highest - lowest)).clip(0, 1)
+            hits, misses = share * self.trials, (1 - share) * self.trials
+        below, above = betaincinv(hits, misses + 1, alpha / 2), betaincinv(misses, hits + 1, alpha / 2)
+        exact_low, exact_high = lowest + below * (highest - lowest), highest - above * (highest - lowest)
+        return np.where(exact_low < low, exact_low, low), np.where(exact_high > high, exact_high, high)
+
     def chance_of_zero(self, margin: np.ndarray) -> np.ndarray:
         """The two-sided p-value of the values, each first moved towards 0 by its margin."""
         distance = np.minimum(abs(self.value), abs(self.value - self.bias)) - margin
