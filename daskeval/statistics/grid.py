@@ -1,4 +1,4 @@
-"""A histogram at one shift: pages of bins, laid out in the order in which they were first hit.
+"""A histogram at one shift: pages of bins, laid out in the order in which they became known.
 
 Its state lists the bins in use from the top down: their `keys` and `witnesses`, and `counts` by lane, bin and
 class, with `weights` likewise if there are any. It also has the `shift`, and the `pages` that those bins lie in.
@@ -20,8 +20,11 @@ _EMPTY, _SEVERAL = 0, 1
 
 
 class Grid:
-    def __init__(self, shift: int, page_bits: int, pages: int, lanes: int, counter: np.dtype, weighted: bool) -> None:
-        self.shift, self.lanes, self.counter = shift, lanes, counter
+    def __init__(self, shift: int, page_bits: int, pages: int, lanes: int, fullest: int, weighted: bool) -> None:
+        """With room for so many pages, and for counts up to `fullest` at least."""
+        self.shift, self.lanes = shift, lanes
+        counter = np.uint16 if fullest < 2**16 and lanes > 1 else np.uint32 if fullest < 2**32 else np.int64
+        self._most = int(np.iinfo(counter).max)
         self._page_bits, self._room = page_bits if pages else 0, max(int(pages * _SPARE), 1)
         self.pages = Numbering(self._room)
         self._offsets = np.full(_SHORTCUTS, -(2**63))  # from key to place, for the page last seen with these low bits
@@ -33,15 +36,19 @@ class Grid:
         self._bins = self._cells[0] if lanes == 1 else np.zeros(bins, witness)
         self._tables = {name: self._cells[name] for name, *_ in tallies}
 
-    def count(self, entries: Entries) -> int:
-        """Count entries up to about the first for whose page there is no room, and say how many."""
+    def count(self, entries: Entries, in_all: int) -> int:
+        """Count entries until there is no room for one's page or count, and say how many."""
         pages = self.shift, self._page_bits, self._offsets, *self.pages.table
+        most = self._most if in_all > self._most else None
         cells = self._bins, self._cells.ravel(), len(self._bins) if self.lanes > 1 else None
-        return _count(entries.score, entries.tag, entries.weight, *pages, *cells, np.empty((2, _BLOCK), np.int64))
+        return _count(entries.score, entries.tag, entries.weight, *pages, *cells, most, np.empty((2, _BLOCK), np.int64))
 
-    def takes(self, state: State) -> bool:
+    def takes(self, state: State, in_all: int) -> bool:
+        """Whether there is room for a state. `in_all` is the number of entries with its own."""
         coarser = self.shift - int(state["shift"])
-        return coarser >= 0 and len(np.union1d(state["pages"] >> coarser, self.pages.keys)) <= self._room
+        if coarser < 0 or len({*(state["pages"] >> coarser).tolist(), *self.pages.keys.tolist()}) > self._room:
+            return False
+        return in_all <= self._most or int(self._tables["counts"].max()) + fullest_cell(state, self.shift) <= self._most
 
     def absorb(self, state: State, lanes: np.ndarray) -> None:
         places, pages = np.empty(len(state["keys"]), np.uint32), (self._page_bits, self._offsets, *self.pages.table)
@@ -61,6 +68,11 @@ class Grid:
             state[name] = np.empty((lanes, used, 2), table.dtype)
             _take_cells(table, places, state[name])
         return state
+
+
+def fullest_cell(state: State, shift: int) -> int:
+    """The most that any count of a state could come to at this shift."""
+    return int(state["counts"].max(initial=0)) << (shift - int(state["shift"]))
 
 
 def edges(state: State) -> tuple[np.ndarray, np.ndarray]:
@@ -103,6 +115,7 @@ def _count(
     bins: np.ndarray,
     cells: np.ndarray,
     lane_size: int | None,
+    most: int | None,
     scratch: np.ndarray,
 ) -> int:
     page_bits, places, seen = page_bits & 63, scratch[0], scratch[1]
@@ -119,6 +132,8 @@ def _count(
         for i in range(len(scores)):
             at, side = np.uint64(places[i]), np.uint32(tags[i] if lane_size is None else tags[i] & 1)
             cell = cells[at if lane_size is None else at + np.uint64((tags[i] >> 1) * lane_size)]
+            if most is not None and cell["counts"][side] == most:
+                return start + i
             cell["counts"][side] += np.uint32(1)
             if lane_size is None or bins[at]["witness"] != _SEVERAL:  # with many lanes, nearly all bins soon are
                 bins[at]["witness"] = _joint(bins[at]["witness"], seen[i])

@@ -12,7 +12,7 @@ import numpy as np
 
 from daskeval.compiled import Numbering
 from daskeval.statistics.contests import Contest, Entries
-from daskeval.statistics.grid import Grid
+from daskeval.statistics.grid import Grid, fullest_cell
 from daskeval.statistics.keys import ONE_BIN, keys_of
 from daskeval.statistics.predictions import Predictions
 from daskeval.statistics.statistic import Groups, Placed, Shape, State, Statistic
@@ -69,60 +69,55 @@ class Binning:
             self._entries, self._weighted = self._entries + len(entries.score), entries.weight is not None
             self._whole.append(entries)
         while self._whole and self._histogram.bins and self._entries > KEPT_WHOLE:
-            waiting, grid = self._whole.pop(0), self._grid_for(groups)
-            if (counted := grid.count(waiting) if grid else 0) < len(waiting.score):
-                waiting, grid = waiting.select(slice(counted, None)), None
-                self._rebuild(groups, keys_of(waiting.score, self._histogram.page_bits)).count(waiting)
+            waiting = self._whole.pop(0)
+            while len((waiting := self._count(waiting, groups)).score):
+                self._rebuild(groups, keys_of(waiting.score, self._histogram.page_bits))
 
     def add_grid(self, state: State, lanes: np.ndarray, groups: int) -> None:
         self._entries, self._weighted = self._entries + int(state["entries"]), "weights" in state
-        if not ((grid := self._grid_for(groups)) and grid.takes(state)):
-            grid = self._rebuild(groups, state["pages"], int(state["shift"]))
-        grid.absorb(state, lanes)
+        if not (self._grid and self._grid.takes(state, self._entries)):
+            self._rebuild(groups, state["pages"], state)
+        assert self._grid
+        self._grid.absorb(state, lanes)
 
     def state(self, shape: Shape) -> State:
         if self._grid is None:
             return Entries.joined(self._whole).columns()
-        grid = self._grid_for(shape.groups)
-        if not grid or (len(grid.pages) > self._histogram.pages(shape.groups) and grid.shift < ONE_BIN):
-            grid = self._rebuild(shape.groups, np.empty(0, np.int64))
-        return grid.state(self._lanes(shape.groups)) | {"entries": np.array(self._entries)}
+        lanes, most = shape.groups * self._histogram.contest.lanes, self._histogram.pages(shape.groups)
+        if self._grid.lanes < lanes or (len(self._grid.pages) > most and self._grid.shift < ONE_BIN):
+            self._rebuild(shape.groups, np.empty(0, np.int64))
+        return self._grid.state(lanes) | {"entries": np.array(self._entries)}
 
-    def _lanes(self, groups: int) -> int:
-        return groups * self._histogram.contest.lanes
+    def _count(self, entries: Entries, groups: int) -> Entries:
+        """Returns those that the grid has no room for."""
+        if self._grid is None or self._grid.lanes < groups * self._histogram.contest.lanes:
+            return entries
+        return entries.select(slice(self._grid.count(entries, self._entries), None))
 
-    @property
-    def _counter(self) -> np.dtype:
-        return np.dtype(np.uint32 if self._entries < 2**32 else np.int64)
-
-    def _grid_for(self, groups: int) -> Grid | None:
-        """The grid, unless there are more groups or entries than it can count."""
-        grid = self._grid
-        return grid if grid and grid.lanes >= self._lanes(groups) and grid.counter == self._counter else None
-
-    def _rebuild(self, groups: int, pages: np.ndarray, shift: int = 0) -> Grid:
-        """At the least shift at which the present pages, and these of that shift, fit the budget."""
-        histogram, lanes, kept = self._histogram, self._lanes(groups), None
+    def _rebuild(self, groups: int, pages: np.ndarray, coming: State | None = None) -> None:
+        """At the least shift that leaves room for more pages: those of a state that is to come, or of shift 0."""
+        histogram, lanes = self._histogram, groups * self._histogram.contest.lanes
+        states, shift, kept = ([coming], int(coming["shift"]), None) if coming else ([], 0, None)
         if self._grid is not None:
             lanes, kept = grown(self._grid.lanes, lanes), self._grid.state(self._grid.lanes)
             self._grid, coarsest = None, max(shift, int(kept["shift"]))  # so that two grids are never alive together
             pages = np.concatenate([pages >> (coarsest - shift), kept["pages"] >> (coarsest - kept["shift"])])
-            shift = coarsest
+            states, shift = [*states, kept], coarsest
         most = histogram.pages(groups)
-        shift = shift + _halvings(pages, most) if most else ONE_BIN
-        self._grid = grid = Grid(shift, histogram.page_bits, most, lanes, self._counter, self._weighted)
+        halvings, pages = _fitted(pages, most) if most else (ONE_BIN - shift, pages[:0])
+        shift += halvings
+        fullest = min(sum(fullest_cell(state, shift) for state in states) + 1, self._entries)
+        self._grid = Grid(shift, histogram.page_bits, most, lanes, fullest, self._weighted)
+        self._grid.pages(pages)  # laid out in order, they are quicker to list
         if kept is not None:
-            grid.absorb(kept, np.arange(len(kept["counts"])))
-        return grid
+            self._grid.absorb(kept, np.arange(len(kept["counts"])))
 
 
-def _halvings(pages: np.ndarray, most: int) -> int:
-    """How often neighbouring pages must be joined to leave no more than `most`."""
-    least = _halvings(pages[: _GLANCE * most], most) if len(pages) > _GLANCE * most else 0
-    if least:  # the first few found most of the way, which leaves few distinct ones to sort
-        (distinct := Numbering(most))(pages >> least)
-        pages = distinct.keys
-    pages = np.sort(pages)
+def _fitted(pages: np.ndarray, most: int) -> tuple[int, np.ndarray]:
+    """How often neighbouring pages must be joined to leave no more than `most`, and those that are left, in order."""
+    least = _fitted(pages[: _GLANCE * most], most)[0] if len(pages) > _GLANCE * most else 0
+    (distinct := Numbering(most))(pages >> least)  # the first few found most of the way, which leaves few to sort
+    pages = np.sort(distinct.keys)
     parting_bits = pages[1:] ^ pages[:-1]  # neighbours are apart until their highest differing bit is shifted out
-    parting_bits = parting_bits[parting_bits != 0]
-    return least + (int(np.partition(parting_bits, -most)[-most]).bit_length() if len(parting_bits) >= most else 0)
+    more = int(np.partition(parting_bits, -most)[-most]).bit_length() if len(pages) > most else 0
+    return least + more, pages >> more

@@ -31,14 +31,14 @@ class Bins(NamedTuple):
         """From a `Histogram`'s state."""
         if "counts" not in state:
             return Bins.of_entries(Entries.of(state), lanes)
-        rows = state["counts"][..., 0] + state["counts"][..., 1]
+        rows = np.add(state["counts"][..., 0], state["counts"][..., 1], dtype=np.int64)
         cell, size = np.flatnonzero(rows), rows.shape[1]
         bounds = np.searchsorted(cell, np.arange(lanes + 1) * size)
         at = cell - np.repeat(np.arange(lanes) * size, np.diff(bounds))
         low, high = (edge.take(at) for edge in edges(state))
         weights = state.get("weights", state["counts"]).reshape(-1, 2).take(cell, axis=0)
         neg, pos = np.ascontiguousarray(weights.T, np.float64)
-        return Bins(bounds, low, high, neg, pos, rows.take(cell).astype(np.int64))
+        return Bins(bounds, low, high, neg, pos, rows.take(cell))
 
     @staticmethod
     def of_entries(entries: Entries, lanes: int) -> "Bins":

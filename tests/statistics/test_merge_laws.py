@@ -104,3 +104,16 @@ def test_counts_pass_2_to_the_32(monkeypatch, statistic):
         many = merged(statistic, many, many)
     state = merged(statistic, many, single)
     assert next(state[name] for name in ("table", "counts", "weight") if name in state).sum() == 2**40 + 1
+
+
+@pytest.mark.parametrize("tied", [True, False])
+def test_narrow_counters_widen_when_a_bin_fills_or_bins_are_joined(monkeypatch, tied):
+    monkeypatch.setattr(histogram, "KEPT_WHOLE", 0)
+    statistic, rows = Histogram(PositiveClass(), 64), 50_000
+    close = np.full(rows, 0.3) + (0 if tied else 1e-9 * np.arange(rows))
+    accumulator, label = statistic.accumulator(), np.zeros(rows, np.int32)
+    for score in (close, close, close, np.geomspace(1e-200, 1e-3, rows)):
+        accumulator.add(Predictions(label, label, classes=2, score=score), Groups(label, 3))
+    state = accumulator.state(SHAPE)
+    assert state["counts"].max() >= 3 * rows and state["counts"].sum() == 4 * rows
+    assert Bins.of_state(merged(statistic, state, state), 3).rows.sum() == 8 * rows
