@@ -24,7 +24,7 @@ class RemoteFile:
         self._tail_start = 0 if self.size <= _SMALL_OBJECT else max(self.size - _TAIL, 0)
         self._tail: bytes | None = None
         self._threads = ThreadPoolExecutor(_REQUESTS_AT_ONCE)
-        self._fetches: dict[range, Future[bytes]] = {}
+        self._fetches: dict[range, Future[pa.Buffer]] = {}
         self.expect([])
 
     def open(self) -> pa.NativeFile:
@@ -69,9 +69,10 @@ class RemoteFile:
         known = self._fetches
         self._fetches = {piece: known[piece] for piece in self._pieces[first:index] if piece in known}
         for piece in self._pieces[index:last]:
-            self._fetches[piece] = known.get(piece) or self._threads.submit(
-                self._source.read_at, len(piece), piece.start
-            )
+            self._fetches[piece] = known.get(piece) or self._threads.submit(self._fetch, piece)
+
+    def _fetch(self, piece: range) -> pa.Buffer:
+        return self._source.get_stream(piece.start, len(piece)).read_buffer(len(piece))
 
 
 def _coalesced(ranges: Iterable[range]) -> Iterator[range]:

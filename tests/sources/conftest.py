@@ -2,7 +2,7 @@ import pytest
 
 from daskeval.sources import packing
 from daskeval.sources.formats import lines
-from tests.storage.servers import moto_port, proxy, s3  # noqa: F401
+from tests.storage.servers import gcs, gcs_server, moto_port, proxy, s3  # noqa: F401
 
 
 @pytest.fixture

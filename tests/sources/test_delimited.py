@@ -250,3 +250,8 @@ def test_both_encodings_of_an_accent_are_one_value(tmp_path):
     labels = ["caf\u00e9", "cafe\u0301"]
     for source in ({"y": labels}, write(tmp_path / "a.csv", "\n".join(["y", *labels]))):
         assert read(source, where=[f"y = {labels[1]}"], y="category")["y"] == [labels[0]] * 2
+
+
+def test_only_quoted_cells_are_unescaped_and_quoted_separators_are_no_blank_row(tmp_path):
+    path = write(tmp_path / "a.csv", 'y,t\n"a ""b""",5"" disk\n",",\n"",""\n')
+    assert read(path, y="category", t="category") == {"y": ['a "b"', ","], "t": ['5"" disk', None]}

@@ -95,3 +95,9 @@ def test_raw_columns_keep_one_type_and_all_their_digits(tmp_path):
     lines(tmp_path, {"x": 1, "t": "a", "u": 2**60 + 1})
     lines(tmp_path, {"x": "2.5", "t": 7, "u": None}, name="b.jsonl")
     assert read(tmp_path, x="raw", t="raw", u="raw") == {"x": [1, 2.5], "t": ["a", "7"], "u": [str(2**60 + 1), None]}
+
+
+def test_long_keys_that_begin_alike_are_told_apart(tmp_path):
+    keys = ["probabil", "probability", "probability_of_a", "probability_of_b", "probability_of_ab"]
+    path = write(tmp_path / "a.jsonl", "{" + ", ".join(f'"{key}": {at}' for at, key in enumerate(keys)) + "}")
+    assert read(path, columns=dict.fromkeys(keys, "number")) == {key: [at] for at, key in enumerate(keys)}

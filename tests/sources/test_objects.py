@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from deltalake import write_deltalake
+from pyarrow import feather
 
 from daskeval import storage
 from daskeval.errors import RunError
@@ -38,7 +39,14 @@ def test_folders_globs_and_keys(s3):
     assert "no such file" in refusal(f"{s3}/q", s="number")
 
 
-@pytest.mark.parametrize("name", ["a.parquet", "a.csv", "a.csv.gz", "a.jsonl"])
+@pytest.mark.parametrize("store", ["s3", "gcs"])
+def test_an_object_whose_name_has_no_suffix(request, store):
+    location = f"{request.getfixturevalue(store)}/p/part-0"
+    storage.write_bytes(location, encoded([7]))
+    assert read(location, s="number")["s"] == [7]
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.csv", "a.csv.gz", "a.jsonl", "a.arrow"])
 def test_large_objects_are_read_in_ranges(s3, monkeypatch, cut_small, name):
     numbers = list(range(30_000))
     text = (
@@ -46,9 +54,12 @@ def test_large_objects_are_read_in_ranges(s3, monkeypatch, cut_small, name):
         if name == "a.jsonl"
         else "s,t\n" + "".join(f"{n},x\n" for n in numbers)
     )
-    data = {"a.parquet": encoded(numbers), "a.csv.gz": gzip.compress(text.encode())}.get(name, text.encode())
-    storage.write_bytes(f"{s3}/{name}", data)
-    monkeypatch.setattr(remote, "_SMALL_OBJECT", 0)
+    feather.write_feather(pa.table({"s": numbers}), arrow := io.BytesIO(), chunksize=10_000)
+    forms = {"a.parquet": encoded(numbers), "a.csv.gz": gzip.compress(text.encode()), "a.arrow": arrow.getvalue()}
+    storage.write_bytes(f"{s3}/{name}", forms.get(name, text.encode()))
+    for setting, size in {"_SMALL_OBJECT": 0, "_TAIL": 100, "_REQUEST": 1, "_WINDOW": 100_000}.items():
+        monkeypatch.setattr(remote, setting, size)
+    monkeypatch.setattr("daskeval.sources.formats.lines._FETCH", 70_000)
     assert read(s3, s="number")["s"] == numbers
     cut_small(chunk=20_000, pack=100_000)
     assert read(s3, s="number")["s"] == numbers

@@ -54,9 +54,9 @@ class Text:
 
     def __init__(self, request: Request) -> None:
         self._request = request
-        self.step = CHUNK
+        self.step = CHUNK // 2 if request.is_sample else CHUNK
         self._source = request.open()
-        self._expect(0, CHUNK if request.is_sample else HEAD if request.parts > 1 else request.size)
+        self._expect(0, self.step if request.is_sample else HEAD if request.parts > 1 else request.size)
         self._stream = self._decoded(self._source)
         self.head = self._read(self._stream, min(HEAD, CHUNK))
         self._is_whole = len(self.head) < min(HEAD, CHUNK)
