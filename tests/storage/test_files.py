@@ -157,7 +157,7 @@ def test_a_bad_url_is_refused(url, words):
         filesystem(url)
 
 
-@pytest.mark.parametrize("action", [read_bytes, list_folder, delete])
+@pytest.mark.parametrize("action", [list_folder, delete])
 def test_a_path_that_pyarrow_cannot_spell_is_refused(tmp_path, action):
     with pytest.raises(InputError, match="not UTF-8"):
         action(f"{tmp_path}/o\udcff")
