@@ -1,4 +1,4 @@
-"""Keeps the rows of a local shuffle: the first of them in memory, and the rest in files that have no name.
+"""Keeps the rows of a local shuffle: in memory while they are few, else in files that have no name.
 
 The system frees a nameless file when it is closed, so not even a killed process leaves one behind.
 """
@@ -56,9 +56,11 @@ class Spill:
         self._folder = os.path.expanduser(folder) if folder else tempfile.gettempdir()
         self._files: dict[int, IO[bytes]] = {}  # one for each thread, since writers of one file wait for each other
         self._lock = threading.Lock()
-        self._room = IN_MEMORY_BYTES
-        if nbytes > IN_MEMORY_BYTES:
-            self._check_space(nbytes - IN_MEMORY_BYTES)
+        self._room = 0
+        if nbytes <= IN_MEMORY_BYTES:
+            self._room = 2 * IN_MEMORY_BYTES  # `nbytes` is only an estimate
+        else:
+            self._check_space(nbytes)
 
     def keep(self, chunks: Iterable[Chunk]) -> list[Block]:
         blocks: list[Block] = []
