@@ -11,7 +11,7 @@ from daskeval.statistics.marks import Marks
 from daskeval.statistics.ordering import rank_of, score_of
 from daskeval.statistics.steps import Bins, Steps
 
-_SLOTS_PER_HIT = 4
+_SLOTS_PER_HIT = 6
 _SPARE_BITS = 29  # that a float64 has beyond a float32
 
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from daskeval.compiled import inline, kernel
+from daskeval.compiled import bits_of, float_of, inline, kernel
 from daskeval.statistics.contests import Entries
-from daskeval.statistics.ordering import bit_length, rank_of
+from daskeval.statistics.ordering import bit_length
 
 _ONE = np.uint32(1)
+_LARGEST = float(np.finfo(np.float64).max)
 
 
 class Marks:
@@ -22,7 +23,7 @@ class Marks:
         floors = np.empty(self.places)
         ceilings = floors if high is low else np.empty(self.places)
         guide = np.zeros(len(low) * slots_per_mark + 2 * lanes + 1, np.uint32)
-        self._tables = floors, ceilings, np.empty((lanes, 4), np.int64), guide
+        self._tables = floors, ceilings, np.empty((lanes, 5), np.int64), guide
         _lay_out(bounds, low, high, slots_per_mark, *self._tables)
 
     def find(self, entries: Entries) -> np.ndarray:
@@ -33,10 +34,17 @@ class Marks:
 
 
 @inline
+def _height(score: float, lift: float) -> int:
+    return int(max(bits_of(np.float64(score) + lift), 0))
+
+
+@inline
 def _slot(score: float, lanes: np.ndarray, lane: int | np.uint32) -> np.uint64:
-    """It never falls as the score does. A lane's row holds its top rank, its shift, and its first and last slots."""
-    below_top = (lanes[lane, 0] - (rank_of(score) >> 2)) >> (lanes[lane, 1] & 63)
-    return np.uint64(min(lanes[lane, 2] + max(below_top, 0), lanes[lane, 3]))
+    """It never falls as the score does. A lane's row holds its lift, top height, shift, and first and last slots."""
+    below_top = max(lanes[lane, 1] - _height(score, float_of(lanes[lane, 0])), 0)
+    return np.uint64(
+        min(lanes[lane, 3] + np.int64(np.uint64(below_top) >> np.uint64(lanes[lane, 2] & 63)), lanes[lane, 4])
+    )
 
 
 @kernel
@@ -53,12 +61,15 @@ def _lay_out(
     slots = 0
     for lane in range(len(lanes)):
         first, stop = bounds[lane], bounds[lane + 1]
-        top = rank_of(low[first]) >> 2 if stop > first else 0
         # The outer edges may be far out, and would waste the slots.
-        span = top - (rank_of(high[stop - 1]) >> 2) if stop > first + 1 else 0
+        top, bottom = (low[first], min(low[first], high[stop - 1])) if stop > first else (1.0, 1.0)
+        # Slots follow a float's bits, nearly all of which lie close to 0. So marks that reach 0 are lifted clear of it.
+        lift = 0.0 if bottom > 0 else min(top - bottom - bottom, _LARGEST) + 0.0
+        span = _height(top, lift) - _height(bottom, lift)
         shift = bit_length(np.uint64(span) // np.uint64((stop - first) * slots_per_mark + 1))
         last = slots + (span >> shift) + 1
-        lanes[lane, 0], lanes[lane, 1], lanes[lane, 2], lanes[lane, 3] = top, shift, slots, last
+        lanes[lane, 0], lanes[lane, 1], lanes[lane, 2] = bits_of(lift), _height(top, lift), shift
+        lanes[lane, 3], lanes[lane, 4] = slots, last
         for mark in range(np.uint64(first), np.uint64(stop)):
             floors[mark + np.uint64(lane)], ceilings[mark + np.uint64(lane)] = low[mark], high[mark]
             guide[_slot(low[mark], lanes, lane) + _ONE] += _ONE
