@@ -62,7 +62,8 @@ def predicted_classes(job: Job, engine: Engine) -> Answers:
 
 def score_columns(job: Job, engine: Engine) -> Answers:
     scores = list(enumerate(job.score_columns))
-    bins = [BIN[engine.name].format(column) for _, column in scores]
+    form = "DuckDB" if "average_precision_macro" in job.metric else engine.name  # which needs fine bins at the top
+    bins = [BIN[form].format(column) for _, column in scores]
     derived = {
         "top": f"greatest({', '.join(job.score_columns)})",
         "guess": f"case {' '.join(f'when {column} = top then {index}' for index, column in scores)} end",

@@ -12,7 +12,7 @@ from daskeval.statistics.statistic import State
 from daskeval.statistics.steps import Bins, Steps
 
 BUCKETS = 32
-_EVEN_BINS = 256  # equally full, which is as fine as a few thousand of a histogram's
+_RANK_BINS = 256  # cut by rank, they are as fine as a few thousand of a histogram's
 _BLOCK = 1 << 13  # bins handled together
 
 # Some rankings, the bounds of their bins, and weights by bucket, class and bin.
@@ -55,13 +55,13 @@ def _of_entries(entries: Entries, groups: int, lanes: int) -> Iterator[_Block]:
     keys, origin, row_bounds = order_by_score(entries.score, ranking, groups * lanes, np.arange(len(cell), dtype=float))
     origin, sizes = origin.astype(np.intp), np.diff(row_bounds)
 
-    # A bin starts at the first new score of each even share of a ranking's rows.
+    # A bin starts at the first new score of each share of the rows. Shares are smaller at the top, for precision's sake.
     starts = np.append(True, keys[1:] != keys[:-1])
     first_rows = row_bounds[:-1][sizes > 0]
     starts[first_rows] = True
     at = np.flatnonzero(starts)
     owner = ranking[origin[at]]
-    share = (at - row_bounds[owner]) * _EVEN_BINS // sizes[owner]
+    share = (np.sqrt((at - row_bounds[owner]) / sizes[owner]) * _RANK_BINS).astype(np.intp)
     starts[at[1:][(share[1:] == share[:-1]) & (owner[1:] == owner[:-1])]] = False
     bins_before = np.concatenate([[0], np.cumsum(starts)])
 
