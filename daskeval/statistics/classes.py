@@ -23,7 +23,9 @@ class ClassCounts(Table):
         return (classes, 3)
 
     def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None:
-        _count_classes(rows.label, rows.prediction, rows.weight if self.weighted else None, group, table)
+        weight = rows.weight if self.weighted else None
+        pairs = _tallied(rows, weight) if group is None else (rows.label, rows.prediction, weight)
+        _count_classes(*pairs, group, table)
 
     def by_outcome(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """tp, fn and fp, each groups by classes."""
@@ -44,6 +46,22 @@ class TwoClassCounts(ClassCounts):
 
     def by_outcome(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return table[..., [0, 3]], table[..., [1, 2]], table[..., [2, 1]]
+
+
+def _tallied(rows: Predictions, weight: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """Labels, predictions and weights. Where classes are few, each distinct pair stands for all its rows."""
+    if 8 * rows.classes**2 > len(rows):
+        return rows.label, rows.prediction, weight
+    matrix = np.zeros((rows.classes, rows.classes), np.int64 if weight is None else np.float64)
+    _tally(rows.label, rows.prediction, weight, matrix)
+    label, prediction = np.array(matrix.nonzero(), np.int32)
+    return label, prediction, matrix[label, prediction].astype(np.float64)
+
+
+@kernel
+def _tally(label: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None, matrix: np.ndarray) -> None:
+    for i in range(len(label)):
+        matrix[np.uint32(label[i]), np.uint32(prediction[i])] += 1 if weight is None else weight[i]
 
 
 @kernel
@@ -108,7 +126,7 @@ class _Cells:
         self._weight = np.zeros(0)
 
     def add(self, rows: Predictions, groups: Groups) -> None:
-        self.add_pairs(rows.label, rows.prediction, rows.weight)
+        self.add_pairs(*_tallied(rows, rows.weight))
 
     def add_pairs(self, label: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None) -> None:
         cell = self._pairs((label.astype(np.int64) << 31) | prediction)

@@ -21,6 +21,12 @@ class Entries(NamedTuple):
     def select(self, rows: np.ndarray | slice) -> "Entries":
         return Entries(self.score[rows], self.tag[rows], None if self.weight is None else self.weight[rows])
 
+    def in_lanes(self, lanes: np.ndarray) -> "Entries":
+        """With each lane renumbered."""
+        if np.array_equal(lanes, np.arange(len(lanes))):
+            return self
+        return self._replace(tag=(2 * lanes[:, None] + np.arange(2)).astype(np.int32).take(self.tag))
+
     def columns(self) -> dict[str, np.ndarray]:
         return {name: column for name, column in self._asdict().items() if column is not None}
 

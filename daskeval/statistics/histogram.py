@@ -42,8 +42,7 @@ class Histogram(Statistic):
             if "counts" in state:
                 merged.add_grid(state, lanes, shape.groups)
             else:
-                tags = (2 * lanes[:, None] + np.arange(2)).astype(np.int32).take(state["tag"])
-                merged.add_entries(Entries.of(state)._replace(tag=tags), shape.groups)
+                merged.add_entries(Entries.of(state).in_lanes(lanes), shape.groups)
         return merged.state(shape)
 
     def pages(self, groups: int) -> int:

@@ -55,7 +55,7 @@ def _of_entries(entries: Entries, groups: int, lanes: int) -> Iterator[_Block]:
     keys, origin, row_bounds = order_by_score(entries.score, ranking, groups * lanes, np.arange(len(cell), dtype=float))
     origin, sizes = origin.astype(np.intp), np.diff(row_bounds)
 
-    # A bin starts at the first new score of each share of the rows. Shares are smaller at the top, for precision's sake.
+    # A bin starts at the first new score of each share of the rows. Precision needs small ones at the top.
     starts = np.append(True, keys[1:] != keys[:-1])
     first_rows = row_bounds[:-1][sizes > 0]
     starts[first_rows] = True

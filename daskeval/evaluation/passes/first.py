@@ -91,7 +91,7 @@ def _check_has_fractions(plan: Plan, summary: Summary) -> None:
             f"--baseline {listing(layout.models[1].prediction)} holds fractions, but the labels and predictions are "
             "whole numbers. Compare scores with --score, or amounts with --task regression."
         )
-    found = "holds" if len(layout.label) > 1 else f"holds over {MOST_WHOLE_CLASSES} distinct"
+    found = "hold" if len(layout.label) > 1 else f"holds over {MOST_WHOLE_CLASSES} distinct"
     choice = "regression" if len(layout.label) > 1 else "classification or --task regression"
     raise InputError(
         f"{listing(layout.label)} {found} whole numbers, which could be classes or amounts. Give --task {choice}."
