@@ -10,8 +10,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
-from pyarrow.fs import FileType
-
 from daskeval.errors import DaskevalError, InputError, RunError
 from daskeval.storage import delete, filesystem, is_remote, join, read_bytes, retrying, write_bytes
 from daskeval.storage.files import digest, digest_of
@@ -126,7 +124,7 @@ def _check_is_folder(folder: str) -> None:
     if not folder:
         raise InputError("--output is empty. Name a folder.")
     system, path = filesystem(folder)
-    if retrying(lambda: system.get_file_info(path), folder).type == FileType.File:
+    if retrying(lambda: system.get_file_info(path), folder).is_file:
         raise InputError(f"{folder} is a file. --output takes a folder.")
 
 

@@ -31,7 +31,7 @@ def run(source: Any, spec: EvaluateSpec) -> dict[str, Any]:
     layout = lay_out(spec, opened, asked.slicings)
     asked.plan(layout)  # refuses a metric that the task does not have, before any cluster starts
     with open_executor(spec, opened.locations) as executor:
-        passes = Passes(executor, opened.packs(_pack_scale(layout, opened)), spec.cache)
+        passes = Passes(executor, opened.packs(_pack_scale(layout, opened), named_only=True), spec.cache)
         plan, summary, problem, classes = first_pass(passes, layout, asked.plan)
         problem = replace(problem, n_features=spec.n_features)
         knowledge = Knowledge(plan, summary, problem, asked.requests(problem), passes)

@@ -15,6 +15,8 @@ from daskeval.sources.source import Pack, Source
 from daskeval.sources.values.buffers import from_texts
 from daskeval.sources.where import Condition, RowTest
 
+_MOST_UNREAD = 16
+
 
 class FileSource(Source):
     def __init__(self, paths: Sequence[str], names: tuple[str, ...], where: tuple[Condition, ...], encoding: str):
@@ -27,7 +29,7 @@ class FileSource(Source):
         keys = dict.fromkeys(key for folder in folders for key in folder_keys(folder))
         self.folder_keys = [key for key in keys if not matching(key, stored)]
         self.columns = as_named(stored, names, self._files[self._described].origin, self.folder_keys)
-        self.files = len(self._files)
+        self.index, self.files = self._heading.index, len(self._files)
         self.bytes = sum(file.size for file in self._files)
         self.fingerprint = digest((), self._files)
         self.locations = list(dict.fromkeys(self._files[index].location for index in (0, self.files // 2, -1)))
@@ -49,9 +51,9 @@ class FileSource(Source):
         if not found.files and found.pruned:
             raise InputError(f"No folder matches --where {listing(map(str, where))}. Check the value and its spelling.")
         for index, file in enumerate(found.files):
-            if columns := self._sampler.columns(file):
-                self._described = index
-                return columns, list(found.pruned)
+            self._described, self._heading = index, self._sampler.heading(file)
+            if self._heading.columns:
+                return self._heading.columns, list(found.pruned)
         what = f"{found.files[0].origin} is empty" if len(found.files) == 1 else "The input's files are all empty"
         raise InputError(f"{what}: there is no header, and there are no rows. Check the path.")
 
@@ -70,8 +72,15 @@ class FileSource(Source):
         kind, compression = format_by_name(file.name)
         return not compression and (self._encoding == "utf-8" or kind in ("parquet", "ipc"))
 
-    def packs(self, scale: int = 1) -> list[Pack]:
-        shares = share_out(self._files, self._is_splittable, scale)
+    def _stored_per_byte_read(self) -> int:
+        """Judged by the counts of columns alone, so that it stays the same from day to day."""
+        block = self._start[1]
+        if not (block and self._heading.is_columnar) or any(array.type.num_fields for array in block.arrays.values()):
+            return 1
+        return min(max(len(self.columns) // len(block.arrays), 1), _MOST_UNREAD)
+
+    def packs(self, scale: int = 1, named_only: bool = False) -> list[Pack]:
+        shares = share_out(self._files, self._is_splittable, scale, self._stored_per_byte_read() if named_only else 1)
         return [FilePack(share, self._start[0], self._where) for share in shares]
 
     def sample(self, columns: Sequence[Column]) -> Batch | None:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
 from unicodedata import normalize
 
 import pyarrow as pa
@@ -88,6 +90,24 @@ def field_paths(fields: Iterable[pa.Field], parent: FieldPath = ()) -> list[Fiel
 
 def dotted(paths: Iterable[FieldPath]) -> list[str]:
     return [".".join(path) for path in paths]
+
+
+class Heading(NamedTuple):
+    """What a file says of itself before its rows."""
+
+    columns: list[str]
+    index: Sequence[str] = ()  # the columns in which pandas stored a table's index
+    is_columnar: bool = False
+
+    @staticmethod
+    def of(schema: pa.Schema) -> "Heading":
+        return Heading(dotted(field_paths(schema)), stored_index(schema), is_columnar=True)
+
+
+def stored_index(schema: pa.Schema) -> list[str]:
+    with suppress(ValueError, LookupError, TypeError):  # there is no note, or it is not as pandas writes it
+        return [name for name in schema.pandas_metadata["index_columns"] if isinstance(name, str)]
+    return []
 
 
 def nested_field(array: pa.Array, path: FieldPath) -> pa.Array:

@@ -16,6 +16,7 @@ from daskeval.errors import DaskevalError, InputError
 from daskeval.sources.batches import Block, Kind
 from daskeval.sources.files import File, compression_by_content, folder_keys, format_by_content, format_by_name
 from daskeval.sources.formats.request import Request
+from daskeval.sources.names import Heading
 
 if TYPE_CHECKING:
     from daskeval.sources.remote import RemoteFile
@@ -33,12 +34,12 @@ class FileReader:
         self._memory: dict[str, Any] = {}
         self._sampled: dict[File, RemoteFile] = {}
 
-    def columns(self, file: File) -> list[str]:
-        """Empty if the file has no header or schema."""
+    def heading(self, file: File) -> Heading:
+        """It has no columns if the file has no header or schema."""
 
-        def read() -> list[str]:
+        def read() -> Heading:
             with self._opened(file, {}) as (module, request):
-                return module.columns(request)
+                return module.heading(request)
 
         return storage.retrying(read, file.location)
 

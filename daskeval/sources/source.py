@@ -39,10 +39,14 @@ class Source(ABC):
     locations: list[str]  # a few files that workers must be able to see
     columns: list[str]  # without the keys of folders, and spelt as the user named them
     folder_keys: list[str]
+    index: Sequence[str]  # the columns in which pandas stored a table's index
 
     @abstractmethod
-    def packs(self, scale: int = 1) -> list[Pack]:
-        """In row order, `scale` times the usual size. The inputs alone decide them, never the number of workers."""
+    def packs(self, scale: int = 1, named_only: bool = False) -> list[Pack]:
+        """In row order, `scale` times the usual size, which is greater if only the named columns will be read.
+
+        The inputs alone decide them, never the number of workers.
+        """
 
     @abstractmethod
     def sample(self, columns: Sequence[Column]) -> Batch | None:

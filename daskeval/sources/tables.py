@@ -6,10 +6,12 @@ from hashlib import blake2b
 from itertools import pairwise
 from typing import Any
 
+import pyarrow as pa
+
 from daskeval.sources.batches import Batch, Block, Column
 from daskeval.sources.conversion import Converter
 from daskeval.sources.frames import ORIGIN, Frame
-from daskeval.sources.names import as_named
+from daskeval.sources.names import as_named, stored_index
 from daskeval.sources.source import SAMPLE_ROWS, Pack, Source, shortened
 from daskeval.sources.where import Condition
 
@@ -50,10 +52,11 @@ class TableSource(Source):
         self.columns = as_named(first.columns(), names, ORIGIN)
         self.bytes = sum(part.rows * self._row_bytes for part in self._parts if isinstance(part, Frame))
         self.locations, self.folder_keys = [], []
+        self.index = stored_index(tables[0].schema) if isinstance(tables[0], pa.Table | pa.RecordBatch) else []
         shape = (self.columns, [part.rows if isinstance(part, Frame) else part.key for part in self._parts])
         self.fingerprint = blake2b(repr(shape).encode(), digest_size=16).hexdigest()
 
-    def packs(self, scale: int = 1) -> list[Pack]:
+    def packs(self, scale: int = 1, named_only: bool = False) -> list[Pack]:
         packs: list[Pack] = []
         for index, part in enumerate(self._parts):
             start = index * _TABLE_STRIDE

@@ -280,3 +280,11 @@ def test_a_column_that_a_later_file_lacks_or_has_twice_is_named(tmp_path):
 @pytest.mark.parametrize("kind", ["number", "category", "id", "time"])
 def test_a_list_where_one_value_is_needed_is_refused(kind):
     assert "column 'v' holds list" in refusal(pa.table({"v": [[1]]}), v=kind)
+
+
+def test_columns_that_are_not_read_do_not_make_packs_smaller(tmp_path, monkeypatch):
+    monkeypatch.setattr(packing, "_PACK_SIZES", (100_000,))
+    table = pa.table({name: np.random.default_rng(0).random(50_000) for name in "abcdefgh"})
+    pq.write_table(table, tmp_path / "wide.parquet", row_group_size=1000, use_dictionary=False)
+    source = open_source(tmp_path, names=["a", "b"])
+    assert (len(source.packs()), len(source.packs(named_only=True))) == (64, 16)

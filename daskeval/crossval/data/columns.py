@@ -123,11 +123,12 @@ def _matching(source: Source, patterns: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(name for names in found for name in names))
 
 
-def choose_features(source: Source, spec: CrossvalSpec, index: set[str]) -> list[str]:
+def choose_features(source: Source, spec: CrossvalSpec) -> list[str]:
     if patterns := [name for name in named_columns(spec) if "*" in name and name not in source.columns]:
         raise InputError(f"{patterns[0]!r} is a pattern, which only --feature and --exclude take. Name one column.")
     if leaked := [name for name in spec.feature if name in spec.label]:
         raise InputError(f"--feature {leaked[0]!r} is the label, which would give the answer away. Leave it out.")
+    index = (source.columns[at] for name in source.index for at in matching(name, source.columns))
     taken = {*named_columns(spec), *index}
     if spec.feature:
         names = [name for name in _matching(source, spec.feature) if name in spec.feature or name not in taken]

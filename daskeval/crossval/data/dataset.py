@@ -9,7 +9,6 @@ import numpy as np
 from sklearn.utils import _safe_indexing, indexable
 
 from daskeval.crossval.data.columns import Columns, choose_features, named_columns, plan_columns
-from daskeval.crossval.data.index import index_columns
 from daskeval.crossval.data.rows import Rows, gather_rows, read_batches
 from daskeval.errors import InputError
 from daskeval.execution import Executor
@@ -55,7 +54,7 @@ class Arrays(NamedTuple):
 def open_rows(given: Any, spec: CrossvalSpec, *, classify: bool, by_name: bool) -> tuple[Source, Columns]:
     names, has_x = [*named_columns(spec), *spec.feature, *spec.exclude], isinstance(given, Arrays)
     source = open_source(given.table if has_x else given, names=names, where=spec.where, encoding=spec.encoding)
-    features = [] if has_x else choose_features(source, spec, index_columns(given, source))
+    features = [] if has_x else choose_features(source, spec)
     return source, plan_columns(source, spec, features, classify=classify, by_name=by_name)
 
 

@@ -1,1 +1,1 @@
-"""The file formats: parquet, ipc, delimited and jsonlines each offer `columns(request)` and `blocks(request)`."""
+"""The file formats: parquet, ipc, delimited and jsonlines each offer `heading(request)` and `blocks(request)`."""

@@ -11,6 +11,7 @@ from daskeval.sources.formats.header import Header, find_header, rows_of
 from daskeval.sources.formats.lines import Chunk, Text, after_last_line
 from daskeval.sources.formats.request import Request
 from daskeval.sources.formats.rows import Fault, Rows, Splitter
+from daskeval.sources.names import Heading
 
 _TAIL = 1 << 17  # bytes at the end of a file that are searched for totals
 _LAST_LINES = 6
@@ -24,10 +25,10 @@ def _header(request: Request, text: Text) -> Header | None:
     return header
 
 
-def columns(request: Request) -> list[str]:
+def heading(request: Request) -> Heading:
     with Text(request) as text:
         header = _header(request, text)
-    return header.columns if header else []
+    return Heading(header.columns if header else [])
 
 
 def blocks(request: Request) -> Iterator[Block]:

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from daskeval.sources.batches import Block
 from daskeval.sources.formats.request import Request
-from daskeval.sources.names import dotted, field_paths
+from daskeval.sources.names import Heading, dotted, field_paths
 from daskeval.sources.sizing import rebatched
 
 FILE_MAGIC, STREAM_MAGIC = b"ARROW1", b"\xff\xff\xff\xff"
@@ -21,9 +21,9 @@ def _open(source: pa.NativeFile, fields: list[int] | None = None) -> pa.RecordBa
     return (pa.ipc.open_file if is_file else pa.ipc.open_stream)(source, options=options)
 
 
-def columns(request: Request) -> list[str]:
+def heading(request: Request) -> Heading:
     with request.open() as source:
-        return dotted(field_paths(_open(source).schema))
+        return Heading.of(_open(source).schema)
 
 
 def blocks(request: Request) -> Iterator[Block]:

@@ -17,7 +17,7 @@ from daskeval.sources.formats.cells import find_marks, gather, trimmed
 from daskeval.sources.formats.lines import LINE, Chunk, Text
 from daskeval.sources.formats.members import Objects, Sort
 from daskeval.sources.formats.request import Request
-from daskeval.sources.names import FieldPath, absent_column, dotted, matching
+from daskeval.sources.names import FieldPath, Heading, absent_column, dotted, matching
 from daskeval.sources.values.buffers import from_numpy, from_texts, parsed, stored
 from daskeval.sources.values.spelling import spell_value
 from daskeval.sources.values.vectors import SPARK_FIELDS, split_lists
@@ -33,10 +33,10 @@ class _Lines(NamedTuple):
     end: int
 
 
-def columns(request: Request) -> list[str]:
+def heading(request: Request) -> Heading:
     with Text(request) as text:
         text.check_is_text()
-        return dotted(_paths(_telling_records(text, request, request.names, _SAMPLED_RECORDS)))
+        return Heading(dotted(_paths(_telling_records(text, request, request.names, _SAMPLED_RECORDS))))
 
 
 def blocks(request: Request) -> Iterator[Block]:

@@ -15,7 +15,7 @@ from daskeval.sources.batches import BATCH_ROWS, FEW_ROWS, Block, Kind, batch_ro
 from daskeval.sources.formats import footers
 from daskeval.sources.formats.pages import PagedFile, open_parquet
 from daskeval.sources.formats.request import Request
-from daskeval.sources.names import FieldPath, dotted, field_paths
+from daskeval.sources.names import FieldPath, Heading, dotted, field_paths
 from daskeval.sources.sizing import rebatched
 from daskeval.sources.source import SAMPLE_ROWS
 
@@ -64,9 +64,9 @@ class _Layout:
         return self._chunks
 
 
-def columns(request: Request) -> list[str]:
+def heading(request: Request) -> Heading:
     with request.open() as source:
-        return dotted(field_paths(open_parquet(source).schema_arrow))
+        return Heading.of(open_parquet(source).schema_arrow)
 
 
 def needs_stored_types(request: Request) -> bool:
