@@ -29,7 +29,7 @@ class FileSource(Source):
         keys = dict.fromkeys(key for folder in folders for key in folder_keys(folder))
         self.folder_keys = [key for key in keys if not matching(key, stored)]
         self.columns = as_named(stored, names, self._files[self._described].origin, self.folder_keys)
-        self.index, self.files = self._heading.index, len(self._files)
+        self.index, self.files = self._heading.stored_index, len(self._files)
         self.bytes = sum(file.size for file in self._files)
         self.fingerprint = digest((), self._files)
         self.locations = list(dict.fromkeys(self._files[index].location for index in (0, self.files // 2, -1)))

@@ -96,7 +96,7 @@ class Heading(NamedTuple):
     """What a file says of itself before its rows."""
 
     columns: list[str]
-    index: Sequence[str] = ()  # the columns in which pandas stored a table's index
+    stored_index: Sequence[str] = ()  # the columns in which pandas stored a table's index
     is_columnar: bool = False
 
     @staticmethod
