@@ -12,23 +12,26 @@ from daskeval.statistics.ordering import rank_of, score_of
 from daskeval.statistics.steps import Bins, Steps
 
 _SLOTS_PER_HIT = 6
+_FEW = 0.4  # with a larger share of positives, it is quicker to sort everything
 _SPARE_BITS = 29  # that a float64 has beyond a float32
 
 
 def hit_steps(entries: Entries, above: np.ndarray, totals: np.ndarray) -> Steps:
-    """The lanes are parts of rankings, as for `Steps.of`."""
+    """These steps, and perhaps the others. The lanes are parts of rankings, as for `Steps.of`."""
     if len(above) == 1 and (slots := _crowded_slots(entries.score)):
         weights, columns = _tallies(slots, entries), np.empty((5, min(slots, len(entries.score)) + 1))
         filled = _count_slots(*entries, float(entries.score.max()), above[0], weights, *columns)
         score, neg, pos, fp, tp = columns[:, :filled]
         return Steps(Bins(np.array([0, filled]), score, score, neg, pos), fp, tp, totals)
-    positives = entries.select(np.flatnonzero((entries.tag.astype(np.uint8) & 1).view(bool)))
-    steps = with_negatives(Bins.of_entries(positives, len(above)), entries, above)
+    positives = np.flatnonzero((entries.tag.astype(np.uint8) & 1).view(bool))
+    if len(positives) > _FEW * len(entries.tag):
+        return Steps.of(Bins.of_entries(entries, len(above)), above, totals)
+    steps = with_negatives(Bins.of_entries(entries.select(positives), len(above)), entries, above)
     return Steps(steps.bins, steps.fp, steps.tp, totals)
 
 
 def with_negatives(hits: Bins, entries: Entries, above: np.ndarray) -> Steps:
-    """`hits` are the bins of the positives among the entries."""
+    """`hits` are the bins of all the positives. Any that are among the entries are passed over."""
     marks = Marks(hits.bounds, hits.low, hits.high, _SLOTS_PER_HIT)
     negatives = _tallies(marks.places, entries)  # those just above each hit, and those that tie with it
     _count_negatives(marks.find(entries), entries.tag, entries.weight, negatives.ravel())

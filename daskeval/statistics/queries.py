@@ -36,6 +36,8 @@ class Queries:
         if self._is_graded:
             counted = counted._replace(payload=np.ones(len(rows), np.int8))
         entries = Entries(score, query + query + is_relevant, None)
+        if 2 * len(rows) > len(query):  # as with ratings
+            entries = entries.select(np.flatnonzero(~is_relevant))
         self.steps = with_negatives(Bins.of_ordered(counted), entries, np.zeros((count, 2)))
         self.relevant = np.diff(counted.bounds)
         self.sizes = self.steps.totals[:, 0].astype(np.int64) + self.relevant

@@ -20,10 +20,10 @@ def assert_same_hits(score, lanes, positives, weighted):
     above = rng.integers(0, 9, (lanes, 2)).astype(float)
     every, hits = Steps.of(Bins.of_entries(entries, lanes), above), hit_steps(entries, above, above)
     expected, found = (np.array([s.lane, s.bins.low, s.bins.neg, s.bins.pos, s.fp, s.tp]) for s in (every, hits))
-    assert np.array_equal(found, expected[:, every.bins.pos > 0])
+    assert np.array_equal(found[:, hits.bins.pos > 0], expected[:, every.bins.pos > 0])
 
 
-@given(SCORES, st.integers(1, 2000), st.sampled_from([1, 3, 300]), st.sampled_from([0, 0.05, 0.5, 1]), st.booleans())
+@given(SCORES, st.integers(1, 2000), st.sampled_from([1, 3, 300]), st.sampled_from([0, 0.05, 0.3, 1]), st.booleans())
 def test_any_scores(pool, rows, lanes, positives, weighted):
     rng = np.random.default_rng(rows)
     score = (

@@ -20,7 +20,7 @@ from daskeval.statistics.queries import Queries, QueryMeans
 from daskeval.statistics.replicates import BUCKETS
 from daskeval.statistics.statistic import ALL_ROWS, Groups
 
-_SHARD_ROWS = (1 << 18, 1 << 22)
+_SHARD_ROWS = (1 << 19, 1 << 22)
 
 
 def measure_queries(

@@ -25,7 +25,7 @@ from daskeval.statistics.ranking import Ranking, Resolution
 from daskeval.statistics.zoom import Zoom
 
 _SORTABLE = 1 << 22  # entries in one step
-_SHARD_ROWS = (1 << 18, 1 << 22)
+_SHARD_ROWS = (1 << 19, 1 << 22)
 _CROWDED = 1 / 32  # of all entries: left whole, such a step would be a straight stretch in every curve
 
 
@@ -51,7 +51,7 @@ def refine(
 
 def _too_large(ranks: Ranks, ranking: Ranking) -> np.ndarray:
     rows = np.asarray(ranking.steps.bins.rows)
-    return rows > (_SORTABLE if ranks.slicing else min(_SORTABLE, max(_CROWDED * rows.sum(), 2 * _SHARD_ROWS[0])))
+    return rows > (_SORTABLE if ranks.slicing else min(_SORTABLE, max(_CROWDED * rows.sum(), _SHARD_ROWS[0])))
 
 
 def _with_gaps(ranking: Ranking, doubtful: np.ndarray) -> np.ndarray:
