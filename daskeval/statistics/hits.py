@@ -19,10 +19,7 @@ _SPARE_BITS = 29  # that a float64 has beyond a float32
 def hit_steps(entries: Entries, above: np.ndarray, totals: np.ndarray) -> Steps:
     """These steps, and perhaps the others. The lanes are parts of rankings, as for `Steps.of`."""
     if len(above) == 1 and (slots := _crowded_slots(entries.score)):
-        weights, columns = _tallies(slots, entries), np.empty((5, min(slots, len(entries.score)) + 1))
-        filled = _count_slots(*entries, float(entries.score.max()), above[0], weights, *columns)
-        score, neg, pos, fp, tp = columns[:, :filled]
-        return Steps(Bins(np.array([0, filled]), score, score, neg, pos), fp, tp, totals)
+        return _of_slots(entries, slots, above[0], totals)
     positives = np.flatnonzero((entries.tag.astype(np.uint8) & 1).view(bool))
     if len(positives) > _FEW * len(entries.tag):
         return Steps.of(Bins.of_entries(entries, len(above)), above, totals)
@@ -77,31 +74,53 @@ def _crowded_slots(score: np.ndarray) -> int:
         return 0
     low, high = np.array([score.min(), score.max()], np.float64).view(np.int64).tolist()
     slots: int = (abs(high - low) >> _SPARE_BITS) + 1
-    return slots if slots <= 2 * len(score) else 0
+    return slots if slots <= 4 * len(score) else 0
+
+
+def _of_slots(entries: Entries, slots: int, above: np.ndarray, totals: np.ndarray) -> Steps:
+    """With a slot for each float32 value from the top down, nothing needs sorting."""
+    top, weights = float(entries.score.max()), _tallies(slots, entries)
+    _count_slots(*entries, top, np.empty(len(entries.tag), np.uint32), weights.ravel())
+    slot, fp = np.empty(slots + 1, np.uint32), np.empty(slots + 1)
+    hits = _list_hits(weights, above[0], slot, fp)
+    score, neg, pos, tp = np.empty((4, hits))
+    _describe_hits(weights, slot, top, above[1], score, neg, pos, tp)
+    return Steps(Bins(np.array([0, hits]), score, score, neg, pos), fp[:hits], tp, totals)
 
 
 @kernel
 def _count_slots(
-    score: np.ndarray,
-    tag: np.ndarray,
-    weight: np.ndarray | None,
-    highest: float,
-    above: np.ndarray,
+    score: np.ndarray, tag: np.ndarray, weight: np.ndarray | None, top: float, cells: np.ndarray, weights: np.ndarray
+) -> None:
+    for i in range(len(score)):  # on its own, this loop uses vectors
+        cells[i] = 2 * np.int64(np.uint64(rank_of(top) - rank_of(score[i])) >> np.uint64(_SPARE_BITS)) + tag[i]
+    for i in range(len(score)):
+        weights[cells[i]] += 1 if weight is None else weight[i]
+
+
+@kernel
+def _list_hits(weights: np.ndarray, false: float, slot: np.ndarray, fp: np.ndarray) -> int:
+    """A slot with no positive is written too, and then written over."""
+    hits = np.uint64(0)
+    for i in range(len(weights)):
+        false += weights[i, 0]
+        slot[hits], fp[hits] = i, false
+        hits += np.uint64(weights[i, 1] > 0)
+    return int(np.int64(hits))
+
+
+@kernel
+def _describe_hits(
     weights: np.ndarray,
-    distinct: np.ndarray,
+    slot: np.ndarray,
+    top: float,
+    true: float,
+    score: np.ndarray,
     neg: np.ndarray,
     pos: np.ndarray,
-    fp: np.ndarray,
     tp: np.ndarray,
-) -> int:
-    top, false, true, at = rank_of(highest), above[0], above[1], np.uint64(0)
+) -> None:
     for i in range(len(score)):
-        slot = np.uint64((top - rank_of(score[i])) >> _SPARE_BITS)
-        weights[slot, np.uint32(tag[i])] += 1 if weight is None else weight[i]
-    for i in range(len(weights)):  # a slot with no positive is written too, and then written over
-        negative, positive = weights[i, 0], weights[i, 1]
-        false, true = false + negative, true + positive
-        distinct[at], neg[at], pos[at] = score_of(top - (i << _SPARE_BITS)), negative, positive
-        fp[at], tp[at] = false, true
-        at += np.uint64(positive > 0)
-    return int(np.int64(at))
+        score[i] = score_of(rank_of(top) - (int(np.int64(slot[i])) << _SPARE_BITS))
+        neg[i], pos[i] = weights[slot[i], 0], weights[slot[i], 1]
+        tp[i] = true = true + pos[i]
