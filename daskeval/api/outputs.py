@@ -7,7 +7,6 @@ So a run that is killed cannot leave an older result in view, and the older resu
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from functools import partial
 
 from daskeval.errors import DaskevalError, InputError, RunError
@@ -65,7 +64,7 @@ def attempt(folder: str, names: tuple[str, ...], date: str | None = None) -> Ite
 
 
 def _note_failure(journal: Journal, entry: Entry, error: BaseException) -> None:
-    journal.write(replace(entry, status="failed", error=_reason(error)))
+    journal.write(entry.replace(status="failed", error=_reason(error)))
     done = [other for other in journal.entries() if other.status == "done"]
     if done and done[-1].number < entry.number and not hasattr(error, "__notes__"):
         error.add_note(f"The earlier result is kept as {journal.copy_of(done[-1], '*')}")
@@ -81,7 +80,7 @@ def _publish(journal: Journal, begun: Entry, files: Mapping[str, bytes]) -> None
     for name, data in files.items():
         write_bytes(journal.copy_of(begun, name), data)
     digests = {name: digest(files[name]) if name in files else None for name in names}
-    journal.append(replace(begun, status="done", files=digests))
+    journal.append(begun.replace(status="done", files=digests))
     _mirror(journal, names, {digest: files[name] for name, digest in digests.items() if digest})
     journal.prune()
 

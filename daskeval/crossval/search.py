@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
@@ -29,12 +28,12 @@ from daskeval.errors import InputError, listing
 from daskeval.evaluation.provenance import provenance
 from daskeval.execution import open_executor
 from daskeval.options.crossval import CrossvalSpec
+from daskeval.record import Record
 
 _OBJECT_OPTIONS = ("estimator", "param", "split", "simpler")
 
 
-@dataclass(frozen=True)
-class Findings:
+class Findings(Record):
     document: dict[str, Any]
     params: dict[str, Any]  # the winner's, as they were given
     model: Any

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
@@ -15,13 +14,13 @@ from daskeval.errors import DaskevalError
 from daskeval.execution import Executor
 from daskeval.execution.processes import Lanes
 from daskeval.options.crossval import CrossvalSpec
+from daskeval.record import Record
 
 State = TypeVar("State")
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Setting:
+class Setting(Record):
     spec: CrossvalSpec
     dataset: Dataset
     folding: Folding

@@ -1,7 +1,6 @@
 """A whole evaluation, from a spec and a source to the result's data."""
 
 import time
-from dataclasses import replace
 from typing import Any
 
 from daskeval.evaluation.asked import Asked
@@ -33,7 +32,7 @@ def run(source: Any, spec: EvaluateSpec) -> dict[str, Any]:
     with open_executor(spec, opened.locations) as executor:
         passes = Passes(executor, opened.packs(_pack_scale(layout, opened), named_only=True), spec.cache)
         plan, summary, problem, classes = first_pass(passes, layout, asked.plan)
-        problem = replace(problem, n_features=spec.n_features)
+        problem = problem.replace(n_features=spec.n_features)
         knowledge = Knowledge(plan, summary, problem, asked.requests(problem), passes)
         names = Names(knowledge, classes)
         findings, gates = decide(knowledge, asked, names)

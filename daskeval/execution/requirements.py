@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from uuid import uuid4
 
@@ -10,11 +9,11 @@ from distributed import Client, Worker
 from distributed.versions import get_package_info
 
 from daskeval.errors import DaskevalError, RunError
+from daskeval.record import Record
 from daskeval.version import __version__
 
 
-@dataclass(frozen=True)
-class Requirements:
+class Requirements(Record):
     versions: tuple[tuple[str, str | None], ...]
     locations: tuple[str, ...]
     run: str  # so that a worker remembers a passed check for this run only

@@ -6,7 +6,6 @@ Many parcels go through two rounds of cutting, which keeps the tasks far below s
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from operator import getitem
@@ -19,6 +18,7 @@ from daskeval.execution.executor import Shuffle
 from daskeval.execution.graph import CHILDREN, Graph, bundles, leaves, merged
 from daskeval.execution.shards import Chunk, Shard
 from daskeval.execution.tasks import check_cancelled, fold, merge_pair, report, resolved
+from daskeval.record import Record
 
 _PARCEL_BYTES = 128 << 20
 _LEAST_PARCEL_BYTES = 4 << 20
@@ -26,8 +26,7 @@ _MOST_CUTS = 48  # of one parcel
 _MOST_PARCELS = _MOST_CUTS**2
 
 
-@dataclass(frozen=True)
-class Parcel:
+class Parcel(Record):
     """Rows for a range of shards. Each chunk's offsets start at shard `first`, and chunks may share their columns."""
 
     first: int
@@ -38,8 +37,7 @@ class Parcel:
         return sum({id(array): array.nbytes for array in arrays}.values())
 
 
-@dataclass(frozen=True)
-class _Receiver:
+class _Receiver(Record):
     """Finishes whole subtrees of the tree that a local run merges along, so the cluster's size changes no bit."""
 
     subtrees: Sequence[Sequence[Any]]  # each is a run of leaves, and each leaf a range of shards

@@ -10,7 +10,6 @@ import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import IO
 
@@ -19,13 +18,13 @@ import numpy as np
 from daskeval.errors import InputError, RunError
 from daskeval.execution.shards import Block, Chunk, Columns
 from daskeval.execution.tasks import check_cancelled
+from daskeval.record import Record
 
 IN_MEMORY_BYTES = 128 << 20
 _MOST_BUFFERS = 1024  # in one system call (IOV_MAX)
 
 
-@dataclass(frozen=True)
-class _Written:
+class _Written(Record):
     """A block on disk. A shard's columns lie one after another, so that one call reads them all."""
 
     file: IO[bytes]

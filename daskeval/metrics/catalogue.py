@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from daskeval.errors import InputError, suggestion
 from daskeval.metrics.evidence import Estimate, Evidence, Problem
+from daskeval.record import Record
 from daskeval.statistics.contests import Contest
 from daskeval.statistics.folds import Fold, Ranked
 from daskeval.statistics.statistic import Shape
@@ -35,8 +35,7 @@ def whole(letter: str, example: str, default: int | None = None) -> Parameter:
     return Parameter(letter, "a whole number from 1", lambda value: value >= 1 and value.is_integer(), example, default)
 
 
-@dataclass(frozen=True)
-class Family:
+class Family(Record):
     title: str
     task: str
     applies: Callable[[Problem], bool]
@@ -56,8 +55,7 @@ class Family:
         return register
 
 
-@dataclass(frozen=True)
-class Metric:
+class Metric(Record):
     name: str
     formula: Formula
     family: Family
@@ -110,8 +108,7 @@ class Needs(NamedTuple):
     folds: list[tuple[Contest, Fold]]
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Record):
     """A metric, with its parameter if it takes one."""
 
     title: str
@@ -135,7 +132,7 @@ class Request:
         with np.errstate(all="ignore"):
             found = self.metric.formula(evidence, *self.parameters)
         estimate = found if isinstance(found, Estimate) else Estimate(found)
-        return replace(estimate, value=np.where(np.isfinite(estimate.value), estimate.value, np.nan))
+        return estimate.replace(value=np.where(np.isfinite(estimate.value), estimate.value, np.nan))
 
     def report(self, evidence: Evidence) -> Estimate:
         """`measure`, and with several outputs, a last column that is over all of them."""

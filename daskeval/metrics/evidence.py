@@ -1,12 +1,14 @@
 """What a metric reads, and what it gives back. Both have a row for each group, so no metric knows about slices."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from msgspec import field
 
+from daskeval.record import Record
 from daskeval.statistics.classes import ClassCounts, TwoClassCounts
 from daskeval.statistics.contests import Contest, OneVsRest, PositiveClass
 from daskeval.statistics.folds import Fold, Ranked
@@ -16,8 +18,7 @@ from daskeval.statistics.tables import Cells, Sums
 Task = Literal["binary", "multiclass", "regression"]
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(Record):
     task: Task
     classes: int = 0
     outputs: int = 0
@@ -36,8 +37,7 @@ class Problem:
         return PositiveClass() if self.score else OneVsRest(self.classes)
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(Record):
     """Arrays of groups by classes, by outputs, or by one. NaN is undefined."""
 
     value: np.ndarray

@@ -1,7 +1,5 @@
 """Metrics of the order that scores put rows in."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from daskeval.compiled import kernel
@@ -43,7 +41,7 @@ def _reaches_top(p: Point, top: float | None = None) -> np.ndarray:
 
 def _with_cut(e: Evidence, fold: Fold, *top: float) -> Estimate:
     cut = Best(_reaches_top, top, needs_positives=False, bounded=False)
-    return replace(e.ranked(fold), threshold=e.ranked(cut).threshold)
+    return e.ranked(fold).replace(threshold=e.ranked(cut).threshold)
 
 
 @RANKING.metric("higher", default=True, each=True, undefined=_NO_POSITIVE)

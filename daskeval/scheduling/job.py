@@ -3,7 +3,7 @@
 import os
 import tomllib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 from typing import Any, Self
 
@@ -12,6 +12,7 @@ from daskeval.options.crossval import CrossvalSpec
 from daskeval.options.declare import Option
 from daskeval.options.evaluate import EvaluateSpec
 from daskeval.options.table import TableSpec
+from daskeval.record import Record
 from daskeval.scheduling.dates import LONGEST_WINDOW, filled, is_dated
 from daskeval.storage import read_bytes, redacted
 from daskeval.storage.locations import split
@@ -22,8 +23,7 @@ _PATHS = Option("What to read.", repeated=True)
 _PLACES_TO_RUN = ("scheduler", "scheduler_file", "cluster")
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(Record):
     """A checked job file. Its paths are still as written."""
 
     folder: str

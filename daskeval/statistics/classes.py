@@ -1,7 +1,6 @@
 """Counts of true against predicted classes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -12,7 +11,6 @@ from daskeval.statistics.statistic import Groups, Placed, Shape, State, Statisti
 from daskeval.statistics.tables import RUN, Table, grown, rows_from, sole_group
 
 
-@dataclass(frozen=True)
 class ClassCounts(Table):
     """True positives, false negatives and false positives of each class: three counts, where a matrix has thousands."""
 
@@ -32,7 +30,6 @@ class ClassCounts(Table):
         return table[..., 0], table[..., 1], table[..., 2]
 
 
-@dataclass(frozen=True)
 class TwoClassCounts(ClassCounts):
     """With two classes the matrix itself is smaller, and takes one update a row."""
 
@@ -106,7 +103,6 @@ def _count_outcomes(
                 table[sole, cell] += total
 
 
-@dataclass(frozen=True)
 class Confusion(Statistic):
     """The cells of the confusion matrix that are not zero, for all rows together."""
 

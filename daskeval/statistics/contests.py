@@ -1,13 +1,13 @@
 """The ways in which rows are ranked: which scores compete, and which of them count as positive."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from daskeval.compiled import kernel
+from daskeval.record import Record
 from daskeval.statistics.predictions import Predictions, of_class
 
 
@@ -43,8 +43,7 @@ class Entries(NamedTuple):
 _NO_ENTRIES = Entries(np.empty(0), np.empty(0, np.int32), None)
 
 
-@dataclass(frozen=True)
-class Contest(ABC):
+class Contest(Record):
     lanes: int = 1  # for each group; lane l of group g is number g * lanes + l
 
     @abstractmethod

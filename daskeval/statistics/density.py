@@ -1,7 +1,6 @@
 """Sparse histograms of equal bins, for the figures of a regression. An outlier costs one cell and no resolution."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,7 +13,6 @@ _STRIDE = 61
 _INDEX_BITS = 30
 
 
-@dataclass(frozen=True)
 class Density(Statistic):
     """Of one output's errors, or of its labels against its predictions.
 

@@ -3,14 +3,14 @@
 A bin that holds several values hides their order. A fold says how far that could move its result.
 """
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from daskeval.compiled import kernel, summing_kernel
+from daskeval.record import Record
 from daskeval.statistics.steps import Steps, Stretch
 
 
@@ -28,9 +28,9 @@ class Ranked(NamedTuple):
     threshold: np.ndarray
 
 
-class Fold(ABC):
-    needs_negatives: bool
-    needs_positives: bool
+class Fold(Record, kw_only=True):
+    needs_negatives: bool = False
+    needs_positives: bool = True
     bounded: bool = True  # if not, it only places a threshold, and is resolved only when everything must be exact
 
     @abstractmethod
@@ -83,7 +83,6 @@ class Step(NamedTuple):
     top: float
 
 
-@dataclass(frozen=True, repr=False)
 class Total(Fold):
     """The sum of each step's `share`, over `scale(negatives, positives, top)`.
 
@@ -95,8 +94,6 @@ class Total(Fold):
     limits: Callable[[Step], tuple[float, float]]
     scale: Callable[..., np.ndarray]
     top: float = 0  # the rows that count, for a metric of the first few
-    needs_negatives: bool = False
-    needs_positives: bool = True
 
     def __repr__(self) -> str:
         return f"Total({self.share.__name__}, {self.scale.__name__}, {self.top})"
@@ -183,7 +180,6 @@ class Point(NamedTuple):
     positives: np.ndarray
 
 
-@dataclass(frozen=True, repr=False)
 class Best(Fold):
     """The greatest `objective` at any threshold, or 0, and the highest threshold that reaches it.
 
@@ -192,9 +188,6 @@ class Best(Fold):
 
     objective: Callable[..., np.ndarray]
     parameters: tuple[float, ...] = ()
-    needs_negatives: bool = False
-    needs_positives: bool = True
-    bounded: bool = True
 
     def __repr__(self) -> str:
         return f"Best({self.objective.__name__}, {self.parameters})"

@@ -6,7 +6,6 @@ merging ends at the same one. A bin that holds a single value knows it; any othe
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -23,7 +22,6 @@ _PAGES = 1 << 10
 _GLANCE = 8  # entries for each page of the budget
 
 
-@dataclass(frozen=True)
 class Histogram(Statistic):
     """Its state is `Entries`' columns, or a `Grid`'s and the number of `entries` in it."""
 

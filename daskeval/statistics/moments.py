@@ -1,6 +1,5 @@
 """Moments of a regression's labels and errors, kept about their means so that a large offset costs no digits."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +24,6 @@ class MomentColumns(NamedTuple):
 _WIDTH = len(MomentColumns._fields)
 
 
-@dataclass(frozen=True)
 class Moments(Table):
     outputs: int
 

@@ -1,7 +1,6 @@
 """Rows ranked within their query, and the means of what is measured on each."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -78,7 +77,6 @@ def _add_by_query(query: np.ndarray, values: np.ndarray, sums: np.ndarray) -> No
         sums[np.uint32(query[i])] += values[i]
 
 
-@dataclass(frozen=True, repr=False)
 class QueryMeans(Cells):
     """A measure's weighted sum over queries, the sum of the weights, and the queries used and skipped (as NaN)."""
 

@@ -1,11 +1,12 @@
 """What every statistic has: an accumulator that takes batches, and states that merge associatively."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from daskeval.record import Record
 from daskeval.statistics.predictions import Predictions
 
 State = dict[str, np.ndarray]
@@ -43,7 +44,7 @@ class Accumulator(Protocol):
     def state(self, shape: Shape) -> State: ...
 
 
-class Statistic(ABC):
+class Statistic(Record):
     """A frozen, hashable description. Equal statistics are gathered once."""
 
     @abstractmethod

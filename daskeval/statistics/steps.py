@@ -1,13 +1,13 @@
 """The steps of a ranking: what each lowering of the threshold lets in. Every ranking metric is read off them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from daskeval.compiled import kernel
+from daskeval.record import Record
 from daskeval.statistics.contests import Entries
 from daskeval.statistics.grid import edges
 from daskeval.statistics.ordering import Ordered, order_by_score, score_of
@@ -84,8 +84,7 @@ def _collapse_ties(
         bounds[lane + 1] = at + 1
 
 
-@dataclass(frozen=True)
-class Steps:
+class Steps(Record):
     """Bins, with the false and true positives that are at or above each."""
 
     bins: Bins

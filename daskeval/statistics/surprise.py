@@ -1,7 +1,5 @@
 """The sum of -ln p over the true classes' probabilities, which is what log loss needs."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from daskeval.compiled import greater, kernel, lesser
@@ -13,7 +11,6 @@ _EPSILON = float(np.finfo(np.float64).eps)
 _FACTORS = 16  # so many clipped probabilities multiply without underflow
 
 
-@dataclass(frozen=True)
 class Surprise(Table):
     """Its cells are those of `Sums`."""
 

@@ -1,13 +1,13 @@
 """Statistics whose state is one array with a row for each group: counts and sums."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
 from daskeval.compiled import inline, kernel, summing_kernel
+from daskeval.record import Record
 from daskeval.statistics.predictions import Predictions
 from daskeval.statistics.statistic import Groups, Placed, Shape, State, Statistic
 
@@ -28,7 +28,7 @@ def sole_group(group: np.ndarray) -> int:
     return -1 if others else int(group[0])
 
 
-class Cells(ABC):
+class Cells(Record):
     """A float64 cell for each group, which counts exactly up to 2^53. A cell of zeros has seen no row."""
 
     @abstractmethod
@@ -85,7 +85,6 @@ def grown(room: int, needed: int) -> int:
     return room if needed <= room else max(needed, room + room // 2)
 
 
-@dataclass(frozen=True)
 class RowCount(Table):
     def cell_shape(self, classes: int) -> tuple[int, ...]:
         return ()
@@ -108,7 +107,6 @@ def count_rows(group: np.ndarray, counts: np.ndarray) -> None:
                 counts[np.uint32(run[i])] += 1
 
 
-@dataclass(frozen=True, repr=False)
 class Sums(Table):
     """The weighted sum of a term of each row, and the sum of the weights.
 
@@ -171,7 +169,6 @@ def _add_terms(
                 table[g, np.uint32(column), 1] += w
 
 
-@dataclass(frozen=True, repr=False)
 class BinnedSums(Table):
     """`Sums` in each of a few bins. The term gives each row's int32 bin, and its value."""
 

@@ -6,11 +6,11 @@ import json
 import re
 import time
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from daskeval.record import Record
 from daskeval.storage.files import delete, list_folder, read_bytes, write_bytes
 from daskeval.storage.locations import join
 
@@ -18,8 +18,7 @@ KEY_DIGITS = 40  # hexadecimal; files of other names are someone else's, and are
 _OWN_FILE = re.compile(rf"[0-9a-f]{{{KEY_DIGITS}}}\.(npz|used)")
 
 
-@dataclass(frozen=True)
-class ArrayStore:
+class ArrayStore(Record):
     folder: str
 
     def load(self, key: str) -> tuple[Any, dict[str, np.ndarray]] | None:

@@ -5,12 +5,14 @@ A run only ever adds files of its own to the journal, so overlapping runs need n
 
 import json
 import re
-from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Literal, Self
 from uuid import uuid4
 
+from msgspec.structs import asdict
+
 from daskeval.errors import InputError
+from daskeval.record import Record
 from daskeval.storage.files import delete, list_folder, read_bytes, write_bytes
 from daskeval.storage.locations import join
 
@@ -22,8 +24,7 @@ _RECENT_ENTRIES = 8  # kept so that a run which lags behind can still tell daske
 _LONGEST_RUN = timedelta(days=7)
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Record):
     number: int  # one more than any that the run could see; unlike clocks, this orders runs on different machines
     run: str
     started: str
@@ -48,8 +49,7 @@ class Entry:
         return self.status == "running" and datetime.now(UTC) - datetime.fromisoformat(self.started) < _LONGEST_RUN
 
 
-@dataclass(frozen=True)
-class Journal:
+class Journal(Record):
     folder: str
 
     def entries(self) -> list[Entry]:
@@ -63,7 +63,7 @@ class Journal:
 
     def append(self, entry: Entry) -> Entry:
         """Write an entry after all that are there."""
-        entry = replace(entry, number=max((other.number for other in self.entries()), default=0) + 1)
+        entry = entry.replace(number=max((other.number for other in self.entries()), default=0) + 1)
         self.write(entry)
         return entry
 

@@ -34,10 +34,10 @@ def test_a_proportion_of_independent_rows_has_wilsons_interval():
 
 
 def test_a_paired_difference_is_the_jackknife_over_buckets_of_units(monkeypatch):
-    table = models(250) | {"u": np.arange(250) // 2}
-    monkeypatch.setattr("daskeval.evaluation.reading.rows.buckets", lambda *_: buckets(table["u"], 0, 250))
+    table = models(128) | {"u": np.arange(128) // 2}
+    monkeypatch.setattr("daskeval.evaluation.reading.rows.buckets", lambda *_: buckets(table["u"], 0, 128))
     row = evaluate(table, **BINARY, baseline="old", unit="u").row("roc_auc")
-    bucket = buckets(table["u"], 0, 250)
+    bucket = buckets(table["u"], 0, 128)
     kept = [bucket != left_out for left_out in np.unique(bucket)]
     deltas = [roc_auc_score(table["y"][k], table["s"][k]) - roc_auc_score(table["y"][k], table["old"][k]) for k in kept]
     reach = stats.t.ppf(0.975, len(kept) - 1) * np.std(deltas) * np.sqrt(len(kept) - 1)

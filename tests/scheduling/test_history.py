@@ -1,6 +1,5 @@
 import json
 import shutil
-from dataclasses import replace
 
 import pytest
 
@@ -55,7 +54,7 @@ def test_a_run_is_unfinished_until_it_cannot_still_be_going(tmp_path):
     table = command("history", tmp_path, "--page", tmp_path / "history.html").stdout
     page = (tmp_path / "history.html").read_text(encoding="utf-8")
     assert "unfinished" in table and "failed" not in table and "The run of 2027-01-01 has not finished" in page
-    journal.write(replace(entry, started="2020-01-01T00:00:00+00:00"))
+    journal.write(entry.replace(started="2020-01-01T00:00:00+00:00"))
     (killed,) = read_history(str(tmp_path))["runs"]
     assert killed["status"] == "failed" and "never finished" in killed["error"]
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from daskeval.crossval.data.times import are_long_numbers
 from daskeval.errors import InputError
 from daskeval.evaluation.classes import is_fraction
 from daskeval.options.crossval import CrossvalSpec
+from daskeval.record import Record
 from daskeval.sources import Column, Kind, Source
 from daskeval.sources.names import matching
 from daskeval.sources.values.buffers import plain
@@ -22,8 +22,7 @@ from daskeval.sources.where import parse_condition
 _ID_NAME = re.compile(r"(?i:(^|[_ .])(id|uuid|idx|index|row|key)$|^unnamed)|[a-z]I[dD]$")
 
 
-@dataclass(frozen=True)
-class Columns:
+class Columns(Record):
     label: tuple[Column, ...]
     weight: Column | None
     group: Column | None
@@ -58,7 +57,7 @@ class Columns:
         return [*self.keys, *(Column(column.name, Kind.RAW) for column in self.times), *self.features]
 
     def without_features(self) -> "Columns":
-        return replace(self, features=(), feature_names=(), as_frame=False)
+        return self.replace(features=(), feature_names=(), as_frame=False)
 
 
 def named_columns(spec: CrossvalSpec) -> list[str]:

@@ -1,6 +1,5 @@
 """Where a search's rows come from: files that each worker reads, or a table or X and y that the caller holds."""
 
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ from daskeval.errors import InputError
 from daskeval.execution import Executor
 from daskeval.options.crossval import CrossvalSpec
 from daskeval.options.declare import flag
+from daskeval.record import Record
 from daskeval.sources import Batch, Column, Pack, Source, open_source
 
 
@@ -58,8 +58,7 @@ def open_rows(given: Any, spec: CrossvalSpec, *, classify: bool, by_name: bool) 
     return source, plan_columns(source, spec, features, classify=classify, by_name=by_name)
 
 
-@dataclass(frozen=True)
-class Dataset:
+class Dataset(Record):
     """Small and picklable for files. For a table it holds the rows, which have nowhere else to come from."""
 
     columns: Columns
@@ -77,7 +76,7 @@ class Dataset:
         return cls(columns, rows=rows)
 
     def without_features(self) -> "Dataset":
-        return self if self.rows else replace(self, columns=self.columns.without_features())
+        return self if self.rows else self.replace(columns=self.columns.without_features())
 
     @property
     def feature_names(self) -> list[str]:
@@ -104,7 +103,7 @@ class Dataset:
 
     def digest(self) -> str:
         """Changes with the files or the table, and with what is read of them."""
-        return joblib.hash([self.rows, [pack.key for pack in self.packs], repr(replace(self.columns, kept=()))], "sha1")
+        return joblib.hash([self.rows, [pack.key for pack in self.packs], repr(self.columns.replace(kept=()))], "sha1")
 
 
 def read_packs(packs: list[Pack], columns: list[Column], executor: Executor) -> list[list[Batch]]:

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from daskeval.crossval.models.parcel import Parcel
 from daskeval.errors import InputError
 from daskeval.options.crossval import SPLITS, CrossvalSpec
 from daskeval.options.declare import flag
+from daskeval.record import Record
 
 # Beside --seed and --test-size. Any other splitting option would have no effect, which is refused.
 _TAKES = {
@@ -28,8 +28,7 @@ _TAKES = {
 _IMPLIED_BY = {"fold_column": "column", "validation_size": "holdout", "time": "time", "group": "group"}
 
 
-@dataclass(frozen=True)
-class Folding:
+class Folding(Record):
     kind: str
     folds: int = 5
     repeats: int = 1

@@ -5,17 +5,18 @@ import hashlib
 import math
 import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import field
 from sklearn import model_selection
 from sklearn.utils import _safe_indexing
 
 from daskeval.crossval.data.folding import Folding
 from daskeval.crossval.data.rows import Rows
 from daskeval.errors import InputError, RunError
+from daskeval.record import Record
 
 Place = tuple[int, int]  # a split's repeat and fold
 
@@ -25,8 +26,7 @@ class Split(NamedTuple):
     test: np.ndarray
 
 
-@dataclass(frozen=True)
-class Census:
+class Census(Record):
     """What the rows and their splits are like."""
 
     rows: int
@@ -49,8 +49,7 @@ class Census:
             raise RunError("Two workers split the rows differently. Give the splitter a fixed random_state.")
 
 
-@dataclass(frozen=True)
-class Splits:
+class Splits(Record):
     final: Split  # the rows that the search may see, and the test rows
     folds: list[Split]  # none under leave-one-out, where they are made as they are needed
     census: Census

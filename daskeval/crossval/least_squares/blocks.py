@@ -1,7 +1,6 @@
 """Streams the rows of a least-squares search a block at a time, from files or from a table."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from daskeval.crossval.data.rows import feature_lines, identities, read_batches,
 from daskeval.crossval.least_squares.cells import Cells, Layout
 from daskeval.execution import check_cancelled
 from daskeval.execution.processes import Lanes
+from daskeval.record import Record
 from daskeval.sources import Pack
 
 _BLOCK_VALUES = 1 << 20
@@ -94,8 +94,7 @@ def _block_rows(width: int) -> int:
     return max(_BLOCK_VALUES // (width + 1), 4 * width)
 
 
-@dataclass(frozen=True)
-class Stream:
+class Stream(Record):
     columns: Columns
     folding: Folding
     lanes: Lanes[Cells] | None  # a hash split of files does without

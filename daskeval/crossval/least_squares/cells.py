@@ -3,21 +3,19 @@
 Under K-fold a cell is a fold. Each repeat has cells of its own.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from daskeval.crossval.data.folding import Folding
 from daskeval.crossval.data.rows import Rows
 from daskeval.crossval.data.splits import Census, Place, Splits
+from daskeval.record import Record
 
 UNUSED, TRAINS, HELD_OUT = range(3)
 MOST_SPLITS = 200
 _MOST_CELLS = 255
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Record):
     """`roles[repeat][k, cell]` is what the cell is to the repeat's k-th split. The last k is the final fit's."""
 
     roles: list[np.ndarray]

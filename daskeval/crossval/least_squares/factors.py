@@ -4,16 +4,16 @@ A square root, not the products themselves, as forming those would square the co
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
+
+from daskeval.record import Record
 
 # Cross-products are several times faster than QR. They are used where they keep at least ten digits.
 _WORST_CONDITION = 1e3  # of the root, with columns of unit length
 
 
-@dataclass(frozen=True)
-class Factor:
+class Factor(Record):
     weight: float
     mean: np.ndarray  # (columns,)
     root: np.ndarray  # (at most columns, columns)

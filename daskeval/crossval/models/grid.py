@@ -5,7 +5,6 @@ import math
 import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from sklearn.base import clone
@@ -15,6 +14,7 @@ from sklearn.utils.random import sample_without_replacement
 from daskeval.crossval.models.loading import Models
 from daskeval.crossval.models.traits import leaf
 from daskeval.errors import InputError, suggestion
+from daskeval.record import Record
 
 Grid = dict[str, Any]  # a list of values, or a distribution, for each name
 
@@ -23,8 +23,7 @@ _MODEL = ""  # the key under which a grid names its model; it sorts first, and i
 _TOKEN = re.compile(r"""(?<!\w)(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|.""", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(Record):
     model: str | None
     params: dict[str, Any]
     estimator: Any  # unfitted, with the parameters set

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Hashable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -44,7 +43,7 @@ class Fitter:
         if len(recipe.candidates) == 1:
             return {recipe.candidates[0]: Fit(error=" Given a DataFrame instead: ".join(dict.fromkeys(failures)))}
         members = zip(recipe.candidates, recipe.estimators.open(), strict=True)
-        singles = [replace(recipe, candidates=(index,), estimators=Parcel([own])) for index, own in members]
+        singles = [recipe.replace(candidates=(index,), estimators=Parcel([own])) for index, own in members]
         return {index: fit for single in singles for index, fit in self.fits(single).items()}
 
     def _attempt(self, recipe: Recipe, named: bool) -> dict[int, Fit]:

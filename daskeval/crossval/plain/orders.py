@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Literal
 
@@ -14,13 +13,13 @@ from daskeval.crossval.models.parcel import Parcel
 from daskeval.crossval.models.traits import steps_of
 from daskeval.crossval.plain.ensembles import size_of, size_parameter
 from daskeval.crossval.scoring import Scoring
+from daskeval.record import Record
 
 _MOST_SHARING = 16  # fits in a task: more would make progress, balance and resuming coarse
 _TASKS_PER_CORE = 64
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(Record):
     """The rows of a fit.
 
     fold: split `index`. curve: a `share` of its training rows. loo: each of the rows from `index` to `stop`, left out.
@@ -38,8 +37,7 @@ class Part:
         return self.kind in ("fold", "curve", "whole")
 
 
-@dataclass(frozen=True)
-class Recipe:
+class Recipe(Record):
     """One fit. It serves several candidates if they are one ensemble at different sizes, the largest last."""
 
     candidates: tuple[int, ...]
@@ -47,8 +45,7 @@ class Recipe:
     leading: tuple[str, ...]  # a key for each step before the last
 
 
-@dataclass(frozen=True)
-class Terms:
+class Terms(Record):
     """What all fits of one pass have in common."""
 
     scoring: Scoring
@@ -61,8 +58,7 @@ class Terms:
     config: dict[str, Any]  # scikit-learn's, which belongs to the caller's thread
 
 
-@dataclass(frozen=True)
-class Order:
+class Order(Record):
     part: Part
     recipes: tuple[Recipe, ...]
 

@@ -2,10 +2,10 @@
 
 import copy
 import time
-from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from msgspec import field
 from sklearn.base import TransformerMixin, clone
 
 from daskeval.crossval.models.traits import (
@@ -17,10 +17,10 @@ from daskeval.crossval.models.traits import (
 )
 from daskeval.crossval.outcomes import noting_warnings
 from daskeval.errors import InputError
+from daskeval.record import Record
 
 
-@dataclass(frozen=True)
-class Stage:
+class Stage(Record):
     """One split's rows after some leading steps, each of which was fitted on the training rows alone."""
 
     to_fit: Any  # the training rows from fit_transform, which a step such as TargetEncoder treats specially
@@ -48,8 +48,7 @@ class Stage:
             tested = time.perf_counter()
             is_same = self.train is self.to_fit and _transforms_as_it_fits(step.model)
             train = to_fit if is_same else step.call("transform", self.train)
-        return replace(
-            self,
+        return self.replace(
             to_fit=to_fit,
             train=train,
             test=test,

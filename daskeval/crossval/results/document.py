@@ -4,16 +4,17 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from msgspec.structs import asdict
 
 from daskeval.crossval.data.columns import Columns
 from daskeval.crossval.data.splits import Census
 from daskeval.crossval.models.grid import Candidate
 from daskeval.crossval.outcomes import Fit, Outcome
+from daskeval.record import Record
 
 _FIGURE = re.compile(r"[-+]?\d[\d.,]*(e[-+]?\d+)?")
 _IMBALANCE = 1.5  # the largest class against an even share
@@ -23,8 +24,7 @@ _REMEDIES = {
 }
 
 
-@dataclass(frozen=True)
-class Standing:
+class Standing(Record):
     """One candidate's scores on one metric. Leave-one-out has no lists, and its mean is the pooled value."""
 
     test: list[float | None] | None

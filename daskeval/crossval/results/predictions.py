@@ -1,7 +1,6 @@
 """The winner's out-of-fold predictions as a table that `evaluate` reads."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -12,11 +11,11 @@ from daskeval.crossval.data.splits import Census
 from daskeval.crossval.outcomes import HeldOut
 from daskeval.errors import InputError
 from daskeval.execution import Executor
+from daskeval.record import Record
 from daskeval.sources import Batch, Column, Kind, Source
 
 
-@dataclass(frozen=True)
-class Kept:
+class Kept(Record):
     """The columns that were not features, read again in step with the predictions."""
 
     schema: pa.Schema

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from daskeval.crossval.models.grid import Candidate
@@ -11,6 +10,7 @@ from daskeval.crossval.results.complexity import Complexity
 from daskeval.crossval.results.document import Standing, candidate_entry, mean_and_std, validation_curves
 from daskeval.crossval.scoring import Scoring
 from daskeval.errors import InputError
+from daskeval.record import Record
 
 _ROUNDING = 1e-10  # scores this close, relatively, are equal
 _CLEAR_GAIN = 0.2  # of the way from the constant predictor's score to a perfect one
@@ -40,8 +40,7 @@ def _standard_error(scores: Sequence[float | None]) -> float:
     return (mean_and_std(defined)[1] or 0.0) / math.sqrt(len(defined) - 1) if len(defined) > 1 else 0.0
 
 
-@dataclass(frozen=True)
-class Ranking:
+class Ranking(Record):
     """The candidates that have a score on the selecting metric."""
 
     metric: str

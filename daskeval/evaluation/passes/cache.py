@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Collection
 
 import numpy as np
+from msgspec.structs import asdict
 
 from daskeval import storage
 from daskeval.evaluation.passes.summary import Summary
@@ -34,7 +35,7 @@ class Cache:
 
     def store(self, key: str, summary: Summary) -> None:
         arrays = {f"{at}.{name}": array for at, state in enumerate(summary.states) for name, array in state.items()}
-        self._entries.store(key, vars(summary) | {"states": [list(state) for state in summary.states]}, arrays)
+        self._entries.store(key, asdict(summary) | {"states": [list(state) for state in summary.states]}, arrays)
 
     def keys(self) -> set[str]:
         return self._entries.keys()

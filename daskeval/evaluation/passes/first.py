@@ -1,7 +1,6 @@
 """The first pass, which also settles what only all the rows can show: the task, the classes and the meaning of NA."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -33,17 +32,17 @@ def first_pass(passes: Passes, layout: Layout, plan_for: Callable[[Layout], Plan
             summary = passes.gather(partial(summarise, plan), partial(merge_summaries, plan), [plan], "Reading")
             check_found(layout, summary.classes)
         except AmountsFound:
-            layout = replace(layout, regression=True)
+            layout = layout.replace(regression=True)
             continue
         if not (na_columns := _na_columns(layout, summary)):
             break
-        layout = replace(layout, na_columns=(*layout.na_columns, *na_columns))
+        layout = layout.replace(na_columns=(*layout.na_columns, *na_columns))
     _check_has_rows(plan, summary)
     _check_magnitudes(plan, summary)
     problem, classes = layout.problem(), _classes(layout, summary)
     if layout.finds_classes:
         binary = has_default_positive(classes)
-        problem = replace(problem, task="binary" if binary else "multiclass", classes=len(classes))
+        problem = problem.replace(task="binary" if binary else "multiclass", classes=len(classes))
     elif layout.regression and layout.guessed:
         _check_has_fractions(plan, summary)
     return FirstPass(plan, in_order(plan, summary, classes), problem, classes)

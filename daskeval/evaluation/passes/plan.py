@@ -1,7 +1,6 @@
 """What the first pass gathers for the metrics that were asked for."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from daskeval.compiled import inline
 from daskeval.evaluation.reading.layout import Layout
 from daskeval.metrics import Request
 from daskeval.metrics.evidence import Problem
+from daskeval.record import Record
 from daskeval.statistics.classes import Confusion
 from daskeval.statistics.contests import Contest
 from daskeval.statistics.density import Density
@@ -27,8 +27,7 @@ class Slot(NamedTuple):
     statistic: Any  # a `Statistic`, or `Cells` that a later pass fills
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Record):
     layout: Layout
     slots: tuple[Slot, ...]
 

@@ -1,7 +1,6 @@
 """What every pass after the first has in common."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 from typing import NamedTuple
@@ -14,12 +13,12 @@ from daskeval.evaluation.reading.by import SliceKey
 from daskeval.evaluation.reading.layout import Layout
 from daskeval.evaluation.reading.rows import RowReader, Rows
 from daskeval.evaluation.reading.slicer import FILES_CHANGED
+from daskeval.record import Record
 from daskeval.sources import Pack
 from daskeval.statistics.contests import Contest, Entries
 
 
-@dataclass(frozen=True)
-class Rereading:
+class Rereading(Record):
     """Reads packs with the slices numbered as the first pass left them."""
 
     layout: Layout

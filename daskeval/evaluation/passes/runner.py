@@ -25,7 +25,7 @@ class _Part(NamedTuple):
         return self.summary.rows
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class _Item:
     span: range
     pack: Pack | None  # None for a whole folder that the cache has

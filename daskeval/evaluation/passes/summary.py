@@ -1,23 +1,23 @@
 """What a task returns, a tree node merges and the cache stores."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from itertools import chain, count
 
 import numpy as np
+from msgspec import field
 
 from daskeval.evaluation import limits
 from daskeval.evaluation.passes.plan import Plan, Slot
 from daskeval.evaluation.reading.by import SliceKey
 from daskeval.evaluation.reading.rows import RowReader
+from daskeval.record import Record
 from daskeval.sources import Pack
 from daskeval.statistics.histogram import Histogram
 from daskeval.statistics.replicates import BUCKETS
 from daskeval.statistics.statistic import Placed, Shape, State
 
 
-@dataclass(frozen=True)
-class Summary:
+class Summary(Record):
     rows: int
     states: list[State]  # one for each of the plan's slots, then each slicing's rows
     dropped: int = 0
@@ -76,7 +76,7 @@ def merge_summaries(plan: Plan, parts: Sequence[Summary]) -> Summary:
 def in_order(plan: Plan, summary: Summary, classes: Sequence[str]) -> Summary:
     """With its slices sorted, and classes that were found in the given order."""
     slices = [sorted(keys, key=by.order) for keys, by in zip(summary.slices, plan.layout.slicings, strict=True)]
-    return replace(summary, slices=slices, states=_merge_states(plan, [summary], slices, classes))
+    return summary.replace(slices=slices, states=_merge_states(plan, [summary], slices, classes))
 
 
 def _merge_states(

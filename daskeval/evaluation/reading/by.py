@@ -3,13 +3,13 @@
 import math
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from daskeval.errors import InputError
 from daskeval.evaluation.classes import natural_order
+from daskeval.record import Record
 from daskeval.sources import NO_TIME, Column, Kind
 
 SliceKey = tuple[str | None, ...]
@@ -18,8 +18,7 @@ _PERIODS = ("hour", "day", "week", "month")
 _CUT = re.compile(r"""\s*(?:"([^"]+)"\s*|`([^`]+)`\s*|([^,:]*))(?::([^,]*))?,""")  # a name, quoted or not, and details
 
 
-@dataclass(frozen=True)
-class Values:
+class Values(Record):
     """A slice for each value."""
 
     name: str
@@ -32,7 +31,6 @@ class Values:
         return natural_order(value)
 
 
-@dataclass(frozen=True)
 class Periods(Values):
     period: str
 
@@ -56,7 +54,6 @@ class Periods(Values):
         return str(np.datetime64(key, "D").astype("M8[M]" if self.period == "month" else "M8[D]"))
 
 
-@dataclass(frozen=True)
 class NumberRanges(Values):
     edges: tuple[str, ...]
 
@@ -83,8 +80,7 @@ class NumberRanges(Values):
         return self.values.index(value)
 
 
-@dataclass(frozen=True)
-class Slicing:
+class Slicing(Record):
     cuts: tuple[Values, ...] = ()  # none for all rows together
 
     @property

@@ -1,7 +1,6 @@
 """Which columns play which part, and what task they make."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
@@ -18,6 +17,7 @@ from daskeval.evaluation.reading.by import Slicing
 from daskeval.evaluation.reading.scores import Scores, class_order, find_scores, paired, with_classes
 from daskeval.metrics.evidence import Problem
 from daskeval.options.evaluate import EvaluateSpec
+from daskeval.record import Record
 from daskeval.sources import Column, Kind, Source
 
 LABELS = ""  # stands in `Layout.na_columns` for the label and every predicted class
@@ -26,16 +26,14 @@ _ENOUGH_VALUES = 200
 _NOT_TEXT = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean, pa.types.is_null)
 
 
-@dataclass(frozen=True)
-class Model:
+class Model(Record):
     prediction: tuple[str, ...] = ()
     score: tuple[str, ...] = ()  # one column, or one for each class
     is_vector: bool = False
     places: tuple[int, ...] = (0,)  # of each class's score, among those columns or in that vector
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Record):
     label: tuple[str, ...]
     models: tuple[Model, ...]  # the candidate, then any baseline
     slicings: tuple[Slicing, ...]  # all rows, then each --by
@@ -67,7 +65,7 @@ class Layout:
 
     def for_rows_alone(self) -> "Layout":
         """Without the query, if it cannot drop a row. The pass that ranks queries checks it."""
-        return self if self.drop_missing else replace(self, query=None)
+        return self if self.drop_missing else self.replace(query=None)
 
     def problem(self, n_features: int | None = None) -> Problem:
         """As far as is known before reading: classes that are found may turn out to be two."""
@@ -102,7 +100,7 @@ def lay_out(spec: EvaluateSpec, source: Source, slicings: tuple[Slicing, ...]) -
     )
     layout = _with_scores(layout, spec, source) if spec.score else _with_predictions(layout, spec, source)
     stated = [*layout.classes, *([layout.positive] if layout.positive else [])]
-    return replace(layout, na_columns=(LABELS,)) if stated and all(map(is_number, stated)) else layout
+    return layout.replace(na_columns=(LABELS,)) if stated and all(map(is_number, stated)) else layout
 
 
 def _with_predictions(layout: Layout, spec: EvaluateSpec, source: Source) -> Layout:
@@ -110,16 +108,16 @@ def _with_predictions(layout: Layout, spec: EvaluateSpec, source: Source) -> Lay
         raise InputError(
             f"Give one --baseline for each --prediction, not {len(spec.baseline)} for {len(spec.prediction)}."
         )
-    layout = replace(layout, models=tuple(Model(columns) for columns in (spec.prediction, spec.baseline) if columns))
+    layout = layout.replace(models=tuple(Model(columns) for columns in (spec.prediction, spec.baseline) if columns))
     if layout.positive is not None and (spec.task == "regression" or len(spec.label) > 1):
         raise InputError("--positive is for classifying one label. Leave it out of a regression.")
     if spec.task or layout.positive is not None:
-        return replace(layout, regression=spec.task == "regression")
+        return layout.replace(regression=spec.task == "regression")
     first = _FirstRows(source, spec.label, spec.prediction)
     if len(spec.label) > 1 or (not first.are_text and are_amounts(first.names)):
         flags = has_default_positive(first.labels)
-        return replace(layout, regression=True, guessed=not any(map(is_fraction, first.names)), flags_as_amounts=flags)
-    return replace(layout, guessed=True, stored_as_text=first.are_text)
+        return layout.replace(regression=True, guessed=not any(map(is_fraction, first.names)), flags_as_amounts=flags)
+    return layout.replace(guessed=True, stored_as_text=first.are_text)
 
 
 def are_amounts(names: Collection[str]) -> bool:
@@ -147,10 +145,10 @@ def _with_scores(layout: Layout, spec: EvaluateSpec, source: Source) -> Layout:
     found = find_scores(spec.score, source)
     candidate = with_classes(found, spec.classes)
     classes, positive = class_order(candidate.names, layout.positive)
-    models = [replace(_model(candidate, classes), prediction=spec.prediction)]
+    models = [_model(candidate, classes).replace(prediction=spec.prediction)]
     if spec.baseline:
         models.append(_model(paired(find_scores(spec.baseline, source), found, candidate.names), classes))
-    layout = replace(layout, models=tuple(models), classes=tuple(classes), positive=positive)
+    layout = layout.replace(models=tuple(models), classes=tuple(classes), positive=positive)
     if classes and not positive:
         if spec.threshold is not None or spec.query:
             raise InputError("--threshold and --query need one positive class's score. Name the class with --positive.")
@@ -158,7 +156,7 @@ def _with_scores(layout: Layout, spec: EvaluateSpec, source: Source) -> Layout:
     if spec.positive is not None or classes:
         return layout
     graded = spec.query is not None and _has_grades(source, spec.label[0])
-    return replace(layout, positive=DEFAULT_POSITIVE, assumed_positive=True, graded=graded)
+    return layout.replace(positive=DEFAULT_POSITIVE, assumed_positive=True, graded=graded)
 
 
 def _model(scores: Scores, classes: list[str]) -> Model:
