@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 NO_TIME = NO_ID = -(2**63)
-BATCH_ROWS = 1 << 17  # enough to hide the Python around a batch, and few enough to stay in the processor's cache
-BATCH_VALUES = 1 << 19  # the same, for rows that are wide
+BATCH_ROWS = 1 << 19  # enough to hide the Python around a batch, and few enough to stay in the processor's cache
+BATCH_VALUES = 1 << 21  # the same, for rows that are wide
 FEW_ROWS = 1 << 13  # below this, the Python around an array costs more than its rows
 _MOST_VALUES = 1 << 23
 

@@ -10,7 +10,7 @@ from daskeval.sources.names import FieldPath, nested_field
 from daskeval.sources.values.buffers import plain
 
 _BYTES_PER_VALUE = 8
-_MOST_JOINED_BYTES = 2 * BATCH_VALUES
+_MOST_JOINED_BYTES = BATCH_VALUES
 
 
 def rebatched(batches: Iterable[pa.RecordBatch], paths: dict[str, FieldPath], place: int) -> Iterator[Block]:
