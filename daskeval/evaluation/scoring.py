@@ -183,6 +183,4 @@ def _positive(classes: list[str], given: str | None) -> str | None:
 
 def _floats(values: np.ndarray) -> np.ndarray:
     """In the one form that the readers give, so that no kernel is compiled again."""
-    floats = np.ascontiguousarray(values, np.float64).view()
-    floats.flags.writeable = False
-    return floats
+    return np.ascontiguousarray(values, np.float64)

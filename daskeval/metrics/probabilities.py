@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from daskeval.compiled import kernel
+from daskeval.compiled import inline, kernel
 from daskeval.metrics.catalogue import LOSS, Family
 from daskeval.metrics.evidence import Evidence, total
 from daskeval.statistics.predictions import TILE, Predictions, highest_class, of_class
 from daskeval.statistics.surprise import Surprise
-from daskeval.statistics.tables import BinnedSums
+from daskeval.statistics.tables import BinnedSums, Terms
 
 PROBABILITIES = Family(
     "Probabilities", "classification", lambda p: p.score or p.class_scores, "--score", reads="probabilities"
@@ -24,21 +24,26 @@ def log_loss(e: Evidence) -> np.ndarray:
 
 
 @kernel
-def _square_misses(probabilities: np.ndarray, label: np.ndarray, first_class: int, squares: np.ndarray) -> None:
+def _square_misses(probabilities: np.ndarray, label: np.ndarray, squares: np.ndarray) -> None:
     for start in range(0, len(label), TILE):
         labels, sums = label[start : start + TILE], squares[start : start + TILE]
         for j in range(len(probabilities)):
             own = probabilities[j, start : start + TILE]
             for i in range(len(labels)):
-                miss = np.float64(own[i]) - (labels[i] == np.int32(first_class + j))
+                miss = np.float64(own[i]) - (labels[i] == np.int32(j))
                 sums[i] = miss * miss + (sums[i] if j else 0.0)
 
 
-def _squared_miss(rows: Predictions) -> np.ndarray:
-    probabilities = rows.class_scores if rows.has_class_scores else rows.probability[None]
-    squares = np.empty(len(rows))
-    _square_misses(probabilities, rows.label, rows.classes - len(probabilities), squares)
-    return squares / 2 if len(probabilities) == 2 else squares
+@inline
+def _square_miss(probability: float, label: float, _: None) -> float:
+    return (probability - label) ** 2
+
+
+def _squared_miss(rows: Predictions) -> Terms:
+    if not rows.has_class_scores:
+        return _square_miss, rows.probability, rows.label
+    _square_misses(rows.class_scores, rows.label, squares := np.empty(len(rows)))
+    return squares / 2 if rows.classes == 2 else squares
 
 
 @PROBABILITIES.metric("lower", default=True, limits=LOSS)

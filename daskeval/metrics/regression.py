@@ -147,4 +147,5 @@ def median_ae(e: Evidence) -> Estimate:
     errors = AbsoluteErrors(e.problem.outputs)
     upper, lower = (e.ranked(Best(_covers, (0.5 + nudge,)), errors) for nudge in (-1e-13, 1e-13))
     assert upper.error is not None and lower.error is not None
-    return Estimate((upper.value + lower.value) / 2, (upper.error + lower.error) / 2)
+    reach = (upper.error + lower.error) / 4  # each lies between its value and that plus its error
+    return Estimate((upper.value + lower.value) / 2 + reach, reach)

@@ -13,6 +13,9 @@ from daskeval.statistics.statistic import Groups, Placed, Shape, State, Statisti
 
 RUN = 2048  # rows that are summed on vectors if they share a group, as those of one folder or one day do
 
+# One for each row, or an `inline` step that makes it from two columns, which spares the array.
+Terms = np.ndarray | tuple[Callable[..., float], np.ndarray, np.ndarray]
+
 
 @inline
 def rows_from(start: int, rows: int) -> range:
@@ -110,8 +113,8 @@ def count_rows(group: np.ndarray, counts: np.ndarray) -> None:
 class Sums(Table):
     """The weighted sum of a term of each row, and the sum of the weights.
 
-    The term gives an array of `Predictions`. For regression it is an `inline` step of a label, a prediction and the
-    parameter.
+    For regression the term is an `inline` step of a label, a prediction and the parameter. Otherwise it takes
+    `Predictions`, and gives `Terms`.
     """
 
     term: Callable[..., Any]
@@ -132,8 +135,9 @@ class Sums(Table):
             add_up(terms, rows.weight, group, table)
 
 
-def add_up(terms: np.ndarray, weight: np.ndarray | None, group: np.ndarray | None, table: np.ndarray) -> None:
-    _add_terms(_itself, terms, terms, None, weight, group, table, 0)
+def add_up(terms: Terms, weight: np.ndarray | None, group: np.ndarray | None, table: np.ndarray) -> None:
+    step, left, right = terms if isinstance(terms, tuple) else (_itself, terms, terms)
+    _add_terms(step, left, right, None, weight, group, table, 0)
 
 
 @inline

@@ -1,10 +1,11 @@
 """Curves and distributions, read off a ranking's steps."""
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from daskeval.statistics.steps import Steps
+from daskeval.statistics.steps import Bins, Steps
 
 _MOST_POINTS = 1000
 _SCORE_BINS, _CALIBRATION_BINS = 50, 20
@@ -59,31 +60,32 @@ def _thinned(fp: np.ndarray, tp: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.bincount(np.concatenate(kept).clip(0, len(tp) - 1)))  # np.unique would import numpy.ma
 
 
+def _middles(bins: Bins) -> np.ndarray:
+    return bins.low if bins.high is bins.low else bins.low / 2 + bins.high / 2
+
+
 def score_distribution(steps: Steps) -> dict[str, list[float]]:
-    bins = steps.bins
-    middle = bins.low / 2 + bins.high / 2
-    low, high = bins.low[-1], bins.high[0]
+    middle, low, high = _middles(steps.bins), steps.bins.low[-1], steps.bins.high[0]
     if low < 0 or high > 1:  # a few outliers would squeeze all other scores into one bar
-        passed = (steps.tp + steps.fp) / steps.totals.sum()
-        high, low = middle[np.searchsorted(passed, [0.0005, 0.9995]).clip(0, len(middle) - 1)]
+        tails = np.array([0.0005, 0.9995]) * steps.totals.sum()
+        high, low = middle[np.searchsorted(steps.tp + steps.fp, tails).clip(0, len(middle) - 1)]
     edges = np.linspace(low / 2, high / 2, _SCORE_BINS + 1) * 2 if high > low else low + np.array([-0.5, 0.5])
-    bar = (np.searchsorted(edges, middle, "right") - 1).clip(0, len(edges) - 2)
-    negative, positive = (np.bincount(bar, side, len(edges) - 1).tolist() for side in (bins.neg, bins.pos))
+    cuts = [len(middle), *(len(middle) - np.searchsorted(middle[::-1], edges[1:-1])), 0]
+    bars = [slice(start, stop) for stop, start in pairwise(cuts)]
+    negative, positive = ([float(side[bar].sum()) for bar in bars] for side in (steps.bins.neg, steps.bins.pos))
     return {"edges": edges.tolist(), "negative": negative, "positive": positive}
 
 
 def calibration(steps: Steps, logits: bool) -> dict[str, list[float]]:
-    """In bins of equal weight."""
-    bins = steps.bins
-    weight, middle = bins.neg + bins.pos, bins.low / 2 + bins.high / 2
-    probability = (1 + np.tanh(middle / 2)) / 2 if logits else middle
-    share = ((1 - (steps.tp + steps.fp - weight / 2) / steps.totals.sum()) * _CALIBRATION_BINS).astype(np.intp)
-    share = share.clip(0, _CALIBRATION_BINS - 1)
-    total, predicted, observed = (np.bincount(share, column) for column in (weight, weight * probability, bins.pos))
-    used = total > 0
-    means = {
-        "predicted": predicted[used] / total[used],
-        "observed": observed[used] / total[used],
-        "weight": total[used],
-    }
-    return {name: column.tolist() for name, column in means.items()}
+    """In bins of equal weight, from the lowest up. A step goes to the bin that its middle is in."""
+    bins, passed = steps.bins, steps.tp + steps.fp
+    shares = np.linspace(passed[-1], 0, _CALIBRATION_BINS + 1)
+    cuts = np.searchsorted(passed, shares)
+    cuts += passed[cuts] - (bins.neg[cuts] + bins.pos[cuts]) / 2 <= shares
+    cuts[0], middle, rows = len(passed), _middles(bins), []
+    for span in (slice(start, stop) for stop, start in pairwise(cuts) if start < stop):
+        weight = bins.neg[span] + bins.pos[span]
+        probability = (1 + np.tanh(middle[span] / 2)) / 2 if logits else middle[span]
+        total = weight.sum()
+        rows.append([(weight * probability).sum() / total, bins.pos[span].sum() / total, total])
+    return dict(zip(("predicted", "observed", "weight"), np.transpose(rows).tolist(), strict=True))

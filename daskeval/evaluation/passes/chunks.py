@@ -40,9 +40,7 @@ def _ordered(shard: np.ndarray, columns: dict[str, np.ndarray], shards: int) -> 
     _find_places(shard, offsets, places)
     ordered = {name: np.empty(len(shard), column.dtype) for name, column in columns.items()}
     for name, column in columns.items():
-        values = _bits(column)
-        values.flags.writeable = False
-        _deal(values, places, _bits(ordered[name]))
+        _deal(_bits(column), places, _bits(ordered[name]))
     return Chunk(offsets[:-1], ordered)
 
 
