@@ -16,7 +16,8 @@ from numba.extending import intrinsic
 from daskeval.compiled.kernels import Form, Kernel, Step
 from daskeval.compiled.loading import by_address
 
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}  # no runtime: nothing allocates or counts references
+# Without numba's runtime, nothing allocates or counts references.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _WORD, _ADDRESS = cgutils.intp_t, cgutils.voidptr_t
 _ARRAY_OBJECT = ir.LiteralStructType(  # NumPy's PyArrayObject: the header, data, axes, shape and strides
     [ir.ArrayType(cgutils.int8_t, object.__basicsize__), _ADDRESS, cgutils.int32_t, *[_WORD.as_pointer()] * 2]
@@ -30,42 +31,32 @@ def compile_kernel(kernel: Kernel, forms: Sequence[Form], name: str, machine: ll
     """
     signature = tuple(map(_numba_type, forms))
     reordering = {"reassoc", "contract", "nsz"} if kernel.reorders else False
-    wrappers: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    loop = numba.njit(fastmath=reordering, **wrappers, **_OPTIONS)(_with_numba_steps(kernel))
+    loop = numba.njit(fastmath=reordering, **_OPTIONS)(_with_numba_steps(kernel))
     loop.compile(signature)
-    compiled = loop.overloads[signature]
-    result: Any = compiled.signature.return_type
-    is_tuple = isinstance(result, types.BaseTuple)
-    results = list(result) if is_tuple else [] if result == types.none else [result]
-
-    def call(context: Any, code: ir.IRBuilder, _signature: Any, structs: Any) -> Any:
-        context.add_linking_libs([compiled.library])
-        arguments = _unpacked(context, code, structs[0], forms)
-        status, value = context.call_internal_no_propagate(code, compiled.fndesc, compiled.signature, arguments)
-        if results:
-            values = cgutils.unpack_tuple(code, value) if is_tuple else [value]
-            packed = [context.get_value_as_data(code, *each) for each in zip(results, values, strict=True)]
-            for place, part in zip(_fields(code, structs[1], [part.type for part in packed]), packed, strict=True):
-                code.store(part, place)
-        return status.is_error
-
-    entry_type = types.boolean(types.voidptr, types.voidptr)
-    run: Any = intrinsic(lambda _context, _arguments, _results: (entry_type, call))
-    entry = numba.cfunc(entry_type, **_OPTIONS)(lambda arguments, results: run(arguments, results))
-    codes = "".join(np.dtype(str(types.unliteral(each))).char for each in results)
-    header = f"({codes})" if is_tuple else codes
-    return f"{header}\n".encode() + machine.emit_object(_exporting(entry.inspect_llvm(), entry.native_name, name))
-
-
-def _exporting(assembly: str, entry: str, name: str) -> llvm.ModuleRef:
-    """With one symbol, under a name of its own: numba's names repeat from process to process."""
-    module = llvm.parse_assembly(assembly)
+    module = llvm.parse_assembly(loop.inspect_llvm(signature))
+    entry, result_codes = _entry(loop.overloads[signature], forms, name)
+    module.link_in(llvm.parse_assembly(str(entry)))
     for symbol in (*module.functions, *module.global_variables):
-        if symbol.name == entry:
-            symbol.name = name
-        elif not symbol.is_declaration:
-            symbol.linkage = "internal"
-    return module
+        if symbol.name != name and not symbol.is_declaration:
+            symbol.linkage = "internal"  # numba's names repeat from process to process
+    return f"{result_codes}\n".encode() + machine.emit_object(module)
+
+
+def _entry(loop: Any, forms: Sequence[Form], name: str) -> tuple[ir.Module, str]:
+    context, result = loop.target_context, loop.signature.return_type
+    entry = ir.Function(context.create_module(name), ir.FunctionType(cgutils.int8_t, [_ADDRESS, _ADDRESS]), name)
+    code = ir.IRBuilder(entry.append_basic_block())
+    arguments = _unpacked(context, code, entry.args[0], forms)
+    status, value = context.call_internal_no_propagate(code, loop.fndesc, loop.signature, arguments)
+    is_tuple = isinstance(result, types.BaseTuple)
+    kinds = list(result) if is_tuple else [] if result == types.none else [result]
+    values = cgutils.unpack_tuple(code, value) if is_tuple else [value]
+    places = _fields(code, entry.args[1], [context.get_data_type(kind) for kind in kinds])
+    for kind, part, place in zip(kinds, values, places, strict=False):
+        code.store(context.get_value_as_data(code, kind, part), place)
+    code.ret(code.zext(status.is_error, cgutils.int8_t))
+    codes = "".join(np.dtype(str(types.unliteral(kind))).char for kind in kinds)
+    return entry.module, f"({codes})" if is_tuple else codes
 
 
 def _numba_type(form: Form) -> Any:
