@@ -14,6 +14,7 @@ from typing import NamedTuple
 import psutil
 
 ROOT = Path(__file__).parent.parent
+KERNELS = ROOT / "benchmarks" / "data" / "kernels"
 MB = 1e6
 MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 SPARE_MB = 1500  # what the rest of the machine must be left with
@@ -21,6 +22,7 @@ SPARE_MB = 1500  # what the rest of the machine must be left with
 # Programs reach loopback only: no cloud metadata look-ups, and no cluster of the developer's.
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "DASK_"))}
 ENVIRONMENT |= {"AWS_EC2_METADATA_DISABLED": "true", "NO_GCE_CHECK": "true"}
+ENVIRONMENT["NUMBA_CACHE_DIR"] = str(KERNELS)
 ENVIRONMENT.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
 
 

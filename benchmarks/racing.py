@@ -13,7 +13,7 @@ import psutil
 
 from benchmarks.case import Case, Program, Race, Stage
 from benchmarks.datasets import DATA
-from benchmarks.measure import MB, measure
+from benchmarks.measure import KERNELS, MB, measure
 from benchmarks.results import Result, Timing, describe_machine
 
 # A program is not run again once its runs add up to this many seconds.
@@ -39,10 +39,12 @@ class Stopwatch:
     timeout: float
 
     def time(self, program: Program, timing: Timing, give_up_after: float = math.inf) -> None:
-        program.before()
         memory_mb = program.memory_cap_mb or MEMORY_SHARE * psutil.virtual_memory().total / MB
         seconds = min(give_up_after, self.timeout)
-        run = self.launcher.submit(measure, program.argv, program.env, self.logs, seconds, memory_mb).result()
+        kernels = None
+        while kernels != (kernels := set(KERNELS.glob("*"))):  # a run that compiles does not count: see `first-run`
+            program.before()
+            run = self.launcher.submit(measure, program.argv, program.env, self.logs, seconds, memory_mb).result()
         timing.peak_mb, timing.cpu_seconds = max(timing.peak_mb, run.peak_mb), run.cpu_seconds
         if run.stopped == "out of time":
             timing.problem = f"stopped at {run.seconds:.1f} s"
