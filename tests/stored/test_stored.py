@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -72,6 +73,12 @@ def test_history_lists_both_and_tells_them_apart(tmp_path):
     ]
     page = (tmp_path / "history.html").read_text(encoding="utf-8")
     assert all(words in page for words in ("0.7936", "0.6454 to 0.7439", "-0.0502"))
+
+
+def test_a_failed_run_stays_in_the_history(tmp_path):
+    shutil.copytree(FOLDER / "journal", tmp_path / "2027-01-02" / "_daskeval")
+    shown = CliRunner().invoke(cli, ["history", str(tmp_path)]).stdout
+    assert "run failed" in shown and "There are no files for 2027-01-02" in shown
 
 
 @pytest.mark.parametrize(("given", "words"), [({"schema": 2}, "Upgrade"), ({}, "json.load"), ("out/", "json.load")])
