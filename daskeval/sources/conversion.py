@@ -54,10 +54,11 @@ class Converter:
             self.kinds.setdefault(column.name, set()).add(column.kind)
         self._dates = [(column.name, read) for column, read in self._readers.items() if isinstance(read, TimeReader)]
         self._dates += [(test.condition.column, test.times) for test in self._tests if test.times]
+        self._rejected = 0  # rows of the file, so far
 
     def start_file(self) -> None:
-        """That one file puts days before months says nothing of the next."""
-        for _, reader in self._dates:
+        self._rejected = 0
+        for _, reader in self._dates:  # that one file puts days before months says nothing of the next
             reader.forget_order()
 
     def may_join(self, block: Block) -> bool:
@@ -70,16 +71,20 @@ class Converter:
         if not block.rows:
             return None
         arrays, rows = block.arrays, block.rows
+        # Rejected rows take no position, or else hashed folds would move with the size of blocks. Text counts bytes.
+        position = start + block.place - (0 if block.is_text else self._rejected)
         if self._tests:
             passed = (_applied(test, test.condition.column, arrays, block, origin) for test in self._tests)
             kept = reduce(np.logical_and, passed)
-            if not (rows := int(np.count_nonzero(kept))):
+            rows = int(np.count_nonzero(kept))
+            self._rejected += block.rows - rows
+            if not rows:
                 return None
             if rows < block.rows:
                 chosen = np.flatnonzero(kept)
                 arrays = {name: _taken(arrays[name], chosen) for name in {column.name for column in self._readers}}
         columns = {column: _applied(read, column.name, arrays, block, origin) for column, read in self._readers.items()}
-        return Batch(rows, columns, origin, start + block.place)
+        return Batch(rows, columns, origin, position)
 
 
 def _taken(array: pa.Array, rows: np.ndarray) -> pa.Array:

@@ -72,9 +72,9 @@ class FileReader:
         """Nothing if the files are not fit to be read as one."""
         from daskeval.sources.formats.bundles import bundled
 
+        if (content := bundled(files, kinds)) is None:
+            return
         with self._opened(files[0], kinds) as (parquet, request):
-            if parquet.needs_stored_types(request) or (content := bundled(files)) is None:
-                return
             request.open, request.size = lambda: pa.BufferReader(content), len(content)
             for block in parquet.blocks(request):
                 block.file, block.spans_files = files[0], True

@@ -94,7 +94,8 @@ def test_lists_of_two_lengths_are_refused(tmp_path):
     )
 
 
-def test_wide_lists_come_in_short_batches(tmp_path):
+def test_wide_lists_come_in_short_batches(tmp_path, monkeypatch):
+    monkeypatch.setattr("daskeval.sources.batches.BATCH_VALUES", 500_000)
     path = save(tmp_path / "a.parquet", {"v": pa.FixedSizeListArray.from_arrays(np.zeros(2_000_000, "f4"), 1000)})
     sizes = [batch.rows for batch in batches(path, [Column("v", Kind.VECTOR)])]
     assert sum(sizes) == 2000 and max(sizes) <= 1000
@@ -162,7 +163,7 @@ def test_small_parquet_files_are_read_as_one(tmp_path, monkeypatch, options):
     kinds = {"s": "number", "y": "category", "v": "vector", "k": "category"}
     expected = read(tmp_path, **kinds)
     bundles_made, bundled = [], bundles.bundled
-    monkeypatch.setattr(bundles, "bundled", lambda files: bundles_made.append(bundled(files)) or bundles_made[-1])
+    monkeypatch.setattr(bundles, "bundled", lambda *given: bundles_made.append(bundled(*given)) or bundles_made[-1])
     assert read(tmp_path, joined=True, **kinds) == expected and len(expected["s"]) == 66
     assert [pq.read_metadata(pa.BufferReader(bundle)).num_rows for bundle in bundles_made] == [66]
 
@@ -182,6 +183,42 @@ def test_small_files_keep_their_durations_and_their_orders_of_day_and_month(tmp_
         save(tmp_path / f"{part}.parquet", {"wait": pa.array([1, 2], pa.duration("s")), "day": dates})
     for kinds in ({"wait": "category"}, {"day": "time"}):
         assert read(tmp_path, joined=True, **kinds) == read(tmp_path, **kinds)
+
+
+def test_a_duration_among_small_files_of_integers_is_no_number(tmp_path):
+    for part in range(6):
+        save(tmp_path / f"{part}.parquet", {"wait": pa.array([1], pa.duration("s") if part == 4 else pa.int64())})
+    assert "4.parquet: column 'wait' holds duration" in refusal(tmp_path, joined=True, wait="number")
+
+
+def test_long_texts_come_in_short_batches(tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet, "_TEXT_BATCH", 1 << 20)
+    texts = [f"{row % 500:0100}" for row in range(50_000)]
+    path = save(tmp_path / "a.parquet", {"t": texts}, use_dictionary=False)
+    assert max(batch.rows for batch in batches(path, [Column("t", Kind.CATEGORY)])) < 11_000
+    assert read(path, t="category")["t"] == texts
+
+
+def test_an_empty_first_row_group_does_not_hide_how_long_lists_are(tmp_path, monkeypatch):
+    table = pa.table({"v": [[1.0] * 30] * 10})
+    with pq.ParquetWriter(tmp_path / "a.parquet", table.schema) as writer:
+        writer.write_table(table[:0])
+        writer.write_table(table)
+    widths = set()
+    monkeypatch.setattr(parquet, "batch_rows", lambda values, columns: widths.add(values) or 10)
+    assert len(read(tmp_path, v="vector")["v"]) == 10 and widths == {30}
+
+
+def test_rows_that_meet_a_condition_keep_their_positions_whatever_the_size_of_batches(tmp_path, monkeypatch):
+    path = save(tmp_path / "a.parquet", {"s": np.arange(30_000), "k": np.arange(30_000) % 3})
+
+    def positions():
+        found = batches(path, [Column("s", Kind.NUMBER)], where=["k != 1", "s >= 10000"])
+        return [batch.position + row for batch in found for row in range(batch.rows)]
+
+    whole = positions()
+    monkeypatch.setattr(parquet, "BATCH_ROWS", 9000)
+    assert positions() == whole and len(set(whole)) == 13_333
 
 
 def test_a_small_file_that_changes_breaks_the_run(tmp_path):

@@ -4,7 +4,9 @@ The files are laid end to end, under one footer that lists the row groups of all
 """
 
 import os
-from collections.abc import Sequence
+import re
+from base64 import b64decode
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -24,8 +26,10 @@ from daskeval.sources.formats.footers import (
     varint_at,
 )
 from daskeval.sources.formats.thrift import BINARY, LIST, LONG_LIST, STRUCT, varint
+from daskeval.sources.names import dotted, field_paths, matching
 
 _GROWTH = 16  # bytes by which a chunk's two offsets may lengthen
+_ARROW_SCHEMA = re.compile(rb"ARROW:schema\x18[\x80-\xff]*[\0-\x7f]([^\0]*)")  # the key, a size, and the value
 
 
 @inline
@@ -68,15 +72,15 @@ def _load(files: Sequence[File]) -> bytes | None:
     return b"".join(contents)
 
 
-def bundled(files: Sequence[File]) -> pa.Buffer | None:
+def bundled(files: Sequence[File], wanted: Collection[str]) -> pa.Buffer | None:
     """Of files on a disk, without their key-value metadata. None unless all are sound, with one schema and writer."""
-    with suppress(OSError, pa.ArrowInvalid):  # reading them one by one will say what is wrong
+    with suppress(OSError, ValueError, pa.ArrowException):  # reading them one by one will say what is wrong
         content = _load(files)
-        return _under_one_footer(content, np.array([file.size for file in files])) if content else None
+        return _under_one_footer(content, np.array([file.size for file in files]), wanted) if content else None
     return None
 
 
-def _under_one_footer(content: bytes, sizes: np.ndarray) -> pa.Buffer | None:
+def _under_one_footer(content: bytes, sizes: np.ndarray, wanted: Collection[str]) -> pa.Buffer | None:
     data = np.frombuffer(content, np.uint8)
     ends = np.cumsum(sizes) - TRAILER
     starts, footer_starts = ends + TRAILER - sizes, ends - data[ends[:, None] + np.arange(4)].view("<u4")[:, 0]
@@ -88,6 +92,9 @@ def _under_one_footer(content: bytes, sizes: np.ndarray) -> pa.Buffer | None:
     room = np.repeat(footer_starts - starts, np.diff(found[:, CHUNKS_END], prepend=0))
     if others or not _are_sound(chunks, room) or found[:, footers.ROWS].min() < 0:
         return None
+    metadata = {content[start:end] for start, end in found[:, [GROUPS_END, footers.END]].tolist()}
+    if any(_hides_durations(each, wanted) for each in metadata):
+        return None
     groups = np.empty(int((ends - footer_starts).sum()) + _GROWTH * len(chunks), np.uint8)
     footer: list[bytes] = [
         schema,  # which ends with the heading of the next field
@@ -98,6 +105,15 @@ def _under_one_footer(content: bytes, sizes: np.ndarray) -> pa.Buffer | None:
         b"\0",
     ]
     return pa.py_buffer(b"".join([content, *footer, sum(map(len, footer)).to_bytes(4, "little"), MAGIC]))
+
+
+def _hides_durations(metadata: bytes, wanted: Collection[str]) -> bool:
+    """Parquet stores them as bare integers, so only Arrow's schema, in a file's metadata, tells what they are."""
+    if not (stored := _ARROW_SCHEMA.search(metadata)):
+        return False
+    schema = pa.ipc.read_schema(pa.py_buffer(b64decode(stored[1])))
+    fields = [schema.field(index) for index, kind in enumerate(schema.types) if "duration" in str(kind)]
+    return bool(fields) and any(matching(name, dotted(field_paths(pa.schema(fields)))) for name in wanted)
 
 
 def _are_sound(chunks: np.ndarray, room: np.ndarray) -> bool:

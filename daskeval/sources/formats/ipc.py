@@ -9,13 +9,13 @@ from daskeval.sources.formats.request import Request
 from daskeval.sources.names import Heading, dotted, field_paths
 from daskeval.sources.sizing import rebatched
 
-FILE_MAGIC, STREAM_MAGIC = b"ARROW1", b"\xff\xff\xff\xff"
+_FILE_MAGIC = b"ARROW1"
 _BATCH_STRIDE = 1 << 32  # between the places of record batches, whose lengths only reading them shows
 
 
 def _open(source: pa.NativeFile, fields: list[int] | None = None) -> pa.RecordBatchReader | pa.RecordBatchFileReader:
     source.seek(0)
-    is_file = source.read(len(FILE_MAGIC)) == FILE_MAGIC
+    is_file = source.read(len(_FILE_MAGIC)) == _FILE_MAGIC
     source.seek(0)
     options = pa.ipc.IpcReadOptions(use_threads=False, included_fields=fields)
     return (pa.ipc.open_file if is_file else pa.ipc.open_stream)(source, options=options)

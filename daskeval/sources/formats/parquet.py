@@ -21,6 +21,7 @@ from daskeval.sources.source import SAMPLE_ROWS
 
 GIANT_GROUP = 1 << 21  # rows
 _FIRST_PAGES = 2 << 20  # bytes of a column chunk that usually hold a sample
+_TEXT_BATCH = 32 << 20  # bytes
 _SMALL_DICTIONARY = 16 << 10  # Arrow copies a dictionary into every batch, so a large one is slower than plain text
 
 
@@ -69,14 +70,6 @@ def heading(request: Request) -> Heading:
         return Heading.of(open_parquet(source).schema_arrow)
 
 
-def needs_stored_types(request: Request) -> bool:
-    """Whether the wanted columns may mean something else without Arrow's own schema, as a duration does."""
-    with request.open() as source:
-        reader = open_parquet(source)
-        wanted = {path[0] for path in _plan(request, reader).paths.values()} if reader.metadata.num_rows else None
-        return any("duration" in str(field.type) for field in reader.schema_arrow if not wanted or field.name in wanted)
-
-
 def blocks(request: Request) -> Iterator[Block]:
     with request.open() as source:
         shared = _Layout.shared(request, source) if request.parts > 1 else None
@@ -115,8 +108,8 @@ def _read_groups(
 ) -> Iterator[pa.RecordBatch]:
     footer, values = layout.footer, float(len(plan.leaves))  # a row
     if len(plan.flat) < len(plan.leaves):
-        in_group = layout.chunks(source)[groups.start, plan.leaves, footers.VALUES].sum()
-        values = in_group / max(footer.row_group(groups.start).num_rows, 1)
+        in_groups = layout.chunks(source)[groups.start : groups.stop, plan.leaves, footers.VALUES].sum()
+        values = in_groups / max(layout.starts[groups.stop] - layout.starts[groups.start], 1)
     size = min(batch_rows(values, len(plan.leaves)), FEW_ROWS if request.is_sample else BATCH_ROWS)
     options: dict[str, Any] = {}
     if dictionaries := _dictionaries(request, source, layout, groups.start, plan):
@@ -125,8 +118,12 @@ def _read_groups(
         request.expect(_byte_ranges(request, layout, layout.chunks(source)[groups.start : groups.stop, plan.leaves]))
         options |= {} if request.is_sample else {"buffer_size": 0}  # whole chunks, which need not be copied
     reader, rows = open_parquet(source, metadata=footer, **options) if options else reader, 0
-    for batch in reader.iter_batches(size, list(groups), column_indices=plan.leaves, use_threads=False):
+    has_text = any(plan.schema.column(leaf).physical_type == "BYTE_ARRAY" for leaf in {*plan.leaves} - {*dictionaries})
+    first_size = min(size, FEW_ROWS) if has_text else size  # only reading shows how long a dictionary's texts are
+    for batch in reader.iter_batches(first_size, list(groups), column_indices=plan.leaves, use_threads=False):
         rows += batch.num_rows
+        if has_text:
+            reader.set_batch_size(min(size, _TEXT_BATCH * batch.num_rows // max(batch.nbytes, 1) + 1))
         yield batch
     if len(groups) == footer.num_row_groups and rows != footer.num_rows:
         raise pa.ArrowInvalid(f"it holds {rows:,} of its {footer.num_rows:,} rows")

@@ -106,7 +106,7 @@ def text_parts(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     data = np.frombuffer(array.buffers()[2] or b"", np.uint8)
     if len(data) < offsets[-1] + WORD:
         offsets, data = offsets - offsets[0], np.concatenate([data[offsets[0] :], np.zeros(WORD, np.uint8)])
-    return read_only(offsets), read_only(data)
+    return offsets, data
 
 
 def words_of(data: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from daskeval.compiled import kernel, mix
 from daskeval.sources.batches import NO_ID, BadValue, Notation
-from daskeval.sources.values.buffers import filled, from_texts, is_text, plain, read_only, stored, text_parts
+from daskeval.sources.values.buffers import filled, from_texts, is_text, plain, stored, text_parts
 from daskeval.sources.values.categories import spell_rows
 from daskeval.sources.values.hashing import hash_texts
 from daskeval.sources.values.spelling import MISSING
@@ -72,7 +72,7 @@ def to_ids(array: pa.Array, notation: Notation | None = None) -> np.ndarray:
 
 def _from_integers(values: np.ndarray) -> np.ndarray:
     ids = np.empty(len(values), np.int64)
-    _hash_integers(read_only(values.astype(np.int64, copy=False)), ids)
+    _hash_integers(values.astype(np.int64, copy=False), ids)
     return ids
 
 
