@@ -1,16 +1,19 @@
 """Compiles a kernel with numba into an object file that runs without numba. Only the first run imports this."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from types import FunctionType, NoneType
 from typing import Any
+from unittest.mock import patch
 
 import llvmlite.binding as llvm
 import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
 from daskeval.compiled.kernels import Form, Kernel, Step
@@ -24,6 +27,17 @@ _ARRAY_OBJECT = ir.LiteralStructType(  # NumPy's PyArrayObject: the header, data
 )
 
 
+@contextmanager
+def _usual_settings() -> Iterator[None]:
+    """Users may be debugging their own numba code. Unoptimised, a kernel would keep calls that only numba can link."""
+    settings: Any = config
+    with global_compiler_lock:
+        settings.reload_config()  # or the compiler would, over these
+        with patch.multiple(config, DISABLE_JIT=0, OPT=type(settings.OPT)(3), LOOP_VECTORIZE=1, DEBUGINFO_DEFAULT=0):
+            yield
+
+
+@_usual_settings()
 def compile_kernel(kernel: Kernel, forms: Sequence[Form], name: str, machine: llvm.TargetMachine) -> bytes:
     """A line with the `struct` codes of the results, then an object file.
 

@@ -79,9 +79,8 @@ def _linker() -> llvm.ExecutionEngine:
 
 def _digest(kernel: Kernel, forms: Sequence[Form]) -> str:
     """Of all that the machine code depends on."""
-    return hashlib.sha256(repr([_toolchain(), kernel.reorders, *_described([kernel, *forms])]).encode()).hexdigest()[
-        :32
-    ]
+    facts = [_toolchain(), os.environ.get("NUMBA_BOUNDSCHECK"), kernel.reorders, *_described([kernel, *forms])]
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
 
 
 @cache
@@ -100,7 +99,7 @@ def _described(things: Iterable[Any]) -> Iterator[Any]:
         elif isinstance(thing, np.ndarray | EnumType):
             yield list(thing)
         elif not isinstance(thing, ModuleType | FunctionType):
-            yield thing
+            yield thing, getattr(thing, "_fields", None)  # a named tuple is read by position
 
 
 def _folders() -> list[Path]:

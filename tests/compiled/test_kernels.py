@@ -52,6 +52,13 @@ print(kernel(lambda x: scaled(x) + 1)(10), "numba" in sys.modules)
 """
 
 
+def test_settings_for_debugging_numba_do_not_reach_the_machine_code(tmp_path):
+    command, cache = [sys.executable, "-c", SCRIPT, "2"], os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    debugging = cache | {"NUMBA_DISABLE_JIT": "1", "NUMBA_OPT": "0"}
+    assert subprocess.check_output(command, env=debugging, text=True).split() == ["21", "True"]
+    assert subprocess.check_output(command, env=cache, text=True).split() == ["21", "False"]
+
+
 def test_machine_code_is_reused_until_it_is_stale_or_damaged(tmp_path):
     def run(factor, folder=tmp_path):
         environment = os.environ | {"NUMBA_CACHE_DIR": str(folder)}
