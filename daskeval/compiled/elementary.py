@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from daskeval.compiled.instructions import bits_of, float_of, greater
+from daskeval.compiled.instructions import bits_of, difference, float_of, greater
 from daskeval.compiled.kernels import inline
 
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
@@ -25,7 +25,7 @@ def log(x: float) -> float:
     z4 = z2 * z2
     early = (1 / 3 + z * (1 / 5)) + z2 * (1 / 7 + z * (1 / 9))
     late = (1 / 11 + z * (1 / 13)) + z2 * (1 / 15 + z * (1 / 17)) + z4 * (1 / 19)
-    twos = float_of(_ROUNDER_BITS + (((offset + (1024 << 52)) >> 52) & 4095)) - (_ROUNDER + 1024)
+    twos = difference(float_of(_ROUNDER_BITS + (((offset + (1024 << 52)) >> 52) & 4095)), _ROUNDER + 1024)
     return twos * math.log(2.0) + 2.0 * s * (1.0 + z * (early + z4 * late))  # the series of 2 atanh(s)
 
 
@@ -33,7 +33,7 @@ def log(x: float) -> float:
 def log1p(x: float) -> float:
     """NaN for -1 or less."""
     rounded = 1.0 + x
-    return log(rounded) + (x - (rounded - 1.0)) / rounded if rounded > 0 else np.nan
+    return log(rounded) + difference(x, difference(rounded, 1.0)) / rounded if rounded > 0 else np.nan
 
 
 @inline

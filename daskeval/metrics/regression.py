@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from daskeval.compiled import inline
+from daskeval.compiled import difference, inline
 from daskeval.compiled.elementary import log1p
 from daskeval.metrics.catalogue import LOSS, UNBOUNDED, Family, fraction
 from daskeval.metrics.evidence import Estimate, Evidence, total
@@ -115,7 +115,7 @@ def wape(e: Evidence) -> np.ndarray:
 
 @inline
 def _squared_log_error(label: float, prediction: float, _: None) -> float:
-    return (log1p(prediction) - log1p(label)) ** 2
+    return float(difference(log1p(prediction), log1p(label))) ** 2
 
 
 @REGRESSION.metric("lower", undefined="a label or prediction is -1 or less", **_ERROR)

@@ -11,7 +11,7 @@ from daskeval.statistics.tables import RUN, Table, rows_from, sole_group
 
 class MomentColumns(NamedTuple):
     weight: np.ndarray
-    label_mean: np.ndarray
+    label_mean: np.ndarray  # less the lowest label, since a large mean's own rounding would reach the squares
     label_squares: np.ndarray  # about the mean
     error_mean: np.ndarray
     error_squares: np.ndarray  # about the mean
@@ -45,17 +45,20 @@ def _absorb(cells: np.ndarray, at: int | np.uint32, part: tuple[float, ...]) -> 
     """The pairwise update of Chan, Golub and LeVeque."""
     weight, label_mean, label_squares, error_mean, error_squares, absolute, largest, lowest, highest = part
     before = cells[at, 0]
+    if not before:
+        cells[at, 7], cells[at, 8] = lowest, highest
     share = weight / (before + weight)
-    label_gap, error_gap = difference(label_mean, cells[at, 1]), difference(error_mean, cells[at, 3])
+    rise = difference(lowest, cells[at, 7])
+    label_gap, error_gap = rise + difference(label_mean, cells[at, 1]), difference(error_mean, cells[at, 3])
     cells[at, 0] = before + weight
-    cells[at, 1] += label_gap * share
+    cells[at, 1] += label_gap * share - lesser(rise, 0.0)
     cells[at, 2] += label_squares + label_gap * before * share * label_gap
     cells[at, 3] += error_gap * share
     cells[at, 4] += error_squares + error_gap * before * share * error_gap
     cells[at, 5] += absolute
     cells[at, 6] = greater(cells[at, 6], largest)
-    cells[at, 7] = lesser(cells[at, 7], lowest) if before else lowest
-    cells[at, 8] = greater(cells[at, 8], highest) if before else highest
+    cells[at, 7] = lesser(cells[at, 7], lowest)
+    cells[at, 8] = greater(cells[at, 8], highest)
 
 
 @kernel
@@ -83,21 +86,23 @@ def _add_rows(
                 w, y = 1.0 if weight is None else weight[i], np.float64(label[i])
                 error = difference(prediction[i], y)
                 at = np.uint32(group[i] * outputs + output)
-                _absorb(cells, at, (w, y, 0.0, error, 0.0, w * abs(error), abs(error), y, y))
+                _absorb(cells, at, (w, 0.0, 0.0, error, 0.0, w * abs(error), abs(error), y, y))
             continue
         total = label_sum = error_sum = absolute = largest = label_squares = error_squares = 0.0
+        first = lowest = highest = np.float64(label[start])
         for i in rows:
             w, y = 1.0 if weight is None else weight[i], np.float64(label[i])
             error = difference(prediction[i], y)
-            total, label_sum, error_sum = total + w, label_sum + w * y, error_sum + w * error
+            total, label_sum, error_sum = total + w, label_sum + w * difference(y, first), error_sum + w * error
             absolute, largest = absolute + w * abs(error), greater(largest, abs(error))
         label_mean, error_mean = label_sum / total, error_sum / total
-        lowest = highest = np.float64(label[start])
         for i in rows:
             w, y = 1.0 if weight is None else weight[i], np.float64(label[i])
-            label_gap, error_gap = difference(y, label_mean), difference(difference(prediction[i], y), error_mean)
+            label_gap = difference(difference(y, first), label_mean)
+            error_gap = difference(difference(prediction[i], y), error_mean)
             label_squares += w * label_gap * label_gap
             error_squares += w * error_gap * error_gap
             lowest, highest = lesser(lowest, y), greater(highest, y)
+        label_mean += difference(first, lowest)
         run = total, label_mean, label_squares, error_mean, error_squares, absolute, largest, lowest, highest
         _absorb(cells, sole * outputs + output, run)

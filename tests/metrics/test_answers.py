@@ -98,11 +98,20 @@ def test_log_loss_is_accurate_at_every_size_of_probability():
 @pytest.mark.parametrize("by", [None, "g"])
 def test_a_large_offset_costs_no_digits(tmp_path, by):
     table = tables.regression()
-    small = {name: (table[name] + 1e9) - 1e9 for name in "yp"}
-    far = table | {name: small[name] + 1e9 for name in "yp"}
+    small = {name: (table[name] + 1e12) - 1e12 for name in "yp"}
+    far = table | {name: small[name] + 1e12 for name in "yp"}
     result = evaluate(partition(tmp_path, far), **tables.REGRESSION, by=by, intervals=bool(by))
     assert result["mse"] == close(sk.mean_squared_error(small["y"], small["p"]))
-    assert result["r2"] == pytest.approx(sk.r2_score(small["y"], small["p"]), rel=1e-7)
+    assert result["r2"] == close(sk.r2_score(small["y"], small["p"]))
+    if by:
+        own = take(small, table["g"] == "a")
+        assert result.get("r2", {"g": "a"}) == close(sk.r2_score(own["y"], own["p"]))
+
+
+def test_msle_keeps_the_digits_of_tiny_amounts():
+    tiny = {name: tables.regression()[name] * 1e-17 for name in "yp"}
+    expected = sk.mean_squared_log_error(tiny["y"], tiny["p"])
+    assert evaluate(tiny, **tables.REGRESSION, metric="msle")["msle"] == pytest.approx(expected, rel=1e-10, abs=0)
 
 
 @every_task
