@@ -197,6 +197,8 @@ def test_long_texts_come_in_short_batches(tmp_path, monkeypatch):
     path = save(tmp_path / "a.parquet", {"t": texts}, use_dictionary=False)
     assert max(batch.rows for batch in batches(path, [Column("t", Kind.CATEGORY)])) < 11_000
     assert read(path, t="category")["t"] == texts
+    save(path, {"t": pa.array([f"{row:0100}" for row in range(20_000)]).dictionary_encode()})
+    assert len(list(batches(path, [Column("t", Kind.ID)]))) <= 2
 
 
 def test_an_empty_first_row_group_does_not_hide_how_long_lists_are(tmp_path, monkeypatch):

@@ -73,7 +73,7 @@ def _load(files: Sequence[File]) -> bytes | None:
 
 
 def bundled(files: Sequence[File], wanted: Collection[str]) -> pa.Buffer | None:
-    """Of files on a disk, without their key-value metadata. None unless all are sound, with one schema and writer."""
+    """Of files on a disk. None unless all are sound, have one schema and writer, and can do without their metadata."""
     with suppress(OSError, ValueError, pa.ArrowException):  # reading them one by one will say what is wrong
         content = _load(files)
         return _under_one_footer(content, np.array([file.size for file in files]), wanted) if content else None

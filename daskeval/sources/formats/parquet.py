@@ -123,10 +123,16 @@ def _read_groups(
     for batch in reader.iter_batches(first_size, list(groups), column_indices=plan.leaves, use_threads=False):
         rows += batch.num_rows
         if has_text:
-            reader.set_batch_size(min(size, _TEXT_BATCH * batch.num_rows // max(batch.nbytes, 1) + 1))
+            reader.set_batch_size(min(size - rows % size, _rows_that_fit(batch)))  # back in step with the row groups
         yield batch
     if len(groups) == footer.num_row_groups and rows != footer.num_rows:
         raise pa.ArrowInvalid(f"it holds {rows:,} of its {footer.num_rows:,} rows")
+
+
+def _rows_that_fit(batch: pa.RecordBatch) -> int:
+    """A dictionary is as large however few the rows, so it does not count."""
+    size = sum(column.nbytes for column in batch.columns if "dictionary<" not in str(column.type))
+    return _TEXT_BATCH * batch.num_rows // max(size, 1) + 1
 
 
 def _byte_ranges(request: Request, layout: _Layout, chunks: np.ndarray) -> Iterator[range]:
