@@ -29,7 +29,7 @@ _ARRAY_OBJECT = ir.LiteralStructType(  # NumPy's PyArrayObject: the header, data
 
 @contextmanager
 def _usual_settings() -> Iterator[None]:
-    """Users may be debugging their own numba code. Unoptimised, a kernel would keep calls that only numba can link."""
+    """Users may be debugging their own numba code. Kernels must still compile, and what is kept must be fast."""
     settings: Any = config
     with global_compiler_lock:
         settings.reload_config()  # or the compiler would, over these
