@@ -54,6 +54,8 @@ class ClassCoder:
 
     def _number(self, name: str) -> int:
         self.found.setdefault(name, self._place)
+        if len(self.found) > limits.MOST_CLASSES:  # refused at once, since a batch of ids takes seconds to name
+            check_found(self._layout, self.found)
         if self._layout.positive:
             return int(name == self._layout.positive)
         return self._numbers.setdefault(name, len(self._numbers))
