@@ -1,9 +1,12 @@
 """How often files are read, and what the cache spares."""
 
+import gc
 import os
 import time
 from collections import Counter
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from daskeval import RunError, evaluate
@@ -94,3 +97,19 @@ def test_unused_entries_expire_and_nothing_else(tmp_path, days):
         os.utime(file, (long_ago, long_ago))
     assert evaluate(days[0], **BINARY, cache=folder).to_dict()["files_read"] == 0
     assert evaluate(days, **BINARY, cache=folder).to_dict()["files_read"] == 10 and mine.exists()
+
+
+def test_a_task_leaves_nothing_large_for_the_garbage_collector(tmp_path):
+    """The command collects seldom, so whatever lies in a cycle piles up from task to task."""
+    for part in range(8):
+        pq.write_table(pa.table({"y": [0, 1], "s": [0.1, 0.2], "g": ["a", "b"]}), tmp_path / f"{part}.parquet")
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        evaluate(tmp_path, label="y", score="s", by="g")
+        gc.collect()
+        kinds = {type(each).__name__ for each in gc.garbage}
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
+    assert not kinds & {"FileMetaData", "Slicer", "ClassCoder", "RowReader", "CategoryReader", "Grid"}

@@ -1,6 +1,7 @@
 """Turns labels and predicted classes into positions, and refuses those that the task has no place for."""
 
 import re
+from collections import defaultdict
 
 import numpy as np
 
@@ -25,7 +26,7 @@ class ClassCoder:
         self._layout = layout
         self._missing = {None, *(MISSING_SPELLINGS if LABELS in layout.na_columns else ())}
         self._numbers = {name: number for number, name in enumerate(layout.classes)}
-        self._recoders: dict[str, Recoder] = {}
+        self._recoders: dict[str, Recoder] = defaultdict(Recoder)
         self._missing_codes: dict[str, tuple[int, list[int]]] = {}
         self._place = ""
         self.found: dict[str, str] = {}
@@ -41,13 +42,11 @@ class ClassCoder:
         return np.isin(column.codes, codes) if codes else None
 
     def __call__(self, name: str, column: Categories, origin: str) -> np.ndarray:
-        if name not in self._recoders:
-            values = column.values  # the reader adds to this list as it goes
-            self._recoders[name] = Recoder(
-                lambda codes: [self._number(class_name(values[code] or "")) for code in codes.tolist()]
-            )
+        def numbers_of(codes: np.ndarray) -> list[int]:
+            return [self._number(class_name(column.values[code] or "")) for code in codes.tolist()]
+
         before, self._place = len(self.found), f"column {name!r} of {origin}"
-        numbers = self._recoders[name](column.codes, len(column.values))
+        numbers = self._recoders[name](column.codes, len(column.values), numbers_of)
         if len(self.found) > before:
             check_found(self._layout, self.found)
         return numbers

@@ -24,7 +24,7 @@ class Slicer:
         self._slicing, self._closed = slicing, known is not None
         self._cuts = [_Cut(cut, cut.name in na_columns) for cut in slicing.cuts]
         self._pairs = [Numbering() for _ in slicing.cuts[1:]]
-        self._recode = Recoder(self._numbers_of)
+        self._recode = Recoder()
         self.numbers = known if known is not None else {} if slicing.cuts else {(): 0}
 
     def __call__(self, columns: Mapping[Column, Any]) -> Groups:
@@ -34,7 +34,7 @@ class Slicer:
         for cut, pairs in zip(self._cuts[1:], self._pairs, strict=True):
             codes = pairs((codes.astype(np.int64) << 32) | cut.codes(columns)[0])
             count = len(pairs)
-        index = self._recode(codes, count)
+        index = self._recode(codes, count, self._numbers_of)
         limits.check_slices(len(self.numbers), str(self._slicing))
         return Groups(index, len(self.numbers))
 

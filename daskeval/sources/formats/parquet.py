@@ -87,7 +87,8 @@ def blocks(request: Request) -> Iterator[Block]:
 
 
 def _plan(request: Request, reader: pq.ParquetReader) -> _Plan:
-    schema, plan = reader.metadata.schema, request.memory.get("parquet")
+    # `metadata.schema` would make a cycle, which keeps a footer of many megabytes until Python next collects garbage.
+    schema, plan = pq.ParquetSchema(reader.metadata), request.memory.get("parquet")
     asked = list(request.kinds), list(request.keys), reader.column_paths  # `equals` ignores the names of groups
     if plan and plan.asked == asked and plan.schema.equals(schema):
         return plan
