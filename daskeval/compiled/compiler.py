@@ -117,7 +117,9 @@ def _with_numba_steps(step: Step) -> Callable[..., Any]:
 @cache
 def _numba_step(step: Step) -> Any:
     if not step.types:
-        return numba.njit(inline="always", forceinline=True, **_OPTIONS)(_with_numba_steps(step))
+        # A step that is a kernel's argument is compiled apart, and would inherit the kernel's freedom to reorder.
+        compiled = numba.njit(inline="always", forceinline=True, fastmath={"contract"}, **_OPTIONS)
+        return compiled(_with_numba_steps(step))
 
     def typed(_context: Any, *given: Any) -> Any:
         result, *wanted = step.types
