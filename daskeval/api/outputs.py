@@ -102,6 +102,8 @@ def _mirror(journal: Journal, names: tuple[str, ...], at_hand: Mapping[str, byte
             if found[name] is not None and found[name] in ours:
                 delete(join(journal.folder, name))
         if theirs := [name for name in wrong if found[name] not in ours]:
+            if digest_of(join(journal.folder, theirs[0])) != found[theirs[0]]:
+                continue  # an object that is replaced while it is read may seem to be neither version
             raise InputError(
                 f"{join(journal.folder, theirs[0])} is in the way: daskeval did not write it, or it has been edited."
                 " Move it, or choose another --output folder."

@@ -113,6 +113,14 @@ def test_runs_that_race_leave_one_whole_result(request, place, runs):
     assert shown(out) in results
 
 
+def test_a_read_torn_by_another_run_is_not_taken_for_an_edit(tmp_path, monkeypatch):
+    save(tmp_path, result("old"))
+    torn, digest_of = ["neither version"], outputs.digest_of
+    monkeypatch.setattr(outputs, "digest_of", lambda location: torn.pop() if torn else digest_of(location))
+    save(tmp_path, result("new"))
+    assert not torn and shown(tmp_path) == result("new")
+
+
 def test_a_run_that_fails_does_not_hide_what_an_overlapping_one_published(tmp_path):
     with pytest.raises(InputError), publishing(tmp_path):
         save(tmp_path, result("other"))
