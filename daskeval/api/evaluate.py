@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from daskeval.api.outputs import publishing, save
 from daskeval.errors import InputError, suggestion
-from daskeval.evaluation.classes import class_name
 from daskeval.evaluation.run import run
 from daskeval.metrics import request
 from daskeval.options.evaluate import EvaluateSpec
+from daskeval.spelling import class_name
 
 if TYPE_CHECKING:
     import pyarrow

@@ -1,11 +1,11 @@
 """What every row loop stands on: kernels, machine instructions and a hash table."""
 
+from daskeval.compiled.factorizer import Factorizer, mix
 from daskeval.compiled.instructions import bits_of, difference, float_of, greater, lesser, prefetch
 from daskeval.compiled.kernels import inline, kernel, summing_kernel
-from daskeval.compiled.numbering import Numbering, mix
 
 __all__ = [
-    "Numbering",
+    "Factorizer",
     "bits_of",
     "difference",
     "float_of",

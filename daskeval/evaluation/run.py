@@ -3,6 +3,7 @@
 import time
 from typing import Any
 
+from daskeval.batches import Kind
 from daskeval.evaluation.asked import Asked
 from daskeval.evaluation.decide import decide
 from daskeval.evaluation.document.metric_rows import metric_rows
@@ -19,7 +20,7 @@ from daskeval.evaluation.provenance import provenance
 from daskeval.evaluation.reading.layout import Layout, lay_out
 from daskeval.execution import open_executor
 from daskeval.options.evaluate import EvaluateSpec
-from daskeval.sources import Kind, Source, open_source
+from daskeval.sources import Source, open_source
 
 _MANY_SLICES = 2000  # among the first few thousand rows
 
@@ -30,7 +31,7 @@ def run(source: Any, spec: EvaluateSpec) -> dict[str, Any]:
     layout = lay_out(spec, opened, asked.slicings)
     asked.plan(layout)  # refuses a metric that the task does not have, before any cluster starts
     with open_executor(spec, opened.locations) as executor:
-        passes = Passes(executor, opened.packs(_pack_scale(layout, opened), named_only=True), spec.cache)
+        passes = Passes(executor, opened.partitions(_pack_scale(layout, opened), named_only=True), spec.cache)
         plan, summary, problem, classes = first_pass(passes, layout, asked.plan)
         problem = problem.replace(n_features=spec.n_features)
         knowledge = Knowledge(plan, summary, problem, asked.requests(problem), passes)

@@ -9,17 +9,17 @@ import numpy as np
 
 from daskeval import metrics as catalogue
 from daskeval.errors import InputError, listing
-from daskeval.evaluation.classes import DEFAULT_POSITIVE, class_name, has_default_positive
 from daskeval.metrics import Request
 from daskeval.metrics.evidence import Evidence, Problem
-from daskeval.statistics.contests import Contest
-from daskeval.statistics.folds import Fold, Ranked
+from daskeval.spelling import DEFAULT_POSITIVE, class_name, has_default_positive
+from daskeval.statistics.binarizers import Binarizer
 from daskeval.statistics.histogram import Histogram
 from daskeval.statistics.predictions import Predictions
 from daskeval.statistics.ranking import Ranking
-from daskeval.statistics.statistic import ALL_ROWS, Placed, Shape, State, Statistic
+from daskeval.statistics.reductions import RankReduction, RankValue
+from daskeval.statistics.statistic import ALL_ROWS, PlacedState, Shape, State, Statistic
 from daskeval.statistics.steps import Bins
-from daskeval.statistics.tables import Table
+from daskeval.statistics.tables import TableStatistic
 
 Gathered = list[State]
 Scores = dict[str, float | None]
@@ -59,10 +59,10 @@ class Scorer:
             requests += [request for request in catalogue.defaults(problem) if not self._unfit(request, scores)]
         self._requests = {request.name: request for request in requests}
         needs = [request.needs(problem) for request in self._requests.values()]
-        self._folds = list(dict.fromkeys(fold for need in needs for fold in need.folds))
-        tables = [table for need in needs for table in need.tables if isinstance(table, Table)]
+        self._reductions = list(dict.fromkeys(reduction for need in needs for reduction in need.reductions))
+        tables = [table for need in needs for table in need.tables if isinstance(table, TableStatistic)]
         self._statistics: list[Statistic] = list(
-            dict.fromkeys([*tables, *(Histogram(contest, None) for contest, _ in self._folds)])
+            dict.fromkeys([*tables, *(Histogram(binarizer, None) for binarizer, _ in self._reductions)])
         )
         self.task, self.names = problem.task, list(self._requests)
         self.needs_scores = classes is not None and any(
@@ -109,7 +109,7 @@ class Scorer:
             return parts[0]
         places = np.arange(1), np.arange(self._problem.classes)
         return [
-            statistic.merge([Placed(part[at], *places) for part in parts], self._shape)
+            statistic.merge([PlacedState(part[at], *places) for part in parts], self._shape)
             for at, statistic in enumerate(self._statistics)
         ]
 
@@ -117,12 +117,12 @@ class Scorer:
         states: dict[object, State] = dict(zip(self._statistics, self.merge(parts), strict=True))
 
         @cache
-        def ranking(contest: Contest) -> Ranking:
-            folds = [fold for own, fold in self._folds if own == contest]
-            return Ranking(Bins.of_state(states[Histogram(contest, None)], contest.lanes), folds)
+        def ranking(binarizer: Binarizer) -> Ranking:
+            reductions = [reduction for own, reduction in self._reductions if own == binarizer]
+            return Ranking(Bins.of_state(states[Histogram(binarizer, None)], binarizer.segments), reductions)
 
-        def ranked(contest: Contest, fold: Fold) -> Ranked:
-            return ranking(contest).read(fold)
+        def ranked(binarizer: Binarizer, reduction: RankReduction) -> RankValue:
+            return ranking(binarizer).read(reduction)
 
         evidence = Evidence(self._problem, lambda cells: states[cells]["table"], ranked)
         values = {name: float(request.report(evidence).value[0, -1]) for name, request in self._requests.items()}

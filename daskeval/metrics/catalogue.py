@@ -10,10 +10,10 @@ import numpy as np
 from daskeval.errors import InputError, suggestion
 from daskeval.metrics.evidence import Estimate, Evidence, Problem
 from daskeval.record import Record
-from daskeval.statistics.contests import Contest
-from daskeval.statistics.folds import Fold, Ranked
+from daskeval.statistics.binarizers import Binarizer
+from daskeval.statistics.reductions import RankReduction, RankValue
 from daskeval.statistics.statistic import Shape
-from daskeval.statistics.tables import Cells
+from daskeval.statistics.tables import CellStatistic
 
 Formula = Callable[..., Estimate | np.ndarray]
 SHARE, LOSS, UNBOUNDED = (0.0, 1.0), (0.0, math.inf), (-math.inf, math.inf)
@@ -104,8 +104,8 @@ _KNOWN_ELSEWHERE = {
 
 
 class Needs(NamedTuple):
-    tables: list[Cells]
-    folds: list[tuple[Contest, Fold]]
+    tables: list[CellStatistic]
+    reductions: list[tuple[Binarizer, RankReduction]]
 
 
 class Request(Record):
@@ -148,13 +148,13 @@ class Request(Record):
     def needs(self, problem: Problem) -> Needs:
         needs = Needs([], [])
 
-        def table(statistic: Cells) -> np.ndarray:
+        def table(statistic: CellStatistic) -> np.ndarray:
             needs.tables.append(statistic)
             return statistic.blank(Shape(0, problem.classes))
 
-        def ranking(contest: Contest, fold: Fold) -> Ranked:
-            needs.folds.append((contest, fold))
-            return Ranked(*np.empty((3, 0)))
+        def ranking(binarizer: Binarizer, reduction: RankReduction) -> RankValue:
+            needs.reductions.append((binarizer, reduction))
+            return RankValue(*np.empty((3, 0)))
 
         self.measure(Evidence(problem, table, ranking))
         return needs

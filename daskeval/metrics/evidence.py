@@ -9,11 +9,11 @@ import numpy as np
 from msgspec import field
 
 from daskeval.record import Record
+from daskeval.statistics.binarizers import Binarizer, OneVsRest, PositiveClass
 from daskeval.statistics.classes import ClassCounts, TwoClassCounts
-from daskeval.statistics.contests import Contest, OneVsRest, PositiveClass
-from daskeval.statistics.folds import Fold, Ranked
 from daskeval.statistics.moments import MomentColumns, Moments
-from daskeval.statistics.tables import Cells, Sums
+from daskeval.statistics.reductions import RankReduction, RankValue
+from daskeval.statistics.tables import CellStatistic, Sums
 
 Task = Literal["binary", "multiclass", "regression"]
 
@@ -33,7 +33,7 @@ class Problem(Record):
         return (TwoClassCounts if self.two_classes else ClassCounts)(weighted and self.weighted)
 
     @property
-    def contest(self) -> Contest:
+    def binarizer(self) -> Binarizer:
         return PositiveClass() if self.score else OneVsRest(self.classes)
 
 
@@ -78,8 +78,8 @@ class Evidence:
     """Whatever a metric asks of this gets gathered: its needs are found by running it on no groups."""
 
     problem: Problem
-    table: Callable[[Cells], np.ndarray]
-    ranking: Callable[[Contest, Fold], Ranked]  # a value for each group's each lane
+    table: Callable[[CellStatistic], np.ndarray]
+    ranking: Callable[[Binarizer, RankReduction], RankValue]  # a value for each group's each segment
 
     @cached_property
     def classes(self) -> Counts:
@@ -110,7 +110,9 @@ class Evidence:
     def mean(self, term: Callable[..., Any], parameter: float | None = None) -> np.ndarray:
         return np.divide(*self.sums(term, parameter))
 
-    def ranked(self, fold: Fold, contest: Contest | None = None) -> Estimate:
-        contest = contest or self.problem.contest
-        value, error, threshold = (column.reshape(-1, contest.lanes) for column in self.ranking(contest, fold))
+    def ranked(self, reduction: RankReduction, binarizer: Binarizer | None = None) -> Estimate:
+        binarizer = binarizer or self.problem.binarizer
+        value, error, threshold = (
+            column.reshape(-1, binarizer.segments) for column in self.ranking(binarizer, reduction)
+        )
         return Estimate(value, error, threshold)

@@ -5,8 +5,8 @@ import numpy as np
 from daskeval.compiled import inline, kernel
 from daskeval.metrics.catalogue import LOSS, Family
 from daskeval.metrics.evidence import Evidence, total
+from daskeval.statistics.log_loss import LogLossSum
 from daskeval.statistics.predictions import TILE, Predictions, highest_class, of_class
-from daskeval.statistics.surprise import Surprise
 from daskeval.statistics.tables import BinnedSums, Terms
 
 PROBABILITIES = Family(
@@ -19,7 +19,7 @@ _ECE_EDGES = np.linspace(0, 1, 11)[1:-1].copy()
 @PROBABILITIES.metric("lower", default=True, limits=LOSS)
 def log_loss(e: Evidence) -> np.ndarray:
     """The mean of -ln p, for the true class's probability p clipped at float64's epsilon."""
-    sums, weights = np.moveaxis(e.table(Surprise()), 2, 0)
+    sums, weights = np.moveaxis(e.table(LogLossSum()), 2, 0)
     return sums / weights
 
 

@@ -6,9 +6,9 @@ from daskeval.compiled import kernel
 from daskeval.metrics import shares
 from daskeval.metrics.catalogue import Family, fraction, whole
 from daskeval.metrics.evidence import Estimate, Evidence, proportion, total
-from daskeval.statistics.contests import OneVsOne, OneVsRest
-from daskeval.statistics.folds import Best, Fold, Point
+from daskeval.statistics.binarizers import OneVsOne, OneVsRest
 from daskeval.statistics.predictions import Predictions, of_class
+from daskeval.statistics.reductions import Point, RankMax, RankReduction
 
 RANKING = Family(
     "Ranking by score", "binary, or per class", lambda p: p.score or p.class_scores, "--score", lambda p: p.score
@@ -39,9 +39,9 @@ def _reaches_top(p: Point, top: float | None = None) -> np.ndarray:
     return np.where(p.tp + p.fp >= size * _NEARLY, p.threshold, np.nan)
 
 
-def _with_cut(e: Evidence, fold: Fold, *top: float) -> Estimate:
-    cut = Best(_reaches_top, top, needs_positives=False, bounded=False)
-    return e.ranked(fold).replace(threshold=e.ranked(cut).threshold)
+def _with_cut(e: Evidence, reduction: RankReduction, *top: float) -> Estimate:
+    cut = RankMax(_reaches_top, top, needs_positives=False, bounded=False)
+    return e.ranked(reduction).replace(threshold=e.ranked(cut).threshold)
 
 
 @RANKING.metric("higher", default=True, each=True, undefined=_NO_POSITIVE)
@@ -57,7 +57,7 @@ def _rate_gap(p: Point) -> np.ndarray:
 @RANKING.metric("higher", undefined=_ONE_CLASS, **_AT_A_THRESHOLD)
 def ks(e: Evidence) -> Estimate:
     """The Kolmogorov-Smirnov distance between the two classes' scores: the greatest |tpr - fpr|."""
-    return e.ranked(Best(_rate_gap, needs_negatives=True))
+    return e.ranked(RankMax(_rate_gap, needs_negatives=True))
 
 
 def _f1(p: Point) -> np.ndarray:
@@ -67,7 +67,7 @@ def _f1(p: Point) -> np.ndarray:
 @RANKING.metric("higher", undefined=_NO_POSITIVE, **_AT_A_THRESHOLD)
 def best_f1(e: Evidence) -> Estimate:
     """The greatest F1 at any threshold."""
-    return e.ranked(Best(_f1))
+    return e.ranked(RankMax(_f1))
 
 
 def _recall_within_fpr(p: Point, most: float) -> np.ndarray:
@@ -77,7 +77,7 @@ def _recall_within_fpr(p: Point, most: float) -> np.ndarray:
 @RANKING.metric("higher", parameter=fraction("x", "0.01"), undefined=_ONE_CLASS, **_AT_A_THRESHOLD)
 def recall_at_fpr(e: Evidence, most: float) -> Estimate:
     """The greatest recall at a false positive rate of at most x."""
-    return e.ranked(Best(_recall_within_fpr, (most,), needs_negatives=True))
+    return e.ranked(RankMax(_recall_within_fpr, (most,), needs_negatives=True))
 
 
 def _recall_with_precision(p: Point, least: float) -> np.ndarray:
@@ -87,7 +87,7 @@ def _recall_with_precision(p: Point, least: float) -> np.ndarray:
 @RANKING.metric("higher", parameter=fraction("x", "0.9"), undefined=_NO_POSITIVE, **_AT_A_THRESHOLD)
 def recall_at_precision(e: Evidence, least: float) -> Estimate:
     """The greatest recall at a precision of at least x, or 0 if no threshold is that precise."""
-    return e.ranked(Best(_recall_with_precision, (least,)))
+    return e.ranked(RankMax(_recall_with_precision, (least,)))
 
 
 def _precision_with_recall(p: Point, least: float) -> np.ndarray:
@@ -97,7 +97,7 @@ def _precision_with_recall(p: Point, least: float) -> np.ndarray:
 @RANKING.metric("higher", parameter=fraction("x", "0.8"), undefined=_NO_POSITIVE, **_AT_A_THRESHOLD)
 def precision_at_recall(e: Evidence, least: float) -> Estimate:
     """The greatest precision at a recall of at least x."""
-    return e.ranked(Best(_precision_with_recall, (least,)))
+    return e.ranked(RankMax(_precision_with_recall, (least,)))
 
 
 @RANKING.metric("higher", parameter=whole("n", "1000"), **_AT_A_THRESHOLD)
@@ -115,8 +115,8 @@ def _mean_of_defined(ranked: Estimate, weight: np.ndarray, present: np.ndarray) 
     return Estimate(value, error, caveat=(left_out, "classes for which it is undefined are left out"))
 
 
-def _over_classes(e: Evidence, fold: Fold, by_size: bool = False) -> Estimate:
-    ranked = e.ranked(fold, OneVsRest(e.problem.classes))
+def _over_classes(e: Evidence, reduction: RankReduction, by_size: bool = False) -> Estimate:
+    ranked = e.ranked(reduction, OneVsRest(e.problem.classes))
     return _mean_of_defined(ranked, e.classes.actual if by_size else np.ones(1), np.ones(1, bool))
 
 

@@ -8,8 +8,8 @@ from daskeval.compiled import difference, inline
 from daskeval.compiled.elementary import log1p
 from daskeval.metrics.catalogue import LOSS, UNBOUNDED, Family, fraction
 from daskeval.metrics.evidence import Estimate, Evidence, total
-from daskeval.statistics.contests import AbsoluteErrors
-from daskeval.statistics.folds import Best, Point
+from daskeval.statistics.binarizers import AbsoluteErrors
+from daskeval.statistics.reductions import Point, RankMax
 
 REGRESSION = Family("Regression", "regression", lambda p: p.task == "regression", "a regression (--task regression)")
 
@@ -145,7 +145,7 @@ def median_ae(e: Evidence) -> Estimate:
     """The median of |p - y|."""
     # The two middle values. They differ only where half of the weight ends with a step, give or take its rounding.
     errors = AbsoluteErrors(e.problem.outputs)
-    upper, lower = (e.ranked(Best(_covers, (0.5 + nudge,)), errors) for nudge in (-1e-13, 1e-13))
+    upper, lower = (e.ranked(RankMax(_covers, (0.5 + nudge,)), errors) for nudge in (-1e-13, 1e-13))
     assert upper.error is not None and lower.error is not None
     reach = (upper.error + lower.error) / 4  # each lies between its value and that plus its error
     return Estimate((upper.value + lower.value) / 2 + reach, reach)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from daskeval.batches import Batch, Column, Kind
 from daskeval.errors import InputError
-from daskeval.sources.batches import BadValue, Batch, Block, Column, Kind, Notation
+from daskeval.sources.blocks import BadValue, Block, Notation
 from daskeval.sources.values.buffers import from_numpy, from_texts, is_text, plain
 from daskeval.sources.values.categories import CategoryReader
 from daskeval.sources.values.ids import to_ids

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from functools import cache, cached_property
 
+from daskeval.batches import Batch, Column
 from daskeval.errors import InputError, listing
-from daskeval.sources.batches import BadValue, Batch, Block, Column
+from daskeval.sources.blocks import BadValue, Block
 from daskeval.sources.files import File, folder_keys, format_by_name
 from daskeval.sources.listing import Listing, let_settle
 from daskeval.sources.names import as_named, matching
 from daskeval.sources.packing import share_out
 from daskeval.sources.packs import FilePack, Settings, digest
 from daskeval.sources.reading import FileReader
-from daskeval.sources.source import Pack, Source
+from daskeval.sources.source import Partition, Source
 from daskeval.sources.values.buffers import from_texts
 from daskeval.sources.where import Condition, RowTest
 
@@ -79,7 +80,7 @@ class FileSource(Source):
             return 1
         return min(max(len(self.columns) // len(block.arrays), 1), _MOST_UNREAD)
 
-    def packs(self, scale: int = 1, named_only: bool = False) -> list[Pack]:
+    def partitions(self, scale: int = 1, named_only: bool = False) -> list[Partition]:
         shares = share_out(self._files, self._is_splittable, scale, self._stored_per_byte_read() if named_only else 1)
         return [FilePack(share, self._start[0], self._where) for share in shares]
 

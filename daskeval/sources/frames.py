@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from daskeval.errors import InputError
-from daskeval.sources.batches import Block
+from daskeval.sources.blocks import Block
 from daskeval.sources.names import FieldPath, dotted, field_paths, locate, nested_field
 from daskeval.sources.sizing import rebatched
 from daskeval.sources.values.buffers import from_numpy

@@ -11,14 +11,15 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from daskeval.batches import Batch, Column, Kind
 from daskeval.sources import sizing
-from daskeval.sources.batches import BadNotation, BadValue, Batch, Block, Column, Kind
+from daskeval.sources.blocks import BadNotation, BadValue, Block
 from daskeval.sources.conversion import Converter, Reader, to_raw
 from daskeval.sources.files import File, folder_keys
 from daskeval.sources.names import matching
 from daskeval.sources.packing import Share
 from daskeval.sources.reading import FileReader
-from daskeval.sources.source import Pack, shortened
+from daskeval.sources.source import Partition, shortened
 from daskeval.sources.values.buffers import from_numpy, from_texts, is_text, plain
 from daskeval.sources.values.numbers import to_numbers
 from daskeval.sources.where import Condition
@@ -80,7 +81,7 @@ def _holds_numbers(block: Block, name: str) -> bool:
 
 
 @dataclass(frozen=True)
-class FilePack(Pack):
+class FilePack(Partition):
     share: Share
     settings: Settings
     where: tuple[Condition, ...]

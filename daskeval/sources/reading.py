@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from daskeval import storage
+from daskeval.batches import Kind
 from daskeval.errors import DaskevalError, InputError
-from daskeval.sources.batches import Block, Kind
+from daskeval.sources.blocks import Block
 from daskeval.sources.files import File, compression_by_content, folder_keys, format_by_content, format_by_name
 from daskeval.sources.formats.request import Request
 from daskeval.sources.names import Heading

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from daskeval.sources.batches import BATCH_ROWS, BATCH_VALUES, FEW_ROWS, Block, batch_rows
+from daskeval.sources.blocks import BATCH_ROWS, BATCH_VALUES, FEW_ROWS, Block, batch_rows
 from daskeval.sources.names import FieldPath, nested_field
 from daskeval.sources.values.buffers import plain
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from daskeval.sources.batches import Batch, Block, Column
+from daskeval.batches import Batch, Column
+from daskeval.sources.blocks import Block
 from daskeval.sources.values.vectors import holds_vectors
 
 SAMPLE_ROWS = 4096
 
 
-class Pack(ABC):
+class Partition(ABC):
     """The rows of one map task. It is small, and can be pickled."""
 
     key: str | None = None  # changes whenever its rows might; None if they cannot be cached
@@ -28,7 +29,7 @@ class Pack(ABC):
         again without.
         """
 
-    def resolved(self, partition: Any) -> "Pack":
+    def resolved(self, partition: Any) -> "Partition":
         return self
 
 
@@ -42,7 +43,7 @@ class Source(ABC):
     index: Sequence[str]  # the columns in which pandas stored a table's index
 
     @abstractmethod
-    def packs(self, scale: int = 1, named_only: bool = False) -> list[Pack]:
+    def partitions(self, scale: int = 1, named_only: bool = False) -> list[Partition]:
         """In row order, `scale` times the usual size, which is greater if only the named columns will be read.
 
         The inputs alone decide them, never the number of workers.

@@ -8,11 +8,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from daskeval.sources.batches import Batch, Block, Column
+from daskeval.batches import Batch, Column
+from daskeval.sources.blocks import Block
 from daskeval.sources.conversion import Converter
 from daskeval.sources.frames import ORIGIN, Frame
 from daskeval.sources.names import as_named, stored_index
-from daskeval.sources.source import SAMPLE_ROWS, Pack, Source, shortened
+from daskeval.sources.source import SAMPLE_ROWS, Partition, Source, shortened
 from daskeval.sources.where import Condition
 
 _PACK_ROWS = 1 << 23
@@ -20,7 +21,7 @@ _TABLE_STRIDE = 1 << 40  # between the positions of tables, whose lengths may be
 
 
 @dataclass(eq=False)
-class TablePack(Pack):
+class TablePack(Partition):
     frame: Frame | None
     where: tuple[Condition, ...]
     start: int
@@ -34,7 +35,7 @@ class TablePack(Pack):
             if batch := convert(block, ORIGIN, self.start):
                 yield batch
 
-    def resolved(self, partition: Any) -> Pack:
+    def resolved(self, partition: Any) -> Partition:
         return replace(self, frame=Frame.of(partition), upstream=None)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -56,8 +57,8 @@ class TableSource(Source):
         shape = (self.columns, [part.rows if isinstance(part, Frame) else part.key for part in self._parts])
         self.fingerprint = blake2b(repr(shape).encode(), digest_size=16).hexdigest()
 
-    def packs(self, scale: int = 1, named_only: bool = False) -> list[Pack]:
-        packs: list[Pack] = []
+    def partitions(self, scale: int = 1, named_only: bool = False) -> list[Partition]:
+        packs: list[Partition] = []
         for index, part in enumerate(self._parts):
             start = index * _TABLE_STRIDE
             if not isinstance(part, Frame):

@@ -10,8 +10,9 @@ from unicodedata import normalize
 import numpy as np
 import pyarrow as pa
 
+from daskeval.batches import NO_TIME
 from daskeval.errors import InputError
-from daskeval.sources.batches import NO_TIME, BadNotation, BadValue, Notation
+from daskeval.sources.blocks import BadNotation, BadValue, Notation
 from daskeval.sources.values.buffers import filled, is_numeric, is_text, plain, stored
 from daskeval.sources.values.categories import CategoryReader
 from daskeval.sources.values.dates import DateParser

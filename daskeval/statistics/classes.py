@@ -5,13 +5,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from daskeval.compiled import Numbering, kernel, summing_kernel
+from daskeval.compiled import Factorizer, kernel, summing_kernel
 from daskeval.statistics.predictions import Predictions
-from daskeval.statistics.statistic import Groups, Placed, Shape, State, Statistic
-from daskeval.statistics.tables import RUN, Table, grown, rows_from, sole_group
+from daskeval.statistics.statistic import Groups, PlacedState, Shape, State, Statistic
+from daskeval.statistics.tables import RUN, TableStatistic, grown_capacity, rows_from, sole_group
 
 
-class ClassCounts(Table):
+class ClassCounts(TableStatistic):
     """True positives, false negatives and false positives of each class: three counts, where a matrix has thousands."""
 
     weighted: bool
@@ -109,7 +109,7 @@ class Confusion(Statistic):
     def accumulator(self) -> "_Cells":
         return _Cells()
 
-    def merge(self, parts: Sequence[Placed], shape: Shape) -> State:
+    def merge(self, parts: Sequence[PlacedState], shape: Shape) -> State:
         cells = _Cells()
         for state, _, classes in parts:
             cells.add_pairs(classes[state["label"]], classes[state["prediction"]], state["weight"])
@@ -118,7 +118,7 @@ class Confusion(Statistic):
 
 class _Cells:
     def __init__(self) -> None:
-        self._pairs = Numbering()
+        self._pairs = Factorizer()
         self._weight = np.zeros(0)
 
     def add(self, rows: Predictions, groups: Groups) -> None:
@@ -126,7 +126,7 @@ class _Cells:
 
     def add_pairs(self, label: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None) -> None:
         cell = self._pairs((label.astype(np.int64) << 31) | prediction)
-        if spare := grown(len(self._weight), len(self._pairs)) - len(self._weight):
+        if spare := grown_capacity(len(self._weight), len(self._pairs)) - len(self._weight):
             self._weight = np.pad(self._weight, (0, spare))
         _add_weights(cell, weight, self._weight)
 

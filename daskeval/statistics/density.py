@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from daskeval.compiled import Numbering
+from daskeval.compiled import Factorizer
 from daskeval.statistics.predictions import Predictions
-from daskeval.statistics.statistic import Groups, Placed, Shape, State, Statistic
+from daskeval.statistics.statistic import Groups, PlacedState, Shape, State, Statistic
 
 _IN_FULL = 1 << 17  # of each task's rows; of the rest, a figure needs only one in `_STRIDE`
 _STRIDE = 61
@@ -25,7 +25,7 @@ class Density(Statistic):
     def accumulator(self) -> "_Points":
         return _Points(self)
 
-    def merge(self, parts: Sequence[Placed], shape: Shape) -> State:
+    def merge(self, parts: Sequence[PlacedState], shape: Shape) -> State:
         states = [part.state for part in parts]
         points = np.hstack([np.ldexp(state["index"], state["exponent"]) for state in states])
         weight = np.concatenate([state["weight"] for state in states])
@@ -38,7 +38,7 @@ class Density(Statistic):
         index = np.floor(np.ldexp(points, -exponent)).astype(np.int64)
         for rows in (slice(2 * most), slice(None)):  # a few rows find most of the way, and cheaply
             while True:
-                cells = Numbering(most)
+                cells = Factorizer(most)
                 cell = cells((index[0, rows] << 32) + index[-1, rows])
                 if len(cells) <= most:
                     break

@@ -1,14 +1,14 @@
 """A histogram at one shift: pages of bins, laid out in the order in which they became known.
 
-Its state lists the bins in use from the top down: their `keys` and `witnesses`, and `counts` by lane, bin and
+Its state lists the bins in use from the top down: their `keys` and `witnesses`, and `counts` by segment, bin and
 class, with `weights` likewise if there are any. It also has the `shift`, and the `pages` that those bins lie in.
 """
 
 import numpy as np
 
-from daskeval.compiled import Numbering, bits_of, inline, kernel, prefetch
-from daskeval.compiled.numbering import number_of
-from daskeval.statistics.contests import Entries
+from daskeval.compiled import Factorizer, bits_of, inline, kernel, prefetch
+from daskeval.compiled.factorizer import number_of
+from daskeval.statistics.binarizers import Entries
 from daskeval.statistics.keys import find_edges, shifted_key
 from daskeval.statistics.statistic import State
 
@@ -20,27 +20,27 @@ _EMPTY, _SEVERAL = 0, 1
 
 
 class Grid:
-    def __init__(self, shift: int, page_bits: int, pages: int, lanes: int, fullest: int, weighted: bool) -> None:
+    def __init__(self, shift: int, page_bits: int, pages: int, segments: int, fullest: int, weighted: bool) -> None:
         """With room for so many pages, and for counts up to `fullest` at least."""
-        self.shift, self.lanes = shift, lanes
-        counter = np.uint16 if fullest < 2**16 and lanes > 1 else np.uint32 if fullest < 2**32 else np.int64
+        self.shift, self.segments = shift, segments
+        counter = np.uint16 if fullest < 2**16 and segments > 1 else np.uint32 if fullest < 2**32 else np.int64
         self._most = int(np.iinfo(counter).max)
         self._page_bits, self._room = page_bits if pages else 0, max(int(pages * _SPARE), 1)
-        self.pages = Numbering(self._room)
+        self.pages = Factorizer(self._room)
         self._offsets = np.full(_SHORTCUTS, -(2**63))  # from key to place, for the page last seen with these low bits
 
-        # All that an entry changes lies together, and costs one cache miss. Lanes share the witnesses, to save memory.
+        # All that an entry changes lies together, and costs one cache miss. Segments share the witnesses, to save memory.
         bins, witness = self._room << self._page_bits, [("witness", np.int64)]
         tallies = [("counts", counter, 2), *[("weights", np.float64, 2)] * weighted]
-        self._cells = np.zeros((lanes, bins), [*tallies, *witness * (lanes == 1)])
-        self._bins = self._cells[0] if lanes == 1 else np.zeros(bins, witness)
+        self._cells = np.zeros((segments, bins), [*tallies, *witness * (segments == 1)])
+        self._bins = self._cells[0] if segments == 1 else np.zeros(bins, witness)
         self._tables = {name: self._cells[name] for name, *_ in tallies}
 
     def count(self, entries: Entries, in_all: int) -> int:
         """Count entries until there is no room for one's page or count, and say how many."""
         pages = self.shift, self._page_bits, self._offsets, *self.pages.table
         most = self._most if in_all > self._most else None
-        cells = self._bins, self._cells.ravel(), len(self._bins) if self.lanes > 1 else None
+        cells = self._bins, self._cells.ravel(), len(self._bins) if self.segments > 1 else None
         return _count(entries.score, entries.tag, entries.weight, *pages, *cells, most, np.empty((2, _BLOCK), np.int64))
 
     def takes(self, state: State, in_all: int) -> bool:
@@ -50,14 +50,14 @@ class Grid:
             return False
         return in_all <= self._most or int(self._tables["counts"].max()) + fullest_cell(state, self.shift) <= self._most
 
-    def absorb(self, state: State, lanes: np.ndarray) -> None:
+    def absorb(self, state: State, segments: np.ndarray) -> None:
         places, pages = np.empty(len(state["keys"]), np.uint32), (self._page_bits, self._offsets, *self.pages.table)
         coarser = self.shift - int(state["shift"])
         _place_bins(state["keys"], state["witnesses"], coarser, *pages, self._bins["witness"], places)
         for name, table in self._tables.items():
-            _add_cells(state[name], lanes, places, table)
+            _add_cells(state[name], segments, places, table)
 
-    def state(self, lanes: int) -> State:
+    def state(self, segments: int) -> State:
         order = np.argsort(-self.pages.keys)
         keys, witnesses = np.empty((2, (len(order) << self._page_bits) + 1), np.int64)
         places = np.empty(len(keys), np.uint32)
@@ -65,7 +65,7 @@ class Grid:
         state = {"shift": np.array(self.shift), "pages": self.pages.keys[order]}
         state |= {"keys": keys[:used].copy(), "witnesses": witnesses[:used].copy()}
         for name, table in self._tables.items():
-            state[name] = np.empty((lanes, used, 2), table.dtype)
+            state[name] = np.empty((segments, used, 2), table.dtype)
             _take_cells(table, places, state[name])
         return state
 
@@ -114,7 +114,7 @@ def _count(
     known: np.ndarray,
     bins: np.ndarray,
     cells: np.ndarray,
-    lane_size: int | None,
+    segment_size: int | None,
     most: int | None,
     scratch: np.ndarray,
 ) -> int:
@@ -128,14 +128,14 @@ def _count(
             places[i] = place = _place_of(places[i], len(bins), page_bits, offsets, slots, slot_bits, known)
             if place < 0:
                 return start
-            prefetch(cells, place if lane_size is None else place + (tags[i] >> 1) * lane_size)
+            prefetch(cells, place if segment_size is None else place + (tags[i] >> 1) * segment_size)
         for i in range(len(scores)):
-            at, side = np.uint64(places[i]), np.uint32(tags[i] if lane_size is None else tags[i] & 1)
-            cell = cells[at if lane_size is None else at + np.uint64((tags[i] >> 1) * lane_size)]
+            at, side = np.uint64(places[i]), np.uint32(tags[i] if segment_size is None else tags[i] & 1)
+            cell = cells[at if segment_size is None else at + np.uint64((tags[i] >> 1) * segment_size)]
             if most is not None and cell["counts"][side] == most:
                 return start + i
             cell["counts"][side] += np.uint32(1)
-            if lane_size is None or bins[at]["witness"] != _SEVERAL:  # with many lanes, nearly all bins soon are
+            if segment_size is None or bins[at]["witness"] != _SEVERAL:  # with many segments, nearly all bins soon are
                 bins[at]["witness"] = _joint(bins[at]["witness"], seen[i])
             if weight is not None:
                 cell["weights"][side] += weight[np.uint64(start + i)]
@@ -161,12 +161,12 @@ def _place_bins(
 
 
 @kernel
-def _add_cells(cells: np.ndarray, lanes: np.ndarray, places: np.ndarray, table: np.ndarray) -> None:
-    for j in range(len(lanes)):
-        lane = np.uint32(lanes[j])
+def _add_cells(cells: np.ndarray, segments: np.ndarray, places: np.ndarray, table: np.ndarray) -> None:
+    for j in range(len(segments)):
+        segment = np.uint32(segments[j])
         for i in range(len(places)):
             for side in range(2):
-                table[lane, places[i], side] += cells[j, i, side]
+                table[segment, places[i], side] += cells[j, i, side]
 
 
 @kernel

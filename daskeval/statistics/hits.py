@@ -6,7 +6,7 @@ Only the positives are sorted. Each negative is counted where it falls among the
 import numpy as np
 
 from daskeval.compiled import kernel
-from daskeval.statistics.contests import Entries
+from daskeval.statistics.binarizers import Entries
 from daskeval.statistics.marks import Marks
 from daskeval.statistics.ordering import rank_of, score_of
 from daskeval.statistics.steps import Bins, Steps
@@ -17,7 +17,7 @@ _SPARE_BITS = 29  # that a float64 has beyond a float32
 
 
 def hit_steps(entries: Entries, above: np.ndarray, totals: np.ndarray) -> Steps:
-    """These steps, and perhaps the others. The lanes are parts of rankings, as for `Steps.of`."""
+    """These steps, and perhaps the others. The segments are parts of rankings, as for `Steps.of`."""
     if len(above) == 1 and (slots := _crowded_slots(entries.score)):
         return _of_slots(entries, slots, above[0], totals)
     positives = np.flatnonzero((entries.tag.astype(np.uint8) & 1).view(bool))
@@ -58,14 +58,14 @@ def _cumulate(
     fp: np.ndarray,
     tp: np.ndarray,
 ) -> None:
-    for lane in range(len(running)):
-        false, true = running[lane, 0], running[lane, 1]
-        for i in range(np.uint64(bounds[lane]), np.uint64(bounds[lane + 1])):
-            place = i + np.uint64(lane)
+    for segment in range(len(running)):
+        false, true = running[segment, 0], running[segment, 1]
+        for i in range(np.uint64(bounds[segment]), np.uint64(bounds[segment + 1])):
+            place = i + np.uint64(segment)
             false += negatives[place, 0] + negatives[place, 1]
             true += pos[i]
             neg[i], fp[i], tp[i] = negatives[place, 1], false, true
-        running[lane, 0], running[lane, 1] = false + negatives[bounds[lane + 1] + lane, 0], true
+        running[segment, 0], running[segment, 1] = false + negatives[bounds[segment + 1] + segment, 0], true
 
 
 def _crowded_slots(score: np.ndarray) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 
 from daskeval.compiled import difference, greater, inline, kernel, lesser, summing_kernel
 from daskeval.statistics.predictions import Predictions
-from daskeval.statistics.tables import RUN, Table, rows_from, sole_group
+from daskeval.statistics.tables import RUN, TableStatistic, rows_from, sole_group
 
 
 class MomentColumns(NamedTuple):
@@ -24,7 +24,7 @@ class MomentColumns(NamedTuple):
 _WIDTH = len(MomentColumns._fields)
 
 
-class Moments(Table):
+class Moments(TableStatistic):
     outputs: int
 
     def cell_shape(self, classes: int) -> tuple[int, ...]:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from daskeval.compiled import kernel
-from daskeval.statistics.contests import Entries
-from daskeval.statistics.folds import Total, fold_steps
+from daskeval.statistics.binarizers import Entries
 from daskeval.statistics.hits import with_negatives
 from daskeval.statistics.ordering import order_by_score
+from daskeval.statistics.reductions import RankSum, reduce_steps
 from daskeval.statistics.steps import Bins, Steps
-from daskeval.statistics.tables import Cells
+from daskeval.statistics.tables import CellStatistic
 
 
 class Hits(NamedTuple):
@@ -41,8 +41,8 @@ class Queries:
         self.relevant = np.diff(counted.bounds)
         self.sizes = self.steps.totals[:, 0].astype(np.int64) + self.relevant
 
-    def read(self, fold: Total) -> np.ndarray:
-        return fold.read(fold_steps([fold], self.steps)[0], self.steps.totals).value
+    def read(self, reduction: RankSum) -> np.ndarray:
+        return reduction.read(reduce_steps([reduction], self.steps)[0], self.steps.totals).value
 
     @cached_property
     def hits(self) -> Hits:
@@ -68,7 +68,7 @@ class Queries:
 
 def _hits(steps: Steps, gain: np.ndarray) -> Hits:
     ties = (steps.bins.pos + steps.bins.neg).astype(np.int64)
-    return Hits(steps.lane, ties, (steps.tp + steps.fp).astype(np.int64) - ties, gain)
+    return Hits(steps.segment, ties, (steps.tp + steps.fp).astype(np.int64) - ties, gain)
 
 
 @kernel
@@ -77,7 +77,7 @@ def _add_by_query(query: np.ndarray, values: np.ndarray, sums: np.ndarray) -> No
         sums[np.uint32(query[i])] += values[i]
 
 
-class QueryMeans(Cells):
+class QueryMeans(CellStatistic):
     """A measure's weighted sum over queries, the sum of the weights, and the queries used and skipped (as NaN)."""
 
     measure: Callable[..., np.ndarray]

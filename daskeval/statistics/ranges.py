@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from daskeval.compiled import kernel
-from daskeval.statistics.contests import Entries
+from daskeval.statistics.binarizers import Entries
 from daskeval.statistics.marks import Marks
 from daskeval.statistics.steps import Steps
 
@@ -13,23 +13,25 @@ _GUIDE_SLOTS = 1 << 16
 
 
 class Ranges(NamedTuple):
-    """Runs of steps, lane by lane and from the highest down."""
+    """Runs of steps, segment by segment and from the highest down."""
 
-    bounds: np.ndarray  # lane l has ranges bounds[l]:bounds[l + 1]
+    bounds: np.ndarray  # segment l has ranges bounds[l]:bounds[l + 1]
     low: np.ndarray
     high: np.ndarray
     rows: np.ndarray
     above: np.ndarray  # the negatives and positives that rank higher
-    totals: np.ndarray  # those of the whole lane
+    totals: np.ndarray  # those of the whole segment
 
     @staticmethod
     def of(steps: Steps, first: np.ndarray, last: np.ndarray) -> "Ranges":
-        bins, lane = steps.bins, steps.lane[first]
+        bins, segment = steps.bins, steps.segment[first]
         assert bins.rows is not None
         rows = np.concatenate([[0], np.cumsum(bins.rows)])
-        above = np.column_stack([steps.fp[first - 1], steps.tp[first - 1]]) * (first > bins.bounds[lane])[:, None]
-        bounds = np.searchsorted(lane, np.arange(len(bins.bounds)))
-        return Ranges(bounds, bins.low[last], bins.high[first], rows[last + 1] - rows[first], above, steps.totals[lane])
+        above = np.column_stack([steps.fp[first - 1], steps.tp[first - 1]]) * (first > bins.bounds[segment])[:, None]
+        bounds = np.searchsorted(segment, np.arange(len(bins.bounds)))
+        return Ranges(
+            bounds, bins.low[last], bins.high[first], rows[last + 1] - rows[first], above, steps.totals[segment]
+        )
 
 
 class RangeFinder:
@@ -37,7 +39,7 @@ class RangeFinder:
         self._marks = Marks(*ranges[:3], min(max(_GUIDE_SLOTS // len(ranges.low), 2), 64))
 
     def select(self, entries: Entries) -> Entries:
-        """The entries that lie in a range, with that range as their lane."""
+        """The entries that lie in a range, with that range as their segment."""
         tag = np.empty(len(entries.score), np.int32)
         inside = _tag_ranges(self._marks.find(entries), entries.tag, tag)
         entries = entries._replace(tag=tag)

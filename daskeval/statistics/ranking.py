@@ -5,41 +5,41 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from daskeval.statistics.contests import Entries
-from daskeval.statistics.folds import Best, Fold, Outcome, Ranked, Total, fold_steps
+from daskeval.statistics.binarizers import Entries
 from daskeval.statistics.hits import hit_steps
 from daskeval.statistics.ranges import Ranges
+from daskeval.statistics.reductions import RankBounds, RankMax, RankReduction, RankSum, RankValue, reduce_steps
 from daskeval.statistics.steps import Bins, Steps
 
-F = TypeVar("F", bound=Fold)
+F = TypeVar("F", bound=RankReduction)
 
 
 class Ranking:
-    def __init__(self, bins: Bins, folds: Sequence[Fold]) -> None:
-        self.folds = list(folds)
+    def __init__(self, bins: Bins, reductions: Sequence[RankReduction]) -> None:
+        self.reductions = list(reductions)
         self._start(bins)
 
     def _start(self, bins: Bins) -> None:
         self.steps = Steps.of(bins)
         self.resolved = np.zeros(len(bins.pos), bool)
-        self._outcomes = _folded(self.folds, self.steps)
+        self._outcomes = _reduced(self.reductions, self.steps)
         self._coarse = self._outcomes
 
     @property
     def is_exact(self) -> bool:
         return self.steps.bins.rows is None
 
-    def read(self, fold: Fold) -> Ranked:
-        return fold.read(self._outcomes[fold], self.steps.totals)
+    def read(self, reduction: RankReduction) -> RankValue:
+        return reduction.read(self._outcomes[reduction], self.steps.totals)
 
-    def in_doubt(self, fold: Fold, allowed: np.ndarray) -> np.ndarray:
-        (steps, at), doubtful = self.steps.of_lanes(allowed < np.inf), np.zeros_like(self.resolved)
+    def in_doubt(self, reduction: RankReduction, allowed: np.ndarray) -> np.ndarray:
+        (steps, at), doubtful = self.steps.of_segments(allowed < np.inf), np.zeros_like(self.resolved)
         with np.errstate(all="ignore"):
-            doubtful[at] = fold.in_doubt(steps, self._coarse[fold], allowed)
+            doubtful[at] = reduction.in_doubt(steps, self._coarse[reduction], allowed)
         return doubtful
 
     def split(self, chosen: np.ndarray, finer: Bins) -> None:
-        """Put each lane of `finer` in the place of one chosen step."""
+        """Put each segment of `finer` in the place of one chosen step."""
         bins = self.steps.bins
         pieces = np.ones(len(bins.pos), np.int64)
         pieces[chosen] = np.diff(finer.bounds)
@@ -54,60 +54,62 @@ class Ranking:
         rows, at = np.asarray(self.steps.bins.rows), np.flatnonzero(chosen)
         contested = self._contested(chosen)[at]
         new_shard = np.diff((np.cumsum(rows[at]) - rows[at]) // shard_rows, prepend=-1) > 0
-        new_range = new_shard | (np.diff(at, prepend=-2) > 1) | (np.diff(self.steps.lane[at], prepend=-1) > 0)
+        new_range = new_shard | (np.diff(at, prepend=-2) > 1) | (np.diff(self.steps.segment[at], prepend=-1) > 0)
         starts = np.flatnonzero(new_range | np.diff(contested, prepend=False))
         ranges = Ranges.of(self.steps, at[starts], at[np.append(starts[1:], len(at)) - 1])
         cuts = np.append(np.flatnonzero(new_shard[starts]), len(starts))
-        return Resolution(self.folds, ranges, contested[starts], cuts)
+        return Resolution(self.reductions, ranges, contested[starts], cuts)
 
-    def resolve(self, chosen: np.ndarray, ranges: Ranges, exact: Sequence[Outcome]) -> None:
-        """Take each fold's exact outcome in each range for that of the chosen steps."""
-        touched = self._lanes_with(chosen)
-        steps, at = self.steps.of_lanes(touched)
-        outcomes = _folded(_of_kind(Total, self.folds), steps, chosen[at])
-        outcomes |= _folded(_of_kind(Best, self.folds), steps, self._contested(chosen)[at])
-        for fold, parts in zip(self.folds, exact, strict=True):
-            fold.reduce(parts, ranges.bounds, outcomes[fold])
-            outcomes[fold] = Outcome(*np.where(touched, outcomes[fold], self._coarse[fold]))
+    def resolve(self, chosen: np.ndarray, ranges: Ranges, exact: Sequence[RankBounds]) -> None:
+        """Take each reduction's exact outcome in each range for that of the chosen steps."""
+        touched = self._segments_with(chosen)
+        steps, at = self.steps.of_segments(touched)
+        outcomes = _reduced(_of_kind(RankSum, self.reductions), steps, chosen[at])
+        outcomes |= _reduced(_of_kind(RankMax, self.reductions), steps, self._contested(chosen)[at])
+        for reduction, parts in zip(self.reductions, exact, strict=True):
+            reduction.reduce(parts, ranges.bounds, outcomes[reduction])
+            outcomes[reduction] = RankBounds(*np.where(touched, outcomes[reduction], self._coarse[reduction]))
         self.resolved, self._outcomes = chosen, outcomes
 
-    def _lanes_with(self, chosen: np.ndarray) -> np.ndarray:
+    def _segments_with(self, chosen: np.ndarray) -> np.ndarray:
         return np.diff(np.searchsorted(np.flatnonzero(chosen), self.steps.bins.bounds)) > 0
 
     def _contested(self, chosen: np.ndarray) -> np.ndarray:
         """Those of the chosen steps that could hold a best threshold."""
-        (steps, at), contested = self.steps.of_lanes(self._lanes_with(chosen)), np.zeros_like(chosen)
+        (steps, at), contested = self.steps.of_segments(self._segments_with(chosen)), np.zeros_like(chosen)
         with np.errstate(all="ignore"):
-            for fold in _of_kind(Best, self.folds):
-                contested[at] |= fold.contenders(steps, self._coarse[fold])
+            for reduction in _of_kind(RankMax, self.reductions):
+                contested[at] |= reduction.contenders(steps, self._coarse[reduction])
         return contested & chosen
 
 
 class Resolution(NamedTuple):
     """How a pass works out the chosen steps of a ranking exactly, shard by shard."""
 
-    folds: list[Fold]
+    reductions: list[RankReduction]
     ranges: Ranges
     contested: np.ndarray  # whether a range could hold a best threshold. Only there are the negatives sorted too.
     cuts: np.ndarray  # shard s has ranges cuts[s]:cuts[s + 1]
 
-    def fold(self, ranges: slice, entries: Entries) -> list[Outcome]:
-        """Each fold's outcome in each of a shard's ranges, which are the entries' lanes."""
+    def reduce_shard(self, ranges: slice, entries: Entries) -> list[RankBounds]:
+        """Each reduction's outcome in each of a shard's ranges, which are the entries' segments."""
         above, totals, contested = self.ranges.above[ranges], self.ranges.totals[ranges], self.contested[ranges]
         if contested.all():
-            return fold_steps(self.folds, Steps.of(Bins.of_entries(entries, len(above)), above, totals))
-        outcomes = {fold: fold.blank(len(above)) for fold in self.folds}
-        if sums := _of_kind(Total, self.folds):
-            outcomes |= _folded(sums, hit_steps(entries, above, totals))
+            return reduce_steps(self.reductions, Steps.of(Bins.of_entries(entries, len(above)), above, totals))
+        outcomes = {reduction: reduction.blank(len(above)) for reduction in self.reductions}
+        if sums := _of_kind(RankSum, self.reductions):
+            outcomes |= _reduced(sums, hit_steps(entries, above, totals))
         if contested.any():
             bins = Bins.of_entries(entries.select(np.flatnonzero(contested.repeat(2).take(entries.tag))), len(above))
-            outcomes |= _folded(_of_kind(Best, self.folds), Steps.of(bins, above, totals))
+            outcomes |= _reduced(_of_kind(RankMax, self.reductions), Steps.of(bins, above, totals))
         return list(outcomes.values())
 
 
-def _of_kind(kind: type[F], folds: Sequence[Fold]) -> list[F]:
-    return [fold for fold in folds if isinstance(fold, kind)]
+def _of_kind(kind: type[F], reductions: Sequence[RankReduction]) -> list[F]:
+    return [reduction for reduction in reductions if isinstance(reduction, kind)]
 
 
-def _folded(folds: Sequence[Fold], steps: Steps, skip: np.ndarray | None = None) -> dict[Fold, Outcome]:
-    return dict(zip(folds, fold_steps(folds, steps, skip), strict=True))
+def _reduced(
+    reductions: Sequence[RankReduction], steps: Steps, skip: np.ndarray | None = None
+) -> dict[RankReduction, RankBounds]:
+    return dict(zip(reductions, reduce_steps(reductions, steps, skip), strict=True))

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from daskeval.statistics.contests import Entries
-from daskeval.statistics.folds import Fold, fold_steps
+from daskeval.statistics.binarizers import Entries
 from daskeval.statistics.ordering import order_by_score
+from daskeval.statistics.reductions import RankReduction, reduce_steps
 from daskeval.statistics.statistic import State
 from daskeval.statistics.steps import Bins, Steps
 
@@ -19,40 +19,44 @@ _BLOCK = 1 << 13  # bins handled together
 _Block = tuple[slice, np.ndarray, np.ndarray]
 
 
-def replicates(state: State, groups: int, lanes: int, folds: Sequence[Fold]) -> np.ndarray:
-    """How far values move, by fold, group, bucket left out and lane. The `Histogram`'s groups are groups' buckets."""
-    values = np.full((len(folds), BUCKETS, groups * lanes), np.nan)
-    blocks = _of_grid(state, groups, lanes) if "counts" in state else _of_entries(Entries.of(state), groups, lanes)
+def replicates(state: State, groups: int, segments: int, reductions: Sequence[RankReduction]) -> np.ndarray:
+    """How far values move, by reduction, group, bucket left out and segment. The `Histogram`'s groups are groups' buckets."""
+    values = np.full((len(reductions), BUCKETS, groups * segments), np.nan)
+    blocks = (
+        _of_grid(state, groups, segments) if "counts" in state else _of_entries(Entries.of(state), groups, segments)
+    )
     for rankings, bounds, weights in blocks:
         whole = weights.sum(axis=1, keepdims=True)
         others, size = np.concatenate([np.maximum(whole - weights, 0), whole], axis=1), weights.shape[2]
         every = np.append((np.arange(BUCKETS + 1)[:, None] * size + bounds[:-1]).ravel(), (BUCKETS + 1) * size)
         unused = np.empty(every[-1])
         steps = Steps.of(Bins(every, unused, unused, others[0].ravel(), others[1].ravel()))
-        for into, fold, outcome in zip(values, folds, fold_steps(folds, steps), strict=True):
-            found = fold.read(outcome, steps.totals).value.reshape(BUCKETS + 1, -1)
+        for into, reduction, outcome in zip(values, reductions, reduce_steps(reductions, steps), strict=True):
+            found = reduction.read(outcome, steps.totals).value.reshape(BUCKETS + 1, -1)
             into[:, rankings] = found[:-1] - found[-1]
-    return values.reshape(len(folds), BUCKETS, groups, lanes).swapaxes(1, 2)
+    return values.reshape(len(reductions), BUCKETS, groups, segments).swapaxes(1, 2)
 
 
-def _of_grid(state: State, groups: int, lanes: int) -> Iterator[_Block]:
+def _of_grid(state: State, groups: int, segments: int) -> Iterator[_Block]:
     bins = len(state["keys"])
-    grid = state.get("weights", state["counts"]).reshape(groups, BUCKETS, lanes, bins, 2)
-    at_once = max(_BLOCK // (bins * lanes), 1)
+    grid = state.get("weights", state["counts"]).reshape(groups, BUCKETS, segments, bins, 2)
+    at_once = max(_BLOCK // (bins * segments), 1)
     for start in range(0, groups, at_once):
         weights = grid[start : start + at_once].transpose(4, 1, 0, 2, 3).reshape(2, BUCKETS, -1)
         used = weights.any(axis=(0, 1))
         bounds = np.concatenate([[0], np.cumsum(used.reshape(-1, bins).sum(axis=1))])
-        rankings = slice(start * lanes, start * lanes + len(bounds) - 1)
+        rankings = slice(start * segments, start * segments + len(bounds) - 1)
         yield rankings, bounds, weights.compress(used, axis=2).astype(np.float64, copy=False)
 
 
-def _of_entries(entries: Entries, groups: int, lanes: int) -> Iterator[_Block]:
+def _of_entries(entries: Entries, groups: int, segments: int) -> Iterator[_Block]:
     if not len(entries.score):
         return
-    cell, lane = np.divmod(entries.tag >> 1, lanes)
-    ranking, column = cell // BUCKETS * lanes + lane, (entries.tag & 1) * BUCKETS + cell % BUCKETS
-    keys, origin, row_bounds = order_by_score(entries.score, ranking, groups * lanes, np.arange(len(cell), dtype=float))
+    cell, segment = np.divmod(entries.tag >> 1, segments)
+    ranking, column = cell // BUCKETS * segments + segment, (entries.tag & 1) * BUCKETS + cell % BUCKETS
+    keys, origin, row_bounds = order_by_score(
+        entries.score, ranking, groups * segments, np.arange(len(cell), dtype=float)
+    )
     origin, sizes = origin.astype(np.intp), np.diff(row_bounds)
 
     # A bin starts at the first new score of each share of the rows. Precision needs small ones at the top.

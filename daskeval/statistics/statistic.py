@@ -30,7 +30,7 @@ class Shape(NamedTuple):
     classes: int
 
 
-class Placed(NamedTuple):
+class PlacedState(NamedTuple):
     """A state, and the positions that its groups and classes have in the merged one."""
 
     state: State
@@ -51,5 +51,5 @@ class Statistic(Record):
     def accumulator(self) -> Accumulator: ...
 
     @abstractmethod
-    def merge(self, parts: Sequence[Placed], shape: Shape) -> State:
+    def merge(self, parts: Sequence[PlacedState], shape: Shape) -> State:
         """The state of all the parts' rows. The parts are left as they are."""

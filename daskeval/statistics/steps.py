@@ -8,7 +8,7 @@ import numpy as np
 
 from daskeval.compiled import kernel
 from daskeval.record import Record
-from daskeval.statistics.contests import Entries
+from daskeval.statistics.binarizers import Entries
 from daskeval.statistics.grid import edges
 from daskeval.statistics.ordering import Ordered, order_by_score, score_of
 from daskeval.statistics.statistic import State
@@ -17,9 +17,9 @@ _STRETCH = 1 << 16  # steps whose temporaries stay in the processor's cache
 
 
 class Bins(NamedTuple):
-    """Ranges of scores, lane by lane and from the highest down, with the weight of each class in them."""
+    """Ranges of scores, segment by segment and from the highest down, with the weight of each class in them."""
 
-    bounds: np.ndarray  # lane l is bounds[l]:bounds[l + 1]
+    bounds: np.ndarray  # segment l is bounds[l]:bounds[l + 1]
     low: np.ndarray
     high: np.ndarray  # the same array as `low` if every bin holds one value
     neg: np.ndarray
@@ -27,22 +27,22 @@ class Bins(NamedTuple):
     rows: np.ndarray | None = None  # known where bins may hold several values
 
     @staticmethod
-    def of_state(state: State, lanes: int) -> "Bins":
+    def of_state(state: State, segments: int) -> "Bins":
         """From a `Histogram`'s state."""
         if "counts" not in state:
-            return Bins.of_entries(Entries.of(state), lanes)
+            return Bins.of_entries(Entries.of(state), segments)
         rows = np.add(state["counts"][..., 0], state["counts"][..., 1], dtype=np.int64)
         cell, size = np.flatnonzero(rows), rows.shape[1]
-        bounds = np.searchsorted(cell, np.arange(lanes + 1) * size)
-        at = cell - np.repeat(np.arange(lanes) * size, np.diff(bounds))
+        bounds = np.searchsorted(cell, np.arange(segments + 1) * size)
+        at = cell - np.repeat(np.arange(segments) * size, np.diff(bounds))
         low, high = (edge.take(at) for edge in edges(state))
         weights = state.get("weights", state["counts"]).reshape(-1, 2).take(cell, axis=0)
         neg, pos = np.ascontiguousarray(weights.T, np.float64)
         return Bins(bounds, low, high, neg, pos, rows.take(cell))
 
     @staticmethod
-    def of_entries(entries: Entries, lanes: int) -> "Bins":
-        return Bins.of_ordered(order_by_score(entries.score, entries.tag >> 1, lanes, _signed(entries)))
+    def of_entries(entries: Entries, segments: int) -> "Bins":
+        return Bins.of_ordered(order_by_score(entries.score, entries.tag >> 1, segments, _signed(entries)))
 
     @staticmethod
     def of_ordered(ordered: Ordered) -> "Bins":
@@ -69,8 +69,11 @@ def _collapse_ties(
     pos: np.ndarray,
 ) -> None:
     at = -1
-    for lane in range(len(bounds) - 1):
-        run, weights = keys[row_bounds[lane] : row_bounds[lane + 1]], signed[row_bounds[lane] : row_bounds[lane + 1]]
+    for segment in range(len(bounds) - 1):
+        run, weights = (
+            keys[row_bounds[segment] : row_bounds[segment + 1]],
+            signed[row_bounds[segment] : row_bounds[segment + 1]],
+        )
         negative = positive = 0.0
         previous = ~run[0] if len(run) else 0
         for i in range(len(run)):
@@ -81,7 +84,7 @@ def _collapse_ties(
             positive = positive * tied + 0.5 * (size + weights[i])
             previous, place = run[i], np.uint64(at)
             score[place], neg[place], pos[place] = score_of(~previous), negative, positive
-        bounds[lane + 1] = at + 1
+        bounds[segment + 1] = at + 1
 
 
 class Steps(Record):
@@ -90,24 +93,24 @@ class Steps(Record):
     bins: Bins
     fp: np.ndarray
     tp: np.ndarray
-    totals: np.ndarray  # each lane's negatives and positives
+    totals: np.ndarray  # each segment's negatives and positives
 
     @staticmethod
     def of(bins: Bins, above: np.ndarray | None = None, totals: np.ndarray | None = None) -> "Steps":
-        """Where a lane is only part of a ranking, `above` is what ranks higher and `totals` are the whole ranking's."""
+        """Where a segment is only part of a ranking, `above` is what ranks higher and `totals` are the whole ranking's."""
         running = np.zeros((len(bins.bounds) - 1, 2)) if above is None else above.copy()
         fp, tp = np.empty((2, len(bins.pos)))
         _cumulate(bins.bounds, bins.neg, bins.pos, running, fp, tp)
         return Steps(bins, fp, tp, running if totals is None else totals)
 
     @cached_property
-    def lane(self) -> np.ndarray:
-        lane = np.zeros(len(self.tp) + 1, np.int32)
-        _number_lanes(self.bins.bounds, lane)
-        return lane[:-1]
+    def segment(self) -> np.ndarray:
+        segment = np.zeros(len(self.tp) + 1, np.int32)
+        _number_segments(self.bins.bounds, segment)
+        return segment[:-1]
 
-    def of_lanes(self, wanted: np.ndarray) -> tuple["Steps", np.ndarray | slice]:
-        """The same lanes, of which only the wanted ones have their steps, and where those steps are here."""
+    def of_segments(self, wanted: np.ndarray) -> tuple["Steps", np.ndarray | slice]:
+        """The same segments, of which only the wanted ones have their steps, and where those steps are here."""
         if wanted.all():
             return self, slice(None)
         sizes = np.diff(self.bins.bounds) * wanted
@@ -123,26 +126,26 @@ class Steps(Record):
 
 
 @kernel
-def _number_lanes(bounds: np.ndarray, lane: np.ndarray) -> None:
-    """With no loop over each lane's steps, whose end the processor could not foresee where lanes are short."""
+def _number_segments(bounds: np.ndarray, segment: np.ndarray) -> None:
+    """With no loop over each segment's steps, whose end the processor could not foresee where segments are short."""
     for stop in bounds[1:]:
-        lane[stop] += 1
+        segment[stop] += 1
     passed = 0
-    for i in range(len(lane)):
-        lane[i] = passed = passed + lane[i]
+    for i in range(len(segment)):
+        segment[i] = passed = passed + segment[i]
 
 
 @kernel
 def _cumulate(
     bounds: np.ndarray, neg: np.ndarray, pos: np.ndarray, running: np.ndarray, fp: np.ndarray, tp: np.ndarray
 ) -> None:
-    for lane in range(len(running)):
-        negatives, positives = running[lane, 0], running[lane, 1]
-        for i in range(np.uint64(bounds[lane]), np.uint64(bounds[lane + 1])):
+    for segment in range(len(running)):
+        negatives, positives = running[segment, 0], running[segment, 1]
+        for i in range(np.uint64(bounds[segment]), np.uint64(bounds[segment + 1])):
             negatives += neg[i]
             positives += pos[i]
             fp[i], tp[i] = negatives, positives
-        running[lane, 0], running[lane, 1] = negatives, positives
+        running[segment, 0], running[segment, 1] = negatives, positives
 
 
 class Stretch:
@@ -151,15 +154,15 @@ class Stretch:
     def __init__(self, steps: Steps, span: slice) -> None:
         bins = steps.bins
         first = int(np.searchsorted(bins.bounds, span.start, "right")) - 1
-        self.span, self.lanes = span, slice(first, int(np.searchsorted(bins.bounds, span.stop)))
-        self.bounds = bins.bounds[first : self.lanes.stop + 1].clip(span.start, span.stop) - span.start
+        self.span, self.segments = span, slice(first, int(np.searchsorted(bins.bounds, span.stop)))
+        self.bounds = bins.bounds[first : self.segments.stop + 1].clip(span.start, span.stop) - span.start
         self.low, self.high, self.neg, self.pos = bins.low[span], bins.high[span], bins.neg[span], bins.pos[span]
         self.fp, self.tp = steps.fp[span], steps.tp[span]
         self.rows = None if bins.rows is None else bins.rows[span]
-        self.totals, self._totals = steps.totals[self.lanes], steps.totals
+        self.totals, self._totals = steps.totals[self.segments], steps.totals
 
-    def per_step(self, by_lane: np.ndarray) -> np.ndarray:
-        mine = by_lane[self.lanes]
+    def per_step(self, by_segment: np.ndarray) -> np.ndarray:
+        mine = by_segment[self.segments]
         return mine if len(mine) == 1 else np.repeat(mine, np.diff(self.bounds))
 
     @cached_property

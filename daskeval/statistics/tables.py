@@ -9,7 +9,7 @@ import numpy as np
 from daskeval.compiled import inline, kernel, summing_kernel
 from daskeval.record import Record
 from daskeval.statistics.predictions import Predictions
-from daskeval.statistics.statistic import Groups, Placed, Shape, State, Statistic
+from daskeval.statistics.statistic import Groups, PlacedState, Shape, State, Statistic
 
 RUN = 2048  # rows that are summed on vectors if they share a group, as those of one folder or one day do
 
@@ -31,7 +31,7 @@ def sole_group(group: np.ndarray) -> int:
     return -1 if others else int(group[0])
 
 
-class Cells(Record):
+class CellStatistic(Record):
     """A float64 cell for each group, which counts exactly up to 2^53. A cell of zeros has seen no row."""
 
     @abstractmethod
@@ -44,7 +44,7 @@ class Cells(Record):
         return np.zeros((shape.groups, *self.cell_shape(shape.classes)))
 
 
-class Table(Cells, Statistic):
+class TableStatistic(CellStatistic, Statistic):
     by_class: ClassVar[bool] = False  # the second axis is the classes, which may differ between parts
 
     @abstractmethod
@@ -53,7 +53,7 @@ class Table(Cells, Statistic):
     def accumulator(self) -> "_GrowingTable":
         return _GrowingTable(self)
 
-    def merge(self, parts: Sequence[Placed], shape: Shape) -> State:
+    def merge(self, parts: Sequence[PlacedState], shape: Shape) -> State:
         merged = self.blank(shape)
         for state, groups, classes in parts:
             place = np.ix_(groups, classes) if self.by_class else groups
@@ -62,7 +62,7 @@ class Table(Cells, Statistic):
 
 
 class _GrowingTable:
-    def __init__(self, statistic: Table) -> None:
+    def __init__(self, statistic: TableStatistic) -> None:
         self._statistic = statistic
         self._room = Shape(0, 0)
         self._table = statistic.blank(self._room)
@@ -78,17 +78,17 @@ class _GrowingTable:
 
     def _reserve(self, shape: Shape) -> None:
         if shape.groups > self._room.groups or shape.classes > self._room.classes:
-            self._room = Shape(*map(grown, self._room, shape))
+            self._room = Shape(*map(grown_capacity, self._room, shape))
             old, self._table = self._table, self._statistic.blank(self._room)
             self._table[tuple(map(slice, old.shape))] = old
 
 
-def grown(room: int, needed: int) -> int:
+def grown_capacity(room: int, needed: int) -> int:
     """Room for what is needed, with enough to spare that steady growth copies little."""
     return room if needed <= room else max(needed, room + room // 2)
 
 
-class RowCount(Table):
+class RowCount(TableStatistic):
     def cell_shape(self, classes: int) -> tuple[int, ...]:
         return ()
 
@@ -110,7 +110,7 @@ def count_rows(group: np.ndarray, counts: np.ndarray) -> None:
                 counts[np.uint32(run[i])] += 1
 
 
-class Sums(Table):
+class Sums(TableStatistic):
     """The weighted sum of a term of each row, and the sum of the weights.
 
     For regression the term is an `inline` step of a label, a prediction and the parameter. Otherwise it takes
@@ -173,7 +173,7 @@ def _add_terms(
                 table[g, np.uint32(column), 1] += w
 
 
-class BinnedSums(Table):
+class BinnedSums(TableStatistic):
     """`Sums` in each of a few bins. The term gives each row's int32 bin, and its value."""
 
     term: Callable[[Predictions], tuple[np.ndarray, np.ndarray]]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from daskeval.compiled import greater, kernel, lesser
-from daskeval.statistics.contests import Entries
+from daskeval.statistics.binarizers import Entries
 from daskeval.statistics.ordering import bit_length, rank_of
 from daskeval.statistics.ranges import RangeFinder, Ranges
 from daskeval.statistics.statistic import State
@@ -39,7 +39,7 @@ class Zoom:
 
     @staticmethod
     def bins(state: State, ranges: int) -> Bins:
-        """The finer bins, with a lane for each range."""
+        """The finer bins, with a segment for each range."""
         rows = state["counts"].sum(axis=1)
         used = np.flatnonzero(rows)
         low, high = state["extent"][used].T

@@ -5,13 +5,14 @@ import pickle
 import numpy as np
 import pytest
 
+from daskeval.batches import Column, Kind
 from daskeval.errors import InputError
-from daskeval.sources import Column, Kind, open_source
+from daskeval.sources import open_source
 
 
 def batches(source, columns, joined=False, **options):
     opened = open_source(source, names=[column.name for column in columns], **options)
-    for pack in opened.packs():
+    for pack in opened.partitions():
         yield from (pack if pack.upstream is not None else pickle.loads(pickle.dumps(pack))).read(columns, joined)
 
 

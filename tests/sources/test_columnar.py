@@ -7,8 +7,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from daskeval.batches import Column, Kind
 from daskeval.errors import InputError, RunError
-from daskeval.sources import Column, Kind, open_source, packing
+from daskeval.sources import open_source, packing
 from daskeval.sources.formats import bundles, pages, parquet
 from tests.sources.reading import batches, read, refusal, write
 
@@ -95,7 +96,7 @@ def test_lists_of_two_lengths_are_refused(tmp_path):
 
 
 def test_wide_lists_come_in_short_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr("daskeval.sources.batches.BATCH_VALUES", 500_000)
+    monkeypatch.setattr("daskeval.sources.blocks.BATCH_VALUES", 500_000)
     path = save(tmp_path / "a.parquet", {"v": pa.FixedSizeListArray.from_arrays(np.zeros(2_000_000, "f4"), 1000)})
     sizes = [batch.rows for batch in batches(path, [Column("v", Kind.VECTOR)])]
     assert sum(sizes) == 2000 and max(sizes) <= 1000
@@ -225,7 +226,7 @@ def test_rows_that_meet_a_condition_keep_their_positions_whatever_the_size_of_ba
 
 def test_a_small_file_that_changes_breaks_the_run(tmp_path):
     paths = small_files(tmp_path)
-    (pack,) = open_source(tmp_path, names=["s"]).packs()
+    (pack,) = open_source(tmp_path, names=["s"]).partitions()
     os.utime(paths[7], (0, 0))
     with pytest.raises(RunError, match=r"07\.parquet changed"):
         list(pack.read([Column("s", Kind.NUMBER)], joined=True))
@@ -287,7 +288,7 @@ def test_a_giant_row_group_is_shared_out_by_pages(tmp_path, monkeypatch, version
     monkeypatch.setattr(packing, "_PACK_SIZES", (100_000,))
     monkeypatch.setattr(parquet, "GIANT_GROUP", 1000)
     monkeypatch.setattr(pages, "_RUN_ROWS", 3000)
-    packs = open_source(path, names=[]).packs()
+    packs = open_source(path, names=[]).partitions()
     shares = [sum(batch.rows for batch in pack.read([Column("s", Kind.NUMBER)])) for pack in packs]
     assert len(packs) > 2 and set(shares) == {rows // len(packs)}
     assert read(path, **kinds) == expected
@@ -326,4 +327,4 @@ def test_columns_that_are_not_read_do_not_make_packs_smaller(tmp_path, monkeypat
     table = pa.table({name: np.random.default_rng(0).random(50_000) for name in "abcdefgh"})
     pq.write_table(table, tmp_path / "wide.parquet", row_group_size=1000, use_dictionary=False)
     source = open_source(tmp_path, names=["a", "b"])
-    assert (len(source.packs()), len(source.packs(named_only=True))) == (64, 16)
+    assert (len(source.partitions()), len(source.partitions(named_only=True))) == (64, 16)

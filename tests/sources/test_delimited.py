@@ -5,7 +5,8 @@ import zipfile
 import pyarrow as pa
 import pytest
 
-from daskeval.sources import Column, Kind, open_source
+from daskeval.batches import Column, Kind
+from daskeval.sources import open_source
 from tests.sources.reading import read, refusal, write
 
 KINDS = {"y": "category", "s": "number"}

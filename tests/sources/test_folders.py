@@ -7,8 +7,9 @@ import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
+from daskeval.batches import Column, Kind
 from daskeval.errors import RunError
-from daskeval.sources import Column, Kind, has_files, listing, open_source
+from daskeval.sources import has_files, listing, open_source
 from daskeval.sources.files import File
 from daskeval.sources.packing import share_out
 from tests.sources.reading import batches, read, refusal, write
@@ -183,7 +184,7 @@ def test_only_what_a_spark_stream_committed_is_read(tmp_path):
 def test_a_file_that_changes_after_listing_stops_the_run(tmp_path, change, word):
     part(tmp_path / "a.csv", 1)
     path = part(tmp_path / "b.csv", 2)
-    (pack,) = open_source(tmp_path, names=["s"]).packs()
+    (pack,) = open_source(tmp_path, names=["s"]).partitions()
     change(path)
     with pytest.raises(RunError, match=word):
         list(pack.read([S]))
@@ -191,7 +192,7 @@ def test_a_file_that_changes_after_listing_stops_the_run(tmp_path, change, word)
 
 def test_keys_follow_the_files_and_the_conditions(tmp_path):
     def key(**options):
-        return open_source(tmp_path, names=["s"], **options).packs()[0].key
+        return open_source(tmp_path, names=["s"], **options).partitions()[0].key
 
     path = part(tmp_path / "a.csv", 1)
     keys = [key(), key(where=["s > 0"]), key(encoding="cp1252")]

@@ -11,8 +11,9 @@ from deltalake import write_deltalake
 from pyarrow import feather
 
 from daskeval import storage
+from daskeval.batches import Column, Kind
 from daskeval.errors import RunError
-from daskeval.sources import Column, Kind, listing, open_source, remote
+from daskeval.sources import listing, open_source, remote
 from tests.sources.reading import read, refusal
 
 
@@ -71,9 +72,9 @@ def test_a_fault_in_the_middle_of_an_object_loses_and_repeats_no_row(s3, proxy, 
     monkeypatch.setattr(remote, "_SMALL_OBJECT", 0)
     for name in ("_WINDOW", "_REQUEST", "_TAIL"):
         monkeypatch.setattr(remote, name, 1)
-    monkeypatch.setattr("daskeval.sources.batches.BATCH_ROWS", 10_000)
+    monkeypatch.setattr("daskeval.sources.blocks.BATCH_ROWS", 10_000)
     column = Column("s", Kind.NUMBER)
-    batches = open_source(s3, names=["s"]).packs()[0].read([column])
+    batches = open_source(s3, names=["s"]).partitions()[0].read([column])
     first = next(batches)
     faults = [(500, "InternalError")] * 4  # one more than the client retries by itself
     proxy.fault = lambda method, _: faults.pop() if faults and method == "GET" else None
@@ -89,7 +90,7 @@ def test_each_wanted_range_of_an_object_is_fetched_once(s3, proxy, monkeypatch):
         monkeypatch.setattr(remote, name, size)
     requests = []
     proxy.fault = lambda method, _: requests.append(method)
-    (pack,) = open_source(s3, names=["a", "c"]).packs()
+    (pack,) = open_source(s3, names=["a", "c"]).partitions()
     assert requests == ["GET", "HEAD", "GET", "GET", "GET"]  # the listing, the size, the footer and two columns
     requests.clear()
     a, c = Column("a", Kind.NUMBER), Column("c", Kind.NUMBER)
@@ -101,7 +102,7 @@ def test_each_wanted_range_of_an_object_is_fetched_once(s3, proxy, monkeypatch):
 def test_a_damaged_object_is_bad_input_and_a_changed_one_breaks_the_run(s3):
     for name in "ab":
         storage.write_bytes(f"{s3}/{name}.parquet", encoded([1]))
-    (pack,) = open_source(s3, names=["s"]).packs()
+    (pack,) = open_source(s3, names=["s"]).partitions()
     storage.write_bytes(f"{s3}/b.parquet", encoded([1, 2]))
     with pytest.raises(RunError, match=r"b\.parquet changed"):
         list(pack.read([Column("s", Kind.NUMBER)]))

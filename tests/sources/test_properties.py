@@ -13,8 +13,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from daskeval.batches import Column, Kind
 from daskeval.errors import InputError
-from daskeval.sources import Column, Kind, open_source
+from daskeval.sources import open_source
 from daskeval.sources.formats.header import find_header
 from tests.sources.reading import batches, read, write
 
@@ -163,4 +164,4 @@ def test_a_condition_gives_rows_or_a_clear_error(name, pieces):
     )
     with suppress(InputError):
         source = open_source(table, names=[], where=[name + "".join(pieces)])
-        assert sum(batch.rows for batch in source.packs()[0].read([Column("n", Kind.NUMBER)])) <= 1
+        assert sum(batch.rows for batch in source.partitions()[0].read([Column("n", Kind.NUMBER)])) <= 1

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from daskeval.sources import Column, Kind, open_source, tables
+from daskeval.batches import Column, Kind
+from daskeval.sources import open_source, tables
 from tests.sources.reading import batches, read, refusal, write
 
 COLUMNS = {"y": ["a", None, "b", "a"], "n": [1, 2, None, 4], "s": [0.5, 0.25, 1.0, None]}
@@ -42,7 +43,7 @@ def test_every_kind_of_table(form, monkeypatch):
 
 
 def test_a_dask_partition_is_read_where_it_is_computed():
-    first, _ = open_source(dd.from_pandas(pd.DataFrame(COLUMNS), npartitions=2), names=[]).packs()
+    first, _ = open_source(dd.from_pandas(pd.DataFrame(COLUMNS), npartitions=2), names=[]).partitions()
     (batch,) = pickle.loads(pickle.dumps(first)).resolved(first.upstream.compute()).read([Column("n", Kind.NUMBER)])
     assert batch.columns[Column("n", Kind.NUMBER)].tolist() == [1, 2]
 
@@ -50,7 +51,7 @@ def test_a_dask_partition_is_read_where_it_is_computed():
 def test_arrays_are_not_copied_and_stay_writable():
     scores, matrix = np.ones(200_000, np.float32), np.ones((200_000, 3))
     wanted = [Column("s", Kind.NUMBER), Column("v", Kind.VECTOR)]
-    for batch in open_source({"s": scores, "v": matrix}, names=[]).packs()[0].read(wanted):
+    for batch in open_source({"s": scores, "v": matrix}, names=[]).partitions()[0].read(wanted):
         assert np.shares_memory(batch.columns[wanted[0]], scores) and np.shares_memory(batch.columns[wanted[1]], matrix)
     assert scores.flags.writeable
 
@@ -73,7 +74,7 @@ def test_awkward_arrays():
 def test_a_pack_carries_only_its_own_rows_and_positions_run_on(monkeypatch):
     monkeypatch.setattr(tables, "_PACK_ROWS", 10_000)
     table = pa.table({"s": np.zeros(80_000)})
-    assert all(len(pickle.dumps(pack)) < 90_000 for pack in open_source(table, names=[]).packs())
+    assert all(len(pickle.dumps(pack)) < 90_000 for pack in open_source(table, names=[]).partitions())
     assert [batch.position for batch in batches(table, [Column("s", Kind.NUMBER)])] == list(range(0, 80_000, 10_000))
 
 
@@ -100,10 +101,11 @@ def test_files_are_read_without_pandas(tmp_path):
     write(tmp_path / "c.jsonl", '{"y": 1, "s": NaN, "t": "2027-01-31"}\n{"y": "\\u732b", "s": "1"}\n')
     script = """
 import sys
-from daskeval.sources import Column, Kind, open_source
+from daskeval.batches import Column, Kind
+from daskeval.sources import open_source
 columns = [Column(n, Kind(k)) for n, k in zip("yysstt", ["category", "id", "number", "raw", "time", "category"])]
 source = open_source(sys.argv[1], names=["y"], where=["y != z"])
-print(sum(batch.rows for pack in source.packs() for batch in pack.read(columns)), "pandas" in sys.modules)
+print(sum(batch.rows for pack in source.partitions() for batch in pack.read(columns)), "pandas" in sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True, check=False)
     assert done.stdout.split() == ["5", "False"], done.stderr

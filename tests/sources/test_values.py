@@ -5,7 +5,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from daskeval.sources import NO_ID, NO_TIME
+from daskeval.batches import NO_ID, NO_TIME
 from daskeval.sources.values.hashing import hash_texts
 from tests.sources.reading import read, refusal, write
 

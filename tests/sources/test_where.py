@@ -6,8 +6,8 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 
+from daskeval.batches import Column, Kind
 from daskeval.errors import InputError
-from daskeval.sources import Column, Kind
 from daskeval.sources.where import Condition, parse_condition
 from tests.sources.reading import batches, read, refusal
 

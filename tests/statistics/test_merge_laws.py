@@ -9,15 +9,15 @@ from hypothesis import strategies as st
 
 from daskeval.metrics.probabilities import _overconfidence, _squared_miss
 from daskeval.statistics import histogram
+from daskeval.statistics.binarizers import AbsoluteErrors, OneVsOne, OneVsRest, PositiveClass
 from daskeval.statistics.classes import ClassCounts, Confusion, TwoClassCounts
-from daskeval.statistics.contests import AbsoluteErrors, OneVsOne, OneVsRest, PositiveClass
 from daskeval.statistics.density import Density
 from daskeval.statistics.histogram import Histogram
+from daskeval.statistics.log_loss import LogLossSum
 from daskeval.statistics.moments import Moments
 from daskeval.statistics.predictions import Predictions
-from daskeval.statistics.statistic import Groups, Placed, Shape, Statistic
+from daskeval.statistics.statistic import Groups, PlacedState, Shape, Statistic
 from daskeval.statistics.steps import Bins
-from daskeval.statistics.surprise import Surprise
 from daskeval.statistics.tables import BinnedSums, RowCount, Sums
 
 SHAPE = Shape(groups=3, classes=2)
@@ -26,7 +26,7 @@ STATISTICS = [
     *OF_NUMBERS,
     RowCount(),
     Sums(_squared_miss),
-    Surprise(),
+    LogLossSum(),
     BinnedSums(_overconfidence, 10),
     ClassCounts(True),
     TwoClassCounts(True),
@@ -54,12 +54,12 @@ def gathered(statistic, seed, *spans):
 
 
 def merged(statistic, *states):
-    return statistic.merge([Placed(state, np.arange(3), np.arange(2)) for state in states], SHAPE)
+    return statistic.merge([PlacedState(state, np.arange(3), np.arange(2)) for state in states], SHAPE)
 
 
 def assert_same(statistic, left, right):
     if isinstance(statistic, Histogram):  # entries that are kept whole may come in any order
-        left, right = (Bins.of_state(state, 3 * statistic.contest.lanes)._asdict() for state in (left, right))
+        left, right = (Bins.of_state(state, 3 * statistic.binarizer.segments)._asdict() for state in (left, right))
     assert left.keys() == right.keys()
     for name, value in left.items():
         assert value is right[name] or value == pytest.approx(right[name], rel=1e-11), name
@@ -78,7 +78,7 @@ def test_no_statistic_is_left_out():
     st.integers(0, 99), st.lists(st.integers(0, 300), min_size=2, max_size=2).map(sorted), st.sampled_from([100, 9999])
 )
 def test_any_order_of_merging_gives_the_state_of_all_rows(monkeypatch, statistic, seed, cuts, kept_whole):
-    monkeypatch.setattr(histogram, "KEPT_WHOLE", kept_whole)
+    monkeypatch.setattr(histogram, "MAX_RAW_ENTRIES", kept_whole)
     spans = [(0, cuts[0]), (cuts[0], cuts[1]), (cuts[1], 300)]
     parts = a, b, c = [gathered(statistic, seed, span) for span in spans]
     untouched, whole = copy.deepcopy(parts), gathered(statistic, seed, (0, 300))
@@ -95,7 +95,7 @@ def test_any_order_of_merging_gives_the_state_of_all_rows(monkeypatch, statistic
 
 @pytest.mark.parametrize("statistic", [TwoClassCounts(False), Confusion(), Histogram(PositiveClass(), 4)], ids=repr)
 def test_counts_pass_2_to_the_32(monkeypatch, statistic):
-    monkeypatch.setattr(histogram, "KEPT_WHOLE", 0)
+    monkeypatch.setattr(histogram, "MAX_RAW_ENTRIES", 0)
     one = Predictions(np.ones(1, np.int32), np.ones(1, np.int32), classes=2, score=np.ones(1))
     accumulator = statistic.accumulator()
     accumulator.add(one, Groups(None, 1))
@@ -108,7 +108,7 @@ def test_counts_pass_2_to_the_32(monkeypatch, statistic):
 
 @pytest.mark.parametrize("tied", [True, False])
 def test_narrow_counters_widen_when_a_bin_fills_or_bins_are_joined(monkeypatch, tied):
-    monkeypatch.setattr(histogram, "KEPT_WHOLE", 0)
+    monkeypatch.setattr(histogram, "MAX_RAW_ENTRIES", 0)
     statistic, rows = Histogram(PositiveClass(), 64), 50_000
     close = np.full(rows, 0.3) + (0 if tied else 1e-9 * np.arange(rows))
     accumulator, label = statistic.accumulator(), np.zeros(rows, np.int32)

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from daskeval.compiled import Numbering
+from daskeval.compiled import Factorizer
 from daskeval.evaluation.reading.extents import extent, is_finite
 from daskeval.statistics.keys import find_edges, keys_of
 from daskeval.statistics.ordering import order_by_score
@@ -44,7 +44,7 @@ def test_a_bin_runs_from_edge_to_edge(scores, shift):
 
 @given(st.lists(st.integers(-(2**63), 2**63 - 1) | st.integers(0, 20), max_size=200))
 def test_keys_are_numbered_as_they_first_appear(keys):
-    numbering, expected = Numbering(2), {key: at for at, key in enumerate(dict.fromkeys(keys))}
+    numbering, expected = Factorizer(2), {key: at for at, key in enumerate(dict.fromkeys(keys))}
     assert numbering(np.array(keys, np.int64)).tolist() == [expected[key] for key in keys]
     assert numbering.keys.tolist() == list(expected)
 

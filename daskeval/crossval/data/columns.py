@@ -8,16 +8,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from daskeval.batches import Column, Kind
 from daskeval.crossval.data.times import are_long_numbers
 from daskeval.errors import InputError
-from daskeval.evaluation.classes import is_fraction
 from daskeval.options.crossval import CrossvalSpec
 from daskeval.record import Record
-from daskeval.sources import Column, Kind, Source
+from daskeval.sources import Source
 from daskeval.sources.names import matching
 from daskeval.sources.values.buffers import plain
 from daskeval.sources.values.vectors import holds_vectors
 from daskeval.sources.where import parse_condition
+from daskeval.spelling import is_fraction
 
 _ID_NAME = re.compile(r"(?i:(^|[_ .])(id|uuid|idx|index|row|key)$|^unnamed)|[a-z]I[dD]$")
 

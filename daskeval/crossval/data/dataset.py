@@ -7,6 +7,7 @@ import joblib
 import numpy as np
 from sklearn.utils import _safe_indexing, indexable
 
+from daskeval.batches import Batch, Column
 from daskeval.crossval.data.columns import Columns, choose_features, named_columns, plan_columns
 from daskeval.crossval.data.rows import Rows, gather_rows, read_batches
 from daskeval.errors import InputError
@@ -14,7 +15,7 @@ from daskeval.execution import Executor
 from daskeval.options.crossval import CrossvalSpec
 from daskeval.options.declare import flag
 from daskeval.record import Record
-from daskeval.sources import Batch, Column, Pack, Source, open_source
+from daskeval.sources import Partition, Source, open_source
 
 
 class Arrays(NamedTuple):
@@ -62,12 +63,12 @@ class Dataset(Record):
     """Small and picklable for files. For a table it holds the rows, which have nowhere else to come from."""
 
     columns: Columns
-    packs: tuple[Pack, ...] = ()
+    packs: tuple[Partition, ...] = ()
     rows: Rows | None = None
 
     @classmethod
     def of(cls, given: Any, source: Source, columns: Columns, executor: Executor) -> "Dataset":
-        packs = source.packs()
+        packs = source.partitions()
         if source.files:
             return cls(columns, tuple(packs))
         rows = gather_rows(read_packs(packs, columns.to_read, executor), columns)
@@ -106,7 +107,7 @@ class Dataset(Record):
         return joblib.hash([self.rows, [pack.key for pack in self.packs], repr(self.columns.replace(kept=()))], "sha1")
 
 
-def read_packs(packs: list[Pack], columns: list[Column], executor: Executor) -> list[list[Batch]]:
+def read_packs(packs: list[Partition], columns: list[Column], executor: Executor) -> list[list[Batch]]:
     """A table's batches. Only a Dask DataFrame's need the executor."""
     if all(pack.upstream is None for pack in packs):
         return [_batches(columns, pack) for pack in packs]
@@ -114,5 +115,5 @@ def read_packs(packs: list[Pack], columns: list[Column], executor: Executor) -> 
     return [found[index] for index in range(len(packs))]
 
 
-def _batches(columns: list[Column], pack: Pack) -> list[Batch]:
+def _batches(columns: list[Column], pack: Partition) -> list[Batch]:
     return list(read_batches(pack, columns))

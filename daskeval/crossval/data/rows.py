@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from daskeval.batches import NO_ID, NO_TIME, Batch, Column, Kind
 from daskeval.crossval.data.columns import Columns, check_no_fractions
 from daskeval.crossval.data.times import remainders, time_ranks
 from daskeval.errors import InputError
-from daskeval.evaluation.classes import class_name, sorted_classes, spells_missing
 from daskeval.execution import check_cancelled
-from daskeval.sources import NO_ID, NO_TIME, Batch, Column, Kind, Pack
+from daskeval.sources import Partition
+from daskeval.spelling import class_name, sorted_classes, spells_missing
 
 MOST_CLASSES = 20_000
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
@@ -52,7 +53,7 @@ class Rows:
         return self.label[index] if self.class_values is None else self.class_values[self.label[index]]
 
 
-def read_batches(pack: Pack, columns: Sequence[Column]) -> Iterator[Batch]:
+def read_batches(pack: Partition, columns: Sequence[Column]) -> Iterator[Batch]:
     for batch in pack.read(list(dict.fromkeys(columns))):
         check_cancelled()
         yield batch
@@ -100,8 +101,8 @@ def _uneven_vectors(batch: Batch, columns: Columns) -> InputError:
     return InputError(f"{batch.origin}: the lists in {name!r} differ in length from the first file's. Make them alike.")
 
 
-def load_rows(packs: Sequence[Pack], columns: Columns, threads: int) -> Rows:
-    def read(pack: Pack) -> list[Batch]:
+def load_rows(packs: Sequence[Partition], columns: Columns, threads: int) -> Rows:
+    def read(pack: Partition) -> list[Batch]:
         return list(read_batches(pack, columns.to_read))
 
     with ThreadPoolExecutor(threads) as pool:  # each copy of the context lets a thread see the run's cancellation

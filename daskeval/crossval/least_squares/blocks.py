@@ -13,7 +13,7 @@ from daskeval.crossval.least_squares.cells import Cells, Layout
 from daskeval.execution import check_cancelled
 from daskeval.execution.processes import Lanes
 from daskeval.record import Record
-from daskeval.sources import Pack
+from daskeval.sources import Partition
 
 _BLOCK_VALUES = 1 << 20
 _BLOCKS_IN_STRETCH = 8
@@ -82,7 +82,7 @@ def in_lots(blocks: Iterable[Block], values: int) -> Iterator[list[Block]]:
         yield lot
 
 
-Piece = tuple[int, Pack] | slice  # a pack and its place among the packs, or a stretch of a table's rows
+Piece = tuple[int, Partition] | slice  # a pack and its place among the packs, or a stretch of a table's rows
 
 
 def table_pieces(rows: int, width: int) -> list[Piece]:
@@ -108,7 +108,7 @@ class Stream(Record):
         held.census.check_digest(self.digest)
         return _of_table(held, piece) if isinstance(piece, slice) else self._of_pack(held, *piece)
 
-    def _hashed(self, pack: Pack) -> Iterator[Block]:
+    def _hashed(self, pack: Partition) -> Iterator[Block]:
         columns = self.columns
         for batch in read_batches(pack, [*columns.keys, *columns.features]):
             place = np.flatnonzero(usable(batch, columns))
@@ -119,7 +119,7 @@ class Stream(Record):
             weight = batch.columns[columns.weight][some] if columns.weight else None
             yield Block(batch.rows, place, [line[some] for line in lines], weight, cells)
 
-    def _of_pack(self, held: Cells, index: int, pack: Pack) -> Iterator[Block]:
+    def _of_pack(self, held: Cells, index: int, pack: Partition) -> Iterator[Block]:
         first = held.rows.pack_starts[index]
         for batch in read_batches(pack, self.columns.features):
             rows = slice(*np.searchsorted(held.rows.number, [first, first + batch.rows]))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
+from daskeval.batches import Batch, Column, Kind
 from daskeval.crossval.data.dataset import Dataset, read_packs
 from daskeval.crossval.data.rows import joined_tables, read_batches
 from daskeval.crossval.data.splits import Census
@@ -12,7 +13,7 @@ from daskeval.crossval.outcomes import HeldOut
 from daskeval.errors import InputError
 from daskeval.execution import Executor
 from daskeval.record import Record
-from daskeval.sources import Batch, Column, Kind, Source
+from daskeval.sources import Source
 
 
 class Kept(Record):
@@ -30,7 +31,7 @@ class Kept(Record):
             columns = [Column(name, Kind.RAW) for name in names]
             if source.files:
                 return (batch for pack in dataset.packs for batch in read_batches(pack, columns))
-            return [batch for pack in read_packs(source.packs(), columns, executor) for batch in pack]
+            return [batch for pack in read_packs(source.partitions(), columns, executor) for batch in pack]
 
         def schema(names: Sequence[str]) -> pa.Schema:
             schemas = dict.fromkeys(_table(batch).schema for batch in read(names)) if names else {}

@@ -12,7 +12,7 @@ _SCORE_BINS, _CALIBRATION_BINS = 50, 20
 
 
 class Sweep(NamedTuple):
-    """The counts of one lane at some of its thresholds, from the highest down."""
+    """The counts of one segment at some of its thresholds, from the highest down."""
 
     threshold: np.ndarray
     fp: np.ndarray
@@ -21,11 +21,11 @@ class Sweep(NamedTuple):
     positives: float
 
     @staticmethod
-    def of(steps: Steps, lane: int) -> "Sweep":
-        span = slice(*steps.bins.bounds[lane : lane + 2])
+    def of(steps: Steps, segment: int) -> "Sweep":
+        span = slice(*steps.bins.bounds[segment : segment + 2])
         fp, tp = steps.fp[span], steps.tp[span]
         kept = _thinned(fp, tp)
-        return Sweep(steps.bins.low[span][kept], fp[kept], tp[kept], *steps.totals[lane])
+        return Sweep(steps.bins.low[span][kept], fp[kept], tp[kept], *steps.totals[segment])
 
     def curves(self, model: str, class_: str | None) -> list[dict[str, Any]]:
         if not self.positives:

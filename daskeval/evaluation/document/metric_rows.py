@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from daskeval.evaluation.judging.findings import NO_WEIGHT, Finding
-from daskeval.evaluation.judging.intervals import FEWEST, Spread
+from daskeval.evaluation.judging.intervals import FEWEST, Uncertainty
 from daskeval.evaluation.judging.names import Names
 
 Row = dict[str, Any]
@@ -99,7 +99,7 @@ def _listed(values: np.ndarray, whole: bool = False) -> list[Any]:
     return listed
 
 
-def _intervals(spread: Spread) -> list[list[float] | None]:
+def _intervals(spread: Uncertainty) -> list[list[float] | None]:
     low, high = map(_listed, spread.interval())
     return [None if a is None or b is None else [a, b] for a, b in zip(low, high, strict=True)]
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from daskeval.errors import listing
-from daskeval.evaluation.classes import is_number
 from daskeval.evaluation.judging.knowledge import Knowledge
+from daskeval.spelling import is_number
 
 
 def notes(knowledge: Knowledge, classes: list[str]) -> Iterator[str]:

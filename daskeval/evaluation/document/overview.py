@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from daskeval.evaluation.classes import sorted_classes
 from daskeval.evaluation.document import densities
 from daskeval.evaluation.document.curves import Sweep, calibration, score_distribution
 from daskeval.evaluation.judging.findings import ruled_out
 from daskeval.evaluation.judging.knowledge import Knowledge
 from daskeval.evaluation.passes.plan import Slot
 from daskeval.evaluation.passes.rereading import Ranks
+from daskeval.spelling import sorted_classes
 from daskeval.statistics.classes import Confusion
 from daskeval.statistics.density import Density
 
@@ -28,11 +28,11 @@ def overview(knowledge: Knowledge, classes: list[str]) -> dict[str, Any]:
     if not ruled_out(knowledge, 0, "classes"):
         parts["confusion"] = _confusion(knowledge, classes)
     for model, title in enumerate(_MODELS):
-        if (ranking := knowledge.rankings.get(Ranks(model, 0, knowledge.problem.contest))) is None:
+        if (ranking := knowledge.rankings.get(Ranks(model, 0, knowledge.problem.binarizer))) is None:
             continue
         if not knowledge.problem.score:
-            for lane in np.sort(np.argsort(-actual, kind="stable")[:_MOST_CURVES]):
-                parts["curves"] += Sweep.of(ranking.steps, lane).curves(title, classes[lane])
+            for segment in np.sort(np.argsort(-actual, kind="stable")[:_MOST_CURVES]):
+                parts["curves"] += Sweep.of(ranking.steps, segment).curves(title, classes[segment])
             continue
         sweep = Sweep.of(ranking.steps, 0)
         parts["curves"] += sweep.curves(title, None)

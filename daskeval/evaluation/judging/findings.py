@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskeval.evaluation.judging.intervals import Spread
+from daskeval.evaluation.judging.intervals import Uncertainty
 from daskeval.evaluation.judging.knowledge import Knowledge
 from daskeval.evaluation.judging.sample import Sample
 from daskeval.evaluation.passes.rereading import Ranks
@@ -25,9 +25,9 @@ class Finding(NamedTuple):
     estimate: Estimate
     undefined: list[str]  # why each model's value is, where it is
     weightless: np.ndarray  # the slices in which `NO_WEIGHT` is the reason instead
-    spread: Spread | None = None
+    spread: Uncertainty | None = None
     baseline: Estimate | None = None
-    delta_spread: Spread | None = None
+    delta_spread: Uncertainty | None = None
     enough: np.ndarray | None = None  # data to judge by, where there is no interval to say so
 
     @property
@@ -87,7 +87,7 @@ def _weightless(knowledge: Knowledge, slicing: int, request: Request) -> np.ndar
     if knowledge.problem.weighted:
         needs = request.needs(knowledge.problem)
         gathered = [knowledge.by_bucket(0, slicing, cells) for cells in needs.tables]
-        gathered += [knowledge.rankings[Ranks(0, slicing, contest)].steps.totals for contest, _ in needs.folds]
+        gathered += [knowledge.rankings[Ranks(0, slicing, binarizer)].steps.totals for binarizer, _ in needs.reductions]
         for sums in gathered:
             weightless[sums.reshape(len(weightless), -1).any(axis=1)] = False
     return weightless

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from daskeval.evaluation.judging.findings import NO_WEIGHT, Finding
-from daskeval.evaluation.judging.intervals import ALPHA, Spread
+from daskeval.evaluation.judging.intervals import ALPHA, Uncertainty
 from daskeval.evaluation.judging.names import Names
 from daskeval.evaluation.judging.rules import Rule
 
@@ -22,7 +22,7 @@ class Gate(NamedTuple):
     slicing: int
     value: np.ndarray
     error: np.ndarray
-    spread: Spread | None
+    spread: Uncertainty | None
     tested: np.ndarray
     undefined: Sequence[str] = ()  # why, for each slice
 

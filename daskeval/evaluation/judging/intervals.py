@@ -12,7 +12,7 @@ FEWEST = 10  # units, and members of a class
 _FEW_EVENTS = 5
 
 
-class Spread(NamedTuple):
+class Uncertainty(NamedTuple):
     """How much some values would vary from sample to sample. The arrays broadcast to slices by columns."""
 
     value: np.ndarray
@@ -22,7 +22,7 @@ class Spread(NamedTuple):
     trials: np.ndarray | None = None  # between two limits: how many coin tosses would vary as much
     bias: np.ndarray | float = 0  # the interval lies about the value less this, and reaches to the value
 
-    def where(self, enough: np.ndarray) -> "Spread":
+    def where(self, enough: np.ndarray) -> "Uncertainty":
         return self._replace(error=np.where(enough, self.error, np.nan))
 
     def interval(self, alpha: float = ALPHA) -> tuple[np.ndarray, np.ndarray]:
@@ -86,7 +86,7 @@ def jackknife(
     occupied: np.ndarray,
     unseen: np.ndarray | float = 0,
     biased: bool = False,
-) -> Spread:
+) -> Uncertainty:
     """From values by slice, bucket left out and column, and the buckets of each slice that have rows."""
     count = occupied.sum(axis=1, keepdims=True)
     with np.errstate(all="ignore"):
@@ -94,10 +94,10 @@ def jackknife(
         mean = shifts.sum(axis=1) / count
         error = np.sqrt(np.maximum((shifts**2).sum(axis=1) - count * mean**2, 0) * (count - 1) / count + unseen)
     error = np.where((count > 1) & ~np.isnan(value), error, np.nan)
-    return Spread(value, error, np.maximum(count - 1.0, 1), bias=(count - 1) * mean if biased else 0)
+    return Uncertainty(value, error, np.maximum(count - 1.0, 1), bias=(count - 1) * mean if biased else 0)
 
 
-def within(spread: Spread, limits: tuple[float, float], fewest_trials: np.ndarray) -> Spread:
+def within(spread: Uncertainty, limits: tuple[float, float], fewest_trials: np.ndarray) -> Uncertainty:
     """`fewest_trials` stands in where a value is at a limit, and so no bucket can move it."""
     if not np.isfinite(limits).all():
         return spread._replace(limits=limits)
@@ -106,11 +106,13 @@ def within(spread: Spread, limits: tuple[float, float], fewest_trials: np.ndarra
         return spread._replace(limits=limits, trials=np.where(room > 1e-12, room / spread.error**2, fewest_trials))
 
 
-def of_proportion(spread: Spread, trials: np.ndarray, replicate_trials: np.ndarray, independent: bool) -> Spread:
+def of_proportion(
+    spread: Uncertainty, trials: np.ndarray, replicate_trials: np.ndarray, independent: bool
+) -> Uncertainty:
     """Wilson's interval on the effective sample size, after Korn and Graubard."""
     if independent:
         error = np.where((trials >= FEWEST) & ~np.isnan(spread.value), np.nan_to_num(spread.error), np.nan)
-        return Spread(spread.value, error, np.full_like(spread.freedom, np.inf), (0.0, 1.0), trials)
+        return Uncertainty(spread.value, error, np.full_like(spread.freedom, np.inf), (0.0, 1.0), trials)
     by_bucket = trials[:, None] - replicate_trials
     occupied = (by_bucket > 1e-12 * trials[:, None]).sum(axis=1)
     with np.errstate(all="ignore"):

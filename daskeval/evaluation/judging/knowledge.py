@@ -15,14 +15,14 @@ from daskeval.evaluation.passes.runner import Passes
 from daskeval.evaluation.passes.summary import Summary
 from daskeval.metrics import Request
 from daskeval.metrics.evidence import Evidence, Problem
-from daskeval.statistics.contests import Contest
-from daskeval.statistics.folds import Fold, Ranked
+from daskeval.statistics.binarizers import Binarizer
 from daskeval.statistics.histogram import Histogram
 from daskeval.statistics.queries import QueryMeans
 from daskeval.statistics.ranking import Ranking
+from daskeval.statistics.reductions import RankReduction, RankValue
 from daskeval.statistics.replicates import BUCKETS, replicates
 from daskeval.statistics.steps import Bins
-from daskeval.statistics.tables import Cells
+from daskeval.statistics.tables import CellStatistic
 
 Tolerances = Mapping[tuple[Request, int], np.ndarray]  # by metric and slicing: the error bound allowed in each slice
 
@@ -36,12 +36,13 @@ class Knowledge:
         self._passes, self._reading = passes, Rereading(plan.layout.for_rows_alone(), summary.slices)
         self._needs = {request: request.needs(problem) for request in requests}
         self._tables = {slot: state["table"] for slot, state in self.states.items() if "table" in state}
-        self._replicates: dict[Ranks, dict[Fold, np.ndarray]] = {}
+        self._replicates: dict[Ranks, dict[RankReduction, np.ndarray]] = {}
 
-        folds = self._folds(requests)
+        reductions = self._reductions(requests)
         self.rankings = {
-            Ranks(model, slicing, statistic.contest): Ranking(
-                Bins.of_state(state, len(summary.slices[slicing]) * statistic.contest.lanes), folds[statistic.contest]
+            Ranks(model, slicing, statistic.binarizer): Ranking(
+                Bins.of_state(state, len(summary.slices[slicing]) * statistic.binarizer.segments),
+                reductions[statistic.binarizer],
             )
             for (model, slicing, bucketed, statistic), state in self.states.items()
             if isinstance(statistic, Histogram) and not bucketed
@@ -59,7 +60,7 @@ class Knowledge:
         same = all(np.array_equal(array, other.get(name, ())) for own, other in pairs for name, array in own.items())
         return same and extents[0] == extents[-1]
 
-    def by_bucket(self, model: int, slicing: int, cells: Cells) -> np.ndarray:
+    def by_bucket(self, model: int, slicing: int, cells: CellStatistic) -> np.ndarray:
         """A table by slice and bucket. Without intervals there is one bucket."""
         slot = Slot(model, slicing, self.layout.bucketed, cells)
         if slot not in self._tables:  # all rows are the sum of any slicing's slices
@@ -71,11 +72,11 @@ class Knowledge:
         """With a group for each slice."""
 
         @cache
-        def table(cells: Cells) -> np.ndarray:
+        def table(cells: CellStatistic) -> np.ndarray:
             return _combined(cells, self.by_bucket(model, slicing, cells).swapaxes(0, 1))
 
-        def ranking(contest: Contest, fold: Fold) -> Ranked:
-            return self.rankings[Ranks(model, slicing, contest)].read(fold)
+        def ranking(binarizer: Binarizer, reduction: RankReduction) -> RankValue:
+            return self.rankings[Ranks(model, slicing, binarizer)].read(reduction)
 
         return Evidence(self.problem, table, ranking)
 
@@ -83,14 +84,14 @@ class Knowledge:
         """With a group for each slice less each of its buckets."""
 
         @cache
-        def table(cells: Cells) -> np.ndarray:
+        def table(cells: CellStatistic) -> np.ndarray:
             return _less_each_bucket(cells, self.by_bucket(model, slicing, cells))
 
-        def ranking(contest: Contest, fold: Fold) -> Ranked:
-            ranks = Ranks(model, slicing, contest)
-            value = self.rankings[ranks].read(fold).value.reshape(-1, 1, contest.lanes)
-            values = (value + self._replicates_of(ranks).get(fold, np.zeros((BUCKETS, 1)))).ravel()
-            return Ranked(values, np.zeros_like(values), values)
+        def ranking(binarizer: Binarizer, reduction: RankReduction) -> RankValue:
+            ranks = Ranks(model, slicing, binarizer)
+            value = self.rankings[ranks].read(reduction).value.reshape(-1, 1, binarizer.segments)
+            values = (value + self._replicates_of(ranks).get(reduction, np.zeros((BUCKETS, 1)))).ravel()
+            return RankValue(values, np.zeros_like(values), values)
 
         return Evidence(self.problem, table, ranking)
 
@@ -101,44 +102,49 @@ class Knowledge:
         doubts: dict[Ranks, np.ndarray] = {}
         for (request, slicing), tolerance in tolerances.items():
             for model in range(len(self.layout.models)):
-                folds = [(Ranks(model, slicing, contest), fold) for contest, fold in self._needs[request].folds]
-                if all(self.rankings[ranks].is_exact for ranks, _ in folds):
+                reductions = [
+                    (Ranks(model, slicing, binarizer), reduction)
+                    for binarizer, reduction in self._needs[request].reductions
+                ]
+                if all(self.rankings[ranks].is_exact for ranks, _ in reductions):
                     continue
                 estimate = request.measure(self.evidence(model, slicing))
                 limit = tolerance[:, None] * (estimate.value if request.metric.relative_error else 1)
                 # Where nothing may be left in doubt, even an exact value may have an inexact threshold.
                 satisfied = (limit != 0) & ~(np.asarray(estimate.error) > limit)
                 allowed = np.where(satisfied, np.inf, limit)
-                for ranks, fold in folds:
-                    by_lane = np.broadcast_to(allowed, (len(allowed), ranks.contest.lanes)).ravel()
-                    if by_lane.min() < np.inf:
-                        doubts[ranks] = doubts.get(ranks, False) | self.rankings[ranks].in_doubt(fold, by_lane)
+                for ranks, reduction in reductions:
+                    by_segment = np.broadcast_to(allowed, (len(allowed), ranks.binarizer.segments)).ravel()
+                    if by_segment.min() < np.inf:
+                        doubts[ranks] = doubts.get(ranks, False) | self.rankings[ranks].in_doubt(reduction, by_segment)
         return {ranks: steps for ranks, steps in doubts.items() if (steps & ~self.rankings[ranks].resolved).any()}
 
-    def _folds(self, requests: Iterable[Request]) -> dict[Contest, list[Fold]]:
-        folds = defaultdict(list)
-        for contest, fold in dict.fromkeys(need for request in requests for need in self._needs[request].folds):
-            folds[contest].append(fold)
-        return folds
+    def _reductions(self, requests: Iterable[Request]) -> dict[Binarizer, list[RankReduction]]:
+        reductions = defaultdict(list)
+        for binarizer, reduction in dict.fromkeys(
+            need for request in requests for need in self._needs[request].reductions
+        ):
+            reductions[binarizer].append(reduction)
+        return reductions
 
-    def _replicates_of(self, ranks: Ranks) -> dict[Fold, np.ndarray]:
+    def _replicates_of(self, ranks: Ranks) -> dict[RankReduction, np.ndarray]:
         if ranks not in self._replicates:
-            model, slicing, contest = ranks
-            wanted = self._folds(request for request in self._needs if request.metric.interval)[contest]
-            folds = [fold for fold in wanted if fold.bounded]
-            histogram, slices = bucket_histogram(contest), len(self.summary.slices[slicing])
+            model, slicing, binarizer = ranks
+            wanted = self._reductions(request for request in self._needs if request.metric.interval)[binarizer]
+            reductions = [reduction for reduction in wanted if reduction.bounded]
+            histogram, slices = bucket_histogram(binarizer), len(self.summary.slices[slicing])
             state = self.states[Slot(model, slicing, True, histogram)]
             if "counts" not in state or histogram.pages(slices * BUCKETS) << histogram.page_bits >= FEWEST_BINS:
-                values = replicates(state, slices, contest.lanes, folds)
+                values = replicates(state, slices, binarizer.segments, reductions)
             else:
                 steps = self.rankings[ranks].steps
-                entries = np.bincount(steps.lane, steps.bins.rows, len(steps.totals)).astype(np.int64)
-                values = replicates_by_shard(self._passes, self._reading, ranks, folds, entries)
-            self._replicates[ranks] = dict(zip(folds, values, strict=True))
+                entries = np.bincount(steps.segment, steps.bins.rows, len(steps.totals)).astype(np.int64)
+                values = replicates_by_shard(self._passes, self._reading, ranks, reductions, entries)
+            self._replicates[ranks] = dict(zip(reductions, values, strict=True))
         return self._replicates[ranks]
 
 
-def _combined(cells: Cells, tables: np.ndarray) -> np.ndarray:
+def _combined(cells: CellStatistic, tables: np.ndarray) -> np.ndarray:
     """Along the first axis, by halves."""
     while len(tables) > 1:
         half = len(tables) // 2
@@ -146,7 +152,7 @@ def _combined(cells: Cells, tables: np.ndarray) -> np.ndarray:
     return np.asarray(tables[0])
 
 
-def _less_each_bucket(cells: Cells, table: np.ndarray) -> np.ndarray:
+def _less_each_bucket(cells: CellStatistic, table: np.ndarray) -> np.ndarray:
     """From those before and those after. Subtracting from the total would leave rounding where nothing should be."""
     others = np.zeros_like(table)
     for order in (range(BUCKETS), reversed(range(BUCKETS))):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from daskeval.evaluation.judging.intervals import FEWEST, Spread, jackknife, of_proportion, within
+from daskeval.evaluation.judging.intervals import FEWEST, Uncertainty, jackknife, of_proportion, within
 from daskeval.evaluation.judging.knowledge import Knowledge
 from daskeval.evaluation.judging.unseen import least_error_of_difference, unseen_variances
 from daskeval.evaluation.passes.plan import support
@@ -27,7 +27,7 @@ class Sample:
         # Units are known only by the buckets that they fill, which undercounts them a little.
         self._members = (by_class > 0).sum(axis=1) if self._has_unit else self._rows
 
-    def spreads(self, request: Request, estimates: Sequence[Estimate]) -> tuple[Spread, Spread | None]:
+    def spreads(self, request: Request, estimates: Sequence[Estimate]) -> tuple[Uncertainty, Uncertainty | None]:
         """Of the candidate's values, and of their differences from any baseline's."""
         metric, estimate = request.metric, estimates[0]
         left_out = [request.report(evidence) for evidence in self._left_out]

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from daskeval.errors import InputError, listing
-from daskeval.evaluation.classes import DEFAULT_POSITIVE, has_default_positive, sorted_classes, spells_missing
 from daskeval.evaluation.passes.plan import Plan, fractions
 from daskeval.evaluation.passes.runner import Passes
 from daskeval.evaluation.passes.summary import Summary, in_order, merge_summaries, summarise
 from daskeval.evaluation.reading.labels import AmountsFound, check_found
 from daskeval.evaluation.reading.layout import LABELS, MOST_WHOLE_CLASSES, Layout
 from daskeval.metrics.evidence import Problem
+from daskeval.spelling import DEFAULT_POSITIVE, has_default_positive, sorted_classes, spells_missing
 from daskeval.statistics.moments import Moments
 
 

@@ -10,12 +10,12 @@ from daskeval.evaluation.reading.layout import Layout
 from daskeval.metrics import Request
 from daskeval.metrics.evidence import Problem
 from daskeval.record import Record
+from daskeval.statistics.binarizers import Binarizer
 from daskeval.statistics.classes import Confusion
-from daskeval.statistics.contests import Contest
 from daskeval.statistics.density import Density
 from daskeval.statistics.histogram import Histogram
 from daskeval.statistics.statistic import Statistic
-from daskeval.statistics.tables import RowCount, Sums, Table
+from daskeval.statistics.tables import RowCount, Sums, TableStatistic
 
 
 class Slot(NamedTuple):
@@ -24,7 +24,7 @@ class Slot(NamedTuple):
     model: int
     slicing: int
     bucketed: bool
-    statistic: Any  # a `Statistic`, or `Cells` that a later pass fills
+    statistic: Any  # a `Statistic`, or `CellStatistic` that a later pass fills
 
 
 class Plan(Record):
@@ -32,18 +32,18 @@ class Plan(Record):
     slots: tuple[Slot, ...]
 
 
-def score_histogram(contest: Contest, slicing: int, exact: bool) -> Histogram:
+def score_histogram(binarizer: Binarizer, slicing: int, exact: bool) -> Histogram:
     """Fine enough that ordinary scores meet their error bound in one pass. Exact values need only ranges."""
     if exact and slicing:
-        return Histogram(contest, 1 << 15, cells=1 << 20)
-    return Histogram(contest, 1 << 15 if slicing or exact else 1 << 19 if contest.lanes == 1 else 1 << 17)
+        return Histogram(binarizer, 1 << 15, cells=1 << 20)
+    return Histogram(binarizer, 1 << 15 if slicing or exact else 1 << 19 if binarizer.segments == 1 else 1 << 17)
 
 
-def bucket_histogram(contest: Contest) -> Histogram:
-    return Histogram(contest, 1 << 12, cells=1 << 24)
+def bucket_histogram(binarizer: Binarizer) -> Histogram:
+    return Histogram(binarizer, 1 << 12, cells=1 << 24)
 
 
-def support(problem: Problem) -> Table:
+def support(problem: Problem) -> TableStatistic:
     """Counts the rows that an interval rests on."""
     return RowCount() if problem.task == "regression" else problem.class_counts(weighted=False)
 
@@ -64,7 +64,7 @@ def make_plan(layout: Layout, problem: Problem, requests: Sequence[Request], fig
         for slicing in range(len(layout.slicings))
         for model in range(len(layout.models))
         for bucketed, statistic in _for_metrics(layout, problem, requests, slicing)
-        if slicing >= first_tables or not isinstance(statistic, Table)
+        if slicing >= first_tables or not isinstance(statistic, TableStatistic)
     ]
     if layout.regression:
         if layout.guessed:
@@ -80,7 +80,7 @@ def make_plan(layout: Layout, problem: Problem, requests: Sequence[Request], fig
         if not problem.two_classes and (figures or any(r.metric.family.reads == "classes" for r in requests)):
             slots.append(Slot(0, 0, False, Confusion()))
         if figures and problem.score:
-            curves = score_histogram(problem.contest, 0, layout.exact)
+            curves = score_histogram(problem.binarizer, 0, layout.exact)
             slots += [Slot(model, 0, False, curves) for model in range(len(layout.models))]
     return Plan(layout, tuple(dict.fromkeys(slots)))
 
@@ -92,8 +92,8 @@ def _for_metrics(
         yield True, support(problem)
     for request in requests:
         needs = request.needs(problem)
-        yield from ((layout.bucketed, table) for table in needs.tables if isinstance(table, Table))
-        for contest, _ in needs.folds:
-            yield False, score_histogram(contest, slicing, layout.exact)
+        yield from ((layout.bucketed, table) for table in needs.tables if isinstance(table, TableStatistic))
+        for binarizer, _ in needs.reductions:
+            yield False, score_histogram(binarizer, slicing, layout.exact)
             if layout.bucketed and request.metric.interval:
-                yield True, bucket_histogram(contest)
+                yield True, bucket_histogram(binarizer)

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from daskeval.compiled import Numbering, kernel
+from daskeval.compiled import Factorizer, kernel
 from daskeval.errors import InputError
 from daskeval.evaluation.limits import MOST_QUERY_ROWS
 from daskeval.evaluation.passes.chunks import Addressed, chunks, rows_per_shard
@@ -15,7 +15,7 @@ from daskeval.evaluation.passes.runner import Passes
 from daskeval.evaluation.passes.summary import Summary
 from daskeval.evaluation.reading.rows import buckets
 from daskeval.execution import Chunk, Shard
-from daskeval.sources import Pack
+from daskeval.sources import Partition
 from daskeval.statistics.queries import Queries, QueryMeans
 from daskeval.statistics.replicates import BUCKETS
 from daskeval.statistics.statistic import ALL_ROWS, Groups
@@ -47,7 +47,7 @@ def measure_queries(
     return {slot: state["table"] for slot, state in zip(slots, summary.states, strict=True)}
 
 
-def _split(reading: Rereading, shards: int, pack: Pack) -> Iterator[Chunk]:
+def _split(reading: Rereading, shards: int, pack: Partition) -> Iterator[Chunk]:
     def addressed() -> Iterator[Addressed]:
         for rows in reading.read(pack):
             assert rows.query is not None
@@ -86,7 +86,7 @@ def _finish(reading: Rereading, means: Sequence[QueryMeans], index: int, shard: 
     if not shard.rows:
         return Summary(0, [])
     columns = shard.load()
-    ids = Numbering(shard.rows // 16)
+    ids = Factorizer(shard.rows // 16)
     query = ids(columns["query"])
     groups = [ALL_ROWS]
     for at, keys in enumerate(reading.slices[1:], 1):

@@ -17,11 +17,11 @@ from daskeval.evaluation.passes.runner import Passes
 from daskeval.evaluation.passes.summary import Summary
 from daskeval.evaluation.reading.recoding import looked_up
 from daskeval.execution import Chunk, Shard
-from daskeval.sources import Pack
-from daskeval.statistics.contests import Entries
-from daskeval.statistics.folds import Outcome
+from daskeval.sources import Partition
+from daskeval.statistics.binarizers import Entries
 from daskeval.statistics.ranges import RangeFinder, Ranges
 from daskeval.statistics.ranking import Ranking, Resolution
+from daskeval.statistics.reductions import RankBounds
 from daskeval.statistics.zoom import Zoom
 
 _SORTABLE = 1 << 22  # entries in one step
@@ -55,11 +55,11 @@ def _too_large(ranks: Ranks, ranking: Ranking) -> np.ndarray:
 
 
 def _with_gaps(ranking: Ranking, doubtful: np.ndarray) -> np.ndarray:
-    """Where most of a lane must be sorted, sorting all of it is quicker than finding each row among many ranges."""
-    chosen, rows, lane = doubtful | ranking.resolved, np.asarray(ranking.steps.bins.rows), ranking.steps.lane
+    """Where most of a segment must be sorted, sorting all of it is quicker than finding each row among many ranges."""
+    chosen, rows, segment = doubtful | ranking.resolved, np.asarray(ranking.steps.bins.rows), ranking.steps.segment
     sortable = rows <= _SORTABLE
-    mostly = 2 * np.bincount(lane, rows * chosen) > np.bincount(lane, rows * sortable)
-    return np.asarray(chosen | (mostly[lane] & sortable))
+    mostly = 2 * np.bincount(segment, rows * chosen) > np.bincount(segment, rows * sortable)
+    return np.asarray(chosen | (mostly[segment] & sortable))
 
 
 def _zoom(
@@ -73,7 +73,7 @@ def _zoom(
         rankings[ranks].split(large[ranks], Zoom.bins(state, len(ranges.rows)))
 
 
-def _zoom_pack(reading: Rereading, jobs: Mapping[Ranks, Ranges], pack: Pack) -> Summary:
+def _zoom_pack(reading: Rereading, jobs: Mapping[Ranks, Ranges], pack: Partition) -> Summary:
     zooms, count = {ranks: Zoom(ranges, reading.layout.weight is not None) for ranks, ranges in jobs.items()}, 0
     for rows in reading.read(pack):
         count += len(rows.gain)
@@ -98,18 +98,18 @@ def _sort(
         partial(_split, reading, jobs, first_shards),
         partial(_finish, list(jobs.values()), first_shards),
         in_sequence,
-        ["sort", reading, *jobs, *(part for job in jobs.values() for part in (job.folds, *job.ranges, *job[2:]))],
+        ["sort", reading, *jobs, *(part for job in jobs.values() for part in (job.reductions, *job.ranges, *job[2:]))],
         shards=first_shards[-1],
         nbytes=entries * (9 + 8 * (reading.layout.weight is not None)),
         title="Resolving ranks",
     )
     for (ranks, job), (start, stop) in zip(jobs.items(), pairwise(first_shards), strict=True):
         outcomes = np.concatenate([state["outcomes"] for state in summary.states[start:stop]], axis=2)
-        rankings[ranks].resolve(chosen[ranks], job.ranges, [Outcome(*outcome) for outcome in outcomes])
+        rankings[ranks].resolve(chosen[ranks], job.ranges, [RankBounds(*outcome) for outcome in outcomes])
 
 
 def _split(
-    reading: Rereading, jobs: Mapping[Ranks, Resolution], first_shards: Sequence[int], pack: Pack
+    reading: Rereading, jobs: Mapping[Ranks, Resolution], first_shards: Sequence[int], pack: Partition
 ) -> Iterator[Chunk]:
     finders = [RangeFinder(job.ranges) for job in jobs.values()]
     shard_of_tag = [
@@ -136,4 +136,4 @@ def _finish(jobs: Sequence[Resolution], first_shards: Sequence[int], index: int,
     expect_same_rows(shard.rows, job.ranges.rows[mine].sum())
     columns = shard.load()
     columns["tag"] -= np.array(2 * mine.start).astype(columns["tag"].dtype)
-    return Summary(shard.rows, [{"outcomes": np.array(job.fold(mine, Entries.of(columns)))}])
+    return Summary(shard.rows, [{"outcomes": np.array(job.reduce_shard(mine, Entries.of(columns)))}])

@@ -14,8 +14,8 @@ from daskeval.evaluation.reading.layout import Layout
 from daskeval.evaluation.reading.rows import RowReader, Rows
 from daskeval.evaluation.reading.slicer import FILES_CHANGED
 from daskeval.record import Record
-from daskeval.sources import Pack
-from daskeval.statistics.contests import Contest, Entries
+from daskeval.sources import Partition
+from daskeval.statistics.binarizers import Binarizer, Entries
 
 
 class Rereading(Record):
@@ -24,7 +24,7 @@ class Rereading(Record):
     layout: Layout
     slices: list[list[SliceKey]]
 
-    def read(self, pack: Pack) -> Iterator[Rows]:
+    def read(self, pack: Partition) -> Iterator[Rows]:
         return RowReader(self.layout, self._numbers).read(pack)
 
     @cached_property
@@ -33,14 +33,14 @@ class Rereading(Record):
 
 
 class Ranks(NamedTuple):
-    """Names a ranking: one model's contest in each slice of one slicing."""
+    """Names a ranking: one model's binarizer in each slice of one slicing."""
 
     model: int
     slicing: int
-    contest: Contest
+    binarizer: Binarizer
 
     def entries(self, rows: Rows, bucketed: bool = False) -> Entries:
-        return self.contest.entries(rows.models[self.model], rows.groups(self.slicing, bucketed).of_rows)
+        return self.binarizer.entries(rows.models[self.model], rows.groups(self.slicing, bucketed).of_rows)
 
 
 def expect_same_rows(found: np.ndarray | int, expected: np.ndarray | int) -> None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from daskeval.evaluation.passes.cache import Cache, digest
 from daskeval.evaluation.passes.summary import Summary
 from daskeval.execution import Chunk, Executor, Shard
-from daskeval.sources import Pack
+from daskeval.sources import Partition
 
 Merge = Callable[[Sequence[Summary]], Summary]
 _MOST_PACKS_BY_FOLDER = 16_384  # past this, the executor gives neighbouring packs to one task
@@ -28,7 +28,7 @@ class _Part(NamedTuple):
 @dataclass(eq=False)
 class _Item:
     span: range
-    pack: Pack | None  # None for a whole folder that the cache has
+    pack: Partition | None  # None for a whole folder that the cache has
     key: str | None
     upstream: Any = None
 
@@ -42,7 +42,7 @@ class _FolderLost(Exception):
 
 
 class Passes:
-    def __init__(self, executor: Executor, packs: Sequence[Pack], cache: str | None) -> None:
+    def __init__(self, executor: Executor, packs: Sequence[Partition], cache: str | None) -> None:
         self._executor, self._packs = executor, packs
         self._cache = Cache(cache) if cache and all(pack.key for pack in packs) else None
         self._used: set[str] = set()
@@ -53,7 +53,9 @@ class Passes:
     def files_read(self) -> int:
         return len({file for at in self._read for file in self._packs[at].files})
 
-    def gather(self, task: Callable[[Pack], Summary], merge: Merge, about: Sequence[object], title: str) -> Summary:
+    def gather(
+        self, task: Callable[[Partition], Summary], merge: Merge, about: Sequence[object], title: str
+    ) -> Summary:
         """Merge every pack's summary. `about` is all that a summary depends on, besides its pack.
 
         Packs merge folder by folder, so a window of days loads one entry for each day and still gets the same bits.
@@ -87,7 +89,7 @@ class Passes:
 
     def shuffle(
         self,
-        split: Callable[[Pack], Iterator[Chunk]],
+        split: Callable[[Partition], Iterator[Chunk]],
         finish: Callable[[int, Shard], Summary],
         merge: Merge,
         about: Sequence[object],
@@ -125,7 +127,7 @@ class Passes:
         return [range(*span) for span in pairwise(accumulate(sizes, initial=0))]
 
 
-def _summarise(task: Callable[[Pack], Summary], cache: Cache | None, item: _Item) -> _Part:
+def _summarise(task: Callable[[Partition], Summary], cache: Cache | None, item: _Item) -> _Part:
     if cache and item.key and (summary := cache.load(item.key)):
         return _Part(summary, item.span, ())
     if item.pack is None:

@@ -11,10 +11,10 @@ from daskeval.evaluation.passes.plan import Plan, Slot
 from daskeval.evaluation.reading.by import SliceKey
 from daskeval.evaluation.reading.rows import RowReader
 from daskeval.record import Record
-from daskeval.sources import Pack
+from daskeval.sources import Partition
 from daskeval.statistics.histogram import Histogram
 from daskeval.statistics.replicates import BUCKETS
-from daskeval.statistics.statistic import Placed, Shape, State
+from daskeval.statistics.statistic import PlacedState, Shape, State
 
 
 class Summary(Record):
@@ -34,7 +34,7 @@ class Summary(Record):
         return self.states[slicing - len(self.slices)]["rows"]
 
 
-def summarise(plan: Plan, pack: Pack) -> Summary:
+def summarise(plan: Plan, pack: Partition) -> Summary:
     reader = RowReader(plan.layout.for_rows_alone())
     classes = reader.interpreter.classes
     accumulators = [slot.statistic.accumulator() for slot in plan.slots]
@@ -96,7 +96,7 @@ def _merge_states(
         places = slice_places[slot.slicing]
         if slot.bucketed:
             places = [(place[:, None] * BUCKETS + np.arange(BUCKETS)).ravel() for place in places]
-        placed = [Placed(part.states[at], *own) for part, *own in zip(parts, places, class_places, strict=True)]
+        placed = [PlacedState(part.states[at], *own) for part, *own in zip(parts, places, class_places, strict=True)]
         states.append(slot.statistic.merge(placed, _shape(slot, len(slices[slot.slicing]), classes)))
     for at, (keys, places) in enumerate(zip(slices, slice_places, strict=True)):
         rows = np.zeros(len(keys), np.int64)
@@ -120,5 +120,5 @@ def _check_sizes(plan: Plan, slices: Sequence[int], classes: int) -> None:
     for slot in plan.slots:
         by, size = str(plan.layout.slicings[slot.slicing]), slices[slot.slicing]
         limits.check_slices(size, by)
-        width = slot.statistic.contest.lanes if isinstance(slot.statistic, Histogram) else classes
+        width = slot.statistic.binarizer.segments if isinstance(slot.statistic, Histogram) else classes
         limits.check_cells(_shape(slot, size, classes).groups, width, by)

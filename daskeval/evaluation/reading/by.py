@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from daskeval.batches import NO_TIME, Column, Kind
 from daskeval.errors import InputError
-from daskeval.evaluation.classes import natural_order
 from daskeval.record import Record
-from daskeval.sources import NO_TIME, Column, Kind
+from daskeval.spelling import natural_order
 
 SliceKey = tuple[str | None, ...]
 _HOUR = 3_600_000_000

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from daskeval.batches import Column, Kind
 from daskeval.errors import InputError
 from daskeval.evaluation.reading.labels import ClassCoder
 from daskeval.evaluation.reading.layout import Layout, Model
-from daskeval.sources import Column, Kind
 from daskeval.statistics.predictions import Predictions, by_class, highest_class, softmax
 
 Columns = Mapping[Column, Any]

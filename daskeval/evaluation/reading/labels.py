@@ -5,12 +5,12 @@ from collections import defaultdict
 
 import numpy as np
 
+from daskeval.batches import Categories
 from daskeval.errors import InputError, listing
 from daskeval.evaluation import limits
-from daskeval.evaluation.classes import MISSING_SPELLINGS, class_name, has_default_positive, is_number, sorted_classes
 from daskeval.evaluation.reading.layout import LABELS, MOST_WHOLE_CLASSES, Layout, are_amounts
 from daskeval.evaluation.reading.recoding import Recoder
-from daskeval.sources import Categories
+from daskeval.spelling import MISSING_SPELLINGS, class_name, has_default_positive, is_number, sorted_classes
 
 _AMOUNT = re.compile(r"[-+(]?[$€£¥]? ?-?\d[\d ,.']*[.,]\d+([eE][-+]?\d+)? ?[%$€£]?\)?")
 

@@ -4,8 +4,15 @@ from collections.abc import Collection, Sequence
 
 import pyarrow as pa
 
+from daskeval.batches import Column, Kind
 from daskeval.errors import InputError
-from daskeval.evaluation.classes import (
+from daskeval.evaluation.reading.by import Slicing
+from daskeval.evaluation.reading.scores import Scores, class_order, find_scores, paired, with_classes
+from daskeval.metrics.evidence import Problem
+from daskeval.options.evaluate import EvaluateSpec
+from daskeval.record import Record
+from daskeval.sources import Source
+from daskeval.spelling import (
     DEFAULT_POSITIVE,
     MISSING_SPELLINGS,
     class_name,
@@ -13,12 +20,6 @@ from daskeval.evaluation.classes import (
     is_fraction,
     is_number,
 )
-from daskeval.evaluation.reading.by import Slicing
-from daskeval.evaluation.reading.scores import Scores, class_order, find_scores, paired, with_classes
-from daskeval.metrics.evidence import Problem
-from daskeval.options.evaluate import EvaluateSpec
-from daskeval.record import Record
-from daskeval.sources import Column, Kind, Source
 
 LABELS = ""  # stands in `Layout.na_columns` for the label and every predicted class
 MOST_WHOLE_CLASSES = 20  # more whole numbers than this could as well be amounts

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from daskeval.batches import NO_ID, Batch, Categories, Column, Kind
 from daskeval.compiled import kernel, mix
 from daskeval.compiled.memory import reuse_freed_memory
 from daskeval.errors import InputError
@@ -16,11 +17,11 @@ from daskeval.evaluation.reading.interpreter import Interpreter
 from daskeval.evaluation.reading.layout import Layout
 from daskeval.evaluation.reading.slicer import Slicer
 from daskeval.execution import check_cancelled
-from daskeval.sources import NO_ID, Batch, Categories, Column, Kind, Pack
+from daskeval.sources import Partition
 from daskeval.statistics.predictions import Predictions
 from daskeval.statistics.replicates import BUCKETS
 from daskeval.statistics.statistic import Groups
-from daskeval.statistics.tables import count_rows, grown
+from daskeval.statistics.tables import count_rows, grown_capacity
 
 _BUCKET = Column("", Kind.ID)  # where a batch keeps its rows' buckets
 
@@ -60,7 +61,7 @@ class RowReader:
         others = filter(None, [self._weight, self._unit, self._query])
         self._required = list(dict.fromkeys([*self.interpreter.columns, *others]))
 
-    def read(self, pack: Pack) -> Iterator[Rows]:
+    def read(self, pack: Partition) -> Iterator[Rows]:
         reuse_freed_memory()
         try:
             yield from self._read(pack, joined=True)
@@ -68,7 +69,7 @@ class RowReader:
             deque(RowReader(self._layout)._read(pack, joined=False), maxlen=0)
             raise
 
-    def _read(self, pack: Pack, joined: bool) -> Iterator[Rows]:
+    def _read(self, pack: Partition, joined: bool) -> Iterator[Rows]:
         cuts = [cut.column for slicing in self._layout.slicings for cut in slicing.cuts]
         for batch in pack.read(list(dict.fromkeys([*self._required, *cuts])), joined=joined):
             check_cancelled()
@@ -129,7 +130,7 @@ class RowReader:
     def _count(self, slices: list[Groups], count: int) -> None:
         self.rows += count
         for at, (index, size) in enumerate(slices):
-            if spare := grown(len(self.slice_rows[at]), size) - len(self.slice_rows[at]):
+            if spare := grown_capacity(len(self.slice_rows[at]), size) - len(self.slice_rows[at]):
                 self.slice_rows[at] = np.pad(self.slice_rows[at], (0, spare))
             if index is None:
                 self.slice_rows[at][0] += count

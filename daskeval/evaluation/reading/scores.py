@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from daskeval.batches import Column, Kind
 from daskeval.errors import InputError, listing
 from daskeval.evaluation import limits
-from daskeval.evaluation.classes import DEFAULT_POSITIVE, class_name, has_default_positive, sorted_classes
-from daskeval.sources import Column, Kind, Source
+from daskeval.sources import Source
+from daskeval.spelling import DEFAULT_POSITIVE, class_name, has_default_positive, sorted_classes
 
 
 class Scores(NamedTuple):

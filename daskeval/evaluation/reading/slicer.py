@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from daskeval.compiled import Numbering
+from daskeval.batches import Column
+from daskeval.compiled import Factorizer
 from daskeval.errors import RunError
 from daskeval.evaluation import limits
-from daskeval.evaluation.classes import MISSING_SPELLINGS
 from daskeval.evaluation.reading.by import NumberRanges, Periods, SliceKey, Slicing, Values
 from daskeval.evaluation.reading.recoding import Recoder
-from daskeval.sources import Column
+from daskeval.spelling import MISSING_SPELLINGS
 from daskeval.statistics.statistic import ALL_ROWS, Groups
 
 FILES_CHANGED = "The files changed between two passes over them. Run again once they are written."
@@ -23,7 +23,7 @@ class Slicer:
     def __init__(self, slicing: Slicing, na_columns: Collection[str], known: dict[SliceKey, int] | None = None) -> None:
         self._slicing, self._closed = slicing, known is not None
         self._cuts = [_Cut(cut, cut.name in na_columns) for cut in slicing.cuts]
-        self._pairs = [Numbering() for _ in slicing.cuts[1:]]
+        self._pairs = [Factorizer() for _ in slicing.cuts[1:]]
         self._recode = Recoder()
         self.numbers = known if known is not None else {} if slicing.cuts else {(): 0}
 
@@ -58,7 +58,7 @@ class _Cut:
     def __init__(self, cut: Values, na_is_missing: bool) -> None:
         self._cut, self._column = cut, cut.column
         self._na_is_missing = na_is_missing
-        self._keys = Numbering()
+        self._keys = Factorizer()
         self._values: list[str | None] = []
 
     def codes(self, columns: Mapping[Column, Any]) -> tuple[np.ndarray, int]:

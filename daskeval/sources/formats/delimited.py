@@ -5,7 +5,7 @@ from functools import partial
 from itertools import islice
 
 from daskeval.errors import InputError
-from daskeval.sources.batches import Block
+from daskeval.sources.blocks import Block
 from daskeval.sources.formats import summaries
 from daskeval.sources.formats.header import Header, find_header, rows_of
 from daskeval.sources.formats.lines import Chunk, Text, after_last_line

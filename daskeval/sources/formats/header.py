@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from daskeval.errors import InputError
-from daskeval.sources.batches import Notation
+from daskeval.sources.blocks import Notation
 from daskeval.sources.formats.lines import LINE
 from daskeval.sources.formats.summaries import is_number
 from daskeval.sources.names import absent_column, matching

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from daskeval.sources.batches import Block
+from daskeval.sources.blocks import Block
 from daskeval.sources.formats.request import Request
 from daskeval.sources.names import Heading, dotted, field_paths
 from daskeval.sources.sizing import rebatched

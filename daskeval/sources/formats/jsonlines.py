@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from daskeval.batches import Kind
 from daskeval.compiled import kernel
 from daskeval.compiled.instructions import item
 from daskeval.errors import InputError
-from daskeval.sources.batches import Block, Kind
+from daskeval.sources.blocks import Block
 from daskeval.sources.formats.cells import find_marks, gather, trimmed
 from daskeval.sources.formats.lines import LINE, Chunk, Text
 from daskeval.sources.formats.members import Objects, Sort

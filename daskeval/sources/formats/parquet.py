@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow._parquet as pq  # the public module loads every filesystem too
 
-from daskeval.sources.batches import BATCH_ROWS, FEW_ROWS, Block, Kind, batch_rows
+from daskeval.batches import Kind
+from daskeval.sources.blocks import BATCH_ROWS, FEW_ROWS, Block, batch_rows
 from daskeval.sources.formats import footers
 from daskeval.sources.formats.pages import PagedFile, open_parquet
 from daskeval.sources.formats.request import Request

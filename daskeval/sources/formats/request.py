@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from daskeval.sources.batches import Kind
+from daskeval.batches import Kind
 from daskeval.sources.names import locate, matching
 
 

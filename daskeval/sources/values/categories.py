@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from daskeval.compiled import Numbering, kernel
-from daskeval.sources.batches import NO_TIME, BadValue, Categories, Notation
+from daskeval.batches import NO_TIME, Categories
+from daskeval.compiled import Factorizer, kernel
+from daskeval.sources.blocks import BadValue, Notation
 from daskeval.sources.values.buffers import filled, flags, is_text, plain, python_values, stored
 from daskeval.sources.values.hashing import hash_texts
 from daskeval.sources.values.spelling import spell_cell, spell_value
@@ -105,7 +106,7 @@ class _Known:
 
     def __init__(self) -> None:
         self.small: np.ndarray | None = np.full(len(_SMALL), _UNSEEN, np.int32)
-        self.numbering = Numbering()
+        self.numbering = Factorizer()
         self.codes = np.empty(0, np.int32)  # of each number
         self.numbers_are_codes = True
 

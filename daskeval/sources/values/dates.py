@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from daskeval.sources.batches import NO_TIME, BadNotation, BadValue
+from daskeval.batches import NO_TIME
+from daskeval.sources.blocks import BadNotation, BadValue
 from daskeval.sources.values.spelling import MISSING
 
 _REMEDY = "Write dates like 2027-01-31 or 2027-01-31T09:30:00Z."

@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
+from daskeval.batches import NO_ID
 from daskeval.compiled import kernel, mix
-from daskeval.sources.batches import NO_ID
 from daskeval.sources.values.buffers import WORD, filled, text_parts, words_of
 
 

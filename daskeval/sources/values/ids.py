@@ -3,8 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
+from daskeval.batches import NO_ID
 from daskeval.compiled import kernel, mix
-from daskeval.sources.batches import NO_ID, BadValue, Notation
+from daskeval.sources.blocks import BadValue, Notation
 from daskeval.sources.values.buffers import filled, from_texts, is_text, plain, stored, text_parts
 from daskeval.sources.values.categories import spell_rows
 from daskeval.sources.values.hashing import hash_texts

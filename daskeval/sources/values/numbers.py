@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from daskeval.sources.batches import BadValue, Notation
+from daskeval.sources.blocks import BadValue, Notation
 from daskeval.sources.values.buffers import filled, flags, is_numeric, is_text, parsed, plain, read_only, stored
 
 _SWAP_MARKS = bytes.maketrans(b".,", b",.")

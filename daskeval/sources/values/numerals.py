@@ -5,7 +5,7 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskeval.sources.batches import BadNotation, BadValue
+from daskeval.sources.blocks import BadNotation, BadValue
 from daskeval.sources.values.buffers import flags, from_texts
 from daskeval.sources.values.numbers import parse_plain
 from daskeval.sources.values.spelling import MISSING

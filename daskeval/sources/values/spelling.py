@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from daskeval.sources.batches import Notation
+from daskeval.sources.blocks import Notation
 
 # As R, pandas, Excel, Hive and databases write a number that is not there.
 MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "#N/A", "<NA>", "\\N", "NaT")

@@ -5,7 +5,8 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 
-from daskeval.sources.batches import NO_TIME, BadValue, Notation
+from daskeval.batches import NO_TIME
+from daskeval.sources.blocks import BadValue, Notation
 from daskeval.sources.values.buffers import filled, is_numeric, is_text, plain, stored
 from daskeval.sources.values.dates import UNIX_UNITS, DateParser, from_number
 

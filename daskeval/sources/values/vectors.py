@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from daskeval.sources.batches import BadValue, Notation
+from daskeval.sources.blocks import BadValue, Notation
 from daskeval.sources.values.buffers import filled, is_text, plain, present, read_only, stored
 from daskeval.sources.values.numbers import to_numbers
 

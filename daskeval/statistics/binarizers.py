@@ -12,20 +12,20 @@ from daskeval.statistics.predictions import Predictions, of_class
 
 
 class Entries(NamedTuple):
-    """Scores to rank. Each belongs to a lane, and lanes are ranked apart."""
+    """Scores to rank. Each belongs to a segment, and segments are ranked apart."""
 
     score: np.ndarray
-    tag: np.ndarray  # int32: twice the lane, plus one for a positive
+    tag: np.ndarray  # int32: twice the segment, plus one for a positive
     weight: np.ndarray | None
 
     def select(self, rows: np.ndarray | slice) -> "Entries":
         return Entries(self.score[rows], self.tag[rows], None if self.weight is None else self.weight[rows])
 
-    def in_lanes(self, lanes: np.ndarray) -> "Entries":
-        """With each lane renumbered."""
-        if np.array_equal(lanes, np.arange(len(lanes))):
+    def in_segments(self, segments: np.ndarray) -> "Entries":
+        """With each segment renumbered."""
+        if np.array_equal(segments, np.arange(len(segments))):
             return self
-        return self._replace(tag=(2 * lanes[:, None] + np.arange(2)).astype(np.int32).take(self.tag))
+        return self._replace(tag=(2 * segments[:, None] + np.arange(2)).astype(np.int32).take(self.tag))
 
     def columns(self) -> dict[str, np.ndarray]:
         return {name: column for name, column in self._asdict().items() if column is not None}
@@ -43,8 +43,8 @@ class Entries(NamedTuple):
 _NO_ENTRIES = Entries(np.empty(0), np.empty(0, np.int32), None)
 
 
-class Contest(Record):
-    lanes: int = 1  # for each group; lane l of group g is number g * lanes + l
+class Binarizer(Record):
+    segments: int = 1  # for each group; segment l of group g is number g * segments + l
 
     @abstractmethod
     def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries: ...
@@ -52,18 +52,18 @@ class Contest(Record):
     def _spread(self, score: np.ndarray, tag: np.ndarray, rows: Predictions, group: np.ndarray | None) -> Entries:
         """Entries from arrays with a column for each row."""
         if group is not None:
-            tag += group * np.int32(2 * self.lanes)
+            tag += group * np.int32(2 * self.segments)
         weight = None if rows.weight is None else np.tile(rows.weight, len(tag))
         return Entries(score.ravel(), tag.ravel(), weight)
 
 
-class PositiveClass(Contest):
+class PositiveClass(Binarizer):
     def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries:
         return Entries(rows.score, rows.label if group is None else group + group + rows.label, rows.weight)
 
 
-class OneVsRest(Contest):
-    """A lane for each class."""
+class OneVsRest(Binarizer):
+    """A segment for each class."""
 
     def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries:
         tags = np.empty(rows.class_scores.shape, np.int32)
@@ -78,8 +78,8 @@ def _tag_classes(label: np.ndarray, tags: np.ndarray) -> None:
             tags[j, i] = 2 * j + (np.int32(j) == label[i])
 
 
-class OneVsOne(Contest):
-    """Lane a * classes + b ranks the rows of classes a and b by their score for a. Where a is b it means nothing."""
+class OneVsOne(Binarizer):
+    """Segment a * classes + b ranks the rows of classes a and b by their score for a. Where a is b it means nothing."""
 
     def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries:
         shape = 2 * (len(rows.class_scores) - 1), len(rows)
@@ -103,10 +103,10 @@ def _pair_classes(
             tags[2 * j + 1, i] = 2 * ((j + passed) * classes + label[i])
 
 
-class AbsoluteErrors(Contest):
-    """A lane for each output of a regression, in which every entry is positive."""
+class AbsoluteErrors(Binarizer):
+    """A segment for each output of a regression, in which every entry is positive."""
 
     def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries:
         errors = np.array([np.subtract(predicted, true, dtype=np.float64) for true, predicted in rows.outputs])
-        tag = np.arange(1, 2 * self.lanes, 2, dtype=np.int32).repeat(len(rows)).reshape(errors.shape)
+        tag = np.arange(1, 2 * self.segments, 2, dtype=np.int32).repeat(len(rows)).reshape(errors.shape)
         return self._spread(np.abs(errors, out=errors), tag, rows, group)

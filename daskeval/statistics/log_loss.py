@@ -5,13 +5,13 @@ import numpy as np
 from daskeval.compiled import greater, kernel, lesser
 from daskeval.compiled.elementary import log
 from daskeval.statistics.predictions import Predictions, of_class
-from daskeval.statistics.tables import Table, add_up
+from daskeval.statistics.tables import TableStatistic, add_up
 
 _EPSILON = float(np.finfo(np.float64).eps)
 _FACTORS = 16  # so many clipped probabilities multiply without underflow
 
 
-class Surprise(Table):
+class LogLossSum(TableStatistic):
     """Its cells are those of `Sums`."""
 
     def cell_shape(self, classes: int) -> tuple[int, ...]:

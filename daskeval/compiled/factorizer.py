@@ -19,7 +19,7 @@ def mix(key: int) -> np.uint64:
 
 @inline
 def number_of(key: int, slots: np.ndarray, slot_bits: int, known: np.ndarray) -> int:
-    """The key's number in a `Numbering.table`, which is the next one if it is new, or -1 if there is no room for it."""
+    """The key's number in a `Factorizer.table`, which is the next one if it is new, or -1 if there is no room for it."""
     slot, one = ((np.uint64(key) * _GOLDEN) >> np.uint64(-slot_bits & 63)) << np.uint64(1), np.uint64(1)
     while slots[slot] != key and slots[slot + one]:  # after a key comes its number plus one, or 0 in an empty slot
         slot = (slot + np.uint64(2)) & np.uint64(len(slots) - 1)
@@ -39,7 +39,7 @@ def _number(keys: np.ndarray, out: np.ndarray, slots: np.ndarray, slot_bits: int
     return len(keys)
 
 
-class Numbering:
+class Factorizer:
     """Call it with int64 keys to get their int32 numbers. Called from Python, it grows as it needs to."""
 
     def __init__(self, capacity: int = 256) -> None:

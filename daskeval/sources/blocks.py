@@ -1,47 +1,15 @@
-"""What readers hand out: blocks as they are stored, and batches as they were asked for."""
+"""Blocks of rows as they are stored, before they are converted to batches."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
-NO_TIME = NO_ID = -(2**63)
 BATCH_ROWS = 1 << 19  # enough to hide the Python around a batch, and few enough to stay in the processor's cache
 BATCH_VALUES = 1 << 21  # the same, for rows that are wide
 FEW_ROWS = 1 << 13  # below this, the Python around an array costs more than its rows
 _MOST_VALUES = 1 << 23
-
-
-class Kind(StrEnum):
-    NUMBER = "number"  # read-only floats, (rows,); null is NaN
-    VECTOR = "vector"  # read-only floats, (rows, k); a null row is all NaN
-    CATEGORY = "category"  # Categories
-    TIME = "time"  # int64 microseconds since 1970 UTC, or NO_TIME
-    ID = "id"  # an int64 hash of the value, or NO_ID
-    RAW = "raw"  # a pyarrow.Array
-
-
-class Column(NamedTuple):
-    name: str
-    kind: Kind
-
-
-class Categories(NamedTuple):
-    """Row i holds `values[codes[i]]`. The list grows from batch to batch, and codes keep their meaning."""
-
-    codes: np.ndarray
-    values: list[str | None]
-
-
-@dataclass
-class Batch:
-    rows: int
-    columns: dict[Column, Any]
-    origin: str  # for messages
-    position: int  # position + i identifies row i, alike in every run
 
 
 class Notation(NamedTuple):
