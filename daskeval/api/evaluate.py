@@ -1,17 +1,18 @@
 """`daskeval.evaluate` and its result."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import groupby, takewhile
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, Never
 
 from daskeval.api.outputs import publishing, save
 from daskeval.errors import InputError, suggestion
 from daskeval.evaluation.run import run
 from daskeval.metrics import request
 from daskeval.options.evaluate import EvaluateSpec
+from daskeval.options.keywords import ClassValue, Location, Names, errors_in_keywords
 from daskeval.spelling import class_name
 
 if TYPE_CHECKING:
@@ -22,22 +23,148 @@ _Row = dict[str, Any]
 _Slice = frozenset[tuple[str, str | None]]
 
 
-def evaluate(source: Any, **options: Any) -> "Result":
+@errors_in_keywords(EvaluateSpec)
+def evaluate(
+    source: Any,
+    *,
+    label: Names | None = None,
+    score: Names | None = None,
+    prediction: Names | None = None,
+    weight: str | None = None,
+    metric: Names | None = None,
+    by: Names | None = None,
+    task: Literal["classification", "regression"] | None = None,
+    positive: ClassValue | None = None,
+    classes: str | Iterable[ClassValue] | None = None,
+    threshold: float | None = None,
+    logits: bool = False,
+    n_features: int | None = None,
+    query: str | None = None,
+    exact: bool = False,
+    intervals: bool = False,
+    unit: str | None = None,
+    baseline: Names | None = None,
+    gate: Names | None = None,
+    inconclusive: Literal["stop", "pass"] = "stop",
+    min_rows: int = 100,
+    where: Names | None = None,
+    missing: Literal["error", "drop"] = "error",
+    encoding: str = "utf-8",
+    quoting: Literal["none", "double", "backslash"] | None = None,
+    figures: bool = True,
+    output: Location | None = None,
+    cache: Location | None = None,
+    workers: int | None = None,
+    client: Any = None,
+    cluster: Mapping[str, Any] | None = None,
+    scheduler: str | None = None,
+    scheduler_file: Location | None = None,
+    tls_ca_file: Location | None = None,
+    tls_cert: Location | None = None,
+    tls_key: Location | None = None,
+    wait: float = 120.0,
+    temp_dir: Location | None = None,
+    progress: bool = False,
+    **unknown: Never,
+) -> "Result":
     """Measure a model's predictions.
 
-    `source` is a file, folder, glob or URL, a list of those, a pandas, Polars or Arrow table, a dict of arrays or a
-    Dask DataFrame. The keywords are the options of `daskeval evaluate`, with a list for one that repeats, and `client`
-    to run on a `dask.distributed` client:
+    The keywords are the options of ``daskeval evaluate``. One that repeats there takes a list here.
 
-        result = daskeval.evaluate("preds/", label="clicked", score="p", by=["country"])
-        result["roc_auc"], result.get("recall", slice={"country": "DE"})
+    Parameters
+    ----------
+    source
+        A file, folder, glob or URL; a pandas, Polars, Arrow or Dask table; a dict of arrays; an Arrow reader, a Polars
+        lazy frame or a DuckDB relation; or a list of paths, or of tables.
+    label
+        The column that holds the truth. Several make a multi-output regression.
+    score
+        The positive class's score, a column of lists of scores, or a column for each class (``"p_*"`` will do).
+    prediction
+        The predicted class or number, one for each label.
+    weight
+        The column of non-negative row weights.
+    metric
+        The metrics to report, in place of the task's usual ones. ``daskeval metrics`` lists them.
+    by
+        Slicings to report too: ``"country"``, ``"country,device"``, ``"ts:day"`` or ``"age:18:30:60"``.
+    task
+        Needed only where the columns leave it open.
+    positive
+        The positive class, where that is not 1 or true.
+    classes
+        The class of each score column or list position.
+    threshold
+        A row is positive when its score is at least this. Default: 0.5, or 0 for logits.
+    logits
+        Whether scores are logits.
+    n_features
+        The model's number of features, which adds ``adjusted_r2``.
+    query
+        The column of the user or query whose rows are ranked against each other.
+    exact
+        Allow no error from binning scores. It may read the source again.
+    intervals
+        Add 95% intervals. Implied by `baseline`, `unit` and `gate`.
+    unit
+        The column of the independent unit, such as a user, whose rows may be correlated.
+    baseline
+        Another model's column or columns, compared on the same rows.
+    gate
+        Rules to pass, such as ``"roc_auc >= 0.75"`` or ``"delta.log_loss <= 0.01 by country"``.
+    inconclusive
+        Whether an inconclusive gate makes the result's ``exit_status`` 4 or 0.
+    min_rows
+        The fewest rows that a gate tests a slice on by itself.
+    where
+        Conditions that the rows must meet, such as ``"age >= 18"``.
+    missing
+        Whether a row that lacks a value stops the run, or is dropped and counted.
+    encoding, quoting
+        How text files are written. `quoting` is needed only where their quotes can be read in two ways.
+    figures
+        Whether to gather what only the figures need.
+    output
+        A folder to write ``result.json``, ``metrics.csv``, ``report.html`` and more to.
+    cache
+        A folder that keeps finished work for later runs.
+    workers
+        Run on this many local cores. Default: the active Dask client for files and Dask DataFrames, else all cores.
+    client, cluster, scheduler, scheduler_file
+        A Dask cluster to run on: its client, a description of one to start, its address, or a file that has it.
+    tls_ca_file, tls_cert, tls_key
+        The certificates for a TLS cluster.
+    wait
+        The seconds after which to give up on a cluster with no scheduler or no worker.
+    temp_dir
+        Where to spill what does not fit in memory.
+    progress
+        Report progress on stderr.
+
+    Returns
+    -------
+    Result
+        The metrics, gates and figures. A failed gate raises nothing: see its ``verdict``.
+
+    Raises
+    ------
+    InputError
+        For bad options or bad input.
+    RunError
+        If the cluster, the storage or the disk fails.
+
+    Examples
+    --------
+    >>> result = daskeval.evaluate("preds/", label="clicked", score="p", by=["country"])
+    >>> result["roc_auc"], result.get("recall", slice={"country": "DE"})
     """
-    if type(options.get("label")).__name__ in ("Series", "ndarray"):  # as scikit-learn's functions would take it
+    if type(label).__name__ in ("Series", "ndarray"):  # as scikit-learn's functions would take it
         raise InputError(
             "label takes a column's name, or a list of names."
             " For arrays, write evaluate({'y': y, 'p': p}, label='y', score='p')."
         )
-    return run_evaluation(source, EvaluateSpec.of(options))
+    spec = EvaluateSpec.of_arguments(locals())
+    return run_evaluation(source, spec)
 
 
 def run_evaluation(source: Any, spec: EvaluateSpec) -> "Result":

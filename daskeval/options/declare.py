@@ -5,12 +5,23 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from daskeval.errors import InputError, listing, suggestion
+from daskeval.record import Record
+
+# For each kind of option: the types that it accepts, and how a message names them.
+_ACCEPTED: dict[type, tuple[Any, str]] = {
+    str: (str | Real, "one name or value"),
+    int: (Integral, "a whole number"),
+    float: (Real, "a number"),
+    bool: (bool, "true or false"),
+}
 
 
-class Option(NamedTuple):
+class Option(Record):
+    """What an option takes, and how the help describes it."""
+
     help: str
     metavar: str | None = None
     kind: type = str  # str, int, float or bool; `object` takes any Python value, and text on the command line
@@ -21,20 +32,23 @@ class Option(NamedTuple):
     on_command_line: bool = True
 
     def checked(self, name: str, value: Any) -> Any:
+        """The value in the option's own type. A repeated option has a tuple of them."""
         if not self.repeated:
-            return self._one(name, value)
-        several = isinstance(value, Iterable) and not isinstance(value, str | Mapping) and not hasattr(value, "fit")
-        return tuple(self._one(name, item) for item in (value if several else [value]))
+            return self._checked_item(name, value)
+        is_single = isinstance(value, str | Mapping) or hasattr(value, "fit")  # pipelines can be iterated over too
+        items = value if isinstance(value, Iterable) and not is_single else [value]
+        return tuple(self._checked_item(name, item) for item in items)
 
-    def _one(self, name: str, value: Any) -> Any:
+    def _checked_item(self, name: str, value: Any) -> Any:
         if self.kind is object:
             return value
         if hasattr(value, "item") and getattr(value, "ndim", None) == 0:  # a NumPy scalar
             value = value.item()
         if isinstance(value, os.PathLike):
             value = os.fspath(value)
-        accepted, wanted = _KINDS[self.kind]
-        if not isinstance(value, accepted) or (isinstance(value, bool) and self.kind in (int, float)):
+        accepted, wanted = _ACCEPTED[self.kind]
+        is_flag_for_number = isinstance(value, bool) and self.kind in (int, float)
+        if not isinstance(value, accepted) or is_flag_for_number:
             raise InputError(f"{flag(name)} takes {wanted}, not {value!r:.60}.")
         value = self.kind(value)
         if self.choices and value not in self.choices:
@@ -46,19 +60,13 @@ class Option(NamedTuple):
         return value
 
 
-_KINDS: dict[type, tuple[Any, str]] = {
-    str: (str | Real, "one name or value"),
-    int: (Integral, "a whole number"),
-    float: (Real, "a number"),
-    bool: (bool, "true or false"),
-}
-
-
 def option(help: str, metavar: str | None = None, *, default: Any = None, **details: Any) -> Any:
-    """A field of a `Spec`. The details are `Option`'s."""
+    """Declare a field of a `Spec`. The details are `Option`'s."""
     declared = Option(help, metavar, **details)
-    if default is None:
-        default = () if declared.repeated else False if declared.kind is bool else None
+    if default is None and declared.repeated:
+        default = ()
+    elif default is None and declared.kind is bool:
+        default = False
     return field(default=default, metadata={"option": declared})
 
 
@@ -66,9 +74,9 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True)
 class Spec:
-    """Its subclasses go without `eq` and `repr`, which nothing uses and every start would compile."""
+    """A set of options with their checked values."""
 
     @classmethod
     def options(cls) -> dict[str, Option]:
@@ -83,11 +91,18 @@ class Spec:
                 raise InputError(f"There is no option {name!r}. {suggestion(name, options)}")
         return cls(**{name: options[name].checked(name, value) for name, value in values.items() if value is not None})
 
+    @classmethod
+    def of_arguments(cls, arguments: Mapping[str, Any]) -> Self:
+        """The spec that a function's `locals()` fill. Its `**unknown` holds any misspelt keywords."""
+        known = {name: arguments[name] for name in cls.options() if name in arguments}
+        return cls.of(known | arguments["unknown"])
+
     def given(self) -> dict[str, Any]:
         """The options that are not at their defaults."""
-        values = {item.name: (getattr(self, item.name), item.default) for item in fields(self)}
-        return {
-            name: list(value) if isinstance(value, tuple) else value
-            for name, (value, default) in values.items()
-            if value is not default and (type(value) is not type(default) or value != default)
-        }
+        given = {}
+        for item in fields(self):
+            value = getattr(self, item.name)
+            is_default = type(value) is type(item.default) and value == item.default
+            if not is_default:
+                given[item.name] = list(value) if isinstance(value, tuple) else value
+        return given

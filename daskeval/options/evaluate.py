@@ -7,7 +7,7 @@ from daskeval.options.declare import option
 from daskeval.options.table import TableSpec
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass(frozen=True, kw_only=True)
 class EvaluateSpec(TableSpec):
     prediction: tuple[str, ...] = option("The predicted class or number.", "COL", repeated=True)
     score: tuple[str, ...] = option(

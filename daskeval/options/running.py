@@ -6,7 +6,7 @@ from typing import Any
 from daskeval.options.declare import Spec, option
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass(frozen=True, kw_only=True)
 class RunSpec(Spec):
     workers: int | None = option("Local cores to use. Default: all.", "N", kind=int, minimum=1)
     scheduler: str | None = option("Run on the Dask cluster at this address.", "ADDRESS")

@@ -172,7 +172,7 @@ def test_the_error_bound_alone_leaves_no_verdict_open(miniature, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "gate, message", [("rocauc >= 1", "'roc_auc'"), ("roc_auc => 1", "OP"), ("delta.f1 > 0", "--baseline")]
+    "gate, message", [("rocauc >= 1", "'roc_auc'"), ("roc_auc => 1", "OP"), ("delta.f1 > 0", "baseline=")]
 )
 def test_a_misspelt_gate_is_refused_before_any_file_is_opened(gate, message):
     with pytest.raises(InputError, match=message):

@@ -37,7 +37,7 @@ def test_the_task_follows_from_all_rows(tmp_path, parts, task):
 
 @pytest.mark.parametrize("parts", [same(WHOLE), same(WHOLE[:15], WHOLE[15:])])
 def test_many_whole_numbers_are_ambiguous(tmp_path, parts):
-    with pytest.raises(InputError, match="--task"):
+    with pytest.raises(InputError, match="task="):
         evaluate(write(tmp_path, *parts), **CLASSES)
     assert evaluate(tmp_path, **CLASSES, task="classification")["accuracy"] == 1
     assert evaluate(tmp_path, **CLASSES, task="regression")["mse"] == 0
@@ -46,7 +46,7 @@ def test_many_whole_numbers_are_ambiguous(tmp_path, parts):
 @pytest.mark.parametrize("cells", [["1.5", "2.25", "3.75", "#DIV/0!"], ["$1.50", "$2.25", "$1,003.75"]])
 def test_damaged_amounts_are_not_taken_for_classes(tmp_path, cells):
     (tmp_path / "a.tsv").write_text("y\tp\n" + "".join(f"{cell}\t{cell}\n" for cell in [*cells, cells[0]]))
-    with pytest.raises(InputError, match=r"look like amounts.*a\.tsv.*--task"):
+    with pytest.raises(InputError, match=r"look like amounts.*a\.tsv.*task="):
         evaluate(tmp_path, **CLASSES)
 
 
@@ -68,7 +68,7 @@ def test_letter_case_keeps_classes_apart_with_a_note():
 
 def test_na_is_missing_among_numbers_and_text_among_text(tmp_path):
     write(tmp_path, *same(["NA"], ["1", "2"]))
-    with pytest.raises(InputError, match=r"000.part.parquet.*'y'.*--missing"):
+    with pytest.raises(InputError, match=r"000.part.parquet.*'y'.*missing="):
         evaluate(tmp_path, **CLASSES)
     assert evaluate(tmp_path, **CLASSES, missing="drop").to_dict()["dropped"] == 1
     write(tmp_path, *same(["NA"], ["1", "2"], ["EU"]))
@@ -143,20 +143,20 @@ def test_many_classes_are_listed_as_cells():
 @pytest.mark.parametrize(
     "parts, options, message",
     [
-        ([{"y": ["a", "b"], "s": [0.1, 0.2]}], BINARY, "'a', 'b'.*--positive"),
+        ([{"y": ["a", "b"], "s": [0.1, 0.2]}], BINARY, "'a', 'b'.*positive="),
         ([{"y": [0, 1], "s": [0.1, 0.2]}, {"y": [2], "s": [0.1]}], BINARY | {"positive": 1}, "001.*'0', '1', '2'"),
-        ([{"y": ["a", "b"], "s": [0.1, 0.2]}], BINARY | {"positive": "c"}, "--positive 'c' is not among"),
-        ([{"y": ["a", "z"], "a": [0.1, 0.2], "b": [0.9, 0.8]}], {"label": "y", "score": ["a", "b"]}, "'z'.*--classes"),
-        ([{"y": [0], "s": [[0.1, 0.9]]}], BINARY | {"classes": "a,b,c"}, "2 score.*--classes names 3"),
+        ([{"y": ["a", "b"], "s": [0.1, 0.2]}], BINARY | {"positive": "c"}, "positive='c' is not among"),
+        ([{"y": ["a", "z"], "a": [0.1, 0.2], "b": [0.9, 0.8]}], {"label": "y", "score": ["a", "b"]}, "'z'.*classes="),
+        ([{"y": [0], "s": [[0.1, 0.9]]}], BINARY | {"classes": "a,b,c"}, "2 score.*classes= names 3"),
         ([{"y": [0], "s": [[0.1, 0.9]]}, {"y": [0], "s": [[0.1, 0.8, 0.1]]}], BINARY, "001.*3"),
-        ([{"y": [0, 1], "s": [0.1, np.inf]}], BINARY, "000.*'s'.*--missing"),
+        ([{"y": [0, 1], "s": [0.1, np.inf]}], BINARY, "000.*'s'.*missing="),
         ([{"y": [0, 1], "s": [0.1, 0.2], "w": [1, -1]}], BINARY | {"weight": "w"}, "000.*'w'.*negative"),
         ([{"y": [0, 1], "s": [0.1, 0.2], "w": [0, 0]}], BINARY | {"weight": "w"}, "Every weight"),
         ([{"y": [0, 1], "s": [0.1, 0.2], "w": [1e-200] * 2}], BINARY | {"weight": "w"}, "'w' is 1e-200"),
         ([{"y": [0.5, 1e160], "p": [0.1, 0.2]}], REGRESSION, "overflow"),
         ([{"y": [0, 1], "p": [0, 1], "old": [0.1, 0.2]}], CLASSES | {"baseline": "old"}, "'old' holds fractions"),
-        ([{"y": [0, 1], "s": [0.1, 0.2]}], BINARY | {"classes": "0"}, "--positive"),
-        ([{"y": [0, 1], "s": [0.1, 0.2]}], BINARY | {"n_features": 1}, "--n-features"),
+        ([{"y": [0, 1], "s": [0.1, 0.2]}], BINARY | {"classes": "0"}, "positive="),
+        ([{"y": [0, 1], "s": [0.1, 0.2]}], BINARY | {"n_features": 1}, "n_features="),
         ([{"y": [0, 1], "s": [0.1, 0.2]}], BINARY | {"where": "y > 1"}, "no rows"),
         ([{"y": [0, 1], "s": [np.nan] * 2}], BINARY | {"missing": "drop"}, "Each of the 2 rows"),
         ([{"y": [0, 1], "s": [0.1, 0.2]}], BINARY | {"metric": "rocauc"}, "Did you mean 'roc_auc'"),
@@ -178,7 +178,7 @@ def test_refusals(tmp_path, parts, options, message):
     [
         ("MOST_SLICES", BINARY | {"by": "w"}, "slices. Is that a row id"),
         ("MOST_CLASSES", {"label": "w", "prediction": "y", "task": "classification"}, "classes.*Is that a row id"),
-        ("MOST_CLASS_CELLS", BINARY | {"by": "g", "intervals": True}, "--by 'g'"),
+        ("MOST_CLASS_CELLS", BINARY | {"by": "g", "intervals": True}, "by='g'"),
     ],
 )
 def test_limits_name_the_likely_mistake(monkeypatch, limit, options, message):
