@@ -13,14 +13,15 @@ from distributed import Future, KilledWorker
 from distributed.client import FutureCancelledError
 
 from daskeval.errors import DaskevalError, RunError
-from daskeval.execution.connecting import callers_client, check_one_cluster, own_client
+from daskeval.execution.connecting import callers_client, own_client
 from daskeval.execution.executor import Build, Executor, Item, Shuffle, T
 from daskeval.execution.graph import Graph
 from daskeval.execution.launching import launch
 from daskeval.execution.progress import Progress
-from daskeval.execution.remote import PROGRESS_TOPIC, Sealed, run_on_worker
+from daskeval.execution.remote import PROGRESS_TOPIC, run_on_worker
 from daskeval.execution.requirements import Requirements
 from daskeval.execution.routing import add_shuffle
+from daskeval.execution.serialized import Serialized
 from daskeval.execution.tasks import run_leaf
 from daskeval.execution.watch import Watch
 from daskeval.options.running import RunSpec
@@ -31,7 +32,6 @@ _shown_steps: dict[str, Progress] = {}  # a client has one handler for a topic, 
 
 @contextmanager
 def open_cluster(spec: RunSpec, locations: Sequence[str], packages: Sequence[str]) -> Iterator["ClusterExecutor"]:
-    check_one_cluster(spec)
     with ExitStack() as stack:
         launched = None if spec.cluster is None else stack.enter_context(launch(spec.cluster))
         if spec.client is not None:
@@ -43,16 +43,16 @@ def open_cluster(spec: RunSpec, locations: Sequence[str], packages: Sequence[str
         yield ClusterExecutor(spec, watch)
 
 
-class _SealedGraph(Graph):
-    def carried(self, value: Any) -> Sealed:
-        return Sealed(value)
+class _ClusterGraph(Graph):
+    def carried(self, value: Any) -> Serialized:
+        return Serialized(value)
 
-    def shared(self, value: Any) -> Sealed | TaskRef:
-        sealed = Sealed(value)
-        if len(sealed.pickled) <= _MOST_INLINE_BYTES:
-            return sealed
+    def shared(self, value: Any) -> Serialized | TaskRef:
+        serialized = Serialized(value)
+        if len(serialized.pickled) <= _MOST_INLINE_BYTES:
+            return serialized
         key = self.new_key("shared")  # each worker gets it once. Unlike scattered data, it outlives a lost worker
-        self.tasks[key] = DataNode(key, sealed)
+        self.tasks[key] = DataNode(key, serialized)
         return TaskRef(key)
 
 
@@ -86,7 +86,7 @@ class ClusterExecutor(Executor):
 
     def _results(self, build: Callable[[Graph], list[TaskRef]], title: str) -> Iterator[tuple[int, Any]]:
         step, shown = uuid4().hex, self._spec.progress
-        graph = _SealedGraph(partial(run_on_worker, self._watch.requirements, step if shown else None))
+        graph = _ClusterGraph(partial(run_on_worker, self._watch.requirements, step if shown else None))
         keys = [result.key for result in build(graph)]
         with Progress(title, graph.reporting, shown=shown) as progress:
             with warnings.catch_warnings():

@@ -22,17 +22,6 @@ from daskeval.options.running import RunSpec
 _CLOSING_SECONDS = 2
 
 
-def check_one_cluster(spec: RunSpec) -> None:
-    ways = {
-        "client": spec.client,
-        "[cluster]": spec.cluster,
-        "--scheduler": spec.scheduler,
-        "--scheduler-file": spec.scheduler_file,
-    }
-    if len(given := [name for name, way in ways.items() if way is not None]) > 1:
-        raise InputError(f"{' and '.join(given)} each name a cluster. Give only one.")
-
-
 def callers_client(client: Any) -> Client:
     if not isinstance(client, Client):
         raise InputError(f"client takes a dask.distributed.Client, not {type(client).__name__}.")
@@ -58,8 +47,7 @@ def own_client(spec: RunSpec, cluster: Any = None) -> Iterator[Client]:
 def _connect_by_name(spec: RunSpec) -> Client:
     deadline = time.monotonic() + spec.wait
     if spec.scheduler_file is None:
-        address = os.environ["DASK_SCHEDULER_ADDRESS"] if spec.scheduler is None else spec.scheduler
-        return _connect_by_address(spec, address, spec.wait)
+        return _connect_by_address(spec, str(spec.scheduler), spec.wait)
     # Dask would wait for the file for ever. It is read again and again, as a dead scheduler's file may get replaced.
     while True:
         try:

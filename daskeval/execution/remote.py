@@ -1,44 +1,16 @@
 """The worker's side of a run on a cluster."""
 
-import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-import cloudpickle
 from distributed import Reschedule, Worker, get_worker
 
-from daskeval.errors import InputError, RunError
 from daskeval.execution.requirements import Requirements
+from daskeval.execution.serialized import Serialized
 from daskeval.execution.tasks import Cancelled, Supervisor
 
 PROGRESS_TOPIC = "daskeval-progress"
-
-
-class Sealed:
-    """An object that stays pickled until a task needs it, so that the scheduler imports none of the user's code."""
-
-    def __init__(self, value: Any) -> None:
-        try:
-            self.pickled = cloudpickle.dumps(value)
-        except (pickle.PicklingError, TypeError) as error:
-            raise InputError(f"A part of this run cannot be sent to the cluster: {error}.") from error
-
-    def __getstate__(self) -> dict[str, bytes]:
-        return {"pickled": self.pickled}
-
-    def __sizeof__(self) -> int:
-        return len(self.pickled)
-
-    @cached_property
-    def value(self) -> Any:
-        try:
-            return pickle.loads(self.pickled)
-        except ImportError as error:
-            raise RunError(
-                f"Worker {get_worker().address} cannot load its task: {error}. Install the module on every worker."
-            ) from error
 
 
 @dataclass(frozen=True)
@@ -62,7 +34,7 @@ def run_on_worker(requirements: Requirements, step: str | None, function: Callab
     """Every task starts here. `step` names the progress that it counts towards, if that is shown."""
     worker = get_worker()
     requirements.check_here(worker.address)  # a worker that has just joined may not be checked yet
-    opened = [each.value if isinstance(each, Sealed) else each for each in arguments]
+    opened = [each.value if isinstance(each, Serialized) else each for each in arguments]
     try:
         return _WorkerSupervisor(worker, worker.get_current_task(), step).run(function, *opened)
     except Cancelled:

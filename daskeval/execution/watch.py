@@ -5,6 +5,7 @@ import time
 from collections.abc import Awaitable, Coroutine
 from concurrent.futures import Future, wait
 from typing import Any, TypeVar, cast
+from uuid import uuid4
 
 from distributed import Client
 
@@ -34,7 +35,11 @@ class Watch:
 
     def check_cluster(self) -> None:
         self.result(self._connected(self.requirements.check_scheduler(self.client)))
-        self.check_workers(at_least=1)
+        demand = self.client.submit(int, key=f"daskeval-start-{uuid4().hex}")  # an adaptive cluster waits for a task
+        try:
+            self.check_workers(at_least=1)
+        finally:
+            demand.release()
 
     def check_workers(self, at_least: int = 0) -> None:
         """Wait until there are so many, and check those that are new."""

@@ -1,9 +1,11 @@
-"""Tables in memory: pandas, Polars, Arrow, dicts of arrays, and the partitions of a Dask DataFrame."""
+"""Tables that are passed from Python: as a source for a whole run, or scanned once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import cached_property
 from hashlib import blake2b
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import pyarrow as pa
@@ -11,65 +13,49 @@ import pyarrow as pa
 from daskeval.batches import Batch, Column
 from daskeval.sources.blocks import Block
 from daskeval.sources.conversion import Converter
-from daskeval.sources.frames import ORIGIN, Frame
+from daskeval.sources.frames import ORIGIN, InputTable, MemoryTable
+from daskeval.sources.lazy import DaskTable, as_table
 from daskeval.sources.names import as_named, stored_index
-from daskeval.sources.source import SAMPLE_ROWS, Partition, Source, shortened
+from daskeval.sources.source import SAMPLE_ROWS, Partition, Preview, Source, shortened
+from daskeval.sources.spool import Spool, SpooledTable
 from daskeval.sources.where import Condition
 
-_PACK_ROWS = 1 << 23
+_PARTITION_ROWS = 1 << 23
 _TABLE_STRIDE = 1 << 40  # between the positions of tables, whose lengths may be unknown
+_VALUE_BYTES = 8
+
+_HeldTable = MemoryTable | SpooledTable  # a table whose rows this process has
 
 
 @dataclass(eq=False)
-class TablePack(Partition):
-    frame: Frame | None
+class TablePartition(Partition):
+    """A partition that reads a stretch of a table, or else the Dask partition that `upstream` computes."""
+
+    table: _HeldTable | None
     where: tuple[Condition, ...]
-    start: int
+    start: int  # the position of its first row
     bytes: int = 0
     upstream: Any = None
 
     def read(self, columns: Sequence[Column], joined: bool = False) -> Iterator[Batch]:
-        frame = self.frame or Frame.of(self.upstream.compute())
+        table = self.table or MemoryTable.of(self.upstream.compute())
         convert = Converter(columns, self.where)
-        for block in frame.blocks(list(convert.kinds)):
-            if batch := convert(block, ORIGIN, self.start):
+        for block in table.blocks(list(convert.kinds)):
+            batch = convert(block, ORIGIN, self.start)
+            if batch:
                 yield batch
 
-    def resolved(self, partition: Any) -> Partition:
-        return replace(self, frame=Frame.of(partition), upstream=None)
+    def resolved(self, computed: Any) -> Partition:
+        return replace(self, table=MemoryTable.of(computed), upstream=None)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"upstream": None}  # the executor puts it in the graph, so it need not travel twice
 
 
-class TableSource(Source):
-    def __init__(self, tables: Sequence[Any], names: Sequence[str], where: tuple[Condition, ...]) -> None:
-        self._where, self._row_bytes = where, 8 * max(len(names), 1)
-        self._parts: list[Any] = []  # frames, and the delayed partitions of Dask DataFrames
-        for table in tables:
-            self._parts += table.to_delayed() if _is_dask(table) else [Frame.of(table)]
-        self._head: Frame | None = None
-        first = Frame.of(tables[0]._meta) if _is_dask(tables[0]) else self._parts[0]
-        self.columns = as_named(first.columns(), names, ORIGIN)
-        self.bytes = sum(part.rows * self._row_bytes for part in self._parts if isinstance(part, Frame))
-        self.locations, self.folder_keys = [], []
-        self.index = stored_index(tables[0].schema) if isinstance(tables[0], pa.Table | pa.RecordBatch) else []
-        shape = (self.columns, [part.rows if isinstance(part, Frame) else part.key for part in self._parts])
-        self.fingerprint = blake2b(repr(shape).encode(), digest_size=16).hexdigest()
+class _TablePreview(Preview):
+    """A preview whose sample comes from the first table that has rows."""
 
-    def partitions(self, scale: int = 1, named_only: bool = False) -> list[Partition]:
-        packs: list[Partition] = []
-        for index, part in enumerate(self._parts):
-            start = index * _TABLE_STRIDE
-            if not isinstance(part, Frame):
-                packs.append(TablePack(None, self._where, start, upstream=part))
-                continue
-            count = 1 << (max(part.rows - 1, 0) // (scale * _PACK_ROWS)).bit_length()  # shares out evenly
-            count = max(count, 1 + (part.rows > scale * _PACK_ROWS // 4))  # a second core soon repays its summary
-            for first, last in pairwise(part.rows * cut // count for cut in range(count + 1)):
-                size = (last - first) * self._row_bytes
-                packs.append(TablePack(part.slice(first, last), self._where, start + first, size))
-        return packs
+    _head: _HeldTable | None
 
     def sample(self, columns: Sequence[Column]) -> Batch | None:
         block = self._first_block([column.name for column in columns])
@@ -77,10 +63,110 @@ class TableSource(Source):
 
     def _first_block(self, names: Sequence[str]) -> Block | None:
         if self._head is None:
-            heads = (p if isinstance(p, Frame) else Frame.of(p.head(SAMPLE_ROWS).compute()) for p in self._parts)
-            self._head = next((head.slice(0, min(head.rows, SAMPLE_ROWS)) for head in heads if head.rows), None)
-        return shortened(next(self._head.blocks(names))) if self._head else None
+            return None
+        head = self._head.slice(0, min(self._head.rows, SAMPLE_ROWS))
+        return shortened(next(head.blocks(names)))
 
 
-def _is_dask(table: Any) -> bool:
-    return hasattr(type(table), "to_delayed") and hasattr(table, "columns")
+class TableSource(_TablePreview, Source):
+    """A source of tables. A Dask DataFrame is computed in each pass, and any other lazy table once, into a spool."""
+
+    def __init__(
+        self,
+        given: Sequence[Any],
+        names: Sequence[str],
+        where: tuple[Condition, ...],
+        *,
+        named_only: bool,
+        temp_dir: str | None,
+    ) -> None:
+        tables = [as_table(table) for table in given]
+        self.columns = as_named(tables[0].header().columns, names, ORIGIN)
+        self.suits_cluster = all(isinstance(table, DaskTable) for table in tables)
+        if isinstance(given[0], pa.Table | pa.RecordBatch):
+            self.index = stored_index(given[0].schema)
+        if named_only:
+            tables = [table.narrowed(names) for table in tables]
+
+        self._where = where
+        self._row_bytes = _VALUE_BYTES * max(len(names), 1)
+        self._spool = Spool(temp_dir)
+        with ExitStack() as on_failure:
+            on_failure.callback(self.close)
+            self._parts = [part for table in tables for part in self._parts_of(table)]
+            on_failure.pop_all()
+
+        self.bytes = self._row_bytes * sum(part.rows for part in self._parts if isinstance(part, _HeldTable))
+        shapes = [part.rows if isinstance(part, _HeldTable) else part.key for part in self._parts]
+        self.fingerprint = blake2b(repr((self.columns, shapes)).encode(), digest_size=16).hexdigest()
+
+    def partitions(self, scale: int = 1, named_only: bool = False) -> list[Partition]:
+        partitions: list[Partition] = []
+        for index, part in enumerate(self._parts):
+            position = index * _TABLE_STRIDE
+            if not isinstance(part, _HeldTable):
+                partitions.append(TablePartition(None, self._where, position, upstream=part))
+                continue
+            for start, stop in pairwise(_edges(part.rows, scale * _PARTITION_ROWS)):
+                nbytes = (stop - start) * self._row_bytes
+                partitions.append(TablePartition(part.slice(start, stop), self._where, position + start, nbytes))
+        return partitions
+
+    def close(self) -> None:
+        self._spool.close()
+
+    def _parts_of(self, table: InputTable) -> list[Any]:
+        """Return held tables, or the delayed partitions of a Dask DataFrame."""
+        if isinstance(table, MemoryTable):
+            return [table]
+        if isinstance(table, DaskTable):
+            return table.frame.to_delayed()
+        spooled = self._spool.keep(table.pieces())
+        return [spooled if spooled.rows else table.header()]
+
+    @cached_property
+    def _head(self) -> _HeldTable | None:  # type: ignore[override]
+        for part in self._parts:
+            head = part if isinstance(part, _HeldTable) else MemoryTable.of(part.head(SAMPLE_ROWS).compute())
+            if head.rows:
+                return head
+        return None
+
+
+class TableScan(_TablePreview):
+    """A scan streams tables on the calling thread and keeps nothing, so a lazy table can be read only once."""
+
+    def __init__(self, given: Sequence[Any], names: Sequence[str], where: tuple[Condition, ...]) -> None:
+        tables = [as_table(table) for table in given]
+        self.columns = as_named(tables[0].header().columns, names, ORIGIN)
+        self._where = where
+        self._pieces: Iterable[MemoryTable]
+        if all(isinstance(table, MemoryTable) for table in tables):
+            self._pieces = list(_filled_pieces(tables))
+            self._head = next(iter(self._pieces), None)
+        else:
+            rest = _filled_pieces([table.narrowed(names) for table in tables])
+            self._head = next(rest, None)
+            self._pieces = chain([self._head], rest) if self._head else ()
+
+    def read(self, columns: Sequence[Column], start: int = 0) -> Iterator[Batch]:
+        """Yield the rows that meet `--where`, in order, at positions that run on from `start`."""
+        convert = Converter(columns, self._where)
+        for piece in self._pieces:
+            for block in piece.blocks(list(convert.kinds)):
+                batch = convert(replace(block, place=0), ORIGIN, start)
+                start += block.rows
+                if batch:
+                    yield batch
+
+
+def _filled_pieces(tables: Iterable[InputTable]) -> Iterator[MemoryTable]:
+    return (piece for table in tables for piece in table.pieces() if piece.rows)
+
+
+def _edges(rows: int, most_rows: int) -> list[int]:
+    """Cut rows into even stretches. Their count is a power of two, which shares out evenly among cores."""
+    count = 2 if rows > most_rows // 4 else 1  # a second core soon repays the merging of its statistics
+    while rows > count * most_rows:
+        count *= 2
+    return [rows * cut // count for cut in range(count + 1)]

@@ -35,7 +35,7 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_kind_of_table(form, monkeypatch):
-    monkeypatch.setattr(tables, "_PACK_ROWS", 2)
+    monkeypatch.setattr(tables, "_PARTITION_ROWS", 2)
     assert read(FORMS[form](), **KINDS) == COLUMNS
     source = open_source(FORMS[form](), names=["y"])
     assert (source.columns, source.files, source.is_vector("s")) == (["y", "n", "s"], 0, False)
@@ -72,7 +72,7 @@ def test_awkward_arrays():
 
 
 def test_a_pack_carries_only_its_own_rows_and_positions_run_on(monkeypatch):
-    monkeypatch.setattr(tables, "_PACK_ROWS", 10_000)
+    monkeypatch.setattr(tables, "_PARTITION_ROWS", 10_000)
     table = pa.table({"s": np.zeros(80_000)})
     assert all(len(pickle.dumps(pack)) < 90_000 for pack in open_source(table, names=[]).partitions())
     assert [batch.position for batch in batches(table, [Column("s", Kind.NUMBER)])] == list(range(0, 80_000, 10_000))
