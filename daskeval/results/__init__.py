@@ -1,0 +1,45 @@
+"""The typed result of an evaluation, which the core builds and the report reads. It does no I/O."""
+
+from daskeval.results.decisions import VERDICTS, GateCheck, GateOutcome, Verdict, WorseSlice
+from daskeval.results.evaluation import ALL_ROWS, BASELINE, CANDIDATE, EvaluationResult, Provenance
+from daskeval.results.measurements import WHOLE, Comparison, Component, Cut, Measurement, MetricInfo, Slices
+from daskeval.results.overview import (
+    CalibrationCurve,
+    ConfusionMatrix,
+    FitHistogram,
+    Overview,
+    PrecisionRecallCurve,
+    ResidualHistogram,
+    RocCurve,
+    ScoreHistogram,
+    ThresholdCounts,
+)
+
+__all__ = [
+    "ALL_ROWS",
+    "BASELINE",
+    "CANDIDATE",
+    "VERDICTS",
+    "WHOLE",
+    "CalibrationCurve",
+    "Comparison",
+    "Component",
+    "ConfusionMatrix",
+    "Cut",
+    "EvaluationResult",
+    "FitHistogram",
+    "GateCheck",
+    "GateOutcome",
+    "Measurement",
+    "MetricInfo",
+    "Overview",
+    "PrecisionRecallCurve",
+    "Provenance",
+    "ResidualHistogram",
+    "RocCurve",
+    "ScoreHistogram",
+    "Slices",
+    "ThresholdCounts",
+    "Verdict",
+    "WorseSlice",
+]

@@ -1,0 +1,53 @@
+"""What was concluded from the measurements: the gates' verdicts, and the slices that got worse."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from daskeval.record import Record
+
+Verdict = Literal["pass", "inconclusive", "fail"]
+VERDICTS: tuple[Verdict, ...] = ("pass", "inconclusive", "fail")  # from best to worst
+
+
+def worst_verdict(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(set(verdicts), key=VERDICTS.index)
+
+
+class GateCheck(NamedTuple):
+    """A gate's verdict on one slice and class."""
+
+    slice: int | None  # a position in the gate's slicing, or None if no slice was large enough to check
+    verdict: Verdict
+    cls: str | None = None
+    value: float | None = None
+    interval: tuple[float, float] | None = None
+    note: str | None = None
+
+
+class GateOutcome(Record, kw_only=True):
+    """One rule, applied to one model. It has at least one check."""
+
+    rule: str  # as the user wrote it
+    model: str
+    slicing: int
+    metric: str  # or a count of the run that is not among its metrics: rows or dropped
+    of_delta: bool
+    operator: str  # >=, >, <=, <, = or ==
+    checks: Sequence[GateCheck]
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return worst_verdict(check.verdict for check in self.checks)
+
+
+class WorseSlice(NamedTuple):
+    """A slice in which a model is significantly worse than the baseline, with its most harmed metric."""
+
+    model: str
+    slicing: int
+    slice: int
+    metric: str
+    delta: float
+    delta_interval: tuple[float, float]
+    harm: float  # the worsening as a share of the larger of the two values
