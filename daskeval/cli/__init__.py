@@ -1,8 +1,9 @@
 """The command line. Its modules import nothing heavy until a command runs, so that --help is quick."""
 
-import gc
+import logging
 import signal
 import sys
+import warnings
 from typing import Any, NoReturn
 
 import click
@@ -10,11 +11,21 @@ import click
 from daskeval.cli.commands import cv, evaluate, metrics
 from daskeval.cli.history import history
 from daskeval.cli.run import run
+from daskeval.cli.streams import guard_standard_streams
 from daskeval.errors import DaskevalError
 from daskeval.version import __version__
 
+_SIGNALLED = 128  # a shell adds the signal's number to this
+
+# Dask logs tracebacks for the failures that daskeval reports in a sentence.
+_DASK_LOGGERS = ("distributed.client", "distributed.batched", "tornado.application")
+# The versions that matter are checked, and a graph's size is not the user's to change.
+_DASK_WARNINGS = ("Mismatched versions found", "Sending large graph")
+
 
 class _Commands(click.Group):
+    """The commands, listed in the order given. An expected failure becomes a message and an exit status."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
@@ -26,7 +37,8 @@ class _Commands(click.Group):
         except MemoryError:
             _stop(1, "Error: out of memory. Use fewer --workers, slices or metrics, or a larger machine.")
         except KeyboardInterrupt as interruption:
-            _stop(128 + (interruption.args[0] if interruption.args else signal.SIGINT), "Interrupted.")
+            number = interruption.args[0] if interruption.args else signal.SIGINT
+            _stop(_SIGNALLED + number, "Interrupted.")
 
 
 def _stop(status: int, *messages: str) -> NoReturn:
@@ -55,10 +67,14 @@ def _interrupt(number: int, _frame: object) -> None:
 
 
 def main() -> None:
+    """Run the command line. The process is daskeval's own here, so only here are its settings changed."""
+    guard_standard_streams()
     signal.signal(signal.SIGTERM, _interrupt)
-    # Imports and result rows make millions of objects and hardly a cycle, so collecting often only costs time.
-    gc.set_threshold(200_000, 50, 50)
+    for name in _DASK_LOGGERS:
+        logging.getLogger(name).disabled = True
+    for message in _DASK_WARNINGS:
+        warnings.filterwarnings("ignore", message)
     try:
         cli(prog_name="daskeval")
-    finally:
-        gc.freeze()  # nor need they be searched on the way out
+    except DaskevalError as error:  # from printing --help or --version
+        _stop(error.exit_status, f"Error: {error}")

@@ -1,13 +1,11 @@
 """`daskeval evaluate`, `cv` and `metrics`."""
 
 import json
-import os
-import sys
 from typing import Any
 
 import click
 
-from daskeval.cli.shared import finish, format_option, printing, spec_options
+from daskeval.cli.shared import finish, format_option, spec_options
 from daskeval.options.crossval import CrossvalSpec
 from daskeval.options.evaluate import EvaluateSpec
 
@@ -27,8 +25,6 @@ def evaluate(paths: tuple[str, ...], output_format: str, **options: Any) -> None
       daskeval evaluate preds/ --label clicked --score p --by country
       daskeval evaluate preds.csv --label price --prediction guess --output out/
     """
-    if "numpy" not in sys.modules:  # importing it starts a pool of BLAS threads, which evaluate never uses
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     spec = EvaluateSpec.of(options | {"progress": True, "figures": False})
     from daskeval.api.evaluate import run_evaluation
 
@@ -65,8 +61,7 @@ def metrics(output_format: str) -> None:
         {"name": title, "task": m.family.task, "direction": m.better, "default": m.default, "definition": m.definition}
         for title, m in CATALOGUE.items()
     ]
-    with printing():
-        if output_format == "json":
-            click.echo(json.dumps(entries, indent=1))
-        else:
-            print_catalogue(entries)
+    if output_format == "json":
+        click.echo(json.dumps(entries, indent=1))
+    else:
+        print_catalogue(entries)

@@ -1,15 +1,12 @@
 """What the commands have in common: options made from a spec, and printing a result."""
 
-import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import click
 
-from daskeval.errors import RunError
 from daskeval.options.declare import Option, Spec, flag
 from daskeval.options.running import RunSpec
 
@@ -19,6 +16,7 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# The options that most runs need, which the help lists first.
 _FIRST = (
     *("label", "score", "prediction", "estimator", "param", "metric", "output", "by", "threshold", "positive"),
     *("intervals", "unit", "baseline", "gate", "inconclusive", "min_rows", "folds", "test_size", "select"),
@@ -38,7 +36,8 @@ def spec_options(spec: type[Spec]) -> Callable[[F], F]:
 
     def decorate(command: F) -> F:
         declared = spec.options()
-        for item in sorted(fields(spec), key=lambda item: _place(item.name))[::-1]:
+        listed = sorted(fields(spec), key=lambda item: _place(item.name))
+        for item in reversed(listed):  # click lists the last decorator first
             if declared[item.name].on_command_line:
                 command = _option(item.name, declared[item.name], item.default)(command)
         return command
@@ -47,8 +46,10 @@ def spec_options(spec: type[Spec]) -> Callable[[F], F]:
 
 
 def _place(name: str) -> int:
-    """In the help, what every run needs comes first, and where it runs comes last."""
-    return _FIRST.index(name) if name in _FIRST else len(_FIRST) + (name in RunSpec.options())
+    """Rank an option for the help: what most runs need comes first, and where they run comes last."""
+    if name in _FIRST:
+        return _FIRST.index(name)
+    return len(_FIRST) + 1 if name in RunSpec.options() else len(_FIRST)
 
 
 def _option(name: str, declared: Option, default: Any) -> Callable[[F], F]:
@@ -60,40 +61,33 @@ def _option(name: str, declared: Option, default: Any) -> Callable[[F], F]:
     return click.option(
         flag(name),
         metavar=declared.metavar,
-        type=click.Choice(declared.choices) if declared.choices else str if declared.kind is object else declared.kind,
+        type=_click_type(declared),
         multiple=declared.repeated,
         callback=lambda _context, _option, value: None if value == () else value,
         help=described,
     )
 
 
+def _click_type(declared: Option) -> Any:
+    if declared.choices:
+        return click.Choice(declared.choices)
+    return str if declared.kind is object else declared.kind
+
+
 def show(document: Any, output_format: str) -> None:
     """Print a result or a history."""
-    with printing():
-        if output_format == "json":
-            from daskeval.report.strictjson import write_json
+    if output_format == "json":
+        from daskeval.report.strictjson import write_json
 
-            write_json(document, sys.stdout.buffer)
-        else:
-            from daskeval.report.terminal import print_history, print_result
+        write_json(document, sys.stdout.buffer)
+    else:
+        from daskeval.report.terminal import print_history, print_result
 
-            (print_history if "runs" in document else print_result)(document)
-
-
-@contextmanager
-def printing() -> Iterator[None]:
-    """A reader that has seen enough, as `head` does, changes no exit status. A full disk does."""
-    try:
-        yield
-        sys.stdout.flush()
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more on its way out
-        if not isinstance(error, BrokenPipeError):
-            raise RunError(f"Cannot write to stdout: {error.strerror}.") from None
+        (print_history if "runs" in document else print_result)(document)
+    sys.stdout.flush()  # while a full disk can still change the exit status
 
 
 def finish(result: "Result | Search", output_format: str) -> NoReturn:
-    kept: list[Any] = [result.to_dict()]
-    kept.append(kept)  # a cycle, which `main` freezes: freeing millions of rows one by one would only delay the exit
-    show(kept[0], output_format)
+    """Print a result, and exit with its status."""
+    show(result.to_dict(), output_format)
     sys.exit(result.exit_status)

@@ -1,4 +1,4 @@
-"""Runs plain callables over items, on local threads or on a Dask cluster. Nothing else imports Dask."""
+"""Runs plain callables over items, on local threads or on a Dask cluster."""
 
 import os
 import sys
@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+from daskeval.chunks import Chunk
 from daskeval.errors import InputError
 from daskeval.execution.executor import Executor
 from daskeval.execution.local import LocalExecutor
-from daskeval.execution.shards import Chunk, Shard
+from daskeval.execution.shards import Shard
 from daskeval.execution.tasks import check_cancelled
 from daskeval.options.running import RunSpec
 

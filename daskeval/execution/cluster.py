@@ -1,9 +1,8 @@
 """Runs on a dask.distributed cluster."""
 
 import asyncio
-import warnings
 from collections.abc import Callable, Coroutine, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 from uuid import uuid4
@@ -17,13 +16,13 @@ from daskeval.execution.connecting import callers_client, own_client
 from daskeval.execution.executor import Build, Executor, Item, Shuffle, T
 from daskeval.execution.graph import Graph
 from daskeval.execution.launching import launch
+from daskeval.execution.monitor import ClusterMonitor
 from daskeval.execution.progress import Progress
 from daskeval.execution.remote import PROGRESS_TOPIC, run_on_worker
 from daskeval.execution.requirements import Requirements
 from daskeval.execution.routing import add_shuffle
 from daskeval.execution.serialized import Serialized
 from daskeval.execution.tasks import run_leaf
-from daskeval.execution.watch import Watch
 from daskeval.options.running import RunSpec
 
 _MOST_INLINE_BYTES = 1 << 20
@@ -32,18 +31,25 @@ _shown_steps: dict[str, Progress] = {}  # a client has one handler for a topic, 
 
 @contextmanager
 def open_cluster(spec: RunSpec, locations: Sequence[str], packages: Sequence[str]) -> Iterator["ClusterExecutor"]:
+    """Connect to the one cluster that the spec names, or start it, and check it."""
     with ExitStack() as stack:
-        launched = None if spec.cluster is None else stack.enter_context(launch(spec.cluster))
+        launched = None
         if spec.client is not None:
             client = callers_client(spec.client)
+        elif spec.cluster is not None:
+            launched = stack.enter_context(launch(spec.cluster))
+            client = stack.enter_context(own_client(spec, launched.cluster))
         else:
-            client = stack.enter_context(own_client(spec, launched and launched.cluster))
-        watch = stack.enter_context(closing(Watch(client, Requirements.of(locations, packages), launched, spec)))
-        watch.check_cluster()
-        yield ClusterExecutor(spec, watch)
+            client = stack.enter_context(own_client(spec))
+        monitor = ClusterMonitor(client, Requirements.of(locations, packages), launched, spec)
+        stack.callback(monitor.close)
+        monitor.check_cluster()
+        yield ClusterExecutor(spec, monitor)
 
 
 class _ClusterGraph(Graph):
+    """A graph whose callables and items pass through the scheduler without being unpickled."""
+
     def carried(self, value: Any) -> Serialized:
         return Serialized(value)
 
@@ -57,17 +63,19 @@ class _ClusterGraph(Graph):
 
 
 class ClusterExecutor(Executor):
+    """An executor that sends its graphs to a scheduler."""
+
     is_cluster = True
 
-    def __init__(self, spec: RunSpec, watch: Watch) -> None:
+    def __init__(self, spec: RunSpec, monitor: ClusterMonitor) -> None:
         super().__init__(spec)
-        self._watch = watch
+        self._monitor = monitor
         if spec.progress:
-            watch.client.subscribe_topic(PROGRESS_TOPIC, _count_progress)
+            monitor.client.subscribe_topic(PROGRESS_TOPIC, _count_progress)
 
     @property
     def cores(self) -> int:
-        return max(sum(self._watch.threads.values()), 1)
+        return max(sum(self._monitor.threads.values()), 1)
 
     def map(self, task: Callable[[Item], T], items: Sequence[Item], *, title: str) -> Iterator[tuple[int, T]]:
         def build(graph: Graph) -> list[TaskRef]:
@@ -85,13 +93,13 @@ class ClusterExecutor(Executor):
         return self._result(lambda graph: add_shuffle(graph, shuffle, self.cores), title)
 
     def _results(self, build: Callable[[Graph], list[TaskRef]], title: str) -> Iterator[tuple[int, Any]]:
-        step, shown = uuid4().hex, self._spec.progress
-        graph = _ClusterGraph(partial(run_on_worker, self._watch.requirements, step if shown else None))
+        """Submit a graph, and yield the index and result of each task that `build` returns, as they finish."""
+        step = uuid4().hex
+        shown = self._spec.progress
+        graph = _ClusterGraph(partial(run_on_worker, self._monitor.requirements, step if shown else None))
         keys = [result.key for result in build(graph)]
-        with Progress(title, graph.reporting, shown=shown) as progress:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Sending large graph")  # a table in memory has to travel somehow
-                futures = self._watch.client.get(graph.tasks, keys, sync=False)
+        with Progress(title, graph.counted_tasks, shown=shown) as progress:
+            futures = self._monitor.client.get(graph.tasks, keys, sync=False)
             del graph
             _shown_steps[step] = progress
             try:
@@ -106,7 +114,7 @@ class ClusterExecutor(Executor):
 
         def announce(index: int, _: Future) -> None:
             with suppress(RuntimeError):  # the client has closed
-                self._watch.loop.call_soon_threadsafe(finished.put_nowait, index)
+                self._monitor.loop.call_soon_threadsafe(finished.put_nowait, index)
 
         for index, future in enumerate(futures):
             future.add_done_callback(partial(announce, index))
@@ -117,7 +125,7 @@ class ClusterExecutor(Executor):
                 return index, await futures[index]
             except FutureCancelledError as error:
                 if error.reason == "scheduler-connection-lost":
-                    raise self._watch.lost_scheduler() from error
+                    raise self._monitor.lost_scheduler() from error
                 raise RunError(f"The run was cancelled on the cluster ({error.reason}).") from error
             finally:
                 futures[index].release()
@@ -126,8 +134,9 @@ class ClusterExecutor(Executor):
             yield self._explained(fetch_next())
 
     def _explained(self, work: Coroutine[Any, Any, T]) -> T:
+        """Wait for a result, and word the failures that the cluster caused."""
         try:
-            return self._watch.result(work)
+            return self._monitor.result(work)
         except KilledWorker as error:
             raise RunError(
                 f"{error.allowed_failures + 1} workers died while one task was running or queued on them, the last at "
@@ -137,11 +146,12 @@ class ClusterExecutor(Executor):
         except DaskevalError:
             raise
         except Exception:
-            self._watch.check_workers()  # a new one with other software may be the cause
+            self._monitor.check_workers()  # a new one with other software may be the cause
             raise
 
 
 def _count_progress(event: tuple[float, dict[str, Any]]) -> None:
     _, message = event
-    if progress := _shown_steps.get(message["step"]):
+    progress = _shown_steps.get(message["step"])
+    if progress:
         progress.advance(message["rows"], message["task"])

@@ -4,7 +4,6 @@ import json
 import os
 import ssl
 import time
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,17 +11,19 @@ from typing import Any
 
 from distributed import Client, Security
 from distributed.comm.addressing import get_address_host_port, parse_address
-from distributed.versions import VersionMismatchWarning
 
 from daskeval.errors import InputError, RunError
-from daskeval.execution.progress import silenced
-from daskeval.execution.watch import LEAST_PATIENCE_SECONDS
+from daskeval.execution.monitor import LEAST_PATIENCE_SECONDS
 from daskeval.options.running import RunSpec
 
 _CLOSING_SECONDS = 2
+_ATTEMPT_SECONDS = 5  # on the address in a scheduler file, before the file is read again
+_REREAD_SECONDS = 0.1
+_MOST_PORT = 65_535
 
 
 def callers_client(client: Any) -> Client:
+    """Check a client that the caller made."""
     if not isinstance(client, Client):
         raise InputError(f"client takes a dask.distributed.Client, not {type(client).__name__}.")
     if client.asynchronous:
@@ -34,28 +35,30 @@ def callers_client(client: Any) -> Client:
 
 @contextmanager
 def own_client(spec: RunSpec, cluster: Any = None) -> Iterator[Client]:
-    """A client of the cluster that was started for this run, or else of the scheduler that the spec names."""
-    with silenced("distributed.client", "distributed.batched"):
-        client = _connect(cluster, spec.wait) if cluster is not None else _connect_by_name(spec)
-        try:
-            yield client
-        finally:
-            with suppress(OSError):  # the scheduler is silent
-                client.close(timeout=_CLOSING_SECONDS)
+    """Connect to the cluster that was started for this run, or else to the scheduler that the spec names."""
+    if cluster is not None:
+        client = _connect(cluster, spec.wait)
+    elif spec.scheduler_file is not None:
+        client = _connect_by_file(spec, spec.scheduler_file)
+    else:
+        client = _connect_by_address(spec, str(spec.scheduler), spec.wait)
+    try:
+        yield client
+    finally:
+        with suppress(OSError):  # the scheduler is silent
+            client.close(timeout=_CLOSING_SECONDS)
 
 
-def _connect_by_name(spec: RunSpec) -> Client:
+def _connect_by_file(spec: RunSpec, file: str) -> Client:
+    """Read the file again and again, as a dead scheduler's may get replaced. Dask would wait for it for ever."""
     deadline = time.monotonic() + spec.wait
-    if spec.scheduler_file is None:
-        return _connect_by_address(spec, str(spec.scheduler), spec.wait)
-    # Dask would wait for the file for ever. It is read again and again, as a dead scheduler's file may get replaced.
     while True:
         try:
-            return _connect_by_address(spec, _address_in(spec.scheduler_file), min(deadline - time.monotonic(), 5))
+            return _connect_by_address(spec, _address_in(file), min(deadline - time.monotonic(), _ATTEMPT_SECONDS))
         except RunError:
             if time.monotonic() >= deadline:
                 raise
-            time.sleep(0.1)
+            time.sleep(_REREAD_SECONDS)
 
 
 def _address_in(file: str) -> str:
@@ -75,13 +78,7 @@ def _connect_by_address(spec: RunSpec, address: str, seconds: float) -> Client:
     security = _security(spec)
     if "://" not in address:
         address = f"{'tls' if security.require_encryption else 'tcp'}://{address}"
-    try:
-        protocol, _ = parse_address(address)
-        host, port = get_address_host_port(address)
-    except (ValueError, NotImplementedError):
-        host, port = "", 0
-    if not host or not 0 < port < 1 << 16:
-        raise InputError(f"{address!r} is not a scheduler's address. One looks like tcp://HOST:8786.")
+    protocol = _protocol_of(address)
     if security.require_encryption and protocol not in ("tls", "wss"):
         raise InputError(f"TLS is asked for, but {address} is not encrypted. Give the scheduler's tls:// address.")
     if protocol == "tls" and security.get_connection_args("client")["ssl_context"] is None:
@@ -89,8 +86,17 @@ def _connect_by_address(spec: RunSpec, address: str, seconds: float) -> Client:
     return _connect(address, seconds, security=security)
 
 
+def _protocol_of(address: str) -> str:
+    with suppress(ValueError, NotImplementedError):
+        protocol, _ = parse_address(address)
+        host, port = get_address_host_port(address)
+        if host and 0 < port <= _MOST_PORT:
+            return protocol
+    raise InputError(f"{address!r} is not a scheduler's address. One looks like tcp://HOST:8786.")
+
+
 def _security(spec: RunSpec) -> Security:
-    """From the options, and for the rest from Dask's configuration."""
+    """Take the TLS settings from the options, and the rest from Dask's configuration."""
     files = {"tls_ca_file": spec.tls_ca_file, "tls_client_cert": spec.tls_cert, "tls_client_key": spec.tls_key}
     given = {name: os.path.expanduser(file) for name, file in files.items() if file is not None}
     for file in given.values():
@@ -109,9 +115,7 @@ def _security(spec: RunSpec) -> Security:
 def _connect(target: Any, seconds: float, **options: Any) -> Client:
     address = getattr(target, "scheduler_address", target)
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", VersionMismatchWarning)  # the versions that matter are checked next
-            return Client(target, timeout=max(seconds, LEAST_PATIENCE_SECONDS), set_as_default=False, **options)
+        return Client(target, timeout=max(seconds, LEAST_PATIENCE_SECONDS), set_as_default=False, **options)
     except (OSError, ImportError) as error:
         cause = error.__cause__ or error
         if isinstance(cause, ssl.SSLError):

@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from daskeval.chunks import Chunk
 from daskeval.execution.progress import Progress
-from daskeval.execution.shards import Chunk, Shard
+from daskeval.execution.shards import Shard
 from daskeval.execution.tasks import upstream_of
 from daskeval.options.running import RunSpec
+from daskeval.record import Record
 
 if TYPE_CHECKING:
     from dask.task_spec import TaskRef
@@ -20,8 +22,10 @@ Merge = Callable[[list[T]], T]
 Build = Callable[["Graph"], "TaskRef"]  # adds tasks to a graph, and gives the one that has the result
 
 
-class Shuffle(NamedTuple):
-    split: Callable[[Any], Iterator[Chunk]]
+class Shuffle(Record):
+    """The arguments of one call to `Executor.shuffle`."""
+
+    to_chunks: Callable[[Any], Iterator[Chunk]]
     items: Sequence[Any]
     finish: Callable[[int, Shard], Any]
     merge: Merge[Any]
@@ -30,7 +34,7 @@ class Shuffle(NamedTuple):
 
 
 class Executor(ABC):
-    """Runs picklable callables. An exception in one cancels the others and reaches the caller as it was raised.
+    """An executor runs picklable callables. An exception in one cancels the others, and reaches the caller as it is.
 
     An item whose `upstream` is a `dask.delayed` reaches its task as `item.resolved(computed_upstream)`.
     A cluster may run a task twice, so neither a task nor a merge may change its arguments.
@@ -44,7 +48,7 @@ class Executor(ABC):
     @property
     @abstractmethod
     def cores(self) -> int:
-        """How many tasks can run at once."""
+        """This many tasks can run at once."""
 
     def reduce(
         self,
@@ -69,11 +73,11 @@ class Executor(ABC):
 
     @abstractmethod
     def map(self, task: Callable[[Item], T], items: Sequence[Item], *, title: str) -> Iterator[tuple[int, T]]:
-        """Each item's index and result, as they finish. Closing the iterator cancels the rest."""
+        """Yield each item's index and result, as they finish. Closing the iterator cancels the rest."""
 
     def shuffle(
         self,
-        split: Callable[[Item], Iterator[Chunk]],
+        to_chunks: Callable[[Item], Iterator[Chunk]],
         items: Sequence[Item],
         finish: Callable[[int, Shard], T],
         merge: Merge[T],
@@ -84,12 +88,14 @@ class Executor(ABC):
     ) -> T:
         """Bring each shard's rows together, finish every shard (empty ones too), and merge as `reduce` does.
 
-        `nbytes` is the expected size of all chunks. A chunk's arrays are kept, so `split` must not reuse them.
+        `nbytes` is the expected size of all chunks. A chunk's arrays are kept, so `to_chunks` must not reuse them.
         """
-        return self._shuffled(Shuffle(split, items, finish, merge, shards, nbytes), title)
+        return self._shuffled(Shuffle(to_chunks, items, finish, merge, shards, nbytes), title)
 
     @abstractmethod
-    def _result(self, build: Build, title: str) -> Any: ...
+    def _result(self, build: Build, title: str) -> Any:
+        """Build a graph, and compute its result."""
 
     @abstractmethod
-    def _shuffled(self, shuffle: Shuffle, title: str) -> Any: ...
+    def _shuffled(self, shuffle: Shuffle, title: str) -> Any:
+        """Compute a shuffle's result."""

@@ -18,9 +18,10 @@ T = TypeVar("T")
 _MOST_LEAVES = 16_384
 # A node takes in its children one at a time, so each level of the tree keeps one partial result alive.
 CHILDREN = 4
+_COUNTED_STAGES = ("map", "send", "finish")  # their tasks count towards progress
 
 
-def bundles(items: Sequence[T], most: int) -> list[Sequence[T]]:
+def stretches(items: Sequence[T], most: int) -> list[Sequence[T]]:
     """Cut a sequence into at most so many even stretches."""
     count = min(len(items), most)
     edges = [len(items) * index // count for index in range(count)]
@@ -28,20 +29,21 @@ def bundles(items: Sequence[T], most: int) -> list[Sequence[T]]:
 
 
 def leaves(items: Sequence[T]) -> list[Sequence[T]]:
-    """The items of each task at the bottom of a merge tree."""
-    return bundles(items, _MOST_LEAVES)
+    """Return the items of each task at the bottom of a merge tree."""
+    return stretches(items, _MOST_LEAVES)
 
 
-def merged(level: list[T], pair: Callable[[T, T], T]) -> T:
-    """Combine along the merge tree. Each aligned run of `CHILDREN ** k` leaves is a subtree."""
+def merge_along_tree(level: list[T], pair: Callable[[T, T], T]) -> T:
+    """Combine leaves along the merge tree. Each aligned stretch of `CHILDREN ** k` leaves is a subtree."""
     while len(level) > 1:
         level = [reduce(pair, level[start : start + CHILDREN]) for start in range(0, len(level), CHILDREN)]
     return level[0]
 
 
 class Graph:
+    """A Dask graph that is being built. Each of its tasks calls `run(function, *arguments)`."""
+
     def __init__(self, run: Callable[..., Any]) -> None:
-        """Each task calls `run(function, *arguments)`."""
         self.tasks: dict[Any, Any] = {}
         self._run = run
         self._token = uuid4().hex  # a scheduler serves the old result for a key that it has seen before
@@ -49,73 +51,77 @@ class Graph:
         self._upstream_graphs: dict[int, Any] = {}
 
     def carried(self, value: Any) -> Any:
-        """The form in which a caller's object travels to a task."""
+        """Return the form in which a caller's object travels to a task."""
         return value
 
     def shared(self, value: Any) -> Any:
-        """The same, for an object that many tasks need."""
+        """Do the same for an object that many tasks need."""
         return value
 
     @property
-    def reporting(self) -> int:
-        """The number of tasks that count towards progress."""
-        return self._counts["map"] + self._counts["split"] + self._counts["finish"]
+    def counted_tasks(self) -> int:
+        return sum(self._counts[stage] for stage in _COUNTED_STAGES)
 
     def new_key(self, stage: str) -> tuple[str, int]:
         self._counts[stage] += 1
         return f"daskeval-{stage}-{self._token}", self._counts[stage] - 1
 
     def add(self, stage: str, function: Callable[..., Any], *arguments: Any) -> TaskRef:
+        """Add a task. Its stage is the name that Dask's dashboard shows."""
         key = self.new_key(stage)
         self.tasks[key] = Task(key, self._run, function, *arguments)
         return TaskRef(key)
 
     def inputs(self, items: Sequence[Any]) -> list[Any]:
-        """The last arguments of a task that takes items and then their partitions."""
+        """Return the last arguments of a task that takes items, and then the results of their upstreams."""
         upstreams = [upstream_of(item) for item in items]
         if all(upstream is None for upstream in upstreams):
             return [self.carried(items)]
-        return [self.carried([_detached(item) for item in items]), *map(self._partition, upstreams)]
+        detached = [_detached(item) for item in items]
+        return [self.carried(detached), *map(self._add_upstream, upstreams)]
 
     def reduction(
         self, task: Callable[[Any], Any], items: Sequence[Any], merge: Any, runs: Sequence[int] | None
     ) -> TaskRef:
+        """Add the tasks of `Executor.reduce`."""
         edges = list(accumulate(runs or [len(items)], initial=0))
         if edges[-1] != len(items):
             raise ValueError(f"The runs cover {edges[-1]} items of {len(items)}.")
-        task, merge = self.shared(task), self.shared(merge)
-
-        def subtree(run: Sequence[Any]) -> TaskRef:
-            return self.tree(
-                [self.add("map", run_leaf, task, merge, *self.inputs(leaf)) for leaf in leaves(run)], merge
-            )
-
-        return self.tree([subtree(items[start:stop]) for start, stop in pairwise(edges) if stop > start], merge)
+        task = self.shared(task)
+        merge = self.shared(merge)
+        subtrees = []
+        for start, stop in pairwise(edges):
+            results = [self.add("map", run_leaf, task, merge, *self.inputs(leaf)) for leaf in leaves(items[start:stop])]
+            if results:
+                subtrees.append(self.tree(results, merge))
+        return self.tree(subtrees, merge)
 
     def tree(self, results: list[TaskRef], merge: Any) -> TaskRef:
-        return merged(results, partial(self.add, "merge", merge_pair, merge))
+        """Add the tasks that merge results into one."""
+        return merge_along_tree(results, partial(self.add, "merge", merge_pair, merge))
 
     def needs_cluster(self) -> bool:
-        """Whether an upstream has data that lives on a cluster, or steps that only a cluster can run."""
-        return any(
-            type(task).__module__.startswith("distributed.")
-            or any(key not in graph for key in getattr(task, "dependencies", ()))
-            for graph in map(dict, self._upstream_graphs.values())
-            for task in graph.values()
-        )
+        """Tell whether an upstream has data that lives on a cluster, or steps that only a cluster can run."""
+        for tasks in map(dict, self._upstream_graphs.values()):
+            for task in tasks.values():
+                if type(task).__module__.startswith("distributed."):
+                    return True
+                if any(key not in tasks for key in getattr(task, "dependencies", ())):
+                    return True
+        return False
 
-    def _partition(self, upstream: Any) -> TaskRef | None:
+    def _add_upstream(self, upstream: Any) -> TaskRef | None:
         if upstream is None:
             return None
         graph = upstream.__dask_graph__()
-        if id(graph) not in self._upstream_graphs:  # a frame's partitions share one graph
+        if id(graph) not in self._upstream_graphs:  # a DataFrame's partitions share one graph
             self._upstream_graphs[id(graph)] = graph
             self.tasks.update(graph)
         return TaskRef(upstream.key)
 
 
 def _detached(item: Any) -> Any:
-    """The item without its upstream, which would drag a whole graph into every task."""
+    """Return the item without its upstream, which would drag a whole graph into every task."""
     if upstream_of(item) is not None:
         item = copy(item)
         object.__setattr__(item, "upstream", None)

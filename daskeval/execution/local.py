@@ -6,35 +6,38 @@ from concurrent import futures
 from contextlib import closing, contextmanager
 from functools import partial
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
+from daskeval.chunks import Chunk
 from daskeval.errors import InputError
 from daskeval.execution.daemons import DaemonPool
 from daskeval.execution.executor import Build, Executor, Item, Shuffle, T
 from daskeval.execution.progress import Progress
-from daskeval.execution.shards import Block, Chunk, Shard
+from daskeval.execution.shards import Shard, StoredChunk
 from daskeval.execution.spill import Spill
 from daskeval.execution.tasks import Supervisor, run_leaf
+from daskeval.record import Record
 
 if TYPE_CHECKING:
     from daskeval.execution.graph import Graph
 
 
-class _Step(Supervisor):
-    """The threads of one call to the executor."""
+class _ThreadSupervisor(Supervisor):
+    """The supervisor of the threads of one call to the executor."""
 
     def __init__(self, pool: futures.Executor, progress: Progress) -> None:
-        self.pool, self.progress = pool, progress
+        self.pool = pool
+        self.progress = progress
         self.ended = threading.Event()
 
     def is_cancelled(self) -> bool:
         return self.ended.is_set()
 
-    def report(self, rows: int) -> None:
+    def report_done(self, rows: int) -> None:
         self.progress.advance(rows)
 
     def get(self, graph: "Graph", keys: list[Any]) -> Any:
-        """Those of the keys that wait for no other task start in the order given."""
+        """Compute the keys. Those that wait for no other task start in the order given."""
         from dask.threaded import get
 
         places = {key: place for place, key in enumerate(keys)}
@@ -43,17 +46,28 @@ class _Step(Supervisor):
             state["ready"].sort(key=lambda key: -places.get(key, -1))  # Dask takes from the end
 
         if graph.needs_cluster():
-            raise InputError("This Dask DataFrame is persisted or shuffled on a cluster. Pass its client as client=.")
-        self.progress.total = graph.reporting
-        return get(graph.tasks, keys, pool=self.pool, callbacks=[(None, line_up, None, None, None)], chunksize=1)
+            raise InputError(
+                "This Dask DataFrame is persisted or shuffled on a cluster, so it cannot be computed locally. "
+                "Pass its client as client=."
+            )
+        self.progress.total = graph.counted_tasks
+        callbacks = (None, line_up, None, None, None)  # start, start_state, pretask, posttask, finish
+        return get(graph.tasks, keys, pool=self.pool, callbacks=[callbacks], chunksize=1)
 
 
-class _Kept(NamedTuple):
-    rows: int
-    blocks: list[Block]
+class _KeptChunks(Record):
+    """The chunks of some items of a shuffle, once the spill has taken them."""
+
+    chunks: list[StoredChunk]
+
+    @property
+    def rows(self) -> int:
+        return sum(int(chunk.offsets[-1] - chunk.offsets[0]) for chunk in self.chunks)
 
 
 class LocalExecutor(Executor):
+    """An executor that runs tasks on threads of its own."""
+
     is_cluster = False
 
     @property
@@ -74,51 +88,52 @@ class LocalExecutor(Executor):
 
         def schedule() -> None:
             try:
-                step.get(graph, keys)
+                supervisor.get(graph, keys)
             except BaseException as error:
                 finished.put(error)
 
-        with self._step(title, DaemonPool(self.cores)) as (step, graph):
+        with self._supervised(title, DaemonPool(self.cores)) as (supervisor, graph):
             keys = [graph.add("map", hand_over, index, *graph.inputs([item])).key for index, item in enumerate(items)]
             try:
                 threading.Thread(target=schedule, daemon=True).start()
                 for _ in keys:
-                    if isinstance(outcome := finished.get(), BaseException):
+                    outcome = finished.get()
+                    if isinstance(outcome, BaseException):
                         raise outcome
                     yield outcome
                     room.release()
             finally:
-                step.ended.set()
+                supervisor.ended.set()
                 room.release(self.cores)
 
     def _result(self, build: Build, title: str) -> Any:
-        with self._step(title, futures.ThreadPoolExecutor(self.cores, "daskeval")) as (step, graph):
-            return step.get(graph, [build(graph).key])[0]
+        with self._supervised(title, futures.ThreadPoolExecutor(self.cores, "daskeval")) as (supervisor, graph):
+            return supervisor.get(graph, [build(graph).key])[0]
 
     def _shuffled(self, shuffle: Shuffle, title: str) -> Any:
-        split, items, finish, merge, shards, nbytes = shuffle
-        with closing(Spill(self._spec.temp_dir, nbytes)) as spill:
-            blocks = self.reduce(partial(_keep, spill, split), items, _joined, title=title).blocks
-            return self.reduce(
-                lambda index: finish(index, Shard(blocks, index)), range(shards), merge, title=f"{title}, by shard"
-            )
+        with closing(Spill(self._spec.temp_dir, shuffle.nbytes)) as spill:
+            kept = self.reduce(partial(_keep, spill, shuffle.to_chunks), shuffle.items, _joined, title=title)
+
+            def finish_shard(index: int) -> Any:
+                return shuffle.finish(index, Shard(kept.chunks, index))
+
+            return self.reduce(finish_shard, range(shuffle.shards), shuffle.merge, title=f"{title}, by shard")
 
     @contextmanager
-    def _step(self, title: str, pool: futures.Executor) -> Iterator[tuple[_Step, "Graph"]]:
+    def _supervised(self, title: str, pool: futures.Executor) -> Iterator[tuple[_ThreadSupervisor, "Graph"]]:
         from daskeval.execution.graph import Graph
 
         with Progress(title, 0, shown=self._spec.progress) as progress, pool:
-            step = _Step(pool, progress)
+            supervisor = _ThreadSupervisor(pool, progress)
             try:
-                yield step, Graph(step.run)
+                yield supervisor, Graph(supervisor.run)
             finally:
-                step.ended.set()
+                supervisor.ended.set()
 
 
-def _keep(spill: Spill, split: Callable[[Any], Iterator[Chunk]], item: Any) -> _Kept:
-    blocks = spill.keep(split(item))
-    return _Kept(sum(int(block.offsets[-1] - block.offsets[0]) for block in blocks), blocks)
+def _keep(spill: Spill, to_chunks: Callable[[Any], Iterator[Chunk]], item: Any) -> _KeptChunks:
+    return _KeptChunks(spill.keep(to_chunks(item)))
 
 
-def _joined(parts: list[_Kept]) -> _Kept:
-    return _Kept(sum(part.rows for part in parts), [block for part in parts for block in part.blocks])
+def _joined(parts: list[_KeptChunks]) -> _KeptChunks:
+    return _KeptChunks([chunk for part in parts for chunk in part.chunks])

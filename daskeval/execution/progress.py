@@ -1,41 +1,32 @@
 """Shows how far a step has come: a bar on a terminal, else plain lines with times. Short steps show nothing."""
 
-import logging
 import sys
 import threading
 import time
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable
+from contextlib import suppress
 from typing import Self
 
 BAR_AFTER_SECONDS = 0.7
 FIRST_LINE_SECONDS = 5.0
 LINE_SECONDS = 30.0
+_REDRAW_SECONDS = 0.2
 
 
 def log(message: str) -> None:
-    print(time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), message, file=sys.stderr, flush=True)
-
-
-@contextmanager
-def silenced(*names: str) -> Iterator[None]:
-    """Dask logs tracebacks for the failures that daskeval reports in a sentence."""
-
-    def refuse(_: logging.LogRecord) -> bool:
-        return False
-
-    for name in names:
-        logging.getLogger(name).addFilter(refuse)
-    try:
-        yield
-    finally:
-        for name in names:
-            logging.getLogger(name).removeFilter(refuse)
+    """Write a line to stderr, after the time in UTC. It is lost if stderr is closed."""
+    if sys.stderr is not None:
+        with suppress(OSError, ValueError):
+            print(time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), message, file=sys.stderr, flush=True)
 
 
 class Progress:
+    """The progress of one step, which a thread of its own shows for as long as `with` lasts."""
+
     def __init__(self, title: str, total: int, *, shown: bool) -> None:
-        self._title, self.total, self._shown = title, total, shown
+        self.total = total
+        self._title = title
+        self._painter = threading.Thread(target=self._paint, daemon=True) if shown else None
         self._done: set[Hashable] = set()
         self._rows = 0
         self._lock = threading.Lock()
@@ -44,15 +35,14 @@ class Progress:
         self._succeeded = False
 
     def __enter__(self) -> Self:
-        if self._shown:
-            self._painter = threading.Thread(target=self._draw if sys.stderr.isatty() else self._write, daemon=True)
+        if self._painter:
             self._painter.start()
         return self
 
     def __exit__(self, failure: type | None, *_: object) -> None:
         self._succeeded = failure is None
         self._ended.set()
-        if self._shown:
+        if self._painter:
             self._painter.join()
 
     def advance(self, rows: int = 0, task: Hashable = None) -> None:
@@ -63,12 +53,21 @@ class Progress:
                 self._rows += rows
 
     def _status(self) -> str:
-        rate = self._rows / (time.monotonic() - self._started)
         tasks = f"{len(self._done):,} of {self.total:,} tasks"
+        if not self._rows:
+            return tasks
+        rate = self._rows / (time.monotonic() - self._started)
         speed = f"{rate / 1e6:,.1f}M" if rate >= 1e6 else f"{rate:,.0f}"
-        return f"{tasks}, {self._rows:,} rows, {speed} rows/s" if self._rows else tasks
+        return f"{tasks}, {self._rows:,} rows, {speed} rows/s"
 
-    def _write(self) -> None:
+    def _paint(self) -> None:
+        with suppress(OSError, ValueError):  # stderr is closed
+            if sys.stderr is not None and sys.stderr.isatty():
+                self._draw_bar()
+            else:
+                self._write_lines()
+
+    def _write_lines(self) -> None:
         if self._ended.wait(FIRST_LINE_SECONDS):
             return
         while not self._ended.is_set():
@@ -77,7 +76,7 @@ class Progress:
         if self._succeeded:
             log(f"{self._title}: done in {time.monotonic() - self._started:,.1f} s")
 
-    def _draw(self) -> None:
+    def _draw_bar(self) -> None:
         if self._ended.wait(BAR_AFTER_SECONDS):
             return
         from rich import progress
@@ -97,4 +96,4 @@ class Progress:
             task = bar.add_task(self._title, status=self._status())
             while not self._ended.is_set():
                 bar.update(task, total=self.total, completed=len(self._done), status=self._status(), refresh=True)
-                self._ended.wait(0.2)
+                self._ended.wait(_REDRAW_SECONDS)

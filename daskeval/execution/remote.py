@@ -1,7 +1,6 @@
 """The worker's side of a run on a cluster."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from distributed import Reschedule, Worker, get_worker
@@ -9,13 +8,13 @@ from distributed import Reschedule, Worker, get_worker
 from daskeval.execution.requirements import Requirements
 from daskeval.execution.serialized import Serialized
 from daskeval.execution.tasks import Cancelled, Supervisor
+from daskeval.record import Record
 
 PROGRESS_TOPIC = "daskeval-progress"
 
 
-@dataclass(frozen=True)
-class _WorkerSupervisor(Supervisor):
-    """It holds the worker and the key, which Dask would tell the task's own thread only."""
+class _WorkerSupervisor(Record, Supervisor):
+    """The supervisor of one task. It holds the worker and the key, which Dask would tell the task's own thread only."""
 
     worker: Worker
     key: Any
@@ -25,13 +24,13 @@ class _WorkerSupervisor(Supervisor):
         task = self.worker.state.tasks.get(self.key)
         return task is None or task.state == "cancelled"
 
-    def report(self, rows: int) -> None:
+    def report_done(self, rows: int) -> None:
         if self.step:
             self.worker.log_event(PROGRESS_TOPIC, {"step": self.step, "task": str(self.key), "rows": rows})
 
 
 def run_on_worker(requirements: Requirements, step: str | None, function: Callable[..., Any], *arguments: Any) -> Any:
-    """Every task starts here. `step` names the progress that it counts towards, if that is shown."""
+    """Run any task of a graph. `step` names the progress that it counts towards, if that is shown."""
     worker = get_worker()
     requirements.check_here(worker.address)  # a worker that has just joined may not be checked yet
     opened = [each.value if isinstance(each, Serialized) else each for each in arguments]

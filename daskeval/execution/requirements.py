@@ -14,6 +14,8 @@ from daskeval.version import __version__
 
 
 class Requirements(Record):
+    """The versions that a run needs on its workers, and the locations that they must see."""
+
     versions: tuple[tuple[str, str | None], ...]
     locations: tuple[str, ...]
     run: str  # so that a worker remembers a passed check for this run only
@@ -22,13 +24,17 @@ class Requirements(Record):
     def of(cls, locations: Sequence[str], packages: Sequence[str]) -> "Requirements":
         return cls(tuple(_versions_here(packages).items()), tuple(locations), uuid4().hex)
 
+    @property
+    def packages(self) -> list[str]:
+        return [name for name, _ in self.versions if name != "python"]
+
     async def check_scheduler(self, client: Client) -> None:
         reply = await client.scheduler.versions(packages=["daskeval"])
         self._compare(f"The scheduler at {client.scheduler.address}", reply["packages"], only=("python", "daskeval"))
 
     async def check_workers(self, client: Client, addresses: Collection[str]) -> None:
-        """Versions come first, through Dask's own call, because a worker may lack daskeval altogether."""
-        message = {"op": "versions", "packages": [name for name, _ in self.versions if name != "python"]}
+        """Check workers. Versions come first, through Dask's own call, because a worker may lack daskeval."""
+        message = {"op": "versions", "packages": self.packages}
         replies = await client.scheduler.broadcast(msg=message, workers=list(addresses), on_error="ignore")
         for address, reply in replies.items():
             self._compare(f"Worker {address}", reply["packages"])
@@ -39,14 +45,17 @@ class Requirements(Record):
 
     @lru_cache(maxsize=64)  # noqa: B019
     def check_here(self, address: str) -> None:
-        self._compare(f"Worker {address}", _versions_here([name for name, _ in self.versions if name != "python"]))
+        """Check the worker that runs this."""
+        self._compare(f"Worker {address}", _versions_here(self.packages))
         for location in self.locations:
             _check_visible(address, location)
 
     def _compare(self, who: str, found: Mapping[str, str | None], only: Collection[str] = ()) -> None:
         for name, wanted in self.versions:
+            if only and name not in only:
+                continue
             version = found.get(name)
-            if (not only or name in only) and _release(name, version) != _release(name, wanted):
+            if _release(name, version) != _release(name, wanted):
                 has = f"{name} {_release(name, version)}" if version else f"no {name}"
                 raise RunError(
                     f"{who} has {has}, and this client has {name} {_release(name, wanted)}. "
@@ -60,6 +69,7 @@ def _versions_here(packages: Sequence[str]) -> dict[str, str | None]:
 
 
 def _release(name: str, version: str | None) -> str | None:
+    """Return the part of a version that must agree."""
     return ".".join(version.split(".")[:2]) if name == "python" and version else version
 
 
@@ -75,7 +85,8 @@ def _check_visible(address: str, location: str) -> None:
     remedy = (
         "Workers use their own credentials and endpoint settings."
         if storage.is_remote(location)
-        else "Workers read the files themselves: mount them at the same path on each, or use object storage."
+        else "Workers read the files themselves: mount them at the same path on each, or use object storage. "
+        "To bypass an active Dask client, give --workers."
     )
     try:
         filesystem, path = storage.filesystem(location)

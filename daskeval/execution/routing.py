@@ -1,7 +1,7 @@
 """A shuffle on a cluster, made of ordinary tasks, so that Dask moves, spills and recomputes the rows.
 
-Senders split items into parcels. Each parcel is cut by ranges of shards, and a receiver finishes one range's cuts.
-Many parcels go through two rounds of cutting, which keeps the tasks far below senders x receivers.
+Senders turn items into shuffle blocks. Each block is cut by ranges of shards, and a receiver finishes one range's cuts.
+Many blocks go through two rounds of cutting, which keeps the tasks far below senders x receivers.
 """
 
 import math
@@ -14,119 +14,142 @@ from typing import Any
 import numpy as np
 from dask.task_spec import TaskRef
 
+from daskeval.chunks import Chunk
 from daskeval.execution.executor import Shuffle
-from daskeval.execution.graph import CHILDREN, Graph, bundles, leaves, merged
-from daskeval.execution.shards import Chunk, Shard
-from daskeval.execution.tasks import check_cancelled, fold, merge_pair, report, resolved
+from daskeval.execution.graph import CHILDREN, Graph, leaves, merge_along_tree, stretches
+from daskeval.execution.shards import Shard
+from daskeval.execution.tasks import check_cancelled, merge_pair, report_done, resolved, run_and_merge
 from daskeval.record import Record
 
-_PARCEL_BYTES = 128 << 20
-_LEAST_PARCEL_BYTES = 4 << 20
-_MOST_CUTS = 48  # of one parcel
-_MOST_PARCELS = _MOST_CUTS**2
+_BLOCK_BYTES = 128 << 20
+_LEAST_BLOCK_BYTES = 4 << 20
+_MOST_CUTS = 48  # of one block
+_MOST_BLOCKS = _MOST_CUTS**2
+_SENDERS_PER_CORE = 4
+_RECEIVERS_PER_CORE = 2
+_LEAST_RECEIVERS = 2
 
 
-class Parcel(Record):
-    """Rows for a range of shards. Each chunk's offsets start at shard `first`, and chunks may share their columns."""
+class ShuffleBlock(Record):
+    """A shuffle block holds rows for a range of shards, on their way from one task to another."""
 
-    first: int
-    chunks: list[Chunk]
+    first_shard: int  # each chunk's offsets start with this one
+    chunks: list[Chunk]  # they may share their columns
 
     def __sizeof__(self) -> int:  # Dask spills and places results by their size
-        arrays = (array for chunk in self.chunks for array in (chunk.offsets, *chunk.columns.values()))
-        return sum({id(array): array.nbytes for array in arrays}.values())
+        sizes = {}
+        for chunk in self.chunks:
+            sizes |= {id(array): array.nbytes for array in (chunk.offsets, *chunk.columns.values())}
+        return sum(sizes.values())
 
 
 class _Receiver(Record):
-    """Finishes whole subtrees of the tree that a local run merges along, so the cluster's size changes no bit."""
+    """A receiver finishes whole subtrees of a local run's merge tree, so the cluster's size changes no bit."""
 
-    subtrees: Sequence[Sequence[Any]]  # each is a run of leaves, and each leaf a range of shards
+    subtrees: Sequence[Sequence[Any]]  # each is a sequence of leaves, and each leaf a range of shards
 
     @property
     def shards(self) -> range:
         return range(self.subtrees[0][0].start, self.subtrees[-1][-1].stop)
 
-    def __call__(self, finish: Callable[[int, Shard], Any], merge: Any, *parcels: Parcel) -> list[Any]:
-        parcel = _join(*parcels)
+    def __call__(self, finish: Callable[[int, Shard], Any], merge: Any, *blocks: ShuffleBlock) -> list[Any]:
+        """Return each subtree's result."""
+        block = _join(*blocks)
 
-        def task(index: int) -> Any:
-            return finish(index, Shard(parcel.chunks, index - parcel.first))
+        def finish_shard(index: int) -> Any:
+            return finish(index, Shard(block.chunks, index - block.first_shard))
 
-        pair = partial(merge_pair, merge)
-        results = [merged([fold(task, merge, leaf)[0] for leaf in subtree], pair) for subtree in self.subtrees]
-        report(0)
+        results = []
+        for subtree in self.subtrees:
+            leaf_results = [run_and_merge(finish_shard, merge, leaf)[0] for leaf in subtree]
+            results.append(merge_along_tree(leaf_results, partial(merge_pair, merge)))
+        report_done(0)
         return results
 
 
 def add_shuffle(graph: Graph, shuffle: Shuffle, cores: int) -> TaskRef:
-    split, items, finish, merge, shards, nbytes = shuffle
-    for_memory = math.ceil(nbytes / _PARCEL_BYTES)
-    for_speed = min(2 * cores, nbytes // _LEAST_PARCEL_BYTES, _MOST_CUTS)
-    senders = bundles(items, min(max(for_memory, 4 * cores), _MOST_PARCELS))
-    receivers = _receivers(shards, min(max(for_memory, for_speed, 2), _MOST_PARCELS))
+    """Add a shuffle's tasks to a graph, and return the one that has the result."""
+    for_memory = math.ceil(shuffle.nbytes / _BLOCK_BYTES)
+    for_speed = min(_RECEIVERS_PER_CORE * cores, shuffle.nbytes // _LEAST_BLOCK_BYTES, _MOST_CUTS)
+    sender_count = min(max(for_memory, _SENDERS_PER_CORE * cores), _MOST_BLOCKS)
+    receiver_count = min(max(for_memory, for_speed, _LEAST_RECEIVERS), _MOST_BLOCKS)
+    senders = stretches(shuffle.items, sender_count)
+    receivers = _receivers(shuffle.shards, receiver_count)
 
-    split, finish, merge = graph.shared(split), graph.shared(finish), graph.shared(merge)
-    parcels = [graph.add("split", _send, split, *graph.inputs(stretch)) for stretch in senders]
-    parcels = _gathered(graph, parcels, max(len(receivers), _MOST_CUTS))
+    to_chunks = graph.shared(shuffle.to_chunks)
+    finish = graph.shared(shuffle.finish)
+    merge = graph.shared(shuffle.merge)
+    blocks = [graph.add("send", _send, to_chunks, *graph.inputs(items)) for items in senders]
+    blocks = _gathered(graph, blocks, max(len(receivers), _MOST_CUTS))
     subtrees = []
-    for receiver, cuts in _routed(graph, parcels, receivers):
+    for receiver, cuts in _routed(graph, blocks, receivers):
         results = graph.add("finish", receiver, finish, merge, *cuts)
         subtrees += [graph.add("pick", getitem, results, index) for index in range(len(receiver.subtrees))]
     return graph.tree(subtrees, merge)
 
 
 def _receivers(shards: int, count: int) -> list[_Receiver]:
+    """Share the shards out among at most so many receivers."""
     level = leaves(range(shards))
     size = 1
     while size * CHILDREN**2 * count <= len(level):  # each still gets a few subtrees, so that their shares are even
         size *= CHILDREN
     subtrees = [level[start : start + size] for start in range(0, len(level), size)]
-    return [_Receiver(share) for share in bundles(subtrees, count)]
+    return [_Receiver(share) for share in stretches(subtrees, count)]
 
 
 def _routed(
-    graph: Graph, parcels: list[TaskRef], receivers: Sequence[_Receiver]
+    graph: Graph, blocks: list[TaskRef], receivers: Sequence[_Receiver]
 ) -> Iterator[tuple[_Receiver, list[TaskRef]]]:
+    """Add the tasks that cut blocks, and yield each receiver with the cuts that hold its shards."""
     if len(receivers) == 1:
-        yield receivers[0], parcels
+        yield receivers[0], blocks
         return
-    count = len(receivers) if len(receivers) <= _MOST_CUTS else math.ceil(math.sqrt(len(receivers)))
-    for group in bundles(receivers, count):
-        cuts = [graph.add("cut", _cut, parcel, group[0].shards.start, group[-1].shards.stop) for parcel in parcels]
-        yield from _routed(graph, cuts if len(group) == 1 else _gathered(graph, cuts, len(group)), group)
+    groups = len(receivers) if len(receivers) <= _MOST_CUTS else math.ceil(math.sqrt(len(receivers)))
+    for group in stretches(receivers, groups):
+        cuts = [graph.add("cut", _cut, block, group[0].shards.start, group[-1].shards.stop) for block in blocks]
+        if len(group) > 1:
+            cuts = _gathered(graph, cuts, len(group))
+        yield from _routed(graph, cuts, group)
 
 
-def _gathered(graph: Graph, parcels: list[TaskRef], most: int) -> list[TaskRef]:
-    return [group[0] if len(group) == 1 else graph.add("join", _join, *group) for group in bundles(parcels, most)]
+def _gathered(graph: Graph, blocks: list[TaskRef], most: int) -> list[TaskRef]:
+    """Add the tasks that join neighbouring blocks, until at most so many are left."""
+    return [group[0] if len(group) == 1 else graph.add("join", _join, *group) for group in stretches(blocks, most)]
 
 
-def _send(split: Callable[[Any], Iterator[Chunk]], items: Sequence[Any], *partitions: Any) -> Parcel:
+def _send(to_chunks: Callable[[Any], Iterator[Chunk]], items: Sequence[Any], *computed: Any) -> ShuffleBlock:
     chunks = []
-    for item in resolved(items, partitions):
-        for chunk in split(item):
+    for item in resolved(items, computed):
+        for chunk in to_chunks(item):
             check_cancelled()
             chunks.append(chunk)
-    report(sum(chunk.rows for chunk in chunks))
-    return Parcel(0, chunks)
+    report_done(sum(chunk.rows for chunk in chunks))
+    return ShuffleBlock(0, chunks)
 
 
-def _cut(parcel: Parcel, start: int, stop: int) -> Parcel:
-    """The rows are copied into a few large arrays: views would pin the parcel, and small arrays fragment the heap."""
-    shards = slice(start - parcel.first, stop - parcel.first + 1)
-    views = (Chunk(chunk.offsets[shards], chunk.columns) for chunk in parcel.chunks)
+def _cut(block: ShuffleBlock, start: int, stop: int) -> ShuffleBlock:
+    """Copy out a range of shards. Views would keep the whole block alive."""
+    edges = slice(start - block.first_shard, stop - block.first_shard + 1)
+    views = (Chunk(chunk.offsets[edges], chunk.columns) for chunk in block.chunks)
+    filled_views = (view for view in views if view.rows)
     chunks = []
-    for names, group in groupby((view for view in views if view.rows), lambda view: view.dtypes):
-        alike = list(group)
-        columns = {
-            name: np.concatenate([view.columns[name][view.offsets[0] : view.offsets[-1]] for view in alike])
-            for name in names
-        }
-        filled = 0
-        for view in alike:
-            chunks.append(Chunk(view.offsets - view.offsets[0] + filled, columns))
-            filled += view.rows
-    return Parcel(start, chunks)
+    for _, alike in groupby(filled_views, lambda view: view.dtypes):
+        chunks += _copied_together(list(alike))
+    return ShuffleBlock(start, chunks)
 
 
-def _join(*parcels: Parcel) -> Parcel:
-    return Parcel(parcels[0].first if parcels else 0, [chunk for parcel in parcels for chunk in parcel.chunks])
+def _copied_together(views: list[Chunk]) -> Iterator[Chunk]:
+    """Yield the same chunks, with their rows in one array for each column. Small arrays would fragment the heap."""
+    columns = {}
+    for name in views[0].columns:
+        columns[name] = np.concatenate([view.columns[name][view.offsets[0] : view.offsets[-1]] for view in views])
+    filled = 0
+    for view in views:
+        yield Chunk(view.offsets - view.offsets[0] + filled, columns)
+        filled += view.rows
+
+
+def _join(*blocks: ShuffleBlock) -> ShuffleBlock:
+    first_shard = blocks[0].first_shard if blocks else 0
+    return ShuffleBlock(first_shard, [chunk for block in blocks for chunk in block.chunks])

@@ -1,18 +1,19 @@
-"""The rows of a shuffle: as tasks hand them in, and as each shard gets them back."""
+"""Gives each shard of a shuffle its rows, wherever the chunks that hold them are stored."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from daskeval.chunks import Chunk, Columns
 from daskeval.execution.tasks import check_cancelled
+from daskeval.record import Record
 
 PIECE_ROWS = 1 << 20
 
 
-class Block(Protocol):
-    """Rows in shard order, in memory or on disk."""
+class StoredChunk(Protocol):
+    """A stored chunk is a `Chunk` in memory, or its copy on disk."""
 
     @property
     def offsets(self) -> np.ndarray: ...
@@ -21,13 +22,13 @@ class Block(Protocol):
     def dtypes(self) -> dict[str, np.dtype]: ...
 
     def read_into(self, out: Columns, start: int) -> None:
-        """All the rows of the shard that starts there."""
+        """Copy all the rows of the shard that starts at this row."""
 
 
-class _Run(NamedTuple):
-    """A shard's rows in one block."""
+class _ChunkRows(Record):
+    """The rows that one chunk has for one shard."""
 
-    block: Block
+    chunk: StoredChunk
     start: int
     rows: int
 
@@ -35,34 +36,52 @@ class _Run(NamedTuple):
 class Shard:
     """One shard's rows, in the order of the items and then of their chunks. Each column has its widest type."""
 
-    def __init__(self, blocks: Sequence[Block], index: int) -> None:
-        spans = ((block, int(block.offsets[index]), int(block.offsets[index + 1])) for block in blocks)
-        self._runs = [_Run(block, start, stop - start) for block, start, stop in spans if stop > start]
-        self.rows: int = sum(run.rows for run in self._runs)
-        found = [run.block.dtypes for run in self._runs]
-        self._dtypes = {name: np.result_type(*{own[name] for own in found}) for name in (found[0] if found else ())}
+    def __init__(self, chunks: Sequence[StoredChunk], index: int) -> None:
+        self._parts = []
+        for chunk in chunks:
+            start, stop = chunk.offsets[index : index + 2].tolist()
+            if stop > start:
+                self._parts.append(_ChunkRows(chunk, start, stop - start))
+        self.rows: int = sum(part.rows for part in self._parts)
+        self._dtypes = _widest([part.chunk.dtypes for part in self._parts])
 
     def load(self) -> Columns:
-        """All rows, in new arrays; {} if there are none."""
-        return self._read(self._runs)
+        """Return all rows, in new arrays, or {} if there are none."""
+        return self._read(self._parts)
 
     def pieces(self) -> Iterator[Columns]:
-        """The same rows, cut at fixed counts, so that sums over them do not depend on where the run happens."""
-        waiting: list[_Run] = []
-        for run in self._runs:
-            waiting.append(run)
-            if run is self._runs[-1] or sum(own.rows for own in waiting) >= PIECE_ROWS:
-                columns, rows = self._read(waiting), sum(own.rows for own in waiting)
-                given = rows if run is self._runs[-1] else rows - rows % PIECE_ROWS
-                for start in range(0, given, PIECE_ROWS):
-                    yield {name: column[start : start + PIECE_ROWS] for name, column in columns.items()}
-                waiting = [_Run(Chunk(np.array([given, rows]), columns), given, rows - given)]
+        """Yield the same rows, cut at fixed counts, so that sums over them do not depend on where the run happens."""
+        waiting: list[_ChunkRows] = []
+        rows = 0
+        for part in self._parts:
+            waiting.append(part)
+            rows += part.rows
+            is_last = part is self._parts[-1]
+            if rows < PIECE_ROWS and not is_last:
+                continue
+            columns = self._read(waiting)
+            given = rows if is_last else rows - rows % PIECE_ROWS
+            for start in range(0, given, PIECE_ROWS):
+                yield {name: column[start : start + PIECE_ROWS] for name, column in columns.items()}
+            rest = Chunk(np.array([given, rows]), columns)
+            waiting = [_ChunkRows(rest, given, rest.rows)]
+            rows = rest.rows
 
-    def _read(self, runs: Sequence[_Run]) -> Columns:
+    def _read(self, parts: Sequence[_ChunkRows]) -> Columns:
         check_cancelled()
-        columns = {name: np.empty(sum(run.rows for run in runs), dtype) for name, dtype in self._dtypes.items()}
+        rows = sum(part.rows for part in parts)
+        columns = {name: np.empty(rows, dtype) for name, dtype in self._dtypes.items()}
         filled = 0
-        for block, start, rows in runs:
-            block.read_into({name: column[filled : filled + rows] for name, column in columns.items()}, start)
-            filled += rows
+        for part in parts:
+            out = {name: column[filled : filled + part.rows] for name, column in columns.items()}
+            part.chunk.read_into(out, part.start)
+            filled += part.rows
         return columns
+
+
+def _widest(chunk_dtypes: list[dict[str, np.dtype]]) -> dict[str, np.dtype]:
+    """Return, for each column, the type that holds its values in every chunk."""
+    widest = {}
+    for name in chunk_dtypes[0] if chunk_dtypes else ():
+        widest[name] = np.result_type(*{dtypes[name] for dtypes in chunk_dtypes})
+    return widest

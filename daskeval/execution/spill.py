@@ -15,8 +15,9 @@ from typing import IO
 
 import numpy as np
 
+from daskeval.chunks import Chunk, Columns
 from daskeval.errors import InputError, RunError
-from daskeval.execution.shards import Block, Chunk, Columns
+from daskeval.execution.shards import StoredChunk
 from daskeval.execution.tasks import check_cancelled
 from daskeval.record import Record
 
@@ -24,8 +25,8 @@ IN_MEMORY_BYTES = 128 << 20
 _MOST_BUFFERS = 1024  # in one system call (IOV_MAX)
 
 
-class _Written(Record):
-    """A block on disk. A shard's columns lie one after another, so that one call reads them all."""
+class _SpilledChunk(Record):
+    """A chunk on disk. A shard's columns lie one after another, so that one call reads them all."""
 
     file: IO[bytes]
     position: int
@@ -34,7 +35,7 @@ class _Written(Record):
     row_bytes: int
 
     def read_into(self, out: Columns, start: int) -> None:
-        stored = {
+        stored = {  # a column that is wider in another chunk is read aside, and then widened
             name: out[name] if out[name].dtype == dtype else np.empty(len(out[name]), dtype)
             for name, dtype in self.dtypes.items()
         }
@@ -51,27 +52,30 @@ class _Written(Record):
 
 
 class Spill:
+    """A spill stores the chunks of one local shuffle, which are expected to take `nbytes`."""
+
     def __init__(self, folder: str | None, nbytes: int) -> None:
         self._folder = os.path.expanduser(folder) if folder else tempfile.gettempdir()
         self._files: dict[int, IO[bytes]] = {}  # one for each thread, since writers of one file wait for each other
         self._lock = threading.Lock()
-        self._room = 0
+        self._room = 0  # the bytes of memory that are left
         if nbytes <= IN_MEMORY_BYTES:
             self._room = 2 * IN_MEMORY_BYTES  # `nbytes` is only an estimate
         else:
             self._check_space(nbytes)
 
-    def keep(self, chunks: Iterable[Chunk]) -> list[Block]:
-        blocks: list[Block] = []
+    def keep(self, chunks: Iterable[Chunk]) -> list[StoredChunk]:
+        """Hold chunks in memory while there is room, and write the rest."""
+        kept: list[StoredChunk] = []
         for chunk in chunks:
             check_cancelled()
             with self._lock:
                 self._room -= chunk.nbytes
                 fits = self._room >= 0
             with self._disk_errors():
-                blocks.append(chunk if fits else self._write(chunk))
+                kept.append(chunk if fits else self._write(chunk))
             del chunk  # free the rows before the next ones are made
-        return blocks
+        return kept
 
     def close(self) -> None:
         with ThreadPoolExecutor() as pool:  # giving back a file's cached pages takes a good part of a second
@@ -97,21 +101,24 @@ class Spill:
                 f"Cannot spill to {self._folder}: {error.strerror}. Give a --temp-dir that is writable and has room."
             ) from error
 
-    def _write(self, chunk: Chunk) -> _Written:
+    def _write(self, chunk: Chunk) -> _SpilledChunk:
         thread = threading.get_ident()
         if thread not in self._files:
             self._files[thread] = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
         file = self._files[thread]
         columns = [np.ascontiguousarray(column).data for column in chunk.columns.values()]
         row_bytes = sum(column.itemsize for column in columns)
-        written = _Written(file, file.tell(), chunk.offsets - chunk.offsets[0], chunk.dtypes, row_bytes)
-        runs = (slice(start, stop) for start, stop in pairwise(chunk.offsets.tolist()) if stop > start)
-        _write_all(file, [column[run] for run in runs for column in columns])
+        written = _SpilledChunk(file, file.tell(), chunk.offsets - chunk.offsets[0], chunk.dtypes, row_bytes)
+        buffers = []
+        for start, stop in pairwise(chunk.offsets.tolist()):
+            if stop > start:
+                buffers += [column[start:stop] for column in columns]
+        _write_all(file, buffers)
         return written
 
 
 def _write_all(file: IO[bytes], buffers: list[memoryview]) -> None:
-    """The system gathers the buffers itself, so their order costs no copy."""
+    """Write buffers in turn. The system gathers them itself, so their order costs no copy."""
     for first in range(0, len(buffers), _MOST_BUFFERS):
         group = buffers[first : first + _MOST_BUFFERS]
         written = os.writev(file.fileno(), group)

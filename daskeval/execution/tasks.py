@@ -2,23 +2,25 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
+from numbers import Integral
 from typing import Any
 
 
 class Cancelled(BaseException):
-    """Unwinds a task whose result nobody wants. As with KeyboardInterrupt, `except Exception` lets it pass."""
+    """This unwinds a task whose result nobody wants. As with KeyboardInterrupt, `except Exception` lets it pass."""
 
 
 class Supervisor:
-    """A running task's link to the run that it belongs to. This one is for code that runs outside any."""
+    """A supervisor links a running task to its run. This base class serves code that runs outside any."""
 
     def is_cancelled(self) -> bool:
         return False
 
-    def report(self, rows: int) -> None:
+    def report_done(self, rows: int) -> None:
         """Count the current task as done."""
 
     def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Call a function as a task of this run."""
         token = _supervisor.set(self)
         try:
             check_cancelled()
@@ -37,22 +39,27 @@ def check_cancelled() -> None:
         raise Cancelled
 
 
-def report(rows: int) -> None:
-    _supervisor.get().report(rows)
+def report_done(rows: int) -> None:
+    """Count the current task, and its rows, towards the progress that is shown."""
+    _supervisor.get().report_done(rows)
 
 
 def upstream_of(item: Any) -> Any:
+    """Return the `dask.delayed` that must be computed before an item's task, if there is one."""
     return getattr(item, "upstream", None)
 
 
-def resolved(items: Iterable[Any], partitions: Sequence[Any]) -> Iterator[Any]:
-    """The items, ready to run. `partitions` is empty, or has each item's computed upstream (None if it has none)."""
+def resolved(items: Iterable[Any], computed: Sequence[Any]) -> Iterator[Any]:
+    """Yield the items, ready to run. `computed` is empty, or has each item's upstream result (None if it has none)."""
     for index, item in enumerate(items):
-        yield item.resolved(partitions[index]) if partitions and partitions[index] is not None else item
+        if computed and computed[index] is not None:
+            yield item.resolved(computed[index])
+        else:
+            yield item
 
 
-def fold(task: Callable[[Any], Any], merge: Any, items: Iterable[Any]) -> tuple[Any, int]:
-    """Run the task on some neighbouring items, merging as it goes. Returns the result, and the rows that it counted."""
+def run_and_merge(task: Callable[[Any], Any], merge: Any, items: Iterable[Any]) -> tuple[Any, int]:
+    """Run the task on some neighbouring items, merging as it goes. Return the result, and the rows that it counted."""
     rows = 0
     results: list[Any] = []
     for item in items:
@@ -64,10 +71,10 @@ def fold(task: Callable[[Any], Any], merge: Any, items: Iterable[Any]) -> tuple[
     return results[0], rows
 
 
-def run_leaf(task: Callable[[Any], Any], merge: Any, items: Iterable[Any], *partitions: Any) -> Any:
-    """A task at the bottom of a merge tree. One item needs no `merge`."""
-    result, rows = fold(task, merge, resolved(items, partitions))
-    report(rows)
+def run_leaf(task: Callable[[Any], Any], merge: Any, items: Iterable[Any], *computed: Any) -> Any:
+    """Do a task at the bottom of a merge tree. One item needs no `merge`."""
+    result, rows = run_and_merge(task, merge, resolved(items, computed))
+    report_done(rows)
     return result
 
 
@@ -76,5 +83,6 @@ def merge_pair(merge: Callable[[list[Any]], Any], left: Any, right: Any) -> Any:
 
 
 def _rows_in(result: Any) -> int:
+    """Return a result's `rows`, if that is a count."""
     rows = getattr(result, "rows", 0)
-    return int(rows) if getattr(rows, "ndim", 0) == 0 and hasattr(rows, "__index__") else 0
+    return int(rows) if isinstance(rows, Integral) else 0

@@ -12,7 +12,7 @@ import pytest
 from distributed import Scheduler, Security, SpecCluster, Worker
 
 from daskeval.errors import InputError, RunError
-from daskeval.execution import open_executor, requirements, routing, watch
+from daskeval.execution import monitor, open_executor, requirements, routing
 from daskeval.execution.executor import Shuffle
 from daskeval.execution.graph import Graph
 from daskeval.execution.tasks import Supervisor
@@ -134,7 +134,7 @@ def test_workers_that_are_paused_for_good_are_not_waited_for(servers, monkeypatc
     def limit_memory(limit, dask_worker):
         dask_worker.memory_manager.memory_limit = limit
 
-    monkeypatch.setattr(watch, "LEAST_PATIENCE_SECONDS", 1)
+    monkeypatch.setattr(monitor, "LEAST_PATIENCE_SECONDS", 1)
     servers.client.run(limit_memory, 1)
     try:
         steps.until(

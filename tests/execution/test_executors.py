@@ -91,7 +91,7 @@ def test_shards_merge_along_the_tree_of_a_reduction(executor, shards):
 
 def test_a_shuffle_in_several_rounds_with_shards_that_share_tasks(executor, monkeypatch):
     monkeypatch.setattr(routing, "_MOST_CUTS", 3)
-    monkeypatch.setattr(routing, "_PARCEL_BYTES", 100)
+    monkeypatch.setattr(routing, "_BLOCK_BYTES", 100)
     monkeypatch.setattr(graph, "_MOST_LEAVES", 10)
     assert shuffled(executor, range(20), shards=23, nbytes=800) == steps.described_shards(23, range(20))
 

@@ -164,7 +164,7 @@ def test_a_dask_frame_that_lives_on_a_cluster_needs_its_client(servers, predicti
 
 def test_a_file_that_vanishes_stops_the_run(servers, predictions, tmp_path):
     source = linked(predictions, tmp_path / "copy", 1)
-    with ThreadPoolExecutor() as pool, trap(servers, "split", signal.SIGSTOP, tmp_path) as caught:
+    with ThreadPoolExecutor() as pool, trap(servers, "send", signal.SIGSTOP, tmp_path) as caught:
         run = pool.submit(answer, source, "exact", client=servers.client, output=tmp_path / "out")
         caught()
         for file in source.glob("*/*"):
