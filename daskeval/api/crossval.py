@@ -61,10 +61,10 @@ def cross_validate(estimator: Any, source: Any, y: Any = None, **options: Any) -
     return found
 
 
-def run_search(source: Any, spec: CrossvalSpec, *, products: bool = False) -> "Search":
+def run_search(source: Any, spec: CrossvalSpec, *, products: bool = False, date: str | None = None) -> "Search":
     """The winner is refitted, and its predictions gathered, for `products` or for an output folder."""
     started = time.monotonic()
-    with publishing(spec.output, CROSSVAL_FILES) as publish, head_start(spec), _stdout_kept_clear(spec.progress):
+    with publishing(spec.output, CROSSVAL_FILES, date) as publish, head_start(spec), _stdout_kept_clear(spec.progress):
         from daskeval.crossval.search import search
 
         found = Search(search(source, spec, started, products=products or spec.output is not None), spec.temp_dir)

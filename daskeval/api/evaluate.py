@@ -167,8 +167,8 @@ def evaluate(
     return run_evaluation(source, spec)
 
 
-def run_evaluation(source: Any, spec: EvaluateSpec) -> "Result":
-    with publishing(spec.output) as publish:
+def run_evaluation(source: Any, spec: EvaluateSpec, *, date: str | None = None) -> "Result":
+    with publishing(spec.output, date=date) as publish:
         result = Result(run(source, spec))
         if spec.output is not None:
             publish(result.files())

@@ -6,29 +6,32 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import date, datetime
-from itertools import takewhile
 from typing import Annotated, Any, Literal
 
-from msgspec import DecodeError, Meta, Raw, Struct, field
+from msgspec import DecodeError, Meta, Raw, field
 from msgspec.json import decode
 from pyarrow.fs import FileInfo, FileType
 
 from daskeval.api.outputs import RESULT
 from daskeval.errors import InputError, suggestion
+from daskeval.record import Record
 from daskeval.storage import filesystem, is_remote, join, list_folder, read_bytes, retrying
-from daskeval.storage.journal import JOURNAL, Entry, Journal
+from daskeval.storage.journal import JOURNAL, Journal, JournalEntry
 
 _SCHEMA = 1
+_REMOTE_THREADS = 8  # a store is slow to answer; a local result may be large, and parsing gains nothing from threads
 _DATE_IN_PATH = re.compile(r"(?<!\d)(\d{4})[-_/]?(\d\d)[-_/]?(\d\d)(?!\d)")
 _Interval = Annotated[list[float], Meta(min_length=2, max_length=2)] | None
 
 
-class _Versioned(Struct):
+class _Versioned(Record):
+    """The one field that a result of any schema has."""
+
     schema: int
 
 
-class _Result(Struct):
-    """The fields that history shows. Rows stay unparsed until they are wanted, since there may be millions."""
+class _StoredResult(Record):
+    """The fields of a result that history shows. Rows stay unparsed until wanted, since there may be millions."""
 
     command: str
     created: datetime
@@ -39,7 +42,9 @@ class _Result(Struct):
     best: int = 0
 
 
-class _Row(Struct, rename={"class_": "class"}):
+class _StoredRow(Record, rename={"class_": "class"}):
+    """A metric row of an evaluation."""
+
     metric: str
     slice: dict[str, Any]
     class_: str | None
@@ -50,34 +55,44 @@ class _Row(Struct, rename={"class_": "class"}):
     delta_interval: _Interval
 
 
-class _Scores(Struct):
+class _StoredScores(Record):
+    """A search's figures for one candidate and metric."""
+
     mean: float | None
     pooled: int | float | None
 
 
-class _Candidate(Struct):
-    metrics: dict[str, _Scores]
+class _StoredCandidate(Record):
+    """A candidate of a search."""
+
+    metrics: dict[str, _StoredScores]
 
 
 def read_history(folder: str, metrics: Sequence[str] = ()) -> dict[str, Any]:
-    """Every run in or below a folder, oldest first, with these metrics or all. None is left out, even if unreadable."""
+    """Describe every run in or below a folder, oldest first, with these metrics or all. Broken ones count too."""
     places = _run_folders(folder)
     if not places:
         raise InputError(f"{folder} holds no runs. Name the folder that a job's output goes to, without its {{date}}.")
-    # A store is slow to answer; a local result may be large, and parsing gains nothing from threads.
-    with ThreadPoolExecutor(8 if is_remote(folder) else 1) as threads:
-        runs = sorted(threads.map(_run, places, places.values()), key=lambda run: (run["date"], run["location"]))
-    known = dict.fromkeys(row["metric"] for run in runs for row in run["metrics"])
-    for name in metrics:
-        if name not in known:
-            raise InputError(f"No run in {folder} has the metric {name!r}. {suggestion(name, known)}")
-    for run in runs if metrics else ():
-        run["metrics"] = [row for name in dict.fromkeys(metrics) for row in run["metrics"] if row["metric"] == name]
+    with ThreadPoolExecutor(_REMOTE_THREADS if is_remote(folder) else 1) as threads:
+        runs = list(threads.map(_described, places, places.values()))
+    runs.sort(key=lambda run: (run["date"], run["location"]))
+    if metrics:
+        _keep_metrics(runs, list(dict.fromkeys(metrics)), folder)
     return {"schema": 1, "runs": runs}
 
 
+def _keep_metrics(runs: list[dict[str, Any]], names: list[str], folder: str) -> None:
+    known = dict.fromkeys(row["metric"] for run in runs for row in run["metrics"])
+    for name in names:
+        if name not in known:
+            raise InputError(f"No run in {folder} has the metric {name!r}. {suggestion(name, known)}")
+    for run in runs:
+        kept = [row for row in run["metrics"] if row["metric"] in names]
+        run["metrics"] = sorted(kept, key=lambda row: names.index(row["metric"]))
+
+
 def _run_folders(folder: str) -> dict[str, FileInfo]:
-    """Each folder that holds a result or a journal, and one of those files."""
+    """Find each folder that holds a result or a journal, and one of those files."""
     system, root = filesystem(folder)
     if retrying(lambda: system.get_file_info(root), folder).type == FileType.File:
         raise InputError(f"{folder} is a file. Name the folder that holds a job's runs.")
@@ -87,38 +102,49 @@ def _run_folders(folder: str) -> dict[str, FileInfo]:
             *parents, name = info.path.removeprefix(root).lstrip("/").split("/")
         except UnicodeDecodeError as error:
             raise InputError(f"{os.fsdecode(error.object)!r}: the name is not UTF-8. Rename or move it.") from None
-        in_journal = parents[-1:] == [JOURNAL]
-        if info.type == FileType.File and (name == RESULT or (in_journal and name.startswith("run-"))):
-            places[join(folder, *(parents[:-1] if in_journal else parents))] = info
+        if info.type != FileType.File:
+            continue
+        if parents[-1:] == [JOURNAL]:
+            if name.startswith("run-"):
+                places[join(folder, *parents[:-1])] = info
+        elif name == RESULT:
+            places[join(folder, *parents)] = info
     return places
 
 
-def _run(location: str, file: FileInfo) -> dict[str, Any]:
+def _described(location: str, file: FileInfo) -> dict[str, Any]:
+    """Describe the run in one folder."""
     run: dict[str, Any] = {"date": None, "location": location, "command": None, "status": "failed", "error": None}
     run |= {"rows": None, "verdict": None, "metrics": []}
-    last, created = None, None
+    last = None
+    created = None
     try:
         last = next(reversed(Journal(location).entries()), None)
         data = read_bytes(join(location, RESULT))
         if data is None:
-            run |= {"status": "unfinished" if last and last.may_be_running else "failed", "error": _why_absent(last)}
+            run["status"] = "unfinished" if last and last.may_be_running else "failed"
+            run["error"] = _why_absent(last)
         else:
             created, figures = _figures(data, join(location, RESULT))
             run |= figures
     except InputError as error:
         run["error"] = str(error)
-    run["date"] = (last and last.date) or _date_in(location) or created or f"{file.mtime:%Y-%m-%d}"
+    job_date = last.date if last else None
+    run["date"] = job_date or _date_in(location) or created or f"{file.mtime:%Y-%m-%d}"
     return run
 
 
-def _why_absent(last: Entry | None) -> str:
+def _why_absent(last: JournalEntry | None) -> str:
     if last is not None and last.status == "running":
         fate = "is still going, or was killed" if last.may_be_running else "never finished"
-        return f"The run that began at {last.started} {fate}."
-    return (last and last.error) or f"{RESULT} is missing: it was deleted, or its run was stopped while publishing."
+        return f"The run that began at {last.started.isoformat()} {fate}."
+    if last is not None and last.error:
+        return last.error
+    return f"{RESULT} is missing: it was deleted, or its run was stopped while publishing."
 
 
 def _date_in(location: str) -> str | None:
+    """Find the last date in a folder's path."""
     for parts in reversed(_DATE_IN_PATH.findall(location)):
         with suppress(ValueError):
             return date(*map(int, parts)).isoformat()
@@ -126,10 +152,11 @@ def _date_in(location: str) -> str | None:
 
 
 def _figures(data: bytes, location: str) -> tuple[str, dict[str, Any]]:
-    """The day on which a result was made, and what history shows of it."""
+    """Return the day on which a result was made, and what history shows of it."""
     try:
-        if (schema := decode(data, type=_Versioned).schema) <= _SCHEMA:
-            result = decode(data, type=_Result)
+        schema = decode(data, type=_Versioned).schema
+        if schema <= _SCHEMA:
+            result = decode(data, type=_StoredResult)
             figures = {"command": result.command, "status": "done", "rows": result.rows, "verdict": result.verdict}
             return result.created.date().isoformat(), figures | {"metrics": list(_overall_metrics(result))}
     except (DecodeError, UnicodeDecodeError, IndexError):
@@ -137,11 +164,16 @@ def _figures(data: bytes, location: str) -> tuple[str, dict[str, Any]]:
     raise InputError(f"{location} has schema {schema}, from a newer daskeval. Upgrade to read it.")
 
 
-def _overall_metrics(result: _Result) -> Iterator[dict[str, Any]]:
+def _overall_metrics(result: _StoredResult) -> Iterator[dict[str, Any]]:
+    """Yield the metrics over all rows, or those of a search's winner."""
     if result.command == "cv":
-        for name, of in decode(result.candidates[result.best], type=_Candidate).metrics.items():
-            yield {"metric": name, "value": of.pooled if of.mean is None else of.mean, "interval": None}
-    for row in takewhile(lambda row: not row.slice, (decode(text, type=_Row) for text in result.metrics)):
+        winner = decode(result.candidates[result.best], type=_StoredCandidate)
+        for name, scores in winner.metrics.items():
+            yield {"metric": name, "value": scores.pooled if scores.mean is None else scores.mean, "interval": None}
+    for text in result.metrics:
+        row = decode(text, type=_StoredRow)
+        if row.slice:
+            return  # the rows of slices come last
         if row.class_ is None and row.output is None:
             yield {"metric": row.metric, "value": row.value, "interval": row.interval}
             if row.delta is not None:

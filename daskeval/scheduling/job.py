@@ -19,6 +19,7 @@ from daskeval.storage.locations import split
 
 _SPECS: dict[str, type[TableSpec]] = {"evaluate": EvaluateSpec, "cv": CrossvalSpec}
 _CLUSTER_KEYS = ("class", "workers", "options")
+_DAY_KEYS = ("days", "lag_days")
 _PATHS = Option("What to read.", repeated=True)
 _PLACES_TO_RUN = ("scheduler", "scheduler_file", "cluster")
 
@@ -49,13 +50,7 @@ class Job(Record):
         if len(commands) != 1:
             raise InputError("a job file holds one [evaluate] table or one [cv] table.")
         command = commands[0]
-        spec_class = _SPECS[command]
-        keys = ["paths", *(name for name, option in spec_class.options().items() if option.on_command_line)]
-        top_keys = [command, "cluster", "days", "lag_days"]
-        homes = dict.fromkeys(keys, f"under [{command}]") | dict.fromkeys(top_keys[2:], "above the first table")
-        _check_keys(document, "the top level", top_keys, homes)
-        _check_keys(document[command], f"[{command}]", keys, homes)
-        _check_keys(document.get("cluster", {}), "[cluster]", _CLUSTER_KEYS, homes)
+        _check_all_keys(document, command)
 
         values = dict(document[command], cluster=document.get("cluster"))
         paths = _PATHS.checked("paths", values.pop("paths", ()))
@@ -63,17 +58,20 @@ class Job(Record):
             raise InputError(f'[{command}] names nothing to read. Add paths = ["..."].')
         if command == "cv" and "://" not in folder:
             values.setdefault("code_dir", ".")  # so that a model's module may lie beside its job
-        spec = spec_class.of(values)
-        for key, templates in {"paths": paths, "where": spec.where, **_locations(spec)}.items():
-            _check_templates(key, [templates] if isinstance(templates, str) else templates)
-        days = day_count("days", document.get("days", 1), 1)
-        return cls(folder, command, paths, spec, days, day_count("lag_days", document.get("lag_days", 1), 0))
+        spec = _SPECS[command].of(values)
+        _check_templates("paths", paths)
+        _check_templates("where", spec.where)
+        for key, template in _locations(spec).items():
+            _check_templates(key, [template])
+        days = day_count("days", document.get("days", 1), least=1)
+        lag_days = day_count("lag_days", document.get("lag_days", 1), least=0)
+        return cls(folder, command, paths, spec, days, lag_days)
 
     def paths_on(self, day: date, *, only_dated: bool = False) -> list[str]:
         return [located(self.folder, filled(path, day)) for path in self.paths if is_dated(path) or not only_dated]
 
     def spec_on(self, day: date, overrides: Mapping[str, Any]) -> TableSpec:
-        """The options for a day. Those of the command line win, and a cluster named there replaces the job's."""
+        """Return the options for a day. Those of the command line win, and a cluster named there replaces the job's."""
         values: dict[str, Any] = {
             key: located(self.folder, filled(path, day)) for key, path in _locations(self.spec).items()
         }
@@ -86,7 +84,8 @@ class Job(Record):
 
 
 def job_bytes(location: str) -> bytes:
-    if os.path.isdir(location) or (data := read_bytes(location)) is None:
+    data = None if os.path.isdir(location) else read_bytes(location)
+    if data is None:
         raise InputError(f"{location}: there is no such job file.")
     return data
 
@@ -97,16 +96,28 @@ def folder_of(location: str) -> str:
 
 
 def located(folder: str, path: str) -> str:
-    """Where a path leads that is written in a job file in this folder."""
-    if "://" in path or os.path.isabs(path := os.path.expanduser(path)):
+    """Resolve a path that is written in a job file in this folder."""
+    path = os.path.expanduser(path)
+    if "://" in path or os.path.isabs(path):
         return path
     scheme, separator, folder = folder.rpartition("://")
     return scheme + separator + os.path.normpath(os.path.join(folder, path))
 
 
 def _locations(spec: TableSpec) -> dict[str, str]:
+    """Return the options that were given and are paths."""
     options = spec.options()
     return {key: value for key, value in spec.given().items() if options[key].is_path}
+
+
+def _check_all_keys(document: dict[str, Any], command: str) -> None:
+    """Refuse a key that is unknown, or in the wrong table."""
+    options = [name for name, option in _SPECS[command].options().items() if option.on_command_line]
+    keys = ["paths", *options]
+    homes = dict.fromkeys(keys, f"under [{command}]") | dict.fromkeys(_DAY_KEYS, "above the first table")
+    _check_keys(document, "the top level", [command, "cluster", *_DAY_KEYS], homes)
+    _check_keys(document[command], f"[{command}]", keys, homes)
+    _check_keys(document.get("cluster", {}), "[cluster]", _CLUSTER_KEYS, homes)
 
 
 def _check_keys(table: Any, title: str, known: Iterable[str], homes: Mapping[str, str]) -> None:
@@ -129,6 +140,7 @@ def _check_templates(key: str, templates: Iterable[str]) -> None:
 
 
 def day_count(key: str, value: Any, least: int) -> int:
+    """Check a job's number of days."""
     if type(value) is not int or not least <= value <= LONGEST_WINDOW:
         raise InputError(f"{key} takes a whole number from {least} to {LONGEST_WINDOW:,}, not {value!r}.")
     return value

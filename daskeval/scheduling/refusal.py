@@ -5,7 +5,7 @@ import tomllib
 from contextlib import suppress
 from typing import Any
 
-from daskeval.api.outputs import CROSSVAL_FILES, EVALUATE_FILES, attempt
+from daskeval.api.outputs import CROSSVAL_FILES, EVALUATE_FILES, publishing
 from daskeval.errors import DaskevalError, InputError
 from daskeval.scheduling.dates import filled, is_dated, last_day
 from daskeval.scheduling.job import day_count, folder_of, job_bytes, located
@@ -21,20 +21,26 @@ def note_refusal(location: str, on: str | None, error: InputError) -> None:
         is_job = "paths" in settings or "label" in settings
         if not (is_job and output and isinstance(output, str) and output.isprintable()):
             return
-        # A misspelt lag_days counts too: the default in its place would withdraw another day's result.
-        lag = next((value for key, value in settings.items() if key.startswith("lag")), 1)
-        day = last_day(on, day_count("lag_days", lag, 0) if is_dated(output) and on is None else 1)
+        day = last_day(on, _lag_days(settings) if is_dated(output) and on is None else 1)
         folder = located(folder_of(location), filled(output, day))
-        with attempt(folder, CROSSVAL_FILES if "estimator" in settings else EVALUATE_FILES, day.isoformat()):
+        with publishing(folder, CROSSVAL_FILES if "estimator" in settings else EVALUATE_FILES, day.isoformat()):
             raise error
 
 
+def _lag_days(settings: dict[str, Any]) -> int:
+    """Take a misspelt lag_days too, since the default in its place would withdraw another day's result."""
+    lag = next((value for key, value in settings.items() if key.startswith("lag")), 1)
+    return day_count("lag_days", lag, 0)
+
+
 def _settings(text: str) -> dict[str, Any]:
-    """Each line's key and value, read alone, since the whole may not parse. None if unreadable or given twice."""
+    """Read each line alone, since the whole may not parse. A value is None if it is unreadable or ambiguous."""
     settings: dict[str, Any] = {}
-    for line, key in (found.groups() for found in map(_SETTING.match, text.splitlines()) if found):
+    for found in filter(None, map(_SETTING.match, text.splitlines())):
+        line, key = found.groups()
         value = None
         with suppress(tomllib.TOMLDecodeError):
             value = tomllib.loads(line)[key]
-        settings[key] = value if settings.get(key, value) == value else None
+        is_contradicted = key in settings and settings[key] != value
+        settings[key] = None if is_contradicted else value
     return settings

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
 from datetime import date
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from daskeval.api.outputs import CROSSVAL_FILES, EVALUATE_FILES, attempt
+from daskeval.api.outputs import CROSSVAL_FILES, EVALUATE_FILES, publishing
 from daskeval.errors import InputError
 from daskeval.execution.progress import log
 from daskeval.options.crossval import CrossvalSpec
@@ -23,6 +22,9 @@ if TYPE_CHECKING:
     from daskeval.api.crossval import Search
     from daskeval.api.evaluate import Result
 
+_THREADS = 8  # an object store answers slowly
+_MOST_NAMED_DAYS = 10
+
 
 def run_job(location: str, on: str | None, days: int | None, overrides: Mapping[str, Any]) -> "Result | Search":
     """Run the job in a file, logging when it starts and how it ends."""
@@ -35,15 +37,12 @@ def run_job(location: str, on: str | None, days: int | None, overrides: Mapping[
         raise
     covered = window(last_day(on, job.lag_days), days or job.days)
     spec = job.spec_on(covered[-1], overrides)
-    names = CROSSVAL_FILES if job.command == "cv" else EVALUATE_FILES
 
     started = monotonic()
     title = printable(f"{location} for {_span(covered)}")
     log(f"{title}: started")
     try:
-        # Opened before the days are checked, so that history shows a night whose data never came.
-        with attempt(spec.output, names, covered[-1].isoformat()) if spec.output else nullcontext():
-            result = _run(_paths(job, covered), spec)
+        result = _run(job, covered, spec)
     except BaseException:
         log(f"{title}: failed after {monotonic() - started:,.1f} s")
         raise
@@ -51,30 +50,39 @@ def run_job(location: str, on: str | None, days: int | None, overrides: Mapping[
     return result
 
 
+def _run(job: Job, days: list[date], spec: TableSpec) -> "Result | Search":
+    last = days[-1].isoformat()
+    try:
+        paths = _paths(job, days)
+    except BaseException:
+        # This is a failed run too, so that history shows a night whose data never came.
+        with publishing(spec.output, CROSSVAL_FILES if job.command == "cv" else EVALUATE_FILES, last):
+            raise
+    if isinstance(spec, CrossvalSpec):
+        from daskeval.api.crossval import run_search
+
+        return run_search(paths, spec, date=last)
+    from daskeval.api.evaluate import run_evaluation
+
+    assert isinstance(spec, EvaluateSpec)
+    return run_evaluation(paths, spec, date=last)
+
+
 def _paths(job: Job, days: list[date]) -> list[str]:
-    """Everything to read, once each day is seen to have files."""
+    """List everything to read, once each day is seen to have files."""
     dated = {path: day for day in days for path in job.paths_on(day, only_dated=True)}
-    with ThreadPoolExecutor(8) as threads:  # an object store answers slowly
+    with ThreadPoolExecutor(_THREADS) as threads:
         empty = [path for path, found in zip(dated, threads.map(has_files, dated), strict=True) if not found]
     if empty:
         missing = sorted({dated[path].isoformat() for path in empty})
-        named = ", ".join(missing[:10]) + (f" and {len(missing) - 10:,} more days" if len(missing) > 10 else "")
+        named = ", ".join(missing[:_MOST_NAMED_DAYS])
+        if len(missing) > _MOST_NAMED_DAYS:
+            named += f" and {len(missing) - _MOST_NAMED_DAYS:,} more days"
         raise InputError(
             f"There are no files for {named} (looked in {empty[0]})."
             " Run again once they have arrived, or change --date or --days. If data always comes late, raise lag_days."
         )
     return list(dict.fromkeys(path for day in days for path in job.paths_on(day)))
-
-
-def _run(paths: list[str], spec: TableSpec) -> "Result | Search":
-    if isinstance(spec, CrossvalSpec):
-        from daskeval.api.crossval import run_search
-
-        return run_search(paths, spec)
-    from daskeval.api.evaluate import run_evaluation
-
-    assert isinstance(spec, EvaluateSpec)
-    return run_evaluation(paths, spec)
 
 
 def _span(days: list[date]) -> str:

@@ -1,4 +1,4 @@
-"""A folder of entries that are kept between runs. They are arrays and JSON, never pickles."""
+"""What is cached between runs. It is arrays and JSON, never pickles."""
 
 import hashlib
 import io
@@ -15,14 +15,17 @@ from daskeval.storage.files import delete, list_folder, read_bytes, write_bytes
 from daskeval.storage.locations import join
 
 KEY_DIGITS = 40  # hexadecimal; files of other names are someone else's, and are left alone
+_SECONDS_A_DAY = 86_400
 _OWN_FILE = re.compile(rf"[0-9a-f]{{{KEY_DIGITS}}}\.(npz|used)")
 
 
 class ArrayStore(Record):
+    """A cache folder. Each key has one archive, of some arrays and some facts in JSON."""
+
     folder: str
 
     def load(self, key: str) -> tuple[Any, dict[str, np.ndarray]] | None:
-        """The facts and the arrays. None if the entry is absent or damaged, which the archive's checksums show."""
+        """Return the facts and the arrays, or None if they are absent or damaged, which checksums show."""
         data = read_bytes(join(self.folder, f"{key}.npz"))
         try:
             with np.load(io.BytesIO(data or b""), allow_pickle=False) as stored:
@@ -33,7 +36,9 @@ class ArrayStore(Record):
         return (facts, arrays) if own_key == key else None
 
     def store(self, key: str, facts: Any, arrays: Mapping[str, Any]) -> None:
-        np.savez(file := io.BytesIO(), header=np.frombuffer(json.dumps([key, facts]).encode(), np.uint8), **arrays)
+        header = np.frombuffer(json.dumps([key, facts]).encode(), np.uint8)
+        file = io.BytesIO()
+        np.savez(file, header=header, **arrays)
         write_bytes(join(self.folder, f"{key}.npz"), file.getvalue())
 
     def keys(self) -> set[str]:
@@ -47,10 +52,12 @@ class ArrayStore(Record):
         old = {name for name, age in ages.items() if age > days}
         for name in ages.keys() - old:
             if old and name.endswith(".used"):
-                old -= {f"{key}.npz" for key in (read_bytes(join(self.folder, name)) or b"").decode("latin-1").split()}
+                recent = read_bytes(join(self.folder, name)) or b""
+                old -= {f"{key}.npz" for key in recent.decode("latin-1").split()}
         for name in old:
             delete(join(self.folder, name))
 
     def _ages(self) -> dict[str, float]:
+        """Return the age in days of each of daskeval's files."""
         files = (file for file in list_folder(self.folder) if _OWN_FILE.fullmatch(file.base_name))
-        return {file.base_name: (time.time() - file.mtime_ns / 1e9) / 86_400 for file in files}
+        return {file.base_name: (time.time() - file.mtime_ns / 1e9) / _SECONDS_A_DAY for file in files}

@@ -40,7 +40,7 @@ def _if_present(location: str, read: Callable[[pa.NativeFile], T]) -> T | None:
 
 
 def read_bytes(location: str) -> bytes | None:
-    """A file's content, or None if it is absent."""
+    """Return a file's content, or None if it is absent."""
     return _if_present(location, lambda file: file.read())
 
 
@@ -49,7 +49,7 @@ def digest(data: bytes) -> str:
 
 
 def digest_of(location: str) -> str | None:
-    """The digest of a file of any size, or None if it is absent."""
+    """Return the digest of a file of any size, or None if it is absent."""
 
     def read(file: pa.NativeFile) -> str:
         hashed = hashlib.sha256()
@@ -70,7 +70,7 @@ def write_bytes(location: str, data: bytes) -> None:
 
 
 def list_folder(location: str, recursive: bool = False) -> list["FileInfo"]:
-    """What a folder holds, however many pages the listing takes; nothing if it is absent."""
+    """List what a folder holds, however many pages that takes, or nothing if it is absent."""
     from pyarrow.fs import FileSelector
 
     system, path = filesystem(location)
@@ -94,9 +94,11 @@ def delete(location: str) -> None:
 
 
 def _top_level(infos: list["FileInfo"], folder: str) -> list["FileInfo"]:
+    """Reduce a deep listing to a folder's own files and subfolders."""
     from pyarrow.fs import FileInfo, FileType
 
-    files, subfolders = [], set()
+    files = []
+    subfolders = set()
     for info in infos:
         name, slash, _ = info.path[len(folder) + 1 :].partition("/")
         if info.is_file and not slash:
@@ -107,6 +109,7 @@ def _top_level(infos: list["FileInfo"], folder: str) -> list["FileInfo"]:
 
 
 def _replace(location: str, data: bytes) -> None:
+    """Write a local file under another name, and then rename it."""
     _, path = split(location)
     folder = os.path.dirname(path)
     os.makedirs(folder, exist_ok=True)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def filesystem(location: str) -> tuple["FileSystem", str]:
-    """The filesystem that holds a location, and the path within it."""
+    """Return the filesystem that holds a location, and the path within it."""
     from pyarrow import fs  # which is slow to load, and not needed to read files on a disk
 
     store, path = split(location)
@@ -31,6 +31,7 @@ def filesystem(location: str) -> tuple["FileSystem", str]:
 
 
 def _setting(*names: str) -> str | None:
+    """Return the first of these environment variables that is set."""
     return next((os.environ[name] for name in names if os.environ.get(name)), None)
 
 
@@ -43,8 +44,10 @@ def _endpoint(url: str, default_scheme: str) -> dict[str, str]:
 def _s3(bucket: str, endpoint: str | None, region: str | None) -> "FileSystem":
     from pyarrow import fs
 
+    if region is None:
+        region = "us-east-1" if endpoint else fs.resolve_s3_region(bucket)
     return fs.S3FileSystem(
-        region=region or ("us-east-1" if endpoint else fs.resolve_s3_region(bucket)),
+        region=region,
         # The defaults, of a second or three, are too short for a busy cluster.
         connect_timeout=10,
         request_timeout=30,

@@ -29,7 +29,7 @@ def join(location: str, *names: str) -> str:
 
 
 def redacted(location: str) -> str:
-    """The location without a URL's login or query, so that it is safe to print or store."""
+    """Return the location without a URL's login or query, so that it is safe to print or store."""
     if not is_remote(location):
         return location
     scheme, rest = location.split("://", 1)
@@ -37,11 +37,12 @@ def redacted(location: str) -> str:
 
 
 def split(location: str) -> tuple[Store, str]:
-    """The store that holds a location, and the path within it. A remote path starts with its bucket."""
+    """Name the store that holds a location, and the path within it. A remote path starts with its bucket."""
     url = _URL.match(location)
     if url is None:
         return "local", os.path.abspath(os.path.expanduser(location))
-    scheme, path = url[1].lower(), url[2]
+    scheme = url[1].lower()
+    path = url[2]
     if scheme == "file":
         return "local", os.path.abspath(unquote(path.removeprefix("localhost")))
     shown = redacted(location)

@@ -26,6 +26,8 @@ _REFUSALS = {
     r"HTTP status 301|PermanentRedirect|AuthorizationHeaderMalformed": "Set AWS_REGION to the bucket's region.",
 }
 _SECRETS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+_SHORTEST_SECRET = 8  # characters; a shorter one could be part of any word
+_LONGEST_CAUSE = 400
 
 
 def retrying(action: Callable[[], T], location: str) -> T:
@@ -48,7 +50,7 @@ def retrying(action: Callable[[], T], location: str) -> T:
 
 
 def _lasting_remedy(error: OSError, location: str) -> str | None:
-    """What the user can do about a fault that will not pass; None if it may."""
+    """Say what the user can do about a fault that will not pass, or return None if it may."""
     if is_remote(location):
         return next((remedy for sign, remedy in _REFUSALS.items() if re.search(sign, str(error))), None)
     if error.errno in _PASSING_ERRNOS:
@@ -59,11 +61,13 @@ def _lasting_remedy(error: OSError, location: str) -> str | None:
 
 
 def _cause(error: OSError) -> str:
+    """Put an error in one line, without secrets."""
     cause = os.strerror(error.errno) if error.errno and "google::" not in str(error) else str(error)
     # A server may quote the request that it refused.
     for name in _SECRETS:
-        if len(secret := os.environ.get(name, "")) >= 8:
+        secret = os.environ.get(name, "")
+        if len(secret) >= _SHORTEST_SECRET:
             cause = cause.replace(secret, f"<{name}>")
     cause = re.sub(r"://[^/\s]*@", "://", cause)
     cause = re.sub(r".*?google::cloud::Status\((.*?) error_info=.*", r"\1", cause, flags=re.DOTALL)
-    return " ".join(cause.split())[:400].rstrip(". ")
+    return " ".join(cause.split())[:_LONGEST_CAUSE].rstrip(". ")

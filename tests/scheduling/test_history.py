@@ -1,13 +1,14 @@
 import json
 import shutil
+from datetime import UTC, datetime
 
 import pytest
 
 import daskeval
 from daskeval import InputError
-from daskeval.api.outputs import EVALUATE_FILES, attempt
+from daskeval.api.outputs import EVALUATE_FILES, publishing
 from daskeval.scheduling.history import read_history
-from daskeval.storage.journal import Entry, Journal
+from daskeval.storage.journal import Journal, JournalEntry
 from tests.scheduling.nights import command, run, write_days, write_job
 
 
@@ -43,18 +44,18 @@ def test_runs_come_by_date_with_their_overall_metrics_and_verdicts(runs):
 
 def test_a_rerun_that_has_not_finished_does_not_show_the_older_figures(runs):
     folder, _ = runs
-    with attempt(str(folder / "Friday"), EVALUATE_FILES, "2027-01-01"):
+    with publishing(str(folder / "Friday"), EVALUATE_FILES, "2027-01-01"):
         first = read_history(str(folder))["runs"][0]
     assert (first["status"], first["metrics"]) == ("unfinished", []) and "still going" in first["error"]
 
 
 def test_a_run_is_unfinished_until_it_cannot_still_be_going(tmp_path):
     journal = Journal(str(tmp_path))
-    entry = journal.append(Entry.first(EVALUATE_FILES, "2027-01-01"))
+    entry = journal.append(JournalEntry.begun(EVALUATE_FILES, "2027-01-01"))
     table = command("history", tmp_path, "--page", tmp_path / "history.html").stdout
     page = (tmp_path / "history.html").read_text(encoding="utf-8")
     assert "unfinished" in table and "failed" not in table and "The run of 2027-01-01 has not finished" in page
-    journal.write(entry.replace(started="2020-01-01T00:00:00+00:00"))
+    journal.write(entry.replace(started=datetime(2020, 1, 1, tzinfo=UTC)))
     (killed,) = read_history(str(tmp_path))["runs"]
     assert killed["status"] == "failed" and "never finished" in killed["error"]
 
