@@ -27,10 +27,12 @@ _MANY_SLICES = 2000  # among the first few thousand rows
 
 def run(source: Any, spec: EvaluateSpec) -> dict[str, Any]:
     started, asked = time.monotonic(), Asked(spec)
-    opened = open_source(source, names=asked.columns, where=spec.where, encoding=spec.encoding)
+    opened = open_source(
+        source, names=asked.columns, where=spec.where, encoding=spec.encoding, temp_dir=spec.temp_dir, named_only=True
+    )
     layout = lay_out(spec, opened, asked.slicings)
     asked.plan(layout)  # refuses a metric that the task does not have, before any cluster starts
-    with open_executor(spec, opened.locations) as executor:
+    with open_executor(spec, opened.locations, use_active_client=opened.suits_cluster) as executor:
         passes = Passes(executor, opened.partitions(_pack_scale(layout, opened), named_only=True), spec.cache)
         plan, summary, problem, classes = first_pass(passes, layout, asked.plan)
         problem = problem.replace(n_features=spec.n_features)

@@ -51,10 +51,12 @@ class _ClusterGraph(Graph):
     """A graph whose callables and items pass through the scheduler without being unpickled."""
 
     def carried(self, value: Any) -> Serialized:
-        return Serialized(value)
+        serialized = Serialized(value)
+        _ = serialized.pickled  # a failure is worded here, and would be buried if Dask met it
+        return serialized
 
     def shared(self, value: Any) -> Serialized | TaskRef:
-        serialized = Serialized(value)
+        serialized = self.carried(value)
         if len(serialized.pickled) <= _MOST_INLINE_BYTES:
             return serialized
         key = self.new_key("shared")  # each worker gets it once. Unlike scattered data, it outlives a lost worker

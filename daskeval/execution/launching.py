@@ -185,8 +185,8 @@ def _start_errors(cluster_class: type) -> Iterator[None]:
 
 @contextmanager
 def _environment_kept() -> Iterator[None]:
-    """Undo the thread limits that LocalCluster sets in this process, to pass them to its workers, and leaves set."""
-    names = [*dask.config.get("distributed.nanny.pre-spawn-environ"), "PYTHONHASHSEED"]
+    """Restore the variables that LocalCluster sets in this process for its workers, such as thread limits."""
+    names = [*dask.config.get("distributed.nanny.pre-spawn-environ"), "PYTHONHASHSEED", "__DASK_PARENT_PID"]
     before = {name: os.environ.get(name) for name in names}
     try:
         yield

@@ -6,7 +6,11 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from airflow.sdk import dag, get_current_context, task
-from airflow.sdk.exceptions import AirflowFailException
+
+try:
+    from airflow.sdk.exceptions import AirflowFailException
+except ImportError:  # Airflow 3.1 has it here only
+    from airflow.exceptions import AirflowFailException
 
 PROJECT = Path(os.environ.get("DASKEVAL_PROJECT", "/opt/daskeval"))
 GATE_STATUSES = {3: "A gate failed.", 4: "A gate is inconclusive."}

@@ -1,14 +1,14 @@
 #!/bin/bash
 # Runs a job file on a Dask cluster that lives inside one SLURM allocation, with a worker for each task:
 #
-#   sbatch jobs/launchers/slurm.sbatch jobs/nightly-classifier.toml --date 2027-01-31
+#   sbatch --mem-per-cpu=2G jobs/launchers/slurm.sbatch jobs/nightly-classifier.toml --date 2027-01-31
 #
 # Submit it with daskeval's environment active, from a folder that every node sees.
+# Ask for memory with --mem-per-cpu or --mem. Neither is set below, as sbatch would then refuse the other.
 # Options given to sbatch win over these:
 #SBATCH --job-name=daskeval
 #SBATCH --ntasks=4
 #SBATCH --cpus-per-task=4
-#SBATCH --mem-per-cpu=2G
 #SBATCH --time=01:00:00
 #SBATCH --output=daskeval-%j.log
 set -euo pipefail
@@ -41,8 +41,17 @@ scheduler=$!
 
 # Dask does not see SLURM's limits, so pass them on.
 cores=$SLURM_CPUS_PER_TASK
+if ((${SLURM_MEM_PER_CPU:-0})); then
+    memory=$((cores * SLURM_MEM_PER_CPU))MiB
+elif ((${SLURM_MEM_PER_NODE:-0})); then
+    # A node's workers share its memory. "2(x3),1" means two tasks on each of three nodes, and one on a fourth.
+    most_tasks=$(tr , '\n' <<<"$SLURM_TASKS_PER_NODE" | cut -d '(' -f 1 | sort -n | tail -n 1)
+    memory=$((SLURM_MEM_PER_NODE / most_tasks))MiB
+else
+    memory=auto # as under --mem=0: the cores' share of the node
+fi
 srun --cpus-per-task "$cores" dask worker "${cluster[@]}" "${server[@]}" \
-    --nthreads "$cores" --memory-limit "$((cores * SLURM_MEM_PER_CPU))MiB" --death-timeout 120 >&3 2>&3 &
+    --nthreads "$cores" --memory-limit "$memory" --death-timeout 120 >&3 2>&3 &
 workers=$!
 
 # The SLURM job ends with daskeval's exit status.

@@ -36,6 +36,31 @@ def test_a_closed_pipe_keeps_the_verdict_and_a_full_disk_is_named(command, outpu
     assert full.returncode == 1 and full.stderr.endswith(b"Cannot write to stdout: No space left on device.\n")
 
 
+def run_without(stream, how, arguments):
+    """Run the command with a stream that was closed before it started, or whose reader has gone."""
+    line = [sys.executable, "-m", "daskeval", *map(str, arguments)]
+    if how == "closed":
+        closing = {"stdout": ">&-", "stderr": "2>&-"}[stream]
+        return subprocess.run(["sh", "-c", f'exec "$@" {closing}', "sh", *line], capture_output=True, check=False)
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe:
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, stream: pipe}
+        return subprocess.run(line, **streams, check=False)
+
+
+@pytest.mark.parametrize(("stream", "how"), [("stdout", "closed"), ("stderr", "closed"), ("stderr", "unread")])
+def test_a_job_outlives_a_closed_stream(tmp_path, command, stream, how):
+    job = tmp_path / "job.toml"
+    job.write_text('[evaluate]\npaths = ["rows"]\nlabel = "y"\nscore = "s"\ngate = ["roc_auc >= 0.99"]\noutput = "out"')
+    done = run_without(stream, how, ["run", job, "--format", "json"])
+    assert done.returncode == 3 and json.loads((tmp_path / "out/result.json").read_text())["verdict"] == "fail"
+    if stream == "stderr":
+        assert json.loads(done.stdout)["verdict"] == "fail"
+    assert run_without(stream, how, ["run", tmp_path / "absent.toml"]).returncode == 2
+    assert run_without(stream, how, ["run", "--no-such-option"]).returncode == 2
+
+
 def test_bad_input_is_a_short_message_and_no_output(tmp_path, command):
     done = CliRunner().invoke(cli, [*command, "--by", "G\x1b[2Jx", "--output", str(tmp_path / "out")])
     assert (done.exit_code, done.stdout) == (2, "") and "part.parquet" in done.stderr and "\x1b" not in done.stderr

@@ -159,7 +159,7 @@ def test_a_dask_frame_that_lives_on_a_cluster_needs_its_client(servers, predicti
         for source in (lazy.persist(), lazy.shuffle("user")):
             assert answer(source, client=client)["rows"] == 2000
             with pytest.raises(daskeval.InputError, match="client="):
-                answer(source)
+                answer(source, workers=1)
 
 
 def test_a_file_that_vanishes_stops_the_run(servers, predictions, tmp_path):

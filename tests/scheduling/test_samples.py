@@ -55,3 +55,29 @@ def test_the_job_in_the_kubernetes_launcher_is_valid(tmp_path):
     config, _ = yaml.safe_load_all((ROOT / "jobs/launchers/kubernetes-cronjob.yaml").read_text())
     (tmp_path / "job.toml").write_text(config["data"]["job.toml"])
     assert Job.read(str(tmp_path / "job.toml")).days == 7
+
+
+@pytest.mark.parametrize(
+    ("allocation", "limit"),
+    [
+        ({"SLURM_MEM_PER_CPU": "2048"}, "8192MiB"),
+        ({"SLURM_MEM_PER_NODE": "30000", "SLURM_TASKS_PER_NODE": "2(x3),10,1"}, "3000MiB"),
+        ({"SLURM_MEM_PER_NODE": "0"}, "auto"),
+        ({}, "auto"),
+    ],
+)
+def test_the_slurm_launcher_shares_out_memory_however_it_was_asked_for(tmp_path, allocation, limit):
+    programs = {
+        "openssl": "true",
+        "dask": "exec sleep 60",
+        "srun": 'echo "$@" > asked; mv asked srun.txt; exec sleep 60',
+        "daskeval": "until [ -e srun.txt ]; do sleep 0.01; done; exit 3",
+    }
+    for name, script in programs.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    environment = {"PATH": f"{tmp_path}:{os.defpath}", "SLURM_JOB_ID": "7", "SLURM_CPUS_PER_TASK": "4"} | allocation
+    launcher = ROOT / "jobs/launchers/slurm.sbatch"
+    assert subprocess.run(["bash", launcher, "job.toml"], cwd=tmp_path, env=environment, check=False).returncode == 3
+    assert f"--memory-limit {limit} " in (tmp_path / "srun.txt").read_text()
+    assert "#SBATCH --mem" not in launcher.read_text()  # sbatch refuses two kinds of memory option
