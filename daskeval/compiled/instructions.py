@@ -1,73 +1,121 @@
-"""Machine instructions that numba has no words for. LLVM picks them for the processor."""
+"""Single machine instructions, for kernels to call. Those that numba has no words for are written in LLVM's."""
 
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
-from daskeval.compiled.kernels import instruction
+from daskeval.compiled.kernels import inline
 
 STRIDE = 64  # bytes that `matches` compares at once, one for each bit of a mask
-_BYTE, _INT, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
-_NO_NAN = ["nnan", "nsz"]  # without a case for NaN a choice is one instruction, and a running minimum can use vectors
+_BYTE = ir.IntType(8)
+_INT = ir.IntType(32)
+_WORD = ir.IntType(64)
 
 
-@instruction(int, float)
-def bits_of(code: ir.IRBuilder, x: Any) -> Any:
-    return code.bitcast(x, _WORD)
+@inline
+def bits_of(x: float) -> Any:
+    """Read a float64's bits as an int64."""
+    return np.float64(x).view(np.int64)
 
 
-@instruction(float, int)
-def float_of(code: ir.IRBuilder, bits: Any) -> Any:
-    return code.bitcast(bits, ir.DoubleType())
+@inline
+def float_of(bits: int) -> Any:
+    """Read an int64's bits as a float64."""
+    return np.int64(bits).view(np.float64)
 
 
-@instruction(float, float, float)
-def lesser(code: ir.IRBuilder, a: Any, b: Any) -> Any:
-    return code.select(code.fcmp_ordered("<", a, b, flags=_NO_NAN), a, b, flags=_NO_NAN)
+@inline
+def difference(a: float, b: float) -> Any:
+    """Subtract in float64. A summing kernel could move its own subtraction, and lose the digits that it is to keep."""
+    return np.float64(a) - np.float64(b)
 
 
-@instruction(float, float, float)
-def greater(code: ir.IRBuilder, a: Any, b: Any) -> Any:
-    return code.select(code.fcmp_ordered(">", a, b, flags=_NO_NAN), a, b, flags=_NO_NAN)
+def _choice(comparison: str) -> Any:
+    """Choose between two floats. With no case for NaN that is one instruction, and a running choice uses vectors."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
+        flags = ["nnan", "nsz"]
+        return builder.select(builder.fcmp_ordered(comparison, *arguments, flags=flags), *arguments, flags=flags)
+
+    return types.float64(types.float64, types.float64), generate
 
 
-@instruction(float, float, float)
-def difference(code: ir.IRBuilder, a: Any, b: Any) -> Any:
-    """A subtraction that a summing kernel leaves in place: moved, it would lose the digits that it is there to keep."""
-    return code.fsub(a, b, flags=["nsz"])
+@intrinsic
+def lesser(typing_context: Any, a: Any, b: Any) -> Any:
+    """Return the lesser of two floats, neither of which is NaN."""
+    return _choice("<")
 
 
-@instruction(int, int)
-def lowest_bit(code: ir.IRBuilder, mask: Any) -> Any:
-    return code.cttz(mask, ir.IntType(1)(0))
+@intrinsic
+def greater(typing_context: Any, a: Any, b: Any) -> Any:
+    """Return the greater of two floats, neither of which is NaN."""
+    return _choice(">")
 
 
-@instruction(int, int)
-def bit_count(code: ir.IRBuilder, mask: Any) -> Any:
-    return code.ctpop(mask)
+def _address(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
+    """Point at an item of a contiguous array. The array and the index are an intrinsic's first two arguments."""
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.gep(array.data, [arguments[1]])
 
 
-@instruction(int, np.ndarray, int)
-def item(code: ir.IRBuilder, array: Any, index: Any) -> Any:
-    """`array[index]` of contiguous unsigned integers, without numba's test for a negative index."""
-    return code.zext(code.load(code.gep(array, [index])), _WORD)
+@intrinsic
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """Start `array.flat[index]` of a contiguous array on its way into the processor's cache."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, arguments), _BYTE.as_pointer())
+        prototype = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        instruction = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=prototype)
+        builder.call(instruction, [address, _INT(1), _INT(3), _INT(1)])  # to write, into the nearest cache, as data
+
+    return types.void(array, types.int64), generate
 
 
-@instruction(None, np.ndarray, int)
-def prefetch(code: ir.IRBuilder, array: Any, index: Any) -> None:
-    """Start `array.flat[index]` of a contiguous array on its way into the cache."""
-    address = code.bitcast(code.gep(array, [index]), _BYTE.as_pointer())
-    form = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
-    code.call(code.module.declare_intrinsic("llvm.prefetch.p0", fnty=form), [address, _INT(1), _INT(3), _INT(1)])
+@intrinsic
+def lowest_bit(typing_context: Any, mask: Any) -> Any:
+    """Return the position of the lowest bit that is set, or 64."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), generate
 
 
-@instruction(int, np.ndarray, int, int)
-def matches(code: ir.IRBuilder, array: Any, index: Any, members: Any) -> Any:
-    """A bit for each of the 64 bytes from `index` on, set if the byte is one of the eight that `members` packs."""
-    data = code.load(code.bitcast(code.gep(array, [index]), ir.VectorType(_BYTE, STRIDE).as_pointer()), align=1)
-    members, mask = code.bitcast(members, ir.VectorType(_BYTE, 8)), _WORD(0)
-    for member in range(8):
-        repeated = code.shuffle_vector(members, members, ir.VectorType(_INT, STRIDE)([member] * STRIDE))
-        mask = code.or_(mask, code.bitcast(code.icmp_unsigned("==", data, repeated), _WORD))
-    return mask
+@intrinsic
+def bit_count(typing_context: Any, mask: Any) -> Any:
+    """Count the bits that are set."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
+def item(typing_context: Any, array: Any, index: Any) -> Any:
+    """Return `array[index]` of contiguous unsigned integers, without numba's test for a negative index."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
+        return builder.zext(builder.load(_address(context, builder, signature, arguments)), _WORD)
+
+    return types.int64(array, types.int64), generate
+
+
+@intrinsic
+def matches(typing_context: Any, array: Any, index: Any, members: Any) -> Any:
+    """Return a bit for each of the 64 bytes from `index` on, set if it is one of the eight that `members` packs."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        data = builder.load(builder.bitcast(address, ir.VectorType(_BYTE, STRIDE).as_pointer()), align=1)
+        packed = builder.bitcast(arguments[2], ir.VectorType(_BYTE, 8))
+        mask = _WORD(0)
+        for member in range(8):
+            repeated = builder.shuffle_vector(packed, packed, ir.VectorType(_INT, STRIDE)([member] * STRIDE))
+            mask = builder.or_(mask, builder.bitcast(builder.icmp_unsigned("==", data, repeated), _WORD))
+        return mask
+
+    return types.int64(array, types.int64, types.int64), generate

@@ -1,73 +1,113 @@
-"""Row loops as their callers see them. Each is compiled for the forms of its arguments when it first meets them."""
+"""Decorators that hand row loops to numba, whose cache keeps their machine code between runs."""
 
-from collections.abc import Callable
+import dis
+import hashlib
+import pickle
+import threading
+from collections.abc import Callable, Iterator
+from inspect import unwrap
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
+import numba
 import numpy as np
+from numba.extending import register_jitable
+
+from daskeval.errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# What decides an argument's machine code: an array's type, axes and contiguity, a step itself, or a scalar's type.
-Form = Any
-
-
-class Step:
-    """Python that only a kernel can call, and that is compiled into it."""
-
-    def __init__(self, function: Callable[..., Any], types: tuple[type | None, ...] = ()) -> None:
-        self.function, self.types = function, types
-        self.__name__, self.__module__ = function.__name__, function.__module__
-
-    def __repr__(self) -> str:
-        return self.__name__
-
-    def __reduce__(self) -> str:
-        return self.__name__  # pickled by name, as a function is
-
-    def steps_and_constants(self) -> dict[str, Any]:
-        known = self.function.__globals__
-        return {name: known[name] for name in self.function.__code__.co_names if known.get(name, self) is not self}
-
-
-class Kernel(Step):
-    def __init__(self, function: Callable[..., Any], reorders: bool) -> None:
-        super().__init__(function)
-        self.reorders = reorders
-        self._loaded: dict[tuple[Form, ...], Callable[..., Any]] = {}
-
-    def __call__(self, *arguments: Any) -> Any:
-        forms = tuple([_form(argument) for argument in arguments])
-        if (call := self._loaded.get(forms)) is None:
-            from daskeval.compiled.loading import load
-
-            call = self._loaded[forms] = load(self, forms)
-        return call(arguments)
-
-
-def _form(argument: Any) -> Form:
-    if isinstance(argument, np.ndarray):
-        return argument.dtype, argument.ndim, argument.flags.c_contiguous
-    return argument if isinstance(argument, Step) else type(argument)
+_REORDERING = {"reassoc", "contract", "nsz"}  # LLVM's fast-math flags, less those that assume finite numbers
+_SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "DEBUGINFO_DEFAULT")  # numba's cache does not key on these
+_compiling = threading.Lock()
 
 
 def kernel(function: F) -> F:
-    """A loop that runs without the GIL. It cannot allocate: its outputs and scratch space are arguments.
-
-    It takes arrays, numbers, None and `inline` steps, and may return a number or a tuple of them.
-    """
-    return cast(F, Kernel(function, reorders=False))
+    """Make a loop that Python calls, and that runs as machine code without the GIL. It checks no index."""
+    return cast(F, Kernel(function, fastmath=False))
 
 
 def summing_kernel(function: F) -> F:
-    """A kernel whose arithmetic may be reordered, so that its sums use vector instructions."""
-    return cast(F, Kernel(function, reorders=True))
+    """Make a kernel whose own arithmetic may be reordered, so that its sums use vector instructions."""
+    return cast(F, Kernel(function, fastmath=_REORDERING))
 
 
 def inline(function: F) -> F:
-    """A scalar step of kernels."""
-    return cast(F, Step(function))
+    """Make a helper that is compiled into the kernels that call it. Its arithmetic is never reordered.
+
+    It stays a plain function, and so is pickled by name. To choose a helper at run time, define the kernel inside a
+    cached function that takes the helper.
+    """
+    return cast(F, register_jitable(forceinline=True, fastmath=False, error_model="numpy")(function))
 
 
-def instruction(*types: type | None) -> Callable[[Callable[..., Any]], Any]:
-    """A step in LLVM's terms, with the types of its result and arguments. Before those, it is given a builder."""
-    return lambda build: Step(build, types)
+class Kernel:
+    """A function that is compiled, or loaded from numba's cache, when it first meets each form of arguments."""
+
+    def __init__(self, function: Callable[..., Any], fastmath: set[str] | bool) -> None:
+        self._function = function
+        self._options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+        self._by_form: dict[tuple[object, ...], Callable[..., Any]] = {}
+
+    def __call__(self, *arguments: Any) -> Any:
+        form = tuple(map(_form, arguments))
+        if form not in self._by_form:
+            with _compiling:
+                if form not in self._by_form:
+                    self._by_form[form] = self._compile(arguments)
+        return self._by_form[form](*arguments)
+
+    def _compile(self, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+        if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+            raise InputError("daskeval's loops over rows cannot run without numba's compiler. Unset NUMBA_DISABLE_JIT.")
+        signature = tuple(map(numba.typeof, arguments))
+        function = self._named_for_cache(signature)
+        try:
+            compiled = numba.njit(function, cache=True, **self._options)
+            compiled.compile(signature)
+        except (RuntimeError, OSError, EOFError, pickle.UnpicklingError):  # no writable folder, or a damaged file
+            compiled = numba.njit(function, **self._options)
+        return compiled
+
+    def _named_for_cache(self, signature: tuple[object, ...]) -> FunctionType:
+        """Copy the function under a name that changes with all that its machine code depends on.
+
+        numba names cache files after the function, and by itself notices edits to that function's file only. The
+        signature is in the name because processes that save two signatures at once can mix up their numbered files.
+        """
+        function = self._function
+        settings = [getattr(numba.config, name) for name in _SETTINGS]
+        facts = [signature, settings, *_definition(function)]
+        digest = hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+        copy = FunctionType(function.__code__, function.__globals__, None, function.__defaults__, function.__closure__)
+        copy.__qualname__ = f"{function.__name__}_{digest}"
+        return copy
+
+
+def _form(argument: Any) -> object:
+    """Tell apart the arguments that numba compiles apart, in a tenth of the time that `numba.typeof` takes."""
+    if isinstance(argument, np.ndarray):
+        return argument.dtype, argument.ndim, argument.flags.c_contiguous, argument.flags.writeable
+    return type(argument)
+
+
+def _definition(value: Any) -> Iterator[object]:
+    """Yield a function's bytecode, then that of the helpers that it calls and the constants that they all read."""
+    value = unwrap(value)  # an intrinsic wraps its function
+    if isinstance(value, FunctionType):
+        code = value.__code__
+        enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
+        names = [step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"]
+        named = [value.__globals__.get(name) for name in dict.fromkeys(names)]
+        for part in (code, value.__defaults__, *enclosed, *named):
+            yield from _definition(part)
+    elif isinstance(value, CodeType):
+        yield value.co_code, value.co_names
+        for constant in value.co_consts:
+            yield from _definition(constant)
+    elif isinstance(value, np.ndarray):
+        yield value.dtype, value.tolist()
+    elif isinstance(value, type):  # a named tuple or an enumeration
+        yield value, getattr(value, "_fields", None), getattr(value, "__members__", None)
+    elif not isinstance(value, ModuleType):
+        yield value

@@ -5,6 +5,7 @@ A bin that holds several values hides their order. A reduction says how far that
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -105,7 +106,7 @@ class RankSum(RankReduction):
         least = np.empty(len(steps.tp))
         most = least if steps.mixed is None else np.empty_like(least)
         counts = steps.bounds, steps.neg, steps.pos, steps.fp, steps.tp, steps.totals
-        _find_shares(self.share, self.limits, *counts, float(self.top), steps.mixed, least, most)
+        _share_finder(self.share, self.limits)(*counts, float(self.top), steps.mixed, least, most)
         return RankBounds(least, most, steps.low)
 
     def reduce(self, parts: RankBounds, bounds: np.ndarray, into: RankBounds) -> None:
@@ -134,31 +135,33 @@ class RankSum(RankReduction):
         return doubtful
 
 
-@kernel
-def _find_shares(
-    share: Callable[[StepCounts], float],
-    limits: Callable[[StepCounts], tuple[float, float]],
-    bounds: np.ndarray,
-    neg: np.ndarray,
-    pos: np.ndarray,
-    fp: np.ndarray,
-    tp: np.ndarray,
-    totals: np.ndarray,
-    top: float,
-    mixed: np.ndarray | None,
-    least: np.ndarray,
-    most: np.ndarray,
-) -> None:
-    for segment in range(len(totals)):
-        negatives, positives = totals[segment, 0], totals[segment, 1]
-        for i in range(np.uint64(bounds[segment]), np.uint64(bounds[segment + 1])):
-            step = StepCounts(neg[i], pos[i], fp[i], tp[i], negatives, positives, top)
-            tied = share(step)
-            if mixed is None:
-                least[i] = tied
-            else:
-                low, high = limits(step)
-                least[i], most[i] = low if mixed[i] else tied, high if mixed[i] else tied
+@cache
+def _share_finder(share: Callable[..., float], limits: Callable[..., tuple[float, float]]) -> Callable[..., None]:
+    @kernel
+    def find_shares(
+        bounds: np.ndarray,
+        neg: np.ndarray,
+        pos: np.ndarray,
+        fp: np.ndarray,
+        tp: np.ndarray,
+        totals: np.ndarray,
+        top: float,
+        mixed: np.ndarray | None,
+        least: np.ndarray,
+        most: np.ndarray,
+    ) -> None:
+        for segment in range(len(totals)):
+            negatives, positives = totals[segment, 0], totals[segment, 1]
+            for i in range(np.uint64(bounds[segment]), np.uint64(bounds[segment + 1])):
+                step = StepCounts(neg[i], pos[i], fp[i], tp[i], negatives, positives, top)
+                tied = share(step)
+                if mixed is None:
+                    least[i] = tied
+                else:
+                    low, high = limits(step)
+                    least[i], most[i] = low if mixed[i] else tied, high if mixed[i] else tied
+
+    return find_shares
 
 
 @summing_kernel

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -129,7 +130,7 @@ class Sums(TableStatistic):
 
     def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None:
         for column, (label, prediction) in enumerate(rows.outputs):
-            _add_terms(self.term, label, prediction, self.parameter, rows.weight, group, table, column)
+            _term_adder(self.term)(label, prediction, self.parameter, rows.weight, group, table, column)
         if not self.outputs:
             terms = self.term(rows) if self.parameter is None else self.term(rows, self.parameter)
             add_up(terms, rows.weight, group, table)
@@ -137,7 +138,7 @@ class Sums(TableStatistic):
 
 def add_up(terms: Terms, weight: np.ndarray | None, group: np.ndarray | None, table: np.ndarray) -> None:
     step, left, right = terms if isinstance(terms, tuple) else (_itself, terms, terms)
-    _add_terms(step, left, right, None, weight, group, table, 0)
+    _term_adder(step)(left, right, None, weight, group, table, 0)
 
 
 @inline
@@ -145,32 +146,35 @@ def _itself(term: float, _again: float, _parameter: None) -> float:
     return term
 
 
-@summing_kernel
-def _add_terms(
-    term: Callable[..., float],
-    left: np.ndarray,
-    right: np.ndarray,
-    parameter: float | None,
-    weight: np.ndarray | None,
-    group: np.ndarray | None,
-    table: np.ndarray,
-    column: int,
-) -> None:
-    for start in range(0, len(left), RUN):
-        rows, sole = rows_from(start, len(left)), 0 if group is None else sole_group(group[start : start + RUN])
-        if sole >= 0:
-            total = total_weight = 0.0
-            for i in rows:
-                w = 1.0 if weight is None else weight[i]
-                total += w * term(np.float64(left[i]), np.float64(right[i]), parameter)
-                total_weight += w
-            table[sole, column, 0] += total
-            table[sole, column, 1] += total_weight
-        elif group is not None:
-            for i in rows:
-                w, g = 1.0 if weight is None else weight[i], np.uint32(group[i])
-                table[g, np.uint32(column), 0] += w * term(np.float64(left[i]), np.float64(right[i]), parameter)
-                table[g, np.uint32(column), 1] += w
+@cache
+def _term_adder(term: Callable[..., float]) -> Callable[..., None]:
+    @summing_kernel
+    def add_terms(
+        left: np.ndarray,
+        right: np.ndarray,
+        parameter: float | None,
+        weight: np.ndarray | None,
+        group: np.ndarray | None,
+        table: np.ndarray,
+        column: int,
+    ) -> None:
+        for start in range(0, len(left), RUN):
+            rows, sole = rows_from(start, len(left)), 0 if group is None else sole_group(group[start : start + RUN])
+            if sole >= 0:
+                total = total_weight = 0.0
+                for i in rows:
+                    w = 1.0 if weight is None else weight[i]
+                    total += w * term(np.float64(left[i]), np.float64(right[i]), parameter)
+                    total_weight += w
+                table[sole, column, 0] += total
+                table[sole, column, 1] += total_weight
+            elif group is not None:
+                for i in rows:
+                    w, g = 1.0 if weight is None else weight[i], np.uint32(group[i])
+                    table[g, np.uint32(column), 0] += w * term(np.float64(left[i]), np.float64(right[i]), parameter)
+                    table[g, np.uint32(column), 1] += w
+
+    return add_terms
 
 
 class BinnedSums(TableStatistic):
