@@ -28,8 +28,7 @@ class Block:
     notation: Notation | None = None  # None where values have types
     line_of: Callable[[str, str], int | None] | None = None  # finds a column's cell, for a message
     is_text: bool = False  # from a text file, where a column's type may change from block to block
-    file: Any = None  # the File in which it starts
-    spans_files: bool = False
+    spans: tuple[tuple[Any, int], ...] = ()  # each File that its rows come from, and how many do
 
     def notation_of(self, name: str) -> Notation | None:
         """None for a folder's key, which is the only dictionary beside a delimited file's cells."""

@@ -1,97 +1,138 @@
 """A data set of files."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 
 from daskeval.batches import Batch, Column
 from daskeval.errors import InputError, listing
 from daskeval.sources.blocks import BadValue, Block
-from daskeval.sources.files import File, folder_keys, format_by_name
+from daskeval.sources.files import File, Versions
+from daskeval.sources.formats.detection import COLUMNAR, format_by_name
+from daskeval.sources.formats.dialect import TextOptions
 from daskeval.sources.listing import Listing, let_settle
-from daskeval.sources.names import as_named, matching
-from daskeval.sources.packing import share_out
-from daskeval.sources.packs import FilePack, Settings, digest
-from daskeval.sources.reading import FileReader
+from daskeval.sources.names import as_named, folded, matching, pattern_matches
+from daskeval.sources.partitioning import share_out
+from daskeval.sources.partitions import FilePartition, FirstFile, digest
+from daskeval.sources.reading import FileReader, ReadOptions
 from daskeval.sources.source import Partition, Source
 from daskeval.sources.values.buffers import from_texts
 from daskeval.sources.where import Condition, RowTest
 
-_MOST_UNREAD = 16
+_MOST_UNREAD = 16  # stored bytes for each that is read
 
 
 class FileSource(Source):
-    def __init__(self, paths: Sequence[str], names: tuple[str, ...], where: tuple[Condition, ...], encoding: str):
-        self._names, self._encoding, self._where = names, encoding, where
-        self._sampler = FileReader(names, encoding, is_sampler=True)
-        stored, pruned = self._list(paths, where)
-        if shadowed := [each for each in where if matching(each.column, pruned) and matching(each.column, stored)]:
-            stored, _ = self._list(paths, [each for each in where if each not in shadowed])  # a file's column wins
-        folders = dict.fromkeys(file.folder for file in self._files)
-        keys = dict.fromkeys(key for folder in folders for key in folder_keys(folder))
-        self.folder_keys = [key for key in keys if not matching(key, stored)]
+    """A file source lists the files at some paths, and takes its columns from the first that has any."""
+
+    def __init__(self, paths: Sequence[str], names: tuple[str, ...], where: tuple[Condition, ...], text: TextOptions):
+        self._where = where
+        options = ReadOptions(names, text)
+        pruned = self._open(paths, options, where)
+        stored = self._stored_columns()
+        shadowed = [each for each in where if matching(each.column, pruned) and matching(each.column, stored)]
+        if shadowed:  # a file's column wins over a folder key, so no folder may be left out for it
+            self._open(paths, options, [each for each in where if each not in shadowed])
+            stored = self._stored_columns()
+
+        self.folder_keys = [key for key in _keys_of(self._files) if not matching(key, stored)]
         self.columns = as_named(stored, names, self._files[self._described].origin, self.folder_keys)
-        self.index, self.files = self._heading.stored_index, len(self._files)
+        matched = pattern_matches(names, [*stored, *self.folder_keys])
+        self._sampler.options = self._sampler.options._replace(matched=frozenset(map(folded, matched)))
+        self.index = self._heading.stored_index
+        self.files = len(self._files)
         self.bytes = sum(file.size for file in self._files)
         self.fingerprint = digest((), self._files)
         self.locations = list(dict.fromkeys(self._files[index].location for index in (0, self.files // 2, -1)))
 
-    def _list(self, paths: Sequence[str], where: Sequence[Condition]) -> tuple[list[str], list[str]]:
-        """Find the files. Returns the columns of the first that has any, and the keys on which folders were pruned."""
-        tests = [RowTest(condition) for condition in where]
+    def partitions(self, scale: int = 1, named_only: bool = False) -> list[Partition]:
+        first, _ = self._start
+        unread = self._stored_per_byte_read() if named_only else 1
+        versions = Versions(self._files)
+        shares = share_out(self._files, self._is_splittable, scale, unread)
+        return [FilePartition(share, first, self._where, versions) for share in shares]
 
-        @cache
-        def may_match(key: str, value: str | None) -> bool:
-            try:
-                return all(test(from_texts([value]))[0] for test in tests if matching(test.condition.column, [key]))
-            except BadValue:  # reading says what is wrong, unless the files have a column of that name
-                return True
+    def sample(self, columns: Sequence[Column]) -> Batch | None:
+        first, _ = self._start
+        block = self._first_block([column.name for column in columns])
+        if block is None:
+            return None
+        convert = first.converter(columns, ())
+        return convert(block, first.file.origin, first.file.position())
 
-        found = Listing(paths, may_match if where else None)
-        self._files = found.files
-        let_settle(found.files)
-        if not found.files and found.pruned:
+    def _first_block(self, names: Sequence[str]) -> Block | None:
+        first, block = self._start
+        if block is None or set(names) <= block.arrays.keys():
+            return block
+        return first.block(names, self._sampler)
+
+    def _open(self, paths: Sequence[str], options: ReadOptions, where: Sequence[Condition]) -> list[str]:
+        """Find the files, and the first that has columns. Return the keys on which folders were left out."""
+        found = Listing(paths, _key_test(where) if where else None)
+        if not found.files:
             raise InputError(f"No folder matches --where {listing(map(str, where))}. Check the value and its spelling.")
+        let_settle(found.files)
+        self._files = found.files
+        self._sampler = FileReader(options, is_sampler=True)
+        self._sampler.options = options._replace(text=self._sampler.settled_text(found.files))
         for index, file in enumerate(found.files):
-            self._described, self._heading = index, self._sampler.heading(file)
+            self._heading = self._sampler.heading(file)
             if self._heading.columns:
-                return self._heading.columns, list(found.pruned)
+                self._described = index
+                return list(found.pruned)
         what = f"{found.files[0].origin} is empty" if len(found.files) == 1 else "The input's files are all empty"
         raise InputError(f"{what}: there is no header, and there are no rows. Check the path.")
 
+    def _stored_columns(self) -> list[str]:
+        """Return the columns of the first file, or those of its table, which may have gained some since."""
+        logged = self._files[self._described].logged
+        return [name for name, _ in logged.columns] or self._heading.columns
+
     @cached_property
-    def _start(self) -> tuple[Settings, Block | None]:
+    def _start(self) -> tuple[FirstFile, Block | None]:
         """The first file that has rows, and its first block of the named columns, read once for all questions."""
+        options = self._sampler.options
         known = [*self.columns, *self.folder_keys]
-        named = [known[index] for name in self._names for index in matching(name, known)] or known[:1]
-        for index in range(self._described, self.files):
-            settings = Settings(self._names, self._encoding, self._files[index])
-            if block := settings.first_block(named, self._sampler):
-                return settings, block
-        return settings, None
+        named: list[str] = []
+        for name in options.names:
+            named += [known[index] for index in matching(name, known)]
+        for file in self._files[self._described :]:
+            first = FirstFile(file, options)
+            block = first.block(named or known[:1], self._sampler)
+            if block:
+                break
+        return first, block
 
     def _is_splittable(self, file: File) -> bool:
         kind, compression = format_by_name(file.name)
-        return not compression and (self._encoding == "utf-8" or kind in ("parquet", "ipc"))
+        return kind in COLUMNAR or (not compression and self._sampler.options.text.encoding == "utf-8")
 
     def _stored_per_byte_read(self) -> int:
-        """Judged by the counts of columns alone, so that it stays the same from day to day."""
-        block = self._start[1]
-        if not (block and self._heading.is_columnar) or any(array.type.num_fields for array in block.arrays.values()):
+        """Estimate it from the counts of columns alone, so that it stays the same from day to day."""
+        _, block = self._start
+        if block is None or not self._heading.is_columnar:
+            return 1
+        if any(array.type.num_fields for array in block.arrays.values()):  # a list may be most of the file
             return 1
         return min(max(len(self.columns) // len(block.arrays), 1), _MOST_UNREAD)
 
-    def partitions(self, scale: int = 1, named_only: bool = False) -> list[Partition]:
-        shares = share_out(self._files, self._is_splittable, scale, self._stored_per_byte_read() if named_only else 1)
-        return [FilePack(share, self._start[0], self._where) for share in shares]
 
-    def sample(self, columns: Sequence[Column]) -> Batch | None:
-        settings, block = self._start[0], self._first_block([column.name for column in columns])
-        return (
-            settings.converter(columns, ())(block, settings.first.origin, settings.first.position()) if block else None
-        )
+def _key_test(where: Sequence[Condition]) -> Callable[[str, str | None], bool]:
+    """Return a test of whether rows with a folder key of some value may meet the conditions."""
+    tests = [RowTest(condition) for condition in where]
 
-    def _first_block(self, names: Sequence[str]) -> Block | None:
-        settings, block = self._start
-        if block is None or set(names) <= block.arrays.keys():
-            return block
-        return settings.first_block(names, self._sampler)
+    @cache
+    def may_match(key: str, value: str | None) -> bool:
+        try:
+            return all(test(from_texts([value]))[0] for test in tests if matching(test.condition.column, [key]))
+        except BadValue:  # reading says what is wrong, unless the files have a column of that name
+            return True
+
+    return may_match
+
+
+def _keys_of(files: Sequence[File]) -> list[str]:
+    """Return the names of all the files' folder keys."""
+    keys: dict[str, str | None] = {}
+    for file in {file.folder: file for file in files}.values():
+        keys |= file.keys
+    return list(keys)

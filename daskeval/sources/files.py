@@ -1,11 +1,12 @@
-"""A listed file: its folders' keys, its format, and whether it is still what was listed."""
+"""A listed file: the columns that it gets from outside, and whether it is still what was listed."""
 
 import os
-import re
-from functools import lru_cache
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, lru_cache
 from hashlib import blake2b
 from stat import S_ISREG
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -13,33 +14,30 @@ import pyarrow as pa
 from daskeval import storage
 from daskeval.errors import InputError, RunError
 
+SECOND = 10**9  # nanoseconds
+
 _NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
-_COMPRESSIONS = {"gz": "gzip", "gzip": "gzip", "zst": "zstd", "zstd": "zstd", "bz2": "bz2", "lz4": "lz4"}
-_FORMATS = {
-    **dict.fromkeys(("parquet", "pq", "parq"), "parquet"),
-    **dict.fromkeys(("arrow", "arrows", "feather", "ipc"), "ipc"),
-    **dict.fromkeys(("csv", "tsv", "psv", "tab"), "delimited"),
-    **dict.fromkeys(("jsonl", "ndjson", "json"), "jsonlines"),
-}
-_COMPRESSED = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh9": "bz2", b"\x04\x22\x4d\x18": "lz4"}
-_COLUMNAR = {b"PAR1\x15": "parquet", b"ARROW1\0": "ipc", b"\xff\xff\xff\xff": "ipc"}
-_FOREIGN = {
-    b"PK\x03\x04": "an Excel workbook (.xlsx) or a zip archive",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook (.xls)",
-    b"Obj\x01": "an Avro file",
-    b"\xfd7zXZ": "compressed with xz",
-    b"\x93NUMPY": "a NumPy file",
-    b"\x89HDF": "an HDF5 file",
-    b"SQLite format": "an SQLite database",
-    b"%PDF": "a PDF",
-}
-_JSON = re.compile(r"\ufeff?\s*(\{|\[\s*\{)")
+_LOOK_UPS_AT_ONCE = 64
+
+FolderKeys = dict[str, str | None]
+
+
+class LogEntry(NamedTuple):
+    """An entry is what a table's log says of one of its files."""
+
+    keys: tuple[tuple[str, str | None], ...] = ()  # its partition values, whatever its folders are called
+    columns: tuple[
+        tuple[str, pa.DataType], ...
+    ] = ()  # the table's other columns, which are null if the file lacks them
 
 
 class File(NamedTuple):
+    """A file on a disk, or an object in a store, as it was when it was listed."""
+
     location: str
     size: int
     modified: int  # nanoseconds
+    logged: LogEntry = LogEntry()
 
     @property
     def folder(self) -> str:
@@ -51,21 +49,54 @@ class File(NamedTuple):
 
     @property
     def origin(self) -> str:
+        """The location, as messages show it."""
         return storage.redacted(self.location)
 
+    @property
+    def keys(self) -> FolderKeys:
+        """The columns that have one value for the whole file."""
+        return folder_keys(self.folder) | dict(self.logged.keys)
+
+    def optional_columns(self) -> list[str]:
+        """Return the columns that can be read even if the file does not store them."""
+        return list(self.keys | dict(self.logged.columns))
+
     def position(self) -> int:
-        """Of its first row. It does not depend on where the data set lies."""
-        identity = repr((folder_keys(self.folder), self.name, self.size)).encode(errors="replace")
-        return int.from_bytes(blake2b(identity, digest_size=8).digest()) >> 2
+        """Return the position of the first row, which does not depend on where the data set lies."""
+        identity = repr((self.keys, self.name, self.size)).encode(errors="replace")
+        return int.from_bytes(blake2b(identity, digest_size=8).digest()) >> 2  # leaves room to count rows in an int64
 
     def open(self) -> pa.NativeFile:
-        return storage.open_file(self.location)
+        source = storage.open_file(self.location)
+        if self.location.startswith(("gs://", "gcs://")) and source.metadata().get("Content-Encoding") == b"gzip":
+            raise InputError(
+                f"{self.origin} is stored with Content-Encoding: gzip, so GCS unpacks it on the way and its size is "
+                "not known. Upload it without, or run gcloud storage objects update --clear-content-encoding on it."
+            )
+        return source
+
+    def version(self) -> str:
+        """Return a tag that changes when the file is replaced, even by one of the same size and time."""
+
+        def read() -> str:
+            if not storage.is_remote(self.location):
+                status = os.stat(self.location)
+                return f"{status.st_ino} {status.st_ctime_ns}"
+            with storage.open_file(self.location) as source:
+                metadata = source.metadata()
+            return repr(metadata.get("ETag") or metadata.get("generation"))  # of S3, and of GCS
+
+        try:
+            return storage.retrying(read, self.location)
+        except FileNotFoundError:
+            raise self.unsettled("vanished") from None
 
     def check_unchanged(self) -> None:
+        """Compare sizes and times only, since a worker may see the same file under another inode."""
         now = look_up(self.location)
         if now is None:
             raise self.unsettled("vanished")
-        precision = 10**9 if storage.is_remote(self.location) else 1  # listings and look-ups round differently
+        precision = SECOND if storage.is_remote(self.location) else 1  # listings and look-ups round differently
         if now.size != self.size or abs(now.modified - self.modified) >= precision:
             raise self.unsettled("changed")
 
@@ -73,51 +104,52 @@ class File(NamedTuple):
         return RunError(f"{self.origin} {how} during the run. Run again once the files have settled.")
 
 
+class Versions:
+    """Looks up the versions of a data set's files when one is first wanted, since only a cache needs them."""
+
+    def __init__(self, files: Sequence[File]) -> None:
+        self._files = files
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Versions, ((),)  # a task must not carry the whole listing
+
+    def of(self, file: File) -> str:
+        return self._remote.get(file.location) or file.version()
+
+    @cached_property
+    def _remote(self) -> dict[str, str]:
+        files = [file for file in self._files if storage.is_remote(file.location)]
+        with ThreadPoolExecutor(_LOOK_UPS_AT_ONCE) as threads:
+            versions = threads.map(File.version, files)
+            return {file.location: version for file, version in zip(files, versions, strict=True)}
+
+
 def look_up(location: str) -> File | None:
-    if not storage.is_remote(location):
-        try:
-            status = os.stat(location)
-        except (FileNotFoundError, NotADirectoryError, ValueError):
-            return None
-        except OSError as error:
-            raise InputError(f"{location} cannot be read: {error.strerror}. Check the path.") from None
-        return File(location, status.st_size, status.st_mtime_ns) if S_ISREG(status.st_mode) else None
-    filesystem, path = storage.filesystem(location)
-    info = storage.retrying(lambda: filesystem.get_file_info(path), location)
-    return File(location, info.size, info.mtime_ns or 0) if info.is_file else None
+    """Return the file at a location, or None if there is nothing there, or no regular file."""
+    if storage.is_remote(location):
+        filesystem, path = storage.filesystem(location)
+        info = storage.retrying(lambda: filesystem.get_file_info(path), location)
+        return File(location, info.size, info.mtime_ns or 0) if info.is_file else None
+    try:
+        status = os.stat(location)
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
+    except OSError as error:
+        raise InputError(f"{location} cannot be read: {error.strerror}. Check the path.") from None
+    return File(location, status.st_size, status.st_mtime_ns) if S_ISREG(status.st_mode) else None
 
 
 def key_of(folder_name: str) -> tuple[str, str | None] | None:
-    """The column and the value that a `key=value` folder stands for."""
+    """Return the column and the value that a `key=value` folder stands for, or None for any other folder."""
     key, equals, value = folder_name.partition("=")
     if not (key and equals):
         return None
-    return unquote(key), None if value in ("", _NULL_KEY) else unquote(value)
+    if value in ("", _NULL_KEY):
+        return unquote(key), None
+    return unquote(key), unquote(value)
 
 
 @lru_cache(256)
-def folder_keys(folder: str) -> dict[str, str | None]:
+def folder_keys(folder: str) -> FolderKeys:
+    """Return the keys of every folder in a path."""
     return dict(filter(None, map(key_of, folder.split("/"))))
-
-
-def format_by_name(name: str) -> tuple[str | None, str | None]:
-    """The format and the compression, as far as the name tells."""
-    stem, _, outer = name.lower().rpartition(".")
-    if outer not in _COMPRESSIONS or not stem:
-        return _FORMATS.get(outer) if stem else None, None
-    kind = _FORMATS.get(stem.rpartition(".")[2]) if "." in stem else None
-    return kind, None if kind in _COLUMNAR.values() else _COMPRESSIONS[outer]
-
-
-def compression_by_content(head: bytes) -> str | None:
-    return next((name for magic, name in _COMPRESSED.items() if head.startswith(magic)), None)
-
-
-def format_by_content(head: bytes, origin: str, encoding: str) -> str:
-    for magic, what in _FOREIGN.items():
-        if head.startswith(magic):
-            raise InputError(f"{origin} is {what}, which daskeval does not read. Export it as CSV or Parquet.")
-    for magic, name in _COLUMNAR.items():
-        if head.startswith(magic):
-            return name
-    return "jsonlines" if _JSON.match(head.decode(encoding, "replace")) else "delimited"

@@ -2,63 +2,128 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from daskeval import storage
 from daskeval.errors import InputError, RunError
-from daskeval.sources.files import File
+from daskeval.sources.files import File, key_of, look_up
 from daskeval.storage.locations import split
+
+STARTED = "_started_"  # with a transaction's number, these two are Databricks' markers
+COMMITTED = "_committed_"
+BLANK_NAMES = ("", ".", "..")  # an object's key may hold them between two slashes, though no folder is called so
+
+_FORBIDDEN = re.compile("ACCESS_DENIED|PERMISSION_DENIED|status 403")
+_LISTINGS_AT_ONCE = 32
 
 
 class Entry(NamedTuple):
+    """An entry is a file or a subfolder."""
+
     name: str
-    file: File | None  # None for a folder
+    file: File | None  # None for a subfolder
     is_link: bool = False
 
 
 def normalised(path: str) -> str:
-    """An absolute path or a URL, with forward slashes and none at the end."""
+    """Return an absolute path or a URL, with forward slashes and none at the end."""
     if not path:
         raise InputError("A path is empty. Name a file or a folder.")
     _, within = split(path)
-    return f"{path.partition('://')[0].lower()}://{within}" if storage.is_remote(path) else within.replace(os.sep, "/")
+    if storage.is_remote(path):
+        scheme = path.partition("://")[0]
+        return f"{scheme.lower()}://{within}"
+    return within.replace(os.sep, "/")
+
+
+def real_location(location: str) -> str:
+    """Return the location without symbolic links."""
+    if storage.is_remote(location):
+        return location
+    return os.path.realpath(location or "/").replace(os.sep, "/").rstrip("/")
+
+
+def parent_of(folder: str) -> str | None:
+    """Return the folder above, or None at the top of a disk or a bucket."""
+    parent, slash, _ = folder.rpartition("/")
+    return parent if slash and not parent.endswith(":/") else None
+
+
+def is_hidden_folder(name: str) -> bool:
+    """Tell whether a folder is one in which writers keep their own things, like `_temporary`."""
+    if name in BLANK_NAMES:
+        return False
+    return name[0] == "." or (name[0] == "_" and not key_of(name))
 
 
 class Folders:
     """Lists folders, and remembers what a store has told it, since each request to one is slow."""
 
     def __init__(self) -> None:
-        self._known: dict[str, dict[str, Entry]] = {}
+        self._known: dict[str, dict[str, Entry]] = {}  # a subfolder's name ends in a slash, as a file may share it
 
     def entries(self, folder: str, deep: bool = False) -> Iterator[Entry]:
-        """Nothing if there is no such folder. `deep` says that all of its subfolders will be wanted too."""
+        """List a folder, which need not exist. `deep` says that all of its subfolders will be wanted too."""
         if not storage.is_remote(folder):
             return _scan(folder)
-        if folder not in self._known:
-            self._fetch(folder, deep)
-        return iter(self._known[folder].values())
+        return iter(self._listed(folder, deep).values())
 
-    def holds(self, folder: str, name: str) -> bool:
-        """Whether a folder has this subfolder."""
+    def file(self, location: str) -> File | None:
+        """Find a file whose neighbours will be wanted too. It may be newer than the listing of its folder."""
+        if storage.is_remote(location):
+            folder, _, name = location.rpartition("/")
+            entry = self._listed(folder).get(name)
+            if entry:
+                return entry.file
+        return look_up(location)
+
+    def has_subfolder(self, folder: str, name: str) -> bool:
+        """Tell whether a folder has this subfolder, without listing the folder itself, which may be vast."""
         if not storage.is_remote(folder):
             return os.path.isdir(f"{folder}/{name}")
+        if folder in self._known:
+            return f"{name}/" in self._known[folder]
+        return self._probe(f"{folder}/{name}")
+
+    def look_ahead(self, folders: Iterable[str], names: Iterable[str]) -> None:
+        """Ask a store at once for all that `has_subfolder` needs to know of these folders and names."""
+        unlisted = [folder for folder in folders if storage.is_remote(folder) and folder not in self._known]
+        if unlisted:
+            subfolders = [f"{folder}/{name}" for name in names for folder in unlisted]
+            with ThreadPoolExecutor(_LISTINGS_AT_ONCE) as threads:
+                list(threads.map(self._probe, subfolders))
+
+    def forget(self) -> None:
+        self._known.clear()
+
+    def _probe(self, folder: str) -> bool:
         try:
-            if folder.startswith("s3") or folder in self._known:
-                return any(entry.name == name and entry.file is None for entry in self.entries(folder))
-            return bool(storage.list_folder(f"{folder}/{name}"))  # GCS would list the whole folder in depth
-        except RunError as error:  # a user may be allowed to list a partition, but not what lies above it
-            if re.search("ACCESS_DENIED|PERMISSION_DENIED|status 403", str(error)):
-                return False
-            raise
+            return bool(self._listed(folder))
+        except RunError as error:
+            if not _FORBIDDEN.search(str(error)):
+                raise
+        self._known[folder] = {}  # a user may be allowed to list a folder, but not what lies above it
+        return False
+
+    def _listed(self, folder: str, deep: bool = False) -> dict[str, Entry]:
+        if folder not in self._known:
+            self._fetch(folder, deep)
+        return self._known[folder]
 
     def _fetch(self, folder: str, deep: bool) -> None:
         scheme = folder.partition("://")[0]
         infos = storage.list_folder(folder, recursive=deep)
+        names = (f"{scheme}://{info.path}"[len(folder) + 1 :] for info in infos)
+        if not deep and any(name in BLANK_NAMES for name in names):  # such a subfolder cannot be asked for
+            self._fetch(folder, deep=True)
+            return
         self._known[folder] = {}
         for info in infos:
-            location = f"{scheme}://{info.path.rstrip('/')}"
-            file = File(location, info.size, info.mtime_ns or 0) if info.is_file else None
+            location = f"{scheme}://{info.path}"
+            is_file = info.is_file and not location.endswith("/")
+            file = File(location, info.size, info.mtime_ns or 0) if is_file else None
             if deep and file is None:
                 self._known.setdefault(location, {})
             while len(location) > len(folder):  # a store need not list the folders on the way
@@ -73,7 +138,7 @@ def _scan(folder: str) -> Iterator[Entry]:
             for entry in entries:
                 if entry.is_dir():
                     yield Entry(entry.name, None, entry.is_symlink())
-                elif entry.name[0] not in "._":  # a marker's size is never needed
+                elif entry.name[0] not in "._" or entry.name.startswith((STARTED, COMMITTED)):
                     yield Entry(entry.name, _described(entry, f"{folder}/{entry.name}"), entry.is_symlink())
     except (FileNotFoundError, NotADirectoryError):
         return

@@ -1,90 +1,183 @@
-"""Table formats, whose folders also hold old and uncommitted rows. Only their logs tell which count."""
+"""Table formats, whose folders also hold old and uncommitted rows. Only their logs tell which files count."""
 
 import json
-from typing import Any
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from daskeval import storage
-from daskeval.errors import InputError, RunError
-from daskeval.sources.files import folder_keys
-from daskeval.sources.folders import Folders
+from daskeval.errors import InputError
+from daskeval.sources.delta import EXPORT, delta_files
+from daskeval.sources.files import File, LogEntry, key_of
+from daskeval.sources.folders import COMMITTED, STARTED, Folders, is_hidden_folder, parent_of
 
-_EXPORT = "Export it as plain Parquet with the engine that wrote it."
+_DELTA_LOG = "_delta_log"
+_SPARK_LOG = "_spark_metadata"
+_HUDI_LOG = ".hoodie"
+_ICEBERG_LOG = "metadata"
+_PAIMON_LOG = "snapshot"
+_LOG_FOLDERS = (_DELTA_LOG, _SPARK_LOG, _HUDI_LOG, _ICEBERG_LOG, _PAIMON_LOG)
+
+# The formats that are refused, by the folder of their log and the name of a file in it.
+_REFUSED = {
+    _HUDI_LOG: ("a Hudi table", re.compile(r".*")),
+    _ICEBERG_LOG: ("an Iceberg table", re.compile(r"(v\d+|\d+-[\w-]+)(\.gz)?\.metadata\.json(\.gz)?")),
+    _PAIMON_LOG: ("a Paimon table", re.compile(r"snapshot-\d+")),
+}
+_RANDOM_PREFIX = re.compile(r"[A-Za-z0-9]{2}")  # which Delta may use in place of folder keys
+_TRANSACTION = re.compile(r"-tid-(\d+)-")  # in the name of a part that Databricks wrote
 
 
-def live_files(folder: str, folders: Folders) -> set[str] | None:
-    """The locations that a table's log lists; None if the folder is not a table's root."""
-    origin = storage.redacted(folder)
-    if folders.holds(folder, "_delta_log"):
-        return _delta_files(folder, origin)
-    if folders.holds(folder, ".hoodie"):
-        raise InputError(f"{origin} is a Hudi table, whose files also hold old rows. {_EXPORT}")
-    if folders.holds(folder, "metadata"):
-        names = (entry.name for entry in folders.entries(f"{folder}/metadata"))
-        if any(name.endswith((".metadata.json", ".metadata.json.gz")) for name in names):
-            raise InputError(f"{origin} is an Iceberg table, whose files also hold deleted rows. {_EXPORT}")
-    if folders.holds(folder, "_spark_metadata"):
-        return _streamed_files(folder, folders)
-    return None
+class LakeTable:
+    """A lake table is a folder with a log, which lists its live files by their paths within it."""
+
+    def __init__(self, root: str, files: dict[str, LogEntry]) -> None:
+        self.origin = storage.redacted(root)
+        self.files = files
+        self._paths = sorted(files)
+
+    def paths_under(self, prefix: str) -> Iterator[str]:
+        for index in range(bisect_left(self._paths, prefix), len(self._paths)):
+            if not self._paths[index].startswith(prefix):
+                return
+            yield self._paths[index]
 
 
-def _delta_files(folder: str, origin: str) -> set[str]:
-    try:
-        from deltalake import DeltaTable
-        from deltalake.exceptions import DeltaError
-    except ImportError:
-        raise InputError(f"{origin} is a Delta table. To read its log: pip install 'daskeval[delta]'") from None
-    import pyarrow as pa
+class LakeFolder(NamedTuple):
+    """A lake folder is the root of a table, or any folder below it."""
 
-    try:
-        table = DeltaTable(folder, storage_options=_delta_options(folder))
-        settings = table.metadata().configuration
-        if "deletionVectors" in (table.protocol().reader_features or ()) and _has_deletion_vectors(table):
+    table: LakeTable
+    prefix: str  # its path within the table, with a slash after each name
+
+    def live_files(self) -> Iterator[tuple[str, LogEntry]]:
+        """Yield the live files at any depth, by their paths within this folder."""
+        for path in self.table.paths_under(self.prefix):
+            yield path.removeprefix(self.prefix), self.table.files[path]
+
+    def entry(self, name: str) -> LogEntry | None:
+        """Return what the log says of a file in this folder, or None if the file is not live."""
+        return self.table.files.get(self.prefix + name)
+
+    def check_belongs(self) -> None:
+        """Refuse a folder that someone else has put among the table's, rather than leave its rows out."""
+        names = self.prefix.split("/")[:-1]
+        is_usual = all(key_of(name) or _RANDOM_PREFIX.fullmatch(name) for name in names)
+        if not is_usual and not any(self.table.paths_under(self.prefix)):
             raise InputError(
-                f"{origin} is a Delta table with deletion vectors, which hide rows in its files. "
-                "Run REORG TABLE ... APPLY (PURGE) on it first."
+                f"{self.table.origin}/{self.prefix} lies within a table whose log lists none of its files. "
+                f"Name the table, {self.table.origin}, or move the folder out of it."
             )
-        if settings.get("delta.columnMapping.mode", "none") != "none":
-            raise InputError(f"{origin} is a Delta table with column mapping, so its files lack its names. {_EXPORT}")
-        paths = pa.RecordBatchReader.from_stream(table.get_add_actions()).read_all()["path"].to_pylist()
-    except DeltaError as error:
-        raise InputError(f"{origin}: the Delta log cannot be read ({str(error).splitlines()[0]}). {_EXPORT}") from None
-    except OSError:
-        raise RunError(f"{origin}: the Delta log could not be fetched. Check the storage and credentials.") from None
-    locations = {f"{folder}/{unquote(path)}" for path in paths}
-    partitions = set(table.metadata().partition_columns)
-    if any("://" in path for path in paths) or any(
-        not partitions <= folder_keys(location.rpartition("/")[0]).keys() for location in locations
-    ):
-        raise InputError(f"{origin} is a Delta table whose files lie outside its partitions' folders. {_EXPORT}")
-    return locations
 
 
-def _has_deletion_vectors(table: Any) -> bool:
-    from deltalake.exceptions import DeltaError
+class Lakes:
+    """Finds the table that a folder belongs to, and reads each log once."""
 
-    try:
-        return any(batch.num_rows for batch in table.deletion_vectors())
-    except (DeltaError, AttributeError):  # one cannot be read, or this version of deltalake cannot tell
-        return True
+    def __init__(self, folders: Folders) -> None:
+        self._folders = folders
+        self._found: dict[str, LakeFolder | None] = {}
+        self._commits: dict[str, _Commits] = {}
+
+    def find(self, folder: str) -> LakeFolder | None:
+        """Look for a log in this folder, and then in each one above it."""
+        if folder not in self._found:
+            self._folders.look_ahead(self._unsearched(folder), _LOG_FOLDERS)
+            self._found[folder] = self._search(folder)
+        return self._found[folder]
+
+    def is_committed(self, location: str) -> bool:
+        """Tell whether a file outside any table counts. It does, unless Databricks' markers beside it say otherwise."""
+        folder, _, name = location.rpartition("/")
+        transaction = _TRANSACTION.search(name)
+        if not transaction:
+            return True
+        if folder not in self._commits:
+            self._commits[folder] = _Commits(folder, self._folders)
+        return self._commits[folder].include(name, transaction[1])
+
+    def _unsearched(self, folder: str | None) -> Iterator[str]:
+        while folder is not None and folder not in self._found:
+            yield folder
+            folder = parent_of(folder)
+
+    def _search(self, folder: str) -> LakeFolder | None:
+        files = self._logged_files(folder)
+        if files is not None:
+            return LakeFolder(LakeTable(folder, files), "")
+        parent = parent_of(folder)
+        name = folder.rpartition("/")[2]
+        if parent is None or is_hidden_folder(name):  # tables leave hidden folders alone
+            return None
+        above = self.find(parent)
+        return LakeFolder(above.table, f"{above.prefix}{name}/") if above else None
+
+    def _logged_files(self, folder: str) -> dict[str, LogEntry] | None:
+        """Return the live files, or None if the folder is not the root of a table."""
+        if self._folders.has_subfolder(folder, _DELTA_LOG):
+            return delta_files(folder)
+        for log, (what, sign) in _REFUSED.items():
+            if self._folders.has_subfolder(folder, log) and self._has_name(f"{folder}/{log}", sign):
+                raise InputError(f"{storage.redacted(folder)} is {what}, whose files also hold old rows. {EXPORT}")
+        if self._folders.has_subfolder(folder, _SPARK_LOG):
+            return dict.fromkeys(self._streamed_paths(folder), LogEntry())
+        return None
+
+    def _has_name(self, folder: str, pattern: re.Pattern[str]) -> bool:
+        return any(pattern.fullmatch(entry.name) for entry in self._folders.entries(folder))
+
+    def _streamed_paths(self, root: str) -> Iterator[str]:
+        """Yield the files that Spark's streaming sink committed. Its log has a line of JSON for each."""
+        for entry in self._folders.entries(f"{root}/{_SPARK_LOG}"):
+            if entry.file and entry.name.removesuffix(".compact").isdigit():
+                for line in _content(entry.file).splitlines()[1:]:  # the first holds the format's version
+                    try:
+                        written = unquote(json.loads(line)["path"])
+                    except (ValueError, KeyError, TypeError):
+                        raise InputError(f"{entry.file.origin}: Spark's log is damaged. {EXPORT}") from None
+                    yield _within(root, written)
 
 
-def _delta_options(folder: str) -> dict[str, str] | None:
-    """deltalake reads the same variables as pyarrow, but must be told that a plain-HTTP endpoint is meant."""
-    return {"allow_http": "true"} if storage.is_remote(folder) else None
+def _within(root: str, written: str) -> str:
+    """Cut a path, as its writer saw it, down to its folder keys and its name, since the table may have been moved."""
+    *above, path = written.split("/")
+    while above and "=" in above[-1] and not root.endswith(f"/{above[-1]}"):
+        path = f"{above.pop()}/{path}"
+    return path
 
 
-def _streamed_files(folder: str, folders: Folders) -> set[str]:
-    """Spark's streaming sink lists each committed file on a line of JSON, by the path that its writer saw."""
-    locations = set()
-    for entry in folders.entries(f"{folder}/_spark_metadata"):
-        if entry.file and entry.name.removesuffix(".compact").isdigit():
-            for line in (storage.read_bytes(entry.file.location) or b"").splitlines()[1:]:
-                try:
-                    *above, name = unquote(json.loads(line)["path"]).split("/")
-                except (ValueError, KeyError, TypeError):
-                    raise InputError(f"{entry.file.origin}: Spark's log is damaged. {_EXPORT}") from None
-                while above and "=" in above[-1] and not folder.endswith("/" + above[-1]):
-                    name = f"{above.pop()}/{name}"
-                locations.add(f"{folder}/{name}")
-    return locations
+def _content(file: File) -> bytes:
+    content = storage.read_bytes(file.location)
+    if content is None:
+        raise file.unsettled("vanished")
+    return content
+
+
+class _Commits:
+    """Databricks marks in each folder when a write starts, and which parts it adds and removes when it commits."""
+
+    def __init__(self, folder: str, folders: Folders) -> None:
+        self._marked: set[str] = set()  # the numbers of the transactions
+        self._added: set[str] = set()
+        self._removed: set[str] = set()
+        for entry in folders.entries(folder):
+            if entry.file and entry.name.startswith((STARTED, COMMITTED)):
+                self._marked.add(entry.name.rpartition("_")[2])
+                if entry.name.startswith(COMMITTED):
+                    self._read(entry.file)
+
+    def _read(self, marker: File) -> None:
+        try:
+            commit = json.loads(_content(marker))
+            self._added.update(commit["added"])
+            self._removed.update(commit["removed"])
+        except (ValueError, KeyError, TypeError):
+            raise InputError(
+                f"{marker.origin} does not say which parts Databricks committed. Wait for its writer, or write the "
+                "folder again."
+            ) from None
+
+    def include(self, name: str, transaction: str) -> bool:
+        if name in self._removed:
+            return False
+        return name in self._added or transaction not in self._marked  # old markers are cleared away

@@ -3,26 +3,23 @@
 import os
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from daskeval import storage
 from daskeval.errors import InputError
-from daskeval.sources.files import File, format_by_name, key_of, look_up
-from daskeval.sources.folders import Entry, Folders, normalised
-from daskeval.sources.lakes import live_files
+from daskeval.sources.files import SECOND, File, folder_keys, key_of, look_up
+from daskeval.sources.folders import BLANK_NAMES, Entry, Folders, is_hidden_folder, normalised, real_location
+from daskeval.sources.formats.detection import format_by_name
+from daskeval.sources.lakes import LakeFolder, Lakes
+from daskeval.sources.strays import is_marker, refuse_strays
 
 MOST_FILES = 2_000_000
 
-_NOT_DATA = re.compile(
-    r"(readme|license|licence|notice)(\.txt)?|thumbs\.db|desktop\.ini|success|manifest(\.json)?|~\$.*"
-    r"|.*(\.(md|rst|crc|md5|sha1|sha256)|_\$folder\$)",
-    re.IGNORECASE | re.DOTALL,
-)
-_UNFINISHED = (".tmp", ".inprogress", "._COPYING_", ".part", ".partial", ".crdownload")
 _BOOKKEEPING = ("_temporary", "_delta_log", "_spark_metadata", "_change_data", "_daskeval")
 _SETTLING = 1.2  # seconds
 _WILDCARD = re.compile(r"[*?\[]")
+_UNREACHABLE_KEY = re.compile(r"://.*/\.{0,2}/", re.DOTALL)
 
 
 class NothingFound(InputError):
@@ -37,130 +34,181 @@ def has_files(path: str) -> bool:
 
 
 def let_settle(files: Sequence[File]) -> None:
-    """S3 and some disks keep times in whole seconds. Wait for a new file's second to pass, so that a rewrite shows."""
-    newest = max((file.modified for file in files if file.modified % 10**9 == 0), default=0) / 10**9
-    if 0 < (wait := newest + _SETTLING - time.time()) < 2 * _SETTLING:
+    """Wait for a new file's second to pass, so that a rewrite shows where times are in whole seconds, as on S3."""
+    newest = max((file.modified for file in files if file.modified % SECOND == 0), default=0)
+    wait = newest / SECOND + _SETTLING - time.time()
+    if 0 < wait < 2 * _SETTLING:  # a longer one means that the clocks disagree
         time.sleep(min(wait, _SETTLING))
 
 
-def _is_skipped(name: str, is_folder: bool) -> bool:
-    if is_folder:
-        return name[0] == "." or (name[0] == "_" and not key_of(name))
-    return name[0] in "._" or bool(_NOT_DATA.fullmatch(name))
+def _is_visible(entry: Entry) -> bool:
+    return not (is_marker(entry.name) if entry.file else is_hidden_folder(entry.name))
+
+
+def _chosen(entries: list[Entry], pattern: str) -> list[Entry]:
+    """Return the entries that one name of a glob matches."""
+    exact = [entry for entry in entries if entry.name == pattern]
+    if exact:
+        return exact
+    visible = [entry for entry in entries if _is_visible(entry)]
+    literal = pattern.replace("[", "[[]")  # brackets are more often part of a name than a set
+    chosen = [entry for entry in visible if fnmatchcase(entry.name, literal)]
+    return chosen or [entry for entry in visible if fnmatchcase(entry.name, pattern)]
 
 
 class Listing:
-    """One search for files. `may_match(key, value)` says whether a `key=value` folder is worth opening."""
+    """A listing is one search for files. `may_match(key, value)` says whether a folder key is worth opening."""
 
     def __init__(self, paths: Sequence[str], may_match: Callable[[str, str | None], bool] | None = None) -> None:
         self._may_match = may_match
+        self._deep = may_match is None  # no folder will be left out, so a store may list them all at once
         self._folders = Folders()
-        self._found: dict[str, File] = {}  # by real path, so that a file that is reached twice counts once
-        self._tables: dict[str, set[str] | None] = {}
-        self._walked: set[str] = set()  # the folders of tables
-        self._matches = 0
+        self._lakes = Lakes(self._folders)
+        self._found: dict[str, File] = {}  # by real location, so that a file that is reached twice counts once
+        self._matches = 0  # which include those that a log or a folder key rules out
         self.pruned: set[str] = set()  # the keys on which folders were left out
         for path in paths:
-            before = self._matches
-            if not self._add(path, among_others=len(paths) > 1) and self._matches == before:
-                raise NothingFound(f"{storage.redacted(path)} holds no data files. Check the path.")
+            self._add_path(path, among_others=len(paths) > 1)
+        if not self._found and not self.pruned:
+            raise NothingFound(
+                f"{storage.redacted(paths[0])} holds no data files but old or uncommitted ones. Check the path."
+            )
         self.files = sorted(self._found.values())
-        self._check_tables()
+        refuse_strays(self.files)
 
-    def _check_tables(self) -> None:
-        """Within the folders that were searched, every file that a log lists must be there."""
-        if listed := set().union(*filter(None, self._tables.values())):
-            for location in sorted(listed - {file.location for file in self.files}):
-                folder = location.rpartition("/")[0]
-                above = (folder[: slash.start()] for slash in re.finditer("/|$", folder))
-                if not self._walked.isdisjoint(above) and self._admits(folder):
-                    raise InputError(
-                        f"{storage.redacted(location)} is missing from its table, though its log lists it. Restore it."
-                    )
-
-    def _add(self, path: str, among_others: bool) -> bool:
-        """Returns whether the path is a marker, as a shell's `folder/*` names beside the data."""
+    def _add_path(self, path: str, among_others: bool) -> None:
+        """Add what one of the user's paths leads to. Among others it may be a marker, as from a shell's `folder/*`."""
         location = normalised(path)
         folder, _, name = location.rpartition("/")
         if among_others and name in _BOOKKEEPING:
-            return True
-        deep = self._may_match is None
-        seems_folder = storage.is_remote(location) and "." not in name  # so listing it first saves two requests
-        if not (seems_folder and any(self._folders.entries(location, deep))) and (file := look_up(location)):
-            if among_others and _is_skipped(name, False) and not format_by_name(name)[0]:
-                return True
+            return
+        before = self._matches
+        file = self._file_at(location)
+        if file:
+            if among_others and is_marker(name) and not format_by_name(name)[0]:
+                return
             self._add_matches(folder, [Entry(name, file, os.path.islink(location))])
-            return among_others and self._live_files(folder) is not None
-        if os.path.isdir(location) or any(self._folders.entries(location, deep)):
+        elif self._is_folder(location):
             if self._admits(location):
-                self._walk(location, self._live_files(location), ())
+                self._walk(location, real_location(location), ())
         elif os.path.exists(location):
             raise InputError(f"{path} is a pipe or a device, which cannot be read twice. Save it to a file first.")
-        elif not self._glob(location):
+        elif not self._add_glob(location):
             raise NothingFound(f"{storage.redacted(path)}: no such file or folder. Check the path.")
-        return False
+        if self._matches == before:
+            raise NothingFound(f"{storage.redacted(path)} holds no data files. Check the path.")
 
-    def _glob(self, location: str) -> bool:
-        if not (wildcard := _WILDCARD.search(location)):
+    def _file_at(self, location: str) -> File | None:
+        seems_folder = storage.is_remote(location) and "." not in location.rpartition("/")[2]
+        if seems_folder and self._is_folder(location):  # listing it first saves two requests
+            return None
+        return look_up(location)
+
+    def _is_folder(self, location: str) -> bool:
+        return os.path.isdir(location) or any(self._folders.entries(location, self._deep))
+
+    def _add_glob(self, location: str) -> bool:
+        """Add what a glob matches, and tell whether that was anything at all."""
+        wildcard = _WILDCARD.search(location)
+        if not wildcard:
             return False
         base = location[: location.rindex("/", 0, wildcard.start())]
-        before, matched = self._matches, False
-        for folder, entries in self._expand(base, location[len(base) + 1 :].split("/")):
-            matched |= bool(entries)
+        patterns = location[len(base) + 1 :].split("/")
+        before = self._matches
+        matches = list(self._expand(base, patterns))
+        lake_folders = [self._lake_folder(folder, real_location(folder)) for folder, _ in matches]
+        if any(lake_folders):  # a log may list files that were committed after their folders were listed
+            self._folders.forget()
+            matches = list(self._expand(base, patterns))
+        for folder, entries in matches:
             self._add_matches(folder, entries)
-        return matched or self._matches > before
+        return bool(matches) or self._matches > before
 
     def _expand(self, folder: str, patterns: list[str]) -> Iterator[tuple[str, list[Entry]]]:
+        """Yield each folder in which the last name of a glob matches something, with what it matches."""
         pattern, *rest = patterns
         entries = list(self._folders.entries(folder))
-        chosen = [entry for entry in entries if entry.name == pattern]
-        visible = [entry for entry in entries if not _is_skipped(entry.name, entry.file is None)]
-        for form in (pattern.replace("[", "[[]"), pattern):  # brackets are more often part of a name than a set
-            chosen = chosen or [entry for entry in visible if fnmatchcase(entry.name, form)]
+        for entry in entries:
+            if entry.name in BLANK_NAMES:  # its writer meant this very folder
+                yield from self._expand(f"{folder}/{entry.name}", patterns)
+        chosen = _chosen(entries, pattern)
         if not rest:
-            yield folder, chosen
+            if chosen:
+                yield folder, chosen
             return
-        if pattern == "**":
+        is_any_depth = pattern == "**"
+        if is_any_depth:
             yield from self._expand(folder, rest)
         for entry in chosen:
-            if entry.file is None and not (pattern == "**" and entry.is_link) and self._admits(entry.name):
-                yield from self._expand(f"{folder}/{entry.name}", patterns if pattern == "**" else rest)
+            if entry.file is None and not (is_any_depth and entry.is_link) and self._admits_name(folder, entry.name):
+                yield from self._expand(f"{folder}/{entry.name}", patterns if is_any_depth else rest)
 
     def _add_matches(self, folder: str, entries: list[Entry]) -> None:
-        if entries and self._admits(folder):
-            self._add_entries(folder, iter(entries), self._live_files(folder), ())
+        if self._admits(folder):
+            self._add_entries(folder, real_location(folder), entries, ())
 
-    def _walk(self, folder: str, live: set[str] | None, above: tuple[str, ...]) -> None:
-        if live is not None:
-            self._walked.add(folder)
-        entries = self._folders.entries(folder, deep=self._may_match is None)
-        self._add_entries(folder, (e for e in entries if not _is_skipped(e.name, e.file is None)), live, above)
-
-    def _add_entries(
-        self, folder: str, entries: Iterator[Entry], live: set[str] | None, above: tuple[str, ...]
-    ) -> None:
-        real = folder if storage.is_remote(folder) else os.path.realpath(folder or "/").rstrip("/")
+    def _walk(self, folder: str, real: str, above: tuple[str, ...]) -> None:
+        """Add all the files below a folder. `real` is its location without links, and `above` those that led to it."""
         if real in above:  # a link that leads back
             return
+        entries = self._folders.entries(folder, self._deep)
+        lake_folder = self._lake_folder(folder, real)
+        if lake_folder:
+            self._add_logged(folder, real, lake_folder)
+        else:
+            self._add_entries(folder, real, filter(_is_visible, entries), above)
+
+    def _add_entries(self, folder: str, real: str, entries: Iterable[Entry], above: tuple[str, ...]) -> None:
+        lake_folder = self._lake_folder(folder, real)
         subfolders = []
         for entry in entries:
             if entry.file is None:
                 subfolders.append(entry)
-            elif live is not None and entry.file.location not in live:
-                self._matches += 1
+            elif entry.is_link and not lake_folder:
+                target = real_location(entry.file.location)
+                self._add_file(entry.file, target, self._lakes.find(target.rpartition("/")[0]))
             else:
-                location = entry.file.location
-                known_as = location if real == folder else f"{real}/{entry.name}"
-                self._keep(entry.file, os.path.realpath(location) if entry.is_link else known_as)
+                self._add_file(entry.file, f"{real}/{entry.name}", lake_folder)
         for entry in sorted(subfolders, key=lambda entry: (entry.is_link, entry.name)):
-            if self._admits(entry.name):
+            if self._admits_name(folder, entry.name):
                 subfolder = f"{folder}/{entry.name}"
-                self._walk(subfolder, self._table_at(subfolder) if live is None else live, (*above, real))
+                target = real_location(subfolder) if entry.is_link else f"{real}/{entry.name}"
+                self._walk(subfolder, target, (*above, real))
+
+    def _add_file(self, file: File, real: str, lake_folder: LakeFolder | None) -> None:
+        """Keep a file that was found in a folder, unless a log says that it is old or uncommitted."""
+        self._matches += 1
+        if lake_folder is None:
+            if self._lakes.is_committed(real):
+                self._keep(file, real)
+            return
+        lake_folder.check_belongs()
+        logged = lake_folder.entry(real.rpartition("/")[2])
+        if logged is not None and self._admits_keys(logged.keys):
+            self._keep(file._replace(logged=logged), real)
+
+    def _add_logged(self, folder: str, real: str, lake_folder: LakeFolder) -> None:
+        """Keep the files that a log lists below a folder. Whatever is committed meanwhile makes no difference."""
+        self._matches += 1
+        lake_folder.check_belongs()
+        for path, logged in lake_folder.live_files():
+            keys = folder_keys(path.rpartition("/")[0]) | dict(logged.keys)
+            if not self._admits_keys(keys.items()):
+                continue
+            location = f"{folder}/{path}"
+            file = self._folders.file(location)
+            if file is None:
+                raise InputError(
+                    f"{storage.redacted(location)} is missing from its table, though its log lists it. Restore it."
+                )
+            self._keep(file._replace(logged=logged), f"{real}/{path}")
 
     def _keep(self, file: File, real: str) -> None:
-        if file.location.endswith(_UNFINISHED):
-            raise InputError(f"{file.origin} looks half written. Wait for its writer, or remove it.")
-        self._matches += 1
+        if _UNREACHABLE_KEY.search(file.location):
+            raise InputError(
+                f"{file.origin} cannot be read, because its key holds //, /./ or /../. Copy it to a plain key, and "
+                "remove it."
+            )
         if real not in self._found or real == file.location:
             self._found[real] = file
         if len(self._found) > MOST_FILES:
@@ -169,25 +217,28 @@ class Listing:
                 "id? Name fewer folders, narrow it with --where on a folder's key, or compact the files."
             )
 
+    def _lake_folder(self, folder: str, real: str) -> LakeFolder | None:
+        """Find a folder's table. A link may lead into one, or from within one to another disk."""
+        return self._lakes.find(real) or self._lakes.find(folder)
+
     def _admits(self, folder: str) -> bool:
-        if self._may_match:
-            for key, value in filter(None, map(key_of, folder.split("/"))):
-                if not self._may_match(key, value):
-                    self.pruned.add(key)
-                    self._matches += 1
-                    return False
+        """Tell whether `--where` may match rows below a folder, by every key in its path."""
+        names = folder.split("/")
+        return all(self._admits_name("/".join(names[:depth]), name) for depth, name in enumerate(names))
+
+    def _admits_name(self, parent: str, name: str) -> bool:
+        key = key_of(name)
+        if self._may_match is None or key is None or self._may_match(*key):
+            return True
+        if self._lake_folder(parent, real_location(parent)):  # where the log decides, and not the name
+            return True
+        return self._admits_keys([key])
+
+    def _admits_keys(self, keys: Iterable[tuple[str, str | None]]) -> bool:
+        """Tell whether `--where` may match rows that have these keys, and note the key that rules them out."""
+        for key, value in keys:
+            if self._may_match and not self._may_match(key, value):
+                self.pruned.add(key)
+                self._matches += 1
+                return False
         return True
-
-    def _table_at(self, folder: str) -> set[str] | None:
-        if folder not in self._tables:
-            self._tables[folder] = live_files(folder, self._folders)
-        return self._tables[folder]
-
-    def _live_files(self, folder: str) -> set[str] | None:
-        """If the folder is a table with a log, or a partition of one, the files that the log lists."""
-        live = self._table_at(folder)
-        parent, _, name = folder.rpartition("/")
-        is_partition = key_of(name) or name == "data"
-        if live is None and is_partition and not parent.endswith(":/"):
-            return self._live_files(parent)
-        return live

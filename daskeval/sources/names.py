@@ -1,8 +1,10 @@
 """Matches the names that the user gave to the columns that a file or a table has."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -12,88 +14,13 @@ from daskeval.errors import InputError, listing, suggestion
 from daskeval.sources.values.buffers import plain
 from daskeval.sources.values.vectors import is_spark_vector
 
-FieldPath = tuple[str, ...]
+FieldPath = tuple[str, ...]  # a column's name, and those of the struct fields that lead down from it
 
-
-def folded(name: str) -> str:
-    return " ".join(normalize("NFC", name).casefold().split())
-
-
-def _pattern(name: str) -> re.Pattern[str]:
-    return re.compile("(.*)".join(map(re.escape, name.split("*"))), re.IGNORECASE | re.DOTALL)
-
-
-def matching(name: str, columns: Sequence[str]) -> list[int]:
-    """The columns of exactly this name; failing that, in another letter case; failing that, that fit its `*`."""
-    if name in columns:
-        return [index for index, column in enumerate(columns) if column == name]
-    wanted = folded(name)
-    found = [index for index, column in enumerate(columns) if folded(column) == wanted]
-    if found or "*" not in name:
-        return found
-    return [index for index, column in enumerate(columns) if _pattern(name).fullmatch(column)]
-
-
-def absent_column(origin: str, name: str, columns: Iterable[str]) -> InputError:
-    what = "that matches " if "*" in name else ""
-    return InputError(f"{origin} has no column {what}{name!r}. {suggestion(name, filter(None, columns))}".strip())
-
-
-def locate(names: Iterable[str], columns: Sequence[str], origin: str, optional: Iterable[str] = ()) -> dict[str, int]:
-    """Where each name is among the columns. Optional names may be absent."""
-    places: dict[str, int] = {}
-    exact: dict[str, list[int]] = {}
-    for index, column in enumerate(columns):
-        exact.setdefault(column, []).append(index)
-    for name in names:
-        found = exact.get(name) or matching(name, columns)
-        if len(found) > 1:
-            twins = listing(columns[index] for index in found)
-            raise InputError(f"{origin} has column {name!r} more than once ({twins}). Rename or remove all but one.")
-        if found:
-            places[name] = found[0]
-        elif name not in optional:
-            raise absent_column(origin, name, columns)
-    if len(set(places.values())) < len(places):  # `y` and `Y` are meant to be two columns
-        for name, index in places.items():
-            if columns[index] != name and columns[index] in places:
-                raise absent_column(origin, name, columns)
-    return places
-
-
-def as_named(columns: Sequence[str], names: Sequence[str], origin: str, keys: Sequence[str] = ()) -> list[str]:
-    """Check that every name is a column or a folder's key, and spell the columns as the user did."""
-    spelt = list(columns)
-    for name in names:
-        found = matching(name, columns)
-        if not found and not matching(name, keys):
-            raise absent_column(origin, name, [*columns, *keys])
-        for index in found:
-            if "*" not in name:
-                spelt[index] = name
-            elif (match := _pattern(name).fullmatch(columns[index])) and spelt[index] not in names:
-                spelt[index] = "".join(map("".join, zip(name.split("*"), [*match.groups(), ""], strict=True)))
-    locate([name for name in names if "*" not in name], columns, origin, optional=names)
-    return [name for name in spelt if name and not name.startswith("__index_level_")]
-
-
-def field_paths(fields: Iterable[pa.Field], parent: FieldPath = ()) -> list[FieldPath]:
-    """The columns of a schema, where each field of a struct is a column of its own."""
-    paths = []
-    for field in fields:
-        if pa.types.is_struct(field.type) and not is_spark_vector(field.type):
-            paths += field_paths(field.type, (*parent, field.name))
-        else:
-            paths.append((*parent, field.name))
-    return paths
-
-
-def dotted(paths: Iterable[FieldPath]) -> list[str]:
-    return [".".join(path) for path in paths]
+_PANDAS_TYPES = (b"pandas.period", b"pandas.interval")
 
 
 class Heading(NamedTuple):
-    """What a file says of itself before its rows."""
+    """A heading is what a file says of itself before its rows."""
 
     columns: list[str]
     stored_index: Sequence[str] = ()  # the columns in which pandas stored a table's index
@@ -104,13 +31,140 @@ class Heading(NamedTuple):
         return Heading(dotted(field_paths(schema)), stored_index(schema), is_columnar=True)
 
 
+def folded(name: str) -> str:
+    """Return the form in which names are equal whatever their letter case and spacing."""
+    return " ".join(normalize("NFC", name).casefold().split())
+
+
+@lru_cache(64)
+def _pattern(name: str) -> re.Pattern[str]:
+    return re.compile("(.*)".join(map(re.escape, name.split("*"))), re.IGNORECASE | re.DOTALL)
+
+
+def matching(name: str, columns: Sequence[str]) -> list[int]:
+    """Find the columns of exactly this name; failing that, in another letter case; failing that, that fit its `*`."""
+    if name in columns:
+        return [index for index, column in enumerate(columns) if column == name]
+    wanted = folded(name)
+    found = [index for index, column in enumerate(columns) if folded(column) == wanted]
+    if found or "*" not in name:
+        return found
+    return [index for index, column in enumerate(columns) if _pattern(name).fullmatch(column)]
+
+
+def pattern_matches(names: Iterable[str], columns: Sequence[str]) -> dict[str, str]:
+    """Return each column that a `*` pattern among the names matches, with that pattern."""
+    matches = {}
+    for name in names:
+        if "*" in name:
+            matches |= {columns[index]: name for index in matching(name, columns) if _is_named(columns[index])}
+    return matches
+
+
+def absent_column(origin: str, name: str, columns: Iterable[str]) -> InputError:
+    what = "that matches " if "*" in name else ""
+    return InputError(f"{origin} has no column {what}{name!r}. {suggestion(name, filter(None, columns))}".strip())
+
+
+def locate(names: Iterable[str], columns: Sequence[str], origin: str, optional: Iterable[str] = ()) -> dict[str, int]:
+    """Return the index of each name among the columns. Optional names may be absent."""
+    exact = defaultdict(list)
+    for index, column in enumerate(columns):
+        exact[column].append(index)
+    places: dict[str, int] = {}
+    for name in names:
+        found = exact.get(name) or matching(name, columns)
+        if len(found) > 1:
+            twins = listing(columns[index] for index in found)
+            raise InputError(f"{origin} has column {name!r} more than once ({twins}). Rename or remove all but one.")
+        if found:
+            places[name] = found[0]
+        elif name not in optional:
+            raise absent_column(origin, name, columns)
+    for name, index in places.items():
+        if columns[index] != name and columns[index] in places:  # `y` and `Y` are meant to be two columns
+            raise absent_column(origin, name, columns)
+    return places
+
+
+def as_named(columns: Sequence[str], names: Sequence[str], origin: str, keys: Sequence[str] = ()) -> list[str]:
+    """Check that every name is a column or a folder key, and spell the columns as the user did."""
+    spelt = list(columns)
+    for name in names:
+        found = matching(name, columns)
+        if not found and not matching(name, keys):
+            raise absent_column(origin, name, [*columns, *keys])
+        for index in found:
+            if "*" not in name:
+                spelt[index] = name
+            elif spelt[index] not in names:
+                spelt[index] = _filled_in(name, columns[index])
+    locate([name for name in names if "*" not in name], columns, origin, optional=names)
+    return list(filter(_is_named, spelt))
+
+
+def _filled_in(pattern: str, column: str) -> str:
+    """Spell a column as the pattern does, with what each `*` stands for in its place."""
+    match = _pattern(pattern).fullmatch(column)
+    if not match:
+        return column
+    pieces = zip(pattern.split("*"), [*match.groups(), ""], strict=True)
+    return "".join(fixed + free for fixed, free in pieces)
+
+
+def _is_named(column: str) -> bool:
+    return bool(column) and not column.startswith("__index_level_")
+
+
+def field_paths(fields: Iterable[pa.Field], parent: FieldPath = ()) -> list[FieldPath]:
+    """Return the columns of a schema, where each field of a plain struct is a column of its own."""
+    paths = []
+    for field in fields:
+        if pa.types.is_struct(field.type) and not is_spark_vector(field.type) and not _pandas_type(field):
+            paths += field_paths(field.type, (*parent, field.name))
+        else:
+            paths.append((*parent, field.name))
+    return paths
+
+
+def dotted(paths: Iterable[FieldPath]) -> list[str]:
+    return [".".join(path) for path in paths]
+
+
 def stored_index(schema: pa.Schema) -> list[str]:
+    """Return the columns in which pandas stored a table's index."""
     with suppress(ValueError, LookupError, TypeError):  # there is no note, or it is not as pandas writes it
         return [name for name in schema.pandas_metadata["index_columns"] if isinstance(name, str)]
     return []
 
 
+def field_at(schema: pa.Schema, path: FieldPath) -> pa.Field:
+    field = schema.field(path[0])
+    for name in path[1:]:
+        field = field.type.field(name)
+    return field
+
+
 def nested_field(array: pa.Array, path: FieldPath) -> pa.Array:
+    """Return the values of a struct's field, at any depth."""
     for name in path:
         array = plain(array).flatten()[array.type.get_field_index(name)]  # unlike field(), keeps the parent's nulls
     return array
+
+
+def column_at(batch: pa.RecordBatch, path: FieldPath) -> pa.Array:
+    """Return one column of a batch. Periods and intervals keep their meaning, even where pandas is not loaded."""
+    array = nested_field(batch.column(path[0]), path[1:])
+    field = batch.schema.field(path[0])
+    type_name = _pandas_type(field)
+    if not type_name or isinstance(array, pa.ExtensionArray):
+        return array
+    values = plain(array)
+    parameters = field.metadata.get(b"ARROW:extension:metadata", b"")
+    return pa.ExtensionArray.from_storage(pa.opaque(values.type, type_name, parameters), values)
+
+
+def _pandas_type(field: pa.Field) -> str | None:
+    """Name the pandas type that a field has, if Arrow does not know it and so has left a note in its place."""
+    name = (field.metadata or {}).get(b"ARROW:extension:name")
+    return name.decode() if name in _PANDAS_TYPES else None

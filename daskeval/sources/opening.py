@@ -7,6 +7,7 @@ from typing import Any
 
 from daskeval.errors import InputError
 from daskeval.sources.dataset import FileSource
+from daskeval.sources.formats.dialect import TextOptions
 from daskeval.sources.source import Source
 from daskeval.sources.tables import TableScan, TableSource
 from daskeval.sources.where import Condition, parse_condition
@@ -33,7 +34,7 @@ def open_source(
         return TableSource(parts, named, conditions, named_only=named_only, temp_dir=temp_dir)
     if len(paths) < len(parts):
         raise InputError("The input mixes paths and tables. Give only paths, or only tables.")
-    return FileSource(paths, named, conditions, _codec(encoding))
+    return FileSource(paths, named, conditions, TextOptions(_codec(encoding)))
 
 
 def scan_table(table: Any, *, names: Sequence[str], where: Sequence[str] = ()) -> TableScan:

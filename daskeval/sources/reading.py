@@ -3,11 +3,11 @@
 import re
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
-from itertools import chain, islice
-from typing import TYPE_CHECKING, Any
+from itertools import chain, islice, takewhile
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -15,84 +15,140 @@ from daskeval import storage
 from daskeval.batches import Kind
 from daskeval.errors import DaskevalError, InputError
 from daskeval.sources.blocks import Block
-from daskeval.sources.files import File, compression_by_content, folder_keys, format_by_content, format_by_name
+from daskeval.sources.files import File
+from daskeval.sources.formats.detection import (
+    COLUMNAR,
+    HEAD_BYTES,
+    compression_by_content,
+    format_by_content,
+    format_by_name,
+)
+from daskeval.sources.formats.dialect import TextOptions, settled
 from daskeval.sources.formats.request import Request
 from daskeval.sources.names import Heading
+from daskeval.sources.remote import RemoteFile
 
-if TYPE_CHECKING:
-    from daskeval.sources.remote import RemoteFile
+Kinds = Mapping[str, set[Kind]]  # the columns to read, and what for
 
-_HEAD = 64
-_BYTES_AHEAD, _MOST_AHEAD = 128 << 20, 16
-_SMALL_FILE, _BUNDLE, _FEWEST_BUNDLED = 512 << 10, 4 << 20, 4
+_BYTES_AHEAD = 128 << 20
+_MOST_FILES_AHEAD = 16
+_SMALL_FILE = 512 << 10
+_MOST_OPENED_IN_VAIN = 4  # files with no suffix that turn out not to be text
+_TRANSPORT_FAULT = re.compile("AWS Error|google::|curl", re.IGNORECASE)
+_LONGEST_CAUSE = 200
+
+
+class ReadOptions(NamedTuple):
+    """These options hold for every file of a data set."""
+
+    names: tuple[str, ...]  # the columns and `*` patterns that the user named
+    text: TextOptions
+    matched: frozenset[str] | None = None  # the folded columns that those patterns match in the first file
 
 
 class FileReader:
     """Reads one file after another. A sampler is asked for first rows only, again and again."""
 
-    def __init__(self, names: tuple[str, ...], encoding: str, is_sampler: bool = False) -> None:
-        self._names, self._encoding, self._is_sampler = names, encoding, is_sampler
+    def __init__(self, options: ReadOptions, is_sampler: bool = False) -> None:
+        self.options = options
+        self._is_sampler = is_sampler
         self._memory: dict[str, Any] = {}
         self._sampled: dict[File, RemoteFile] = {}
 
+    def settled_text(self, files: Sequence[File]) -> TextOptions:
+        """Complete the options for text from what the text files among these show."""
+
+        def requests(opened: ExitStack) -> Iterator[tuple[str, Request]]:
+            in_vain = 0
+            for file in files:
+                if format_by_name(file.name)[0] in COLUMNAR:
+                    continue
+                opened.close()
+                kind, request = opened.enter_context(self._opened(file, {}))
+                if kind not in COLUMNAR:
+                    yield kind, request
+                    continue
+                in_vain += 1
+                if in_vain == _MOST_OPENED_IN_VAIN:
+                    return
+
+        def settle() -> TextOptions:
+            with ExitStack() as opened:  # through which an error is worded for the file that is open
+                return settled(self.options.text, requests(opened))
+
+        return storage.retrying(settle, files[0].location)
+
     def heading(self, file: File) -> Heading:
-        """It has no columns if the file has no header or schema."""
+        """Return a file's heading, which has no columns if the file has no header or schema."""
 
         def read() -> Heading:
-            with self._opened(file, {}) as (module, request):
-                return module.heading(request)
+            with self._opened(file, {}) as (kind, request):
+                return _format(kind).heading(request)
 
         return storage.retrying(read, file.location)
 
     def blocks(
-        self, files: Sequence[File], kinds: Mapping[str, set[Kind]], part: int = 0, parts: int = 1
+        self, files: Sequence[File], kinds: Kinds, part: int = 0, parts: int = 1
     ) -> Generator[Block, None, None]:
-        """The rows of each file in turn, without the columns that its folders supply. No block is empty."""
+        """Yield the rows of each file in turn, without the columns that it lacks. No block is empty."""
         if len(files) > 1 and storage.is_remote(files[0].location):
             yield from self._blocks_ahead(files, kinds)
             return
         for file in files:
-            yield from self._blocks(file, kinds, part, parts)
+            yield from self._file_blocks(file, kinds, part, parts)
             file.check_unchanged()
 
-    def bundled_blocks(
-        self, files: Sequence[File], kinds: Mapping[str, set[Kind]], may_join: Callable[[Block], bool]
+    def blocks_together(
+        self, files: Sequence[File], kinds: Kinds, may_join: Callable[[Block], bool]
     ) -> Iterator[Block]:
-        """The same, but small Parquet files on a disk are read as one, which goes by the name of the first."""
+        """Yield the same rows as `blocks`, but let small Parquet files on a disk share a block."""
         if storage.is_remote(files[0].location):
             yield from self.blocks(files, kinds)
             return
-        for run in _runs(files):
-            blocks = _resumed(partial(self._bundle, run, kinds), run[0].location)
-            if len(run) >= _FEWEST_BUNDLED and _is_small(run[0]) and (first := next(blocks, None)) and may_join(first):
-                yield from chain([first], blocks)
-            else:
-                yield from self.blocks(run, kinds)
-
-    def _bundle(self, files: Sequence[File], kinds: Mapping[str, set[Kind]]) -> Iterator[Block]:
-        """Nothing if the files are not fit to be read as one."""
-        from daskeval.sources.formats.bundles import bundled
-
-        if (content := bundled(files, kinds)) is None:
-            return
-        with self._opened(files[0], kinds) as (parquet, request):
-            request.open, request.size = lambda: pa.BufferReader(content), len(content)
-            for block in parquet.blocks(request):
-                block.file, block.spans_files = files[0], True
+        waiting = deque(files)
+        while waiting:
+            block = self._small_files(waiting, kinds) if _is_small_parquet(waiting[0]) else None
+            count = len(block.spans) if block else 1
+            taken = [waiting.popleft() for _ in range(count)]
+            if block and may_join(block):
                 yield block
+            else:
+                yield from self.blocks(taken, kinds)
 
-    def _blocks_ahead(self, files: Sequence[File], kinds: Mapping[str, set[Kind]]) -> Iterator[Block]:
-        """Hides a store's latency: the next few objects are begun, and the last ones checked, in other threads."""
-        from concurrent.futures import ThreadPoolExecutor
+    def _small_files(self, files: Sequence[File], kinds: Kinds) -> Block | None:
+        """Read the first files, as far as they are small, sound and alike. `blocks` will say what is wrong with one."""
+        request = self._request(files[0], kinds)
+        together = _format("parquet").SmallFiles(request)
+        spans = []
+        with suppress(OSError, UnicodeError, pa.ArrowException, DaskevalError):
+            for file in takewhile(_is_small_parquet, files):
+                with file.open() as source:
+                    content = source.read_buffer()
+                file.check_unchanged()
+                rows = together.add(content) if file.optional_columns() == request.optional else None
+                if rows is None:
+                    break
+                spans.append((file, rows))
+        if any(rows for _, rows in spans):
+            with suppress(pa.ArrowException):  # some types cannot be concatenated
+                block = together.block()
+                block.spans = tuple(spans)
+                return block
+        return None
+
+    def _blocks_ahead(self, files: Sequence[File], kinds: Kinds) -> Iterator[Block]:
+        """Hide a store's latency: the next few objects are begun, and the last ones checked, in other threads."""
 
         def begin(file: File) -> Iterator[Block]:
-            blocks = self._blocks(file, kinds, 0, 1)
+            blocks = self._file_blocks(file, kinds)
             return chain(list(islice(blocks, 1)), blocks)
 
-        ahead = min(max(_BYTES_AHEAD // max(1, *(file.size for file in files)), 1), _MOST_AHEAD)
+        largest = max(1, *(file.size for file in files))
+        ahead = min(max(_BYTES_AHEAD // largest, 1), _MOST_FILES_AHEAD)
         with ThreadPoolExecutor(2 * ahead) as threads:
             upcoming = ((file, threads.submit(begin, file)) for file in files)
-            begun, checks = deque(islice(upcoming, ahead)), []
+            begun = deque(islice(upcoming, ahead))
+            checks = []
             while begun:
                 file, blocks = begun.popleft()
                 begun.extend(islice(upcoming, 1))
@@ -101,55 +157,57 @@ class FileReader:
             for check in checks:
                 check.result()
 
-    def _blocks(self, file: File, kinds: Mapping[str, set[Kind]], part: int, parts: int) -> Iterator[Block]:
+    def _file_blocks(self, file: File, kinds: Kinds, part: int = 0, parts: int = 1) -> Iterator[Block]:
         def read() -> Iterator[Block]:
-            with self._opened(file, kinds, part, parts) as (module, request):
-                yield from module.blocks(request)
+            with self._opened(file, kinds, part, parts) as (kind, request):
+                yield from _format(kind).blocks(request)
 
         for block in _resumed(read, file.location):
             if block.rows:
-                block.file = file
+                block.spans = ((file, block.rows),)
                 yield block
 
+    def _request(self, file: File, kinds: Kinds, part: int = 0, parts: int = 1) -> Request:
+        return Request(
+            origin=file.origin,
+            size=file.size,
+            open=file.open,
+            compression=format_by_name(file.name)[1],
+            text=self.options.text,
+            names=self.options.names,
+            matched=self.options.matched,
+            optional=file.optional_columns(),
+            kinds=kinds,
+            part=part,
+            parts=parts,
+            is_sample=self._is_sampler,
+            memory=self._memory,
+            identity=(file, parts),
+        )
+
     @contextmanager
-    def _opened(
-        self, file: File, kinds: Mapping[str, set[Kind]], part: int = 0, parts: int = 1
-    ) -> Iterator[tuple[Any, Request]]:
-        """The module that reads a file's format, and what to ask of it."""
-        kind, compression = format_by_name(file.name)
+    def _opened(self, file: File, kinds: Kinds, part: int = 0, parts: int = 1) -> Iterator[tuple[str, Request]]:
+        """Give the name of a file's format, and what to ask of its reader."""
         with _explained(file), self._fetching(file) as remote:
-            request = Request(
-                origin=file.origin,
-                size=file.size,
-                open=(remote or file).open,
-                expect=remote.expect if remote else None,
-                compression=compression,
-                encoding=self._encoding,
-                names=self._names,
-                keys=folder_keys(file.folder),
-                kinds=kinds,
-                part=part,
-                parts=parts,
-                is_sample=self._is_sampler,
-                memory=self._memory,
-                identity=(file, parts),
-            )
-            kind = kind or _recognise(request)
-            if not file.size and kind in ("parquet", "ipc"):
+            request = self._request(file, kinds, part, parts)
+            if remote:
+                request.open = remote.open
+                request.expect = remote.expect
+            kind = format_by_name(file.name)[0] or _recognise(request)
+            if not file.size and kind in COLUMNAR:
                 raise InputError(
                     f"{file.origin} has no bytes, so its writer did not finish. Write it again, or remove it."
                 )
-            yield import_module(f"daskeval.sources.formats.{kind}"), request
+            yield kind, request
 
     @contextmanager
-    def _fetching(self, file: File) -> Iterator["RemoteFile | None"]:
-        """None for a file on a disk. A sampler keeps what it has fetched, unless that ended in an error."""
+    def _fetching(self, file: File) -> Iterator[RemoteFile | None]:
+        """Give None for a file on a disk. A sampler keeps what it has fetched, unless that ended in an error."""
         if not storage.is_remote(file.location):
             yield None
             return
-        from daskeval.sources.remote import RemoteFile
-
-        remote, is_kept = self._sampled.pop(file, None) or RemoteFile(file.open()), self._is_sampler
+        remote = self._sampled.pop(file, None) or RemoteFile(file.open())
+        is_kept = self._is_sampler
         try:
             yield remote
         except Exception:
@@ -162,34 +220,28 @@ class FileReader:
                 remote.close()
 
 
-def _is_small(file: File) -> bool:
+def _format(kind: str) -> Any:
+    """Return the module that reads a format. A run loads only those that it needs."""
+    return import_module(f"daskeval.sources.formats.{kind}")
+
+
+def _is_small_parquet(file: File) -> bool:
     return file.size <= _SMALL_FILE and format_by_name(file.name)[0] == "parquet"
-
-
-def _runs(files: Sequence[File]) -> Iterator[Sequence[File]]:
-    """A bundle's worth of small Parquet files, or the files between such."""
-    first, size, were_small = 0, 0, False
-    for index, file in enumerate(files):
-        is_small = _is_small(file)
-        if index and (is_small != were_small or size >= _BUNDLE):
-            yield files[first:index]
-            first, size = index, 0
-        size, were_small = size + file.size, is_small
-    yield files[first:]
 
 
 def _recognise(request: Request) -> str:
     with request.open() as source:
-        head = source.read(_HEAD)
-        if compression := compression_by_content(head):
+        head = source.read(HEAD_BYTES)
+        compression = compression_by_content(head)
+        if compression:
             source.seek(0)
-            head = pa.CompressedInputStream(source, compression).read(_HEAD)
-    return format_by_content(head, request.origin, request.encoding)
+            head = pa.CompressedInputStream(source, compression).read(HEAD_BYTES)
+    return format_by_content(head, request.origin, request.text.encoding)
 
 
 @contextmanager
 def _explained(file: File) -> Iterator[None]:
-    """Damage is bad input, unless the file has changed. Faults of the storage pass, to be retried."""
+    """Word damage as bad input, unless the file has changed. Faults of the storage pass, to be retried."""
     try:
         yield
     except FileNotFoundError:
@@ -201,26 +253,31 @@ def _explained(file: File) -> Iterator[None]:
         raise
     except (pa.ArrowException, OSError, UnicodeError) as error:
         cause = " ".join(str(error).split())
-        is_transport = isinstance(error, OSError) and (error.errno or re.search("(?i)AWS Error|google::|curl", cause))
-        if is_transport or isinstance(error, MemoryError):
+        if isinstance(error, MemoryError):
+            raise
+        if isinstance(error, OSError) and (error.errno or _TRANSPORT_FAULT.search(cause)):
             raise
         file.check_unchanged()
         raise InputError(
             f"{file.origin} is damaged, cut short, or not in the format that its name says "
-            f"({cause[:200].rstrip('.')}). Write it again."
+            f"({cause[:_LONGEST_CAUSE].rstrip('.')}). Write it again."
         ) from None
 
 
 def _resumed(read: Callable[[], Iterator[Block]], location: str) -> Iterator[Block]:
-    """After a passing fault, read again and skip the blocks that were handed out."""
-    blocks, done = None, 0
+    """Yield the blocks that `read` does. After a passing fault, read again and skip those that were handed out."""
+    blocks: Iterator[Block] | None = None
+    done = 0
 
     def advance() -> Block | None:
         nonlocal blocks
-        current, blocks = blocks or islice(read(), done, None), None
-        block = next(current, None)
-        blocks = current
-        return block
+        if blocks is None:
+            blocks = islice(read(), done, None)
+        try:
+            return next(blocks, None)
+        except OSError:
+            blocks = None
+            raise
 
     while block := storage.retrying(advance, location):
         done += 1

@@ -103,7 +103,7 @@ def _top_level(infos: list["FileInfo"], folder: str) -> list["FileInfo"]:
         name, slash, _ = info.path[len(folder) + 1 :].partition("/")
         if info.is_file and not slash:
             files.append(info)
-        elif name:
+        elif name or slash:  # a key that holds // has a subfolder with no name
             subfolders.add(name)
     return [*files, *(FileInfo(f"{folder}/{name}", FileType.Directory) for name in sorted(subfolders))]
 

@@ -27,7 +27,7 @@ def reads(monkeypatch):
 @pytest.fixture
 def days(tmp_path, monkeypatch):
     """Three folders of several packs each."""
-    monkeypatch.setattr("daskeval.sources.packing._PACK_SIZES", (100_000,))
+    monkeypatch.setattr("daskeval.sources.partitioning._PARTITION_BYTES", (100_000,))
     for day in range(3):
         folder = write(tmp_path / "parts", *(tables.binary(500, 10 * day + part, decimals=9) for part in range(5)))
         (tmp_path / f"days/{day}").mkdir(parents=True)

@@ -12,8 +12,10 @@ from daskeval.sources import open_source
 
 def batches(source, columns, joined=False, **options):
     opened = open_source(source, names=[column.name for column in columns], **options)
-    for pack in opened.partitions():
-        yield from (pack if pack.upstream is not None else pickle.loads(pickle.dumps(pack))).read(columns, joined)
+    for partition in opened.partitions():
+        yield from (partition if partition.upstream is not None else pickle.loads(pickle.dumps(partition))).read(
+            columns, joined
+        )
 
 
 def read(source, where=(), encoding="utf-8", columns=None, joined=False, **kinds):

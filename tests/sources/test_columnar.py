@@ -9,8 +9,9 @@ import pytest
 
 from daskeval.batches import Column, Kind
 from daskeval.errors import InputError, RunError
-from daskeval.sources import open_source, packing
-from daskeval.sources.formats import bundles, pages, parquet
+from daskeval.sources import open_source, partitioning
+from daskeval.sources.formats import parquet
+from daskeval.sources.reading import FileReader
 from tests.sources.reading import batches, read, refusal, write
 
 SPARK = pa.struct(
@@ -162,11 +163,11 @@ def small_files(folder, **options):
 def test_small_parquet_files_are_read_as_one(tmp_path, monkeypatch, options):
     small_files(tmp_path / "k=a", **options)
     kinds = {"s": "number", "y": "category", "v": "vector", "k": "category"}
-    expected = read(tmp_path, **kinds)
-    bundles_made, bundled = [], bundles.bundled
-    monkeypatch.setattr(bundles, "bundled", lambda *given: bundles_made.append(bundled(*given)) or bundles_made[-1])
-    assert read(tmp_path, joined=True, **kinds) == expected and len(expected["s"]) == 66
-    assert [pq.read_metadata(pa.BufferReader(bundle)).num_rows for bundle in bundles_made] == [66]
+    assert read(tmp_path, joined=True, **kinds) == read(tmp_path, **kinds)
+    (partition,) = open_source(tmp_path, names=list(kinds)).partitions()
+    monkeypatch.setattr(FileReader, "_file_blocks", None)  # which reads one file at a time
+    opened = [Column(name, Kind(kind)) for name, kind in kinds.items()]
+    assert [batch.rows for batch in partition.read(opened, joined=True)] == [66]
 
 
 @pytest.mark.parametrize(
@@ -226,10 +227,10 @@ def test_rows_that_meet_a_condition_keep_their_positions_whatever_the_size_of_ba
 
 def test_a_small_file_that_changes_breaks_the_run(tmp_path):
     paths = small_files(tmp_path)
-    (pack,) = open_source(tmp_path, names=["s"]).partitions()
+    (partition,) = open_source(tmp_path, names=["s"]).partitions()
     os.utime(paths[7], (0, 0))
     with pytest.raises(RunError, match=r"07\.parquet changed"):
-        list(pack.read([Column("s", Kind.NUMBER)], joined=True))
+        list(partition.read([Column("s", Kind.NUMBER)], joined=True))
 
 
 def test_a_damaged_footer_never_ends_the_process_nor_leads_to_a_neighbours_rows(tmp_path):
@@ -260,7 +261,7 @@ def test_arrow_ipc_whole_and_split(tmp_path, cut_small, new, name):
 
 @pytest.mark.parametrize("version", ["1.0", "2.0"])
 @pytest.mark.parametrize("compression", ["none", "zstd"])
-def test_a_giant_row_group_is_shared_out_by_pages(tmp_path, monkeypatch, version, compression):
+def test_row_groups_are_shared_out_and_read_in_batches(tmp_path, monkeypatch, version, compression):
     random, rows = np.random.default_rng(0), 30_000
     columns = {
         "list": [[1]] * rows,
@@ -285,12 +286,11 @@ def test_a_giant_row_group_is_shared_out_by_pages(tmp_path, monkeypatch, version
     )
     kinds = {"y": "category", "s": "number", "b": "category", "t": "time"}
     expected = read(path, **kinds)
-    monkeypatch.setattr(packing, "_PACK_SIZES", (100_000,))
-    monkeypatch.setattr(parquet, "GIANT_GROUP", 1000)
-    monkeypatch.setattr(pages, "_RUN_ROWS", 3000)
-    packs = open_source(path, names=[]).partitions()
-    shares = [sum(batch.rows for batch in pack.read([Column("s", Kind.NUMBER)])) for pack in packs]
-    assert len(packs) > 2 and set(shares) == {rows // len(packs)}
+    monkeypatch.setattr(partitioning, "_PARTITION_BYTES", (100_000,))
+    monkeypatch.setattr(parquet, "BATCH_ROWS", 9000)
+    partitions = open_source(path, names=[]).partitions()
+    shares = [sum(batch.rows for batch in partition.read([Column("s", Kind.NUMBER)])) for partition in partitions]
+    assert len(partitions) > 2 and [share for share in shares if share] == [20_000, 10_000]
     assert read(path, **kinds) == expected
     assert len(read(path, list="vector")["list"]) == rows
 
@@ -322,8 +322,8 @@ def test_a_list_where_one_value_is_needed_is_refused(kind):
     assert "column 'v' holds list" in refusal(pa.table({"v": [[1]]}), v=kind)
 
 
-def test_columns_that_are_not_read_do_not_make_packs_smaller(tmp_path, monkeypatch):
-    monkeypatch.setattr(packing, "_PACK_SIZES", (100_000,))
+def test_columns_that_are_not_read_do_not_make_partitions_smaller(tmp_path, monkeypatch):
+    monkeypatch.setattr(partitioning, "_PARTITION_BYTES", (100_000,))
     table = pa.table({name: np.random.default_rng(0).random(50_000) for name in "abcdefgh"})
     pq.write_table(table, tmp_path / "wide.parquet", row_group_size=1000, use_dictionary=False)
     source = open_source(tmp_path, names=["a", "b"])

@@ -11,7 +11,7 @@ from daskeval.batches import Column, Kind
 from daskeval.errors import RunError
 from daskeval.sources import has_files, listing, open_source
 from daskeval.sources.files import File
-from daskeval.sources.packing import share_out
+from daskeval.sources.partitioning import share_out
 from tests.sources.reading import batches, read, refusal, write
 
 S = Column("s", Kind.NUMBER)
@@ -184,10 +184,10 @@ def test_only_what_a_spark_stream_committed_is_read(tmp_path):
 def test_a_file_that_changes_after_listing_stops_the_run(tmp_path, change, word):
     part(tmp_path / "a.csv", 1)
     path = part(tmp_path / "b.csv", 2)
-    (pack,) = open_source(tmp_path, names=["s"]).partitions()
+    (partition,) = open_source(tmp_path, names=["s"]).partitions()
     change(path)
     with pytest.raises(RunError, match=word):
-        list(pack.read([S]))
+        list(partition.read([S]))
 
 
 def test_keys_follow_the_files_and_the_conditions(tmp_path):
@@ -209,21 +209,21 @@ def test_positions_differ_between_files_and_move_with_the_data_set(tmp_path):
     assert here == there and len(set(here)) == 2
 
 
-def packs_of(files):
+def partitions_of(files):
     return list(share_out(sorted(files), lambda _: True, 1))
 
 
-def test_packs_hold_each_file_once_in_order_and_within_a_folder():
+def test_partitions_hold_each_file_once_in_order_and_within_a_folder():
     files = [File(f"/{folder}/{n:05}", 900 * MB if n == 7 else MB // 4, 0) for folder in "ab" for n in range(3000)]
-    packs = packs_of(files)
-    assert [file for pack in packs if pack.part == 0 for file in pack.files] == files
-    assert all(len({file.folder for file in pack.files}) == 1 for pack in packs)
-    assert max(sum(file.size for file in pack.files) / pack.parts for pack in packs) <= 128 * MB
-    assert len(packs) < 80
+    partitions = partitions_of(files)
+    assert [file for partition in partitions if partition.part == 0 for file in partition.files] == files
+    assert all(len({file.folder for file in partition.files}) == 1 for partition in partitions)
+    assert max(sum(file.size for file in partition.files) / partition.parts for partition in partitions) <= 128 * MB
+    assert len(partitions) < 80
 
 
-def test_a_new_file_disturbs_about_one_pack():
+def test_a_new_file_disturbs_about_one_partition():
     files = [File(f"/a/part-{n:05}", MB, 0) for n in range(0, 800, 2)]
-    before = set(packs_of(files))
-    lost = [len(before - set(packs_of([*files, File(f"/a/part-{n:05}", MB, 0)]))) for n in range(1, 800, 20)]
+    before = set(partitions_of(files))
+    lost = [len(before - set(partitions_of([*files, File(f"/a/part-{n:05}", MB, 0)]))) for n in range(1, 800, 20)]
     assert len(before) > 16 and sum(lost) / len(lost) < 1.5

@@ -62,7 +62,7 @@ def test_large_objects_are_read_in_ranges(s3, monkeypatch, cut_small, name):
         monkeypatch.setattr(remote, setting, size)
     monkeypatch.setattr("daskeval.sources.formats.lines._FETCH", 70_000)
     assert read(s3, s="number")["s"] == numbers
-    cut_small(chunk=20_000, pack=100_000)
+    cut_small(chunk=20_000, partition=100_000)
     assert read(s3, s="number")["s"] == numbers
 
 
@@ -90,11 +90,11 @@ def test_each_wanted_range_of_an_object_is_fetched_once(s3, proxy, monkeypatch):
         monkeypatch.setattr(remote, name, size)
     requests = []
     proxy.fault = lambda method, _: requests.append(method)
-    (pack,) = open_source(s3, names=["a", "c"]).partitions()
+    (partition,) = open_source(s3, names=["a", "c"]).partitions()
     assert requests == ["GET", "HEAD", "GET", "GET", "GET"]  # the listing, the size, the footer and two columns
     requests.clear()
     a, c = Column("a", Kind.NUMBER), Column("c", Kind.NUMBER)
-    (batch,) = pack.read([a, c])
+    (batch,) = partition.read([a, c])
     assert batch.columns[a].tolist() == numbers.tolist() == (-batch.columns[c]).tolist()
     assert requests == ["HEAD", *["GET"] * 5, "HEAD"]  # each group's last column lies beside the next one's first
 
@@ -102,10 +102,10 @@ def test_each_wanted_range_of_an_object_is_fetched_once(s3, proxy, monkeypatch):
 def test_a_damaged_object_is_bad_input_and_a_changed_one_breaks_the_run(s3):
     for name in "ab":
         storage.write_bytes(f"{s3}/{name}.parquet", encoded([1]))
-    (pack,) = open_source(s3, names=["s"]).partitions()
+    (partition,) = open_source(s3, names=["s"]).partitions()
     storage.write_bytes(f"{s3}/b.parquet", encoded([1, 2]))
     with pytest.raises(RunError, match=r"b\.parquet changed"):
-        list(pack.read([Column("s", Kind.NUMBER)]))
+        list(partition.read([Column("s", Kind.NUMBER)]))
     storage.write_bytes(f"{s3}/b.parquet", encoded([1])[:-9])
     assert "b.parquet is damaged" in refusal(s3, s="number")
 

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from daskeval.errors import InputError
-from daskeval.sources.files import compression_by_content, format_by_content
 from daskeval.sources.formats.cells import PADDING
+from daskeval.sources.formats.detection import HEAD_BYTES, compression_by_content, format_by_content
 from daskeval.sources.formats.request import Request
 
 CHUNK = 2 << 20
@@ -85,7 +85,7 @@ class Text:
 
     def _decoded(self, source: pa.NativeFile) -> pa.NativeFile:
         request = self._request
-        compression = compression_by_content(source.read(4))
+        compression = compression_by_content(source.read(HEAD_BYTES))
         source.seek(0)
         if request.compression and not compression and request.size:
             raise InputError(f"{request.origin} is not compressed, though its name says so. Rename it.")
@@ -100,7 +100,7 @@ class Text:
             raise undecodable(self._request) from None
 
     def check_is_text(self) -> None:
-        kind = format_by_content(self.head[:64], self._request.origin, "utf-8")
+        kind = format_by_content(self.head[:HEAD_BYTES], self._request.origin, "utf-8")
         if kind in ("parquet", "ipc"):
             raise InputError(f"{self._request.origin} is not text but a Parquet or Arrow file. Rename it.")
         try:

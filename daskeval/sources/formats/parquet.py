@@ -1,69 +1,35 @@
-"""Parquet files. Only the wanted columns are decoded, a batch at a time."""
+"""Parquet files. Arrow decodes only the wanted columns, a batch at a time."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cached_property
-from itertools import accumulate, pairwise
-from threading import Lock
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
-import pyarrow._parquet as pq  # the public module loads every filesystem too
+import pyarrow.parquet as pq
 
 from daskeval.batches import Kind
 from daskeval.sources.blocks import BATCH_ROWS, FEW_ROWS, Block, batch_rows
-from daskeval.sources.formats import footers
-from daskeval.sources.formats.pages import PagedFile, open_parquet
+from daskeval.sources.formats.footer import Footer, open_parquet
 from daskeval.sources.formats.request import Request
-from daskeval.sources.names import FieldPath, Heading, dotted, field_paths
-from daskeval.sources.sizing import rebatched
+from daskeval.sources.names import FieldPath, Heading, column_at, dotted, field_paths
+from daskeval.sources.sizing import concatenated, rebatched
 from daskeval.sources.source import SAMPLE_ROWS
 
-GIANT_GROUP = 1 << 21  # rows
 _FIRST_PAGES = 2 << 20  # bytes of a column chunk that usually hold a sample
 _TEXT_BATCH = 32 << 20  # bytes
 _SMALL_DICTIONARY = 16 << 10  # Arrow copies a dictionary into every batch, so a large one is slower than plain text
+_SMALL_FILE_ROWS = 1 << 16
+_JOINED_BYTES = 8 << 20
 
 
-class _Plan(NamedTuple):
-    """Where the wanted columns are, in files of one schema."""
+class _Projection(NamedTuple):
+    """A projection says where the wanted columns are, in files of one schema."""
 
-    schema: pq.ParquetSchema
-    asked: object  # what else it depends on
     paths: dict[str, FieldPath]
     leaves: list[int]  # the stored columns that make them up
-    flat: dict[str, int]  # the leaf of each that is at the top level and has one value a row
-
-
-class _Layout:
-    """A file's footer, which its parts share, since parsing it may take longer than a part takes to read."""
-
-    _lock = Lock()
-    _last: "_Layout | None" = None
-
-    def __init__(self, request: Request, source: pa.NativeFile, footer: pq.FileMetaData) -> None:
-        self.identity, self.footer = request.identity, footer
-        self._chunks: np.ndarray | None = None
-        has_giants = footer.num_row_groups < request.parts and footer.num_rows > footer.num_row_groups * GIANT_GROUP
-        self.paged = PagedFile(source) if has_giants and not request.expect else None
-
-    @classmethod
-    def shared(cls, request: Request, source: pa.NativeFile) -> "_Layout":
-        with cls._lock:
-            if cls._last is None or cls._last.identity != request.identity:
-                cls._last = cls(request, source, open_parquet(source).metadata)
-            return cls._last
-
-    @cached_property
-    def starts(self) -> list[int]:
-        """The row at which each group starts, and the last one ends."""
-        return [0, *accumulate(self.footer.row_group(group).num_rows for group in range(self.footer.num_row_groups))]
-
-    def chunks(self, source: pa.NativeFile) -> np.ndarray:
-        if self._chunks is None:
-            self._chunks = footers.read_chunks(source, self.footer.num_row_groups, self.footer.num_columns)
-        return self._chunks
+    lists: list[int]  # the leaves that have several values in a row
+    texts: list[int]  # the leaves that hold text
+    categories: list[int]  # those of the texts that are whole columns, wanted only as classes, slices or ids
 
 
 def heading(request: Request) -> Heading:
@@ -73,101 +39,168 @@ def heading(request: Request) -> Heading:
 
 def blocks(request: Request) -> Iterator[Block]:
     with request.open() as source:
-        shared = _Layout.shared(request, source) if request.parts > 1 else None
-        reader = open_parquet(source, metadata=shared and shared.footer)
-        footer = reader.metadata
-        if not footer.num_rows:
-            return
-        layout, plan = shared or _Layout(request, source, footer), _plan(request, reader)
-        is_flat = len(plan.flat) == len(plan.paths) > 0
-        if is_flat and layout.paged:
-            yield from _read_pages(request, source, layout, layout.paged, plan)
-        elif groups := request.share(footer.num_row_groups):
-            batches = _read_groups(request, source, reader, layout, groups, plan)
-            yield from rebatched(batches, plan.paths, groups.start and layout.starts[groups.start])
+        if request.parts > 1:
+            footer = Footer.shared(request, source)
+            reader = open_parquet(source, metadata=footer.metadata)
+        else:
+            reader = open_parquet(source)
+            footer = Footer(reader.metadata, request.size)
+        groups = request.share(footer.metadata.num_row_groups)
+        if footer.rows(groups):
+            projection = _projection(request, reader)
+            batches = _batches(request, source, reader, footer, groups, projection)
+            yield from rebatched(batches, projection.paths, footer.starts[groups.start])
 
 
-def _plan(request: Request, reader: pq.ParquetReader) -> _Plan:
+class SmallFiles:
+    """Reads small files that have the same columns into one block, with far less work for each than `blocks` does."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request  # for the first file
+        self._tables: list[pa.Table] = []
+        self._bytes = 0
+        self._rows = 0
+
+    def add(self, content: pa.Buffer) -> int | None:
+        """Read a file and return its count of rows, or None if it must wait for another block."""
+        if self._rows >= BATCH_ROWS or self._bytes >= _JOINED_BYTES:
+            return None
+        reader = open_parquet(pa.BufferReader(content), buffer_size=0)
+        rows = Footer(reader.metadata, len(content)).starts[-1]
+        if rows > _SMALL_FILE_ROWS:
+            return None
+        if not self._tables:
+            self._projection = _projection(self._request, reader)
+            self._stored = reader.column_paths
+        elif reader.column_paths != self._stored:
+            return None
+        table = reader.read_all(self._projection.leaves, use_threads=False)
+        _check_rows(table.num_rows, rows)
+        if self._tables and not _have_same_types(table.schema, self._tables[0].schema):
+            return None
+        self._tables.append(table)
+        self._bytes += table.get_total_buffer_size()
+        self._rows += rows
+        return rows
+
+    def block(self) -> Block:
+        table = pa.concat_tables(self._tables)
+        arrays = [concatenated(column.chunks) for column in table.columns]
+        fields = [field.with_type(array.type) for field, array in zip(table.schema, arrays, strict=True)]
+        batch = pa.RecordBatch.from_arrays(arrays, schema=pa.schema(fields))
+        return Block(self._rows, {name: column_at(batch, path) for name, path in self._projection.paths.items()}, 0)
+
+
+def _have_same_types(one: pa.Schema, other: pa.Schema) -> bool:
+    """Compare the notes on the fields too, which tell a period from an integer, but not the notes on the files."""
+    return one.remove_metadata().equals(other.remove_metadata(), check_metadata=True)
+
+
+def _check_rows(decoded: int, expected: int) -> None:
+    """Refuse a file in which a column ended early, since its values may have been paired with the wrong rows."""
+    if decoded != expected:
+        raise pa.ArrowInvalid(f"its pages hold {decoded:,} rows where its footer counts {expected:,}")
+
+
+def _projection(request: Request, reader: pq.ParquetReader) -> _Projection:
+    """Find the wanted columns, unless the partition's previous file had the same schema."""
     # `metadata.schema` would make a cycle, which keeps a footer of many megabytes until Python next collects garbage.
-    schema, plan = pq.ParquetSchema(reader.metadata), request.memory.get("parquet")
-    asked = list(request.kinds), list(request.keys), reader.column_paths  # `equals` ignores the names of groups
-    if plan and plan.asked == asked and plan.schema.equals(schema):
-        return plan
+    schema = pq.ParquetSchema(reader.metadata)
+    question = (schema, reader.column_paths, list(request.kinds), request.optional)
+    previous_question, projection = request.memory.get("parquet", (None, None))
+    if question != previous_question:
+        projection = _project(request, reader, schema)
+        request.memory["parquet"] = question, projection
+    return projection
+
+
+def _project(request: Request, reader: pq.ParquetReader, schema: pq.ParquetSchema) -> _Projection:
     stored = field_paths(reader.schema_arrow)
     paths = {name: stored[index] for name, index in request.locate(dotted(stored)).items()}
-    wanted, found = set(paths.values()), [tuple(leaf) for leaf in reader.column_paths]
-    leaves = [index for index, leaf in enumerate(found) if any(leaf[: n + 1] in wanted for n in range(len(leaf)))]
-    top = {
-        found[leaf]: leaf for leaf in leaves if len(found[leaf]) == 1 and not schema.column(leaf).max_repetition_level
-    }
-    flat = {name: top[path] for name, path in paths.items() if path in top}
-    plan = request.memory["parquet"] = _Plan(schema, asked, paths, leaves, flat)
-    return plan
+    wanted = set(paths.values())
+    leaf_paths = list(map(tuple, reader.column_paths))
+    leaves = [leaf for leaf, path in enumerate(leaf_paths) if not wanted.isdisjoint(_prefixes(path))]
+    lists = [leaf for leaf in leaves if schema.column(leaf).max_repetition_level]
+    texts = [leaf for leaf in leaves if schema.column(leaf).physical_type == "BYTE_ARRAY"]
+    coded = {path for name, path in paths.items() if len(path) == 1 and request.kinds[name] <= {Kind.CATEGORY, Kind.ID}}
+    categories = [leaf for leaf in texts if leaf_paths[leaf] in coded and leaf not in lists]
+    return _Projection(paths, leaves, lists, texts, categories)
 
 
-def _read_groups(
-    request: Request, source: pa.NativeFile, reader: pq.ParquetReader, layout: _Layout, groups: range, plan: _Plan
+def _prefixes(path: FieldPath) -> list[FieldPath]:
+    return [path[:length] for length in range(1, len(path) + 1)]
+
+
+def _batches(
+    request: Request,
+    source: pa.NativeFile,
+    reader: pq.ParquetReader,
+    footer: Footer,
+    groups: range,
+    projection: _Projection,
 ) -> Iterator[pa.RecordBatch]:
-    footer, values = layout.footer, float(len(plan.leaves))  # a row
-    if len(plan.flat) < len(plan.leaves):
-        in_groups = layout.chunks(source)[groups.start : groups.stop, plan.leaves, footers.VALUES].sum()
-        values = in_groups / max(layout.starts[groups.stop] - layout.starts[groups.start], 1)
-    size = min(batch_rows(values, len(plan.leaves)), FEW_ROWS if request.is_sample else BATCH_ROWS)
-    options: dict[str, Any] = {}
-    if dictionaries := _dictionaries(request, source, layout, groups.start, plan):
-        options["read_dictionary"] = dictionaries
+    """Decode some row groups in batches that stay small, however long their lists and texts are."""
+    dictionaries = _small_dictionaries(footer, groups, projection)
     if request.expect:
-        request.expect(_byte_ranges(request, layout, layout.chunks(source)[groups.start : groups.stop, plan.leaves]))
-        options |= {} if request.is_sample else {"buffer_size": 0}  # whole chunks, which need not be copied
-    reader, rows = open_parquet(source, metadata=footer, **options) if options else reader, 0
-    has_text = any(plan.schema.column(leaf).physical_type == "BYTE_ARRAY" for leaf in {*plan.leaves} - {*dictionaries})
-    first_size = min(size, FEW_ROWS) if has_text else size  # only reading shows how long a dictionary's texts are
-    for batch in reader.iter_batches(first_size, list(groups), column_indices=plan.leaves, use_threads=False):
+        request.expect(_byte_ranges(request, footer, groups, projection))
+    if request.expect and not request.is_sample:  # whole chunks have been fetched, and need not be copied
+        reader = open_parquet(source, buffer_size=0, metadata=footer.metadata, read_dictionary=dictionaries)
+    elif dictionaries:
+        reader = open_parquet(source, metadata=footer.metadata, read_dictionary=dictionaries)
+
+    size = batch_rows(_values_per_row(footer, groups, projection), len(projection.leaves))
+    size = min(size, FEW_ROWS if request.is_sample else BATCH_ROWS)
+    has_text = len(projection.texts) > len(dictionaries)
+    first_size = min(size, FEW_ROWS) if has_text else size  # only reading shows how long the texts are
+    rows = 0
+    for batch in reader.iter_batches(first_size, list(groups), column_indices=projection.leaves, use_threads=False):
         rows += batch.num_rows
         if has_text:
             reader.set_batch_size(min(size - rows % size, _rows_that_fit(batch)))  # back in step with the row groups
         yield batch
-    if len(groups) == footer.num_row_groups and rows != footer.num_rows:
-        raise pa.ArrowInvalid(f"it holds {rows:,} of its {footer.num_rows:,} rows")
+    _check_rows(rows, footer.rows(groups))
+
+
+def _values_per_row(footer: Footer, groups: range, projection: _Projection) -> float:
+    single = len(projection.leaves) - len(projection.lists)
+    if not projection.lists:
+        return single
+    return single + sum(chunk.num_values for chunk in footer.chunks(groups, projection.lists)) / footer.rows(groups)
 
 
 def _rows_that_fit(batch: pa.RecordBatch) -> int:
-    """A dictionary is as large however few the rows, so it does not count."""
+    """Return how many rows like these fill a batch. A dictionary does not count, as it is as large for few rows."""
     size = sum(column.nbytes for column in batch.columns if "dictionary<" not in str(column.type))
     return _TEXT_BATCH * batch.num_rows // max(size, 1) + 1
 
 
-def _byte_ranges(request: Request, layout: _Layout, chunks: np.ndarray) -> Iterator[range]:
+def _byte_ranges(request: Request, footer: Footer, groups: range, projection: _Projection) -> Iterator[range]:
+    """Yield the bytes that reading these row groups will take from the file."""
+    longest = request.size
     if request.is_sample:
-        chunks = chunks[: bisect_left(layout.starts, FEW_ROWS)]
-    most = _FIRST_PAGES if request.is_sample else request.size
-    starts, sizes = footers.chunk_starts(chunks).ravel(), chunks[..., footers.BYTES].ravel().clip(0, most)
-    return map(range, starts.tolist(), (starts + sizes).tolist())
+        groups = groups[: bisect_left(footer.starts, FEW_ROWS)]
+        longest = _FIRST_PAGES
+    for chunk in footer.chunks(groups, projection.leaves):
+        start = chunk.data_page_offset - _dictionary_bytes(chunk)
+        yield range(start, start + min(chunk.total_compressed_size, longest))
 
 
-def _read_pages(
-    request: Request, source: pa.NativeFile, layout: _Layout, paged: PagedFile, plan: _Plan
-) -> Iterator[Block]:
-    share = request.share(layout.footer.num_rows)
-    for group, (start, stop) in enumerate(pairwise(layout.starts)):
-        if rows := range(max(share.start, start) - start, min(share.stop, stop) - start):
-            dictionaries = _dictionaries(request, source, layout, group, plan)
-            batches = paged.batches(source, group, rows, plan.leaves, dictionaries)
-            yield from rebatched(batches, plan.paths, start + rows.start)
+def _dictionary_bytes(chunk: pq.ColumnChunkMetaData) -> int:
+    """Return 0 if a chunk has no dictionary, or if its writer did not say where that is."""
+    offset = chunk.dictionary_page_offset or 0
+    return chunk.data_page_offset - offset if 0 < offset < chunk.data_page_offset else 0
 
 
-def _dictionaries(request: Request, source: pa.NativeFile, layout: _Layout, group: int, plan: _Plan) -> list[int]:
-    """The leaves of text that are quicker to read as codes."""
-    if layout.footer.num_rows < SAMPLE_ROWS:
+def _small_dictionaries(footer: Footer, groups: range, projection: _Projection) -> list[int]:
+    """Return the leaves of text that are quicker to read as codes."""
+    if not projection.categories or footer.rows(groups[:1]) < SAMPLE_ROWS:
         return []
-    coded = [leaf for name, leaf in plan.flat.items() if request.kinds[name] <= {Kind.CATEGORY, Kind.ID}]
-    texts = [leaf for leaf in coded if plan.schema.column(leaf).physical_type == "BYTE_ARRAY"]
-    return [leaf for leaf in texts if _has_small_dictionary(layout.chunks(source)[group, leaf])]
+    chunks = footer.chunks(groups[:1], projection.categories)
+    return [leaf for leaf, chunk in zip(projection.categories, chunks, strict=True) if _has_small_dictionary(chunk)]
 
 
-def _has_small_dictionary(chunk: np.ndarray) -> bool:
-    if chunk[footers.VALUES] < SAMPLE_ROWS:
-        return False
-    if chunk[footers.DICTIONARY]:
-        return chunk[footers.DATA] - chunk[footers.DICTIONARY] < _SMALL_DICTIONARY
-    return chunk[footers.BYTES] < chunk[footers.VALUES]  # some writers do not say where it is
+def _has_small_dictionary(chunk: pq.ColumnChunkMetaData) -> bool:
+    size = _dictionary_bytes(chunk)
+    if size:
+        return size < _SMALL_DICTIONARY
+    return chunk.total_compressed_size < chunk.num_values  # only codes take less than a byte each

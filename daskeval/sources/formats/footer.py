@@ -1,0 +1,101 @@
+"""Opens Parquet files with Arrow, and asks their footers where the rows and the column chunks are."""
+
+import io
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import accumulate
+from threading import Lock
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from daskeval.sources.formats.request import Request
+
+_BUFFER = 1 << 18  # without one, a whole column chunk is held in memory
+
+
+def open_parquet(source: pa.NativeFile, buffer_size: int = _BUFFER, **options: Any) -> pq.ParquetReader:
+    """Open the reader below `ParquetFile`, which takes columns by index, so that a dot in a name is never ambiguous."""
+    reader = pq.ParquetReader()
+    reader.open(
+        source,
+        buffer_size=buffer_size,
+        pre_buffer=False,
+        page_checksum_verification=True,
+        arrow_extensions_enabled=True,  # UUIDs, from any writer
+        coerce_int96_timestamp_unit="us",  # in nanoseconds, Spark's years past 2262 would wrap round
+        **options,
+    )
+    return reader
+
+
+class Footer:
+    """A footer is a Parquet file's description of its row groups."""
+
+    _lock = Lock()
+    _last: "tuple[object, Footer] | None" = None
+
+    def __init__(self, metadata: pq.FileMetaData, file_size: int) -> None:
+        self.metadata = metadata
+        self._file_size = file_size
+
+    @classmethod
+    def shared(cls, request: Request, source: pa.NativeFile) -> "Footer":
+        """Return one footer to all the parts of a file, since parsing it may take longer than reading a part."""
+        with cls._lock:
+            if cls._last is None or cls._last[0] != request.identity:
+                cls._last = request.identity, cls(open_parquet(source).metadata, request.size)
+            return cls._last[1]
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """The row at which each group starts, and the one at which the last ends."""
+        metadata = self.metadata
+        counts = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
+        if min(counts, default=0) < 0 or metadata.num_rows not in (0, sum(counts)):  # some writers leave the total at 0
+            raise pa.ArrowInvalid(f"its footer counts {metadata.num_rows:,} rows, and its row groups {sum(counts):,}")
+        return list(accumulate(counts, initial=0))
+
+    def rows(self, groups: range) -> int:
+        return self.starts[groups.stop] - self.starts[groups.start]
+
+    def chunks(self, groups: Sequence[int], leaves: Sequence[int]) -> list[pq.ColumnChunkMetaData]:
+        """Return the entries of these leaves in each of these row groups."""
+        self._check_chunks(groups, leaves)
+        chunks = []
+        for group in groups:
+            chunks += map(self.metadata.row_group(group).column, leaves)
+        return chunks
+
+    def _check_chunks(self, groups: Sequence[int], leaves: Sequence[int]) -> None:
+        """Raise if an entry is damaged, because `RowGroupMetaData.column` would end the process instead.
+
+        A pre-buffered read parses the same entries, safely, before it asks for its first byte.
+        """
+        stand_in = _EmptyFile(self._file_size)
+        reader = pq.ParquetReader()
+        reader.open(pa.PythonFile(stand_in, "r"), metadata=self.metadata, pre_buffer=True)
+        try:
+            next(reader.iter_batches(1, list(groups), column_indices=list(leaves), use_threads=False), None)
+        except (OSError, pa.ArrowException):
+            if not stand_in.was_read:
+                raise
+
+
+class _EmptyFile(io.RawIOBase):
+    """This file has a size but gives no bytes, and notes whether it was asked for any."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self.was_read = False
+
+    def readable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return self._size
+
+    def read(self, size: int = -1) -> bytes:
+        self.was_read = True
+        return b""
