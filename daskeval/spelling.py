@@ -1,25 +1,87 @@
-"""What the text of a label means: which spellings are one class, which are missing, and their order."""
+"""How values are spelt as classes and slices: which spellings are one value, which are missing, and their order.
+
+A reader spells each value with `spell_value`, or with `spell_cell` if it has no type. That text names its slice. Its
+class is `class_name` of that text, which also joins `true` with `1`.
+"""
 
 import re
 from collections.abc import Iterable
+from datetime import datetime
 from decimal import Decimal
+from typing import Any
+from unicodedata import normalize
 
-_NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
-_SPELLINGS = {"true": "1", "True": "1", "TRUE": "1", "false": "0", "False": "0", "FALSE": "0"}
-MISSING_SPELLINGS = frozenset(
-    {"NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None", "\\N", "inf", "-inf", "Inf", "-Inf"}
+import numpy as np
+
+# How R, pandas, Excel, Hive, C and databases write a value that is not there.
+NULL_SPELLINGS = (
+    *("", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaT", "\\N"),
+    *("NaN", "nan", "NAN", "-NaN", "-nan", "NULL", "null", "Null", "None"),
 )
+_INFINITIES = ("inf", "-inf", "Inf", "-Inf", "Infinity", "-Infinity")
+# An infinity is a number, but no more use as a label than a null is.
+MISSING_SPELLINGS = frozenset(NULL_SPELLINGS + _INFINITIES)
 DEFAULT_POSITIVE = "1"
+
+_BOOLEAN_CLASSES = {"true": "1", "false": "0"}
+_NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
+_PRINTED_FLOAT = re.compile(r"[-+]?(0|[1-9]\d*)\.(0+|\d+[eE][-+]\d\d)", re.ASCII)
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?|[-+]?[1-9]\d{0,2}(\.\d{3})+,\d+", re.ASCII)
+_THOUSANDS_COMMA = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+\.\d+", re.ASCII)
+_MOST_DIGITS = 40  # of a whole number that is written out
+
+
+def spell_value(value: Any) -> str | None:
+    """Spell a typed value: numbers at their shortest, booleans in lower case, dates in ISO form."""
+    if value is None or isinstance(value, str):
+        return normalize("NFC", value) if value else None  # é has two encodings, which look the same
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float | np.floating):
+        if value != value:
+            return None
+        return str(int(value)) if value.is_integer() and abs(float(value)) < 2**63 else str(value)
+    if isinstance(value, Decimal):
+        return str(int(value)) if value == int(value) else format(value, "f").rstrip("0")
+    if isinstance(value, bytes):
+        return spell_value(value.decode(errors="backslashreplace"))
+    if isinstance(value, datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    return str(value)
+
+
+def spell_cell(cell: str | None, decimal_mark: str) -> str | None:
+    """Spell a cell of a delimited file. `1.0` is 1 and `TRUE` is true, but `007` and `1.10` may be codes, and stay."""
+    text = normalize("NFC", (cell or "").strip())
+    if not text[-1:].isdigit():
+        return text.lower() if text.lower() in _BOOLEAN_CLASSES else text or None
+    if text[0] == "\N{MINUS SIGN}":
+        text = "-" + text[1:]
+    if _THOUSANDS_COMMA.fullmatch(text):
+        text = text.replace(",", "")
+    elif decimal_mark == "," and _DECIMAL_COMMA.fullmatch(text):
+        text = text.replace(".", "").replace(",", ".")
+    elif decimal_mark == "," and text.endswith(".000"):  # perhaps thousands
+        return text
+    return _as_integer(text) if _PRINTED_FLOAT.fullmatch(text) else text
 
 
 def class_name(text: str) -> str:
-    """`1`, `+1`, `1.0` and `true` are one class. `007` and `7` are two."""
-    if is_number(text) and (number := Decimal(text)).adjusted() < 40 and number == number.to_integral_value():
-        return str(int(number))
-    return _SPELLINGS.get(text, text)
+    """Name the class that a text stands for. `1`, `+1`, `1.0` and `true` are one class. `007` and `7` are two."""
+    if is_number(text):
+        return _as_integer(text)
+    return _BOOLEAN_CLASSES.get(text.lower()) or normalize("NFC", text)
+
+
+def _as_integer(numeral: str) -> str:
+    """Write a whole number in plain digits, and leave any other as it is."""
+    number = Decimal(numeral)
+    is_whole = number.adjusted() < _MOST_DIGITS and number == number.to_integral_value()
+    return str(int(number)) if is_whole else numeral
 
 
 def is_number(name: str) -> bool:
+    """Tell whether a name is a number. With a leading zero, it is a code."""
     return _NUMBER.fullmatch(name) is not None
 
 
@@ -28,20 +90,23 @@ def is_fraction(name: str) -> bool:
 
 
 def has_default_positive(names: Iterable[str]) -> bool:
+    """Tell whether it goes without saying which of these classes is the positive one."""
     names = set(names)
     return names <= {"0", "1"} or names <= {"-1", "1"}
 
 
 def spells_missing(values: Iterable[str | None]) -> set[str]:
-    """`NA` and its like, if all the other values are numbers or booleans. Among text they are text."""
+    """Pick out `NA` and its like, if all the other values are numbers or booleans. Among text they are text."""
     present = {value for value in values if value is not None}
     spellings = present & MISSING_SPELLINGS
     others = present - spellings
-    return spellings if spellings and others and all(is_number(class_name(value)) for value in others) else set()
+    if spellings and others and all(is_number(class_name(value)) for value in others):
+        return spellings
+    return set()
 
 
 def natural_order(name: str | None) -> tuple[int, float, str]:
-    """Numbers as numbers, then text, then the missing value."""
+    """Give a sort key that puts numbers in their order, then text, then the missing value."""
     if name is None:
         return 2, 0.0, ""
     return (0, float(name), name) if is_number(name) else (1, 0.0, name)

@@ -13,14 +13,16 @@ _MOST_VALUES = 1 << 23
 
 
 class Notation(NamedTuple):
-    """How a delimited file writes its cells, which have no types and may be padded."""
+    """How a delimited file writes its numbers. It decides only cells like `1,234`, which can be read in two ways."""
 
-    mark: str = "."  # the decimal mark that its first rows show, or else that goes with its separator
+    mark: str = "."  # the decimal mark that is expected
+    is_assumed: bool = False  # such cells were read with nothing to support the mark, so the other must not turn up
+    is_disputed: bool = False  # the run's other files show both marks, and this one neither
 
 
 @dataclass
 class Block:
-    """Consecutive rows of the wanted columns, in the types that they were stored in."""
+    """A block holds consecutive rows of the wanted columns, in the types that they were stored in."""
 
     rows: int
     arrays: dict[str, pa.Array]
@@ -31,8 +33,10 @@ class Block:
     spans: tuple[tuple[Any, int], ...] = ()  # each File that its rows come from, and how many do
 
     def notation_of(self, name: str) -> Notation | None:
-        """None for a folder's key, which is the only dictionary beside a delimited file's cells."""
-        return None if self.notation is None or pa.types.is_dictionary(self.arrays[name].type) else self.notation
+        """Return None for a folder key, which is the only dictionary beside a delimited file's cells."""
+        if self.notation is None or pa.types.is_dictionary(self.arrays[name].type):
+            return None
+        return self.notation
 
 
 class BadValue(Exception):
@@ -48,5 +52,7 @@ class BadNotation(BadValue):
 
 
 def batch_rows(values_per_row: float, columns: int = 1) -> int:
-    values = min(max(BATCH_VALUES, columns * FEW_ROWS), _MOST_VALUES)
-    return max(1, min(BATCH_ROWS, int(values / max(values_per_row, 1))))
+    """Choose how many rows a batch should have. Many columns get more values, to spread the cost of each array."""
+    values = max(BATCH_VALUES, columns * FEW_ROWS)
+    rows = int(min(values, _MOST_VALUES) / max(values_per_row, 1))
+    return max(1, min(rows, BATCH_ROWS))

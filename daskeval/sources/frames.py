@@ -14,7 +14,7 @@ from daskeval.sources.blocks import Block
 from daskeval.sources.names import FieldPath, dotted, field_paths, locate, matching, nested_field
 from daskeval.sources.sizing import rebatched
 from daskeval.sources.values.buffers import from_numpy
-from daskeval.sources.values.spelling import spell_value
+from daskeval.spelling import spell_value
 
 ORIGIN = "the table"
 

@@ -1,9 +1,9 @@
-"""`--where`: one comparison, applied alike to typed columns, to text and to the keys of folders."""
+"""`--where`: one comparison, applied alike to typed columns, to text and to folder keys."""
 
 import operator
 import re
 from contextlib import suppress
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -16,9 +16,10 @@ from daskeval.sources.blocks import BadNotation, BadValue, Notation
 from daskeval.sources.values.buffers import filled, is_numeric, is_text, plain, stored
 from daskeval.sources.values.categories import CategoryReader
 from daskeval.sources.values.dates import DateParser
+from daskeval.sources.values.extensions import is_period
 from daskeval.sources.values.numbers import to_numbers
-from daskeval.sources.values.spelling import MISSING
 from daskeval.sources.values.times import TimeReader
+from daskeval.spelling import NULL_SPELLINGS, class_name
 
 _COMPARE: dict[str, Any] = {
     "=": operator.eq,
@@ -32,11 +33,16 @@ _CONDITION = re.compile(r"""("[^"]+"|`[^`]+`|[^<>=!]+?)\s*(<=|>=|!=|<>|==|=|<|>)
 _SECOND_CONDITION = re.compile(r"^[=!]|[<>]|\s(and|or|&&?|\|\|?)\s.*=|['\"]\s+(and|or)\s", re.IGNORECASE | re.DOTALL)
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
 _CODE = re.compile(r"[-+]?0\d")  # 007 is not 7
-_BOOLEANS = {"true": "1", "false": "0"}
+_SYNONYMS = {"==": "=", "<>": "!="}
+# How PostgreSQL, R and people write true and false.
+_BOOLEAN_PAIRS = [("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n"), ("on", "off")]
+_TRUTHS = {word: word == pair[0] for pair in _BOOLEAN_PAIRS for word in pair}
 _MOST_REMEMBERED = 1 << 18
 
 
 class Condition(NamedTuple):
+    """A condition compares a column with a value."""
+
     column: str
     operator: str
     value: str
@@ -59,14 +65,22 @@ def parse_condition(text: str) -> Condition:
         column = column[1:-1]
     if quoted and not value[1:-1]:
         raise InputError(f"--where {text!r} compares with nothing. A missing value matches no condition.")
-    return Condition(column, {"==": "=", "<>": "!="}.get(comparison, comparison), value[1:-1] if quoted else value)
+    return Condition(column, _SYNONYMS.get(comparison, comparison), value[1:-1] if quoted else value)
 
 
 def _number(text: str) -> Decimal | None:
-    text = _BOOLEANS.get(text.lower(), text)
-    with suppress(InvalidOperation):
-        return Decimal(text) if _NUMBER.fullmatch(text) else None
-    return None
+    """Read a number or a boolean exactly, or return None."""
+    text = class_name(text)
+    return Decimal(text) if _NUMBER.fullmatch(text) else None
+
+
+def _time(text: str) -> int | None:
+    if text in NULL_SPELLINGS:
+        return None
+    try:
+        return DateParser()([text])[0]
+    except BadValue:
+        return None
 
 
 class RowTest:
@@ -76,13 +90,18 @@ class RowTest:
         self.condition = condition
         self._compare = _COMPARE[condition.operator]
         self._number = _number(condition.value)
-        self._time = None
-        with suppress(BadValue):
-            self._time = None if condition.value in MISSING else DateParser()([condition.value])[0]
+        self._time = _time(condition.value)
+        self._is_boolean = condition.value.lower() in ("true", "false")
         self.times = None if self._time is None else TimeReader()
-        self._categories, self._verdicts = CategoryReader(), np.zeros(0, bool)
+        self._forget_texts()
+
+    def _forget_texts(self) -> None:
+        self._categories = CategoryReader()
+        self._verdicts = np.zeros(0, bool)  # for each of its values
 
     def __call__(self, array: pa.Array, notation: Notation | None = None) -> np.ndarray:
+        if is_period(array.type) and self._time is not None:
+            return self._as_times(array)
         if not (pa.types.is_dictionary(array.type) and is_text(array.type.value_type)):
             array = plain(array)
         kind = array.type
@@ -117,7 +136,7 @@ class RowTest:
                 return filled(self._compare(stored(array), int(self._number)), array, False)
         values = to_numbers(array, notation)
         with np.errstate(over="ignore"):  # a Python float is rounded to the column's type, as a threshold is
-            return self._compare(values, float(self._number)) & (values == values)
+            return self._compare(values, float(self._number)) & ~np.isnan(values)
 
     def _as_times(self, array: pa.Array) -> np.ndarray:
         if self.times is None:
@@ -127,16 +146,31 @@ class RowTest:
 
     def _as_texts(self, array: pa.Array, notation: Notation | None) -> np.ndarray:
         if len(self._verdicts) > _MOST_REMEMBERED:
-            self._categories, self._verdicts = CategoryReader(), np.zeros(0, bool)
+            self._forget_texts()
         codes, values = self._categories(array, notation)
-        if new := values[len(self._verdicts) :]:
+        new = values[len(self._verdicts) :]
+        if new:
+            self._check_booleans(values)
             self._verdicts = np.concatenate([self._verdicts, [self._passes(text, notation) for text in new]])
         return self._verdicts.take(codes)
 
+    def _check_booleans(self, values: list[str | None]) -> None:
+        """Refuse to compare a column of `t` and `f` with `1` or `yes`, which would match none of its rows."""
+        value = self.condition.value
+        if self._is_boolean or not (value.lower() in _TRUTHS or value in ("0", "1")) or value in values:
+            return
+        words = {text.lower() for text in values if text and text not in NULL_SPELLINGS}
+        for true, false in _BOOLEAN_PAIRS:
+            if words == {true, false} and (self._number is None or true != "true"):
+                raise BadValue(f"holds {true} and {false}, but --where compares it with {value!r}. Give true or false.")
+
     def _passes(self, text: str | None, notation: Notation | None) -> bool:
-        if text is None or (notation and self._number is not None and text in MISSING):
+        if text is None or (notation and self._number is not None and text in NULL_SPELLINGS):
             return False
-        sides: tuple[Any, Any] = text, normalize("NFC", self.condition.value)
-        if self._number is not None and not any(map(_CODE.match, sides)) and (number := _number(text)) is not None:
-            sides = number, self._number
-        return self._compare(*sides)
+        if self._is_boolean and text.lower() in _TRUTHS:
+            return self._compare(_TRUTHS[text.lower()], self._number)
+        value = normalize("NFC", self.condition.value)
+        number = None if self._number is None else _number(text)
+        if number is None or _CODE.match(text) or _CODE.match(value):
+            return self._compare(text, value)
+        return self._compare(number, self._number)

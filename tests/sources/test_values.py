@@ -1,12 +1,15 @@
+import uuid
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
 from daskeval.batches import NO_ID, NO_TIME
 from daskeval.sources.values.hashing import hash_texts
+from daskeval.spelling import NULL_SPELLINGS, spells_missing
 from tests.sources.reading import read, refusal, write
 
 
@@ -132,3 +135,74 @@ def test_a_texts_hash_does_not_depend_on_its_place():
     alone = [hash_texts(pa.array([text]))[0] for text in texts]
     assert hash_texts(pa.array(texts, pa.large_string())).tolist() == alone
     assert hash_texts(pa.array(texts[::-1])[1:]).tolist() == alone[-2::-1]
+
+
+@pytest.mark.parametrize(
+    ("number", "expected"),
+    [(2027013109, microseconds(2027, 1, 31, 9)), (202701310930, MORNING), (20270131093000, MORNING)],
+)
+def test_a_dates_digits_are_not_unix_time(tmp_path, number, expected):
+    for source in ({"x": [number, None]}, {"x": [float(number), None]}, column(tmp_path, number, "NA")):
+        assert read(source, x="time")["x"] == [expected, NO_TIME]
+
+
+def test_most_of_a_columns_numbers_decide_between_a_date_and_unix_time():
+    seconds = [2027013109, 2027019999, 2027500000]
+    assert read({"x": seconds}, x="time")["x"] == [second * 10**6 for second in seconds]
+    assert "2027013124, which is not a date" in refusal({"x": [2027013122, 2027013123, 2027013124]}, x="time")
+    assert "two-digit year" in refusal({"x": [2701310930, 2702010930]}, x="time")
+
+
+def test_uuids_read_as_their_text():
+    ids = [None, uuid.UUID(int=7), None, uuid.UUID(int=2**127 + 12345)]
+    typed = pa.table({"x": pa.array([each and each.bytes for each in ids], pa.uuid())})[1:]
+    for kind in ("category", "id"):
+        assert read(typed, x=kind) == read({"x": [each and str(each) for each in ids[1:]]}, x=kind)
+    assert read(typed, where=[f"x = {ids[1]}"], x="category")["x"] == [str(ids[1])]
+
+
+@pytest.mark.parametrize("is_opaque", [False, True])
+def test_periods_and_intervals_read_as_pandas_prints_them(is_opaque):
+    quarters = pd.PeriodIndex(["2027Q1", None, "2027Q2"], freq="Q")
+    table = pa.table(pd.DataFrame({"q": quarters, "band": pd.IntervalIndex.from_tuples([(0, 0.5), None, (0.5, 1)])}))
+    if is_opaque:
+        period = pa.opaque(pa.int64(), "pandas.period", '{"freq": "Q-DEC"}')
+        interval = pa.opaque(table["band"].type.storage_type, "pandas.interval", '{"closed": "right"}')
+        wrapped = [
+            kind.wrap_array(column.chunk(0).storage)
+            for kind, column in zip((period, interval), table.columns, strict=True)
+        ]
+        table = pa.table(wrapped, table.column_names)
+    assert read(table, q="category", band="category") == {
+        "q": ["2027Q1", None, "2027Q2"],
+        "band": ["(0, 0.5]", None, "(0.5, 1]"],
+    }
+    for where in ("q >= 2027-02-01", "q = 2027Q2"):
+        assert read(table, where=[where], q="time")["q"] == [microseconds(2027, 4, 1)]
+    assert "periods" in refusal(table, q="number")
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [[1.5e18], np.array([2**24 + 2], np.float32), ["1.5e+18"], ["-1.5E18"], ["9100000000000000.0"], ["1.23457E+11"]],
+    ids=str,
+)
+def test_ids_that_lost_digits_as_floats_are_refused(ids):
+    assert "different ids may have become one" in refusal({"x": ids}, x="id")
+
+
+def test_ids_that_only_resemble_rounded_floats_are_read():
+    texts = ["1e18", "1.2345678E7", "1.234567E11", "1.2.3.4", "9000000000000000.0", "7.0"]
+    assert len(set(read({"x": texts}, x="id")["x"])) == len(texts)
+
+
+@pytest.mark.parametrize("cell", NULL_SPELLINGS[1:])
+def test_a_null_is_spelt_alike_for_numbers_times_ids_and_labels(tmp_path, cell):
+    path = column(tmp_path, "20270131", cell)
+    assert [read(path, x=kind)["x"][1] for kind in ("number", "time", "id")] == [None, NO_TIME, NO_ID]
+    assert spells_missing(read(path, x="category")["x"]) == {cell}
+
+
+def test_a_raw_column_of_numbers_never_rounds_a_late_integer(tmp_path):
+    path = column(tmp_path, *range(5000), 2**53 + 1)
+    assert "line 5,002: column 'x' holds 9007199254740993, which has more digits" in refusal(path, x="raw")

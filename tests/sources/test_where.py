@@ -100,3 +100,16 @@ def test_rejected_rows_are_never_converted_or_listed():
 
 def test_a_name_may_look_like_a_date():
     assert read({"m": ["base", "2027-01-31"], "n": [0, 1]}, where=["m = 2027-01-31"], n="number") == {"n": [1]}
+
+
+@pytest.mark.parametrize("words", [("t", "f"), ("T", "F"), ("Yes", "No"), ("true", "false")])
+def test_booleans_may_be_spelt_as_postgresql_r_and_people_do(words):
+    table = {"bot": [*words, None], "row": [0, 1, 2]}
+    for where, rows in (("bot != true", [1]), ("bot = TRUE", [0]), ("bot = false", [1]), (f"bot = {words[0]}", [0])):
+        assert read(table, where=[where], row="number")["row"] == rows
+    assert "Give true or false" in refusal(table, where=["bot != y"], row="number")
+
+
+def test_a_letter_is_no_boolean_unless_it_is_compared_with_one():
+    assert read({"shard": ["0", "f"]}, where=["shard != 0"], shard="category") == {"shard": ["f"]}
+    assert "holds t and f" in refusal({"bot": ["t", "f"]}, where=["bot != 1"], bot="category")

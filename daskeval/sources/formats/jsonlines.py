@@ -19,9 +19,9 @@ from daskeval.sources.formats.lines import LINE, Chunk, Text
 from daskeval.sources.formats.members import Objects, Sort
 from daskeval.sources.formats.request import Request
 from daskeval.sources.names import FieldPath, Heading, absent_column, dotted, matching
-from daskeval.sources.values.buffers import from_numpy, from_texts, parsed, stored
-from daskeval.sources.values.spelling import spell_value
+from daskeval.sources.values.buffers import from_numpy, from_texts, stored
 from daskeval.sources.values.vectors import SPARK_FIELDS, split_lists
+from daskeval.spelling import spell_value
 
 _SAMPLED_RECORDS = 1000
 
@@ -205,7 +205,7 @@ class _Table:
         else:
             kind = pa.int64()
         with suppress(pa.ArrowInvalid):
-            return None if kind is None else parsed(cells, kind)
+            return None if kind is None else cells.cast(kind)
         return None
 
     def _spell(self, path: FieldPath, written: str | None) -> str | None:

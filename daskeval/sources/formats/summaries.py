@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from daskeval.sources.values.spelling import MISSING
+from daskeval.spelling import NULL_SPELLINGS as MISSING
 
 Row = Sequence[str]
 

@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from daskeval.compiled import kernel
 from daskeval.compiled.instructions import item, lowest_bit
+from daskeval.sources.values.extensions import unwrap
 
 _DTYPES = {
     pa.from_numpy_dtype(dtype).id: dtype
     for dtype in map(np.dtype, ("i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"))
 }
 _TEXTS = {kind.id for kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())}
-_FEW = 1000
 WORD = 8  # bytes
 
 
@@ -32,7 +33,7 @@ def read_only(values: np.ndarray) -> np.ndarray:
 
 
 def stored(array: pa.Array, dtype: Any = None, extra: int = 0) -> np.ndarray:
-    """A read-only view of an array's values, or of its offsets. Null rows hold anything."""
+    """Return a read-only view of an array's values, or of its offsets. Null rows hold anything."""
     dtype = _DTYPES[array.type.id] if dtype is None else np.dtype(dtype)
     buffer = array.buffers()[1]
     if not len(array) or buffer is None:
@@ -46,7 +47,7 @@ def _bits(buffer: pa.Buffer, offset: int, count: int) -> np.ndarray:
 
 
 def flags(array: pa.Array) -> np.ndarray:
-    """A boolean array's values; null is False."""
+    """Return a boolean array's values, with False for null."""
     if not len(array):
         return np.zeros(0, bool)
     values = _bits(array.buffers()[1], array.offset, len(array))
@@ -54,7 +55,7 @@ def flags(array: pa.Array) -> np.ndarray:
 
 
 def present(array: pa.Array) -> np.ndarray:
-    """Which rows are not null."""
+    """Tell which rows are not null."""
     if array.null_count in (0, len(array)):
         return np.full(len(array), not array.null_count)
     return _bits(array.buffers()[0], array.offset, len(array))
@@ -62,31 +63,34 @@ def present(array: pa.Array) -> np.ndarray:
 
 @kernel
 def _find_zeros(bits: np.ndarray, first: int, count: int, rows: np.ndarray) -> None:
+    """Fill `rows` with the places of the zeros among `count` bits, counted from bit `first`."""
     found = 0
-    for start in range(first & -64, first + count, 64):
+    for start in range(first // 64 * 64, first + count, 64):
         word = 0
         for byte in range(min(WORD, len(bits) - start // 8)):
             word |= item(bits, start // 8 + byte) << 8 * byte
         zeros = ~word & (-1 << max(first - start, 0))
         while zeros and found < len(rows):
             rows[found] = start - first + lowest_bit(zeros)
-            found, zeros = found + 1, zeros & (zeros - 1)
+            found += 1
+            zeros &= zeros - 1
 
 
 def filled(values: np.ndarray, array: pa.Array, filler: Any) -> np.ndarray:
-    """`values`, with the filler in the rows where `array` is null."""
+    """Return `values`, with the filler in the rows where `array` is null."""
     if not array.null_count:
         return values
     if array.null_count == len(array):
         return np.full_like(values, filler)
-    values, nulls = values.copy(), np.empty(array.null_count, np.int64)
+    nulls = np.empty(array.null_count, np.int64)
     _find_zeros(np.frombuffer(array.buffers()[0], np.uint8), array.offset, len(array), nulls)
+    values = values.copy()
     values[nulls] = filler
     return values
 
 
 def from_numpy(values: np.ndarray, valid: np.ndarray | None = None) -> pa.Array:
-    """Numbers or booleans as an Arrow array, without a copy where they are contiguous."""
+    """Wrap numbers or booleans as an Arrow array, without a copy where they are contiguous."""
     data = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
     validity = None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, pa.py_buffer(data)])
@@ -96,49 +100,40 @@ def from_texts(texts: Sequence[str | None]) -> pa.Array:
     encoded = [(text or "").encode(errors="replace") for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
     validity = np.packbits(np.array([text is not None for text in texts], bool), bitorder="little")
-    return pa.Array.from_buffers(pa.string(), len(texts), [*map(pa.py_buffer, (validity, offsets, b"".join(encoded)))])
+    buffers = [pa.py_buffer(part) for part in (validity, offsets, b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(texts), buffers)
 
 
 def text_parts(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """A text array's int64 offsets, and the bytes that they point into, with a word to spare behind them."""
+    """Return a text array's int64 offsets, and the bytes that they point into, with a word to spare behind them."""
     is_large = array.type in (pa.large_string(), pa.large_binary())
     offsets = stored(array, np.int64 if is_large else np.int32, extra=1).astype(np.int64, copy=False)
     data = np.frombuffer(array.buffers()[2] or b"", np.uint8)
     if len(data) < offsets[-1] + WORD:
-        offsets, data = offsets - offsets[0], np.concatenate([data[offsets[0] :], np.zeros(WORD, np.uint8)])
+        data = np.concatenate([data[offsets[0] :], np.zeros(WORD, np.uint8)])
+        offsets = offsets - offsets[0]
     return offsets, data
 
 
 def words_of(data: np.ndarray) -> np.ndarray:
-    """A view of bytes in which a 64-bit word starts at every byte."""
+    """View bytes so that a 64-bit word starts at every one of them."""
     return np.ndarray((len(data) - WORD + 1,), np.uint64, data, strides=(1,))
 
 
-def parsed(texts: pa.Array, kind: pa.DataType) -> pa.Array:
-    """`texts.cast(kind)`, without the import of pyarrow.compute, which would take a tenth of a small run."""
-    from pyarrow._compute import CastOptions, call_function
-
-    return call_function("cast", [texts], CastOptions.safe(kind))
-
-
 def python_values(array: pa.Array, rows: np.ndarray) -> list[Any]:
-    if len(rows) < _FEW:  # spares small runs the import of pyarrow.compute
-        return [array[row].as_py() for row in rows.tolist()]
     return array.take(from_numpy(rows)).to_pylist()
 
 
 def plain(array: pa.Array) -> pa.Array:
-    """The same values without a wrapper: no dictionary, extension, run lengths or views."""
+    """Return the same values without a wrapper: no dictionary, extension, run lengths or views."""
     kind = array.type
     if kind.id in _DTYPES or kind.id in _TEXTS:
         return array
     if isinstance(kind, pa.BaseExtensionType):
-        return plain(array.storage)
+        return plain(unwrap(array))
     if pa.types.is_dictionary(kind):
         return plain(array.dictionary).take(array.indices)
     if pa.types.is_run_end_encoded(kind):
-        import pyarrow.compute as pc
-
         return plain(pc.run_end_decode(array))
     if pa.types.is_string_view(kind):
         return array.cast(pa.large_string())

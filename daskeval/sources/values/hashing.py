@@ -7,20 +7,24 @@ from daskeval.batches import NO_ID
 from daskeval.compiled import kernel, mix
 from daskeval.sources.values.buffers import WORD, filled, text_parts, words_of
 
+_LENGTH_FACTOR = 0xD6E8FEB86659FD93  # odd, with well-spread bits
+
 
 @kernel
 def _hash(offsets: np.ndarray, words: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(out)):
-        at, end = offsets[row], offsets[row + 1]
-        state = np.uint64(end - at) * np.uint64(0xD6E8FEB86659FD93)
+        at = offsets[row]
+        end = offsets[row + 1]
+        state = np.uint64(end - at) * np.uint64(_LENGTH_FACTOR)
         while at < end:
-            state = mix(state ^ (words[np.uint64(at)] << np.uint64(8 * max(at + WORD - end, 0))))
+            surplus_bits = np.uint64(8 * max(at + WORD - end, 0))  # the last word reaches into the next text
+            state = mix(state ^ (words[np.uint64(at)] << surplus_bits))
             at += WORD
-        out[row] = state if end > offsets[row] else np.uint64(1 << 63)
+        out[row] = state if end > offsets[row] else np.uint64(NO_ID)
 
 
 def hash_texts(array: pa.Array) -> np.ndarray:
-    """NO_ID for a null or an empty text."""
+    """Hash each text. A null or an empty one gets NO_ID."""
     offsets, data = text_parts(array)
     hashes = np.empty(len(array), np.int64)
     _hash(offsets, words_of(data), hashes.view(np.uint64))

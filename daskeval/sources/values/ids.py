@@ -1,18 +1,24 @@
 """Users, sessions and queries as hashes. 7, 7.0 and "7" are one id; "007" is another."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from daskeval.batches import NO_ID
 from daskeval.compiled import kernel, mix
 from daskeval.sources.blocks import BadValue, Notation
-from daskeval.sources.values.buffers import filled, from_texts, is_text, plain, stored, text_parts
+from daskeval.sources.values.buffers import filled, from_numpy, from_texts, is_text, plain, stored, text_parts
 from daskeval.sources.values.categories import spell_rows
 from daskeval.sources.values.hashing import hash_texts
-from daskeval.sources.values.spelling import MISSING
+from daskeval.spelling import NULL_SPELLINGS
 
 _MINUS, _POINT, _ZERO = b"-.0"
 _TOO_LARGE = 1.8446744073709e19  # safely under 2^64
+_EXACT_LIMIT = 2**53  # from here on, a float64 stands for several integers
+_PRINTED_FLOAT = r"^-?(\d\.\d+[eE]\+?\d{2,3}|\d{16,}\.0)$"
+_EXCEL_ROUNDED = re.compile(r"-?\d\.\d{1,5}E\+1[1-9]")  # as Excel saves a number of twelve digits or more
 
 
 @kernel
@@ -26,16 +32,23 @@ def _rehash_integers(offsets: np.ndarray, data: np.ndarray, hashes: np.ndarray) 
     """Give each text that spells an integer that integer's hash, and count them."""
     count = 0
     for row in range(len(hashes)):
-        at, end = offsets[row], offsets[row + 1]
         if hashes[row] == NO_ID:
             continue
-        sign = -1 if data[at] == _MINUS else 1
-        at += sign < 0
-        first, value, size = at, 0, 0.0
-        while at < end and 0 <= data[at] - _ZERO <= 9:
-            value, size = value * 10 + (data[at] - _ZERO), size * 10 + (data[at] - _ZERO)
+        at = offsets[row]
+        end = offsets[row + 1]
+        sign = 1
+        if data[at] == _MINUS:
+            sign = -1
             at += 1
-        if at == first or size >= _TOO_LARGE or (at - first > 1 and data[first] == _ZERO):
+        first = at
+        value = 0
+        size = 0.0  # the same number as a float, which does not wrap around
+        while at < end and 0 <= data[at] - _ZERO <= 9:
+            value = value * 10 + (data[at] - _ZERO)
+            size = size * 10 + (data[at] - _ZERO)
+            at += 1
+        is_code = at - first > 1 and data[first] == _ZERO
+        if at == first or size >= _TOO_LARGE or is_code:
             continue
         if at + 1 < end and data[at] == _POINT:
             at += 1
@@ -48,21 +61,19 @@ def _rehash_integers(offsets: np.ndarray, data: np.ndarray, hashes: np.ndarray) 
 
 
 def to_ids(array: pa.Array, notation: Notation | None = None) -> np.ndarray:
+    """Hash each row's id. A missing one gets NO_ID."""
     if pa.types.is_dictionary(array.type) and 0 < len(array.dictionary) <= len(array):
         ids = to_ids(array.dictionary).take(stored(array.indices), mode="clip")
         return filled(ids, array, NO_ID)
     array = plain(array)
     kind = array.type
     if is_text(kind):
+        _refuse_rounded_texts(array)
         return _from_texts(array, notation)
     if pa.types.is_integer(kind):
         return filled(_from_integers(stored(array)), array, NO_ID)
     if pa.types.is_floating(kind):
-        values = filled(stored(array).astype(np.float64), array, np.nan)
-        whole = (values == np.floor(values)) & (np.abs(values) < 2**63)
-        ids = _from_integers(np.where(whole, values, 0))
-        ids[~whole] = _from_spellings(array, np.flatnonzero(~whole))
-        return ids
+        return _from_floats(array)
     if pa.types.is_nested(kind):
         raise BadValue(f"holds {kind}, where one id a row is needed. Name a column of numbers or text.")
     if array.null_count == len(array):
@@ -77,6 +88,41 @@ def _from_integers(values: np.ndarray) -> np.ndarray:
     return ids
 
 
+def _from_floats(array: pa.Array) -> np.ndarray:
+    exact_limit = 2.0 ** (np.finfo(stored(array).dtype).nmant + 1)
+    values = filled(stored(array).astype(np.float64), array, np.nan)
+    is_finite = np.isfinite(values)
+    is_rounded = is_finite & (np.abs(values) >= exact_limit)
+    if is_rounded.any():
+        raise _lost_digits(str(values[is_rounded.argmax()]))
+    is_whole = is_finite & (values == np.floor(values))
+    ids = _from_integers(np.where(is_whole, values, 0))
+    ids[~is_whole] = _from_spellings(array, np.flatnonzero(~is_whole))
+    return ids
+
+
+def _refuse_rounded_texts(array: pa.Array) -> None:
+    """Refuse an id like 1.5e+18, which was a float before it was written as text."""
+    offsets, data = text_parts(array)
+    if not (data[offsets[0] : offsets[-1]] == _POINT).any():
+        return
+    second = data[offsets[:-1] + 1 + (data[offsets[:-1]] == _MINUS)]
+    last_but_one = data[offsets[1:] - 2]
+    may_be_float = (second == _POINT) | ((last_but_one == _POINT) & (np.diff(offsets) > len(str(_EXACT_LIMIT))))
+    texts = array.filter(from_numpy(may_be_float))
+    for text in texts.filter(pc.match_substring_regex(texts, _PRINTED_FLOAT)).cast(pa.string()).to_pylist():
+        if abs(float(text)) >= _EXACT_LIMIT or _EXCEL_ROUNDED.fullmatch(text):
+            raise _lost_digits(text)
+
+
+def _lost_digits(text: str) -> BadValue:
+    return BadValue(
+        f"holds {text}, a float too large to keep all of an id's digits, so different ids may have become one. "
+        "Export the ids again, as integers or as text.",
+        text,
+    )
+
+
 def _from_spellings(array: pa.Array, rows: np.ndarray) -> np.ndarray:
     return _from_texts(from_texts(spell_rows(array, rows)), None) if len(rows) else rows
 
@@ -85,7 +131,7 @@ def _from_texts(array: pa.Array, notation: Notation | None) -> np.ndarray:
     ids = hash_texts(array)
     integers = _rehash_integers(*text_parts(array), ids)
     if notation and 0 < integers < len(ids):
-        absent = np.isin(ids, hash_texts(from_texts(MISSING)))
+        absent = np.isin(ids, hash_texts(from_texts(NULL_SPELLINGS)))
         if integers + absent.sum() == len(ids):  # among numbers, NA is no one's id
             ids[absent] = NO_ID
     return ids

@@ -5,23 +5,68 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskeval.sources.blocks import BadNotation, BadValue
+from daskeval.sources.blocks import BadNotation, BadValue, Notation
 from daskeval.sources.values.buffers import flags, from_texts
-from daskeval.sources.values.numbers import parse_plain
-from daskeval.sources.values.spelling import MISSING
+from daskeval.spelling import NULL_SPELLINGS
 
-_OTHER = {".": ",", ",": "."}
+OTHER_MARK = {".": ",", ",": "."}
+
+_SWAP_MARKS = bytes.maketrans(b".,", b",.")
 _NUMERAL = r"^(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
-_SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
+_SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"  # between thousands
+_REWRITES = {r" ?%$": "e-2", "^(?i)true$": "1", "^(?i)false$": "0"}
+_REMEDY = "Save all files with commas between cells, decimal points, and no thousands separators."
 
 
-def _either_way(mark: str) -> str:
-    """1,234 is a little over one, or over a thousand."""
-    return rf"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}%?$"
+def parse_numerals(cells: pa.Array, notation: Notation) -> pa.Array:
+    """Parse a text column as float64. Each step is slower than the last, and is taken only if that one failed."""
+    if notation.is_disputed and not decimal_marks(cells):
+        _refuse_ambiguous(cells, ".,")
+    with suppress(pa.ArrowInvalid):
+        return _parse_plain(cells, notation.mark)
+    written = with_nulls(pc.utf8_trim(cells.cast(pa.string()), ' \t"\N{NO-BREAK SPACE}'))
+    with suppress(pa.ArrowInvalid):
+        return _parse_plain(written, notation.mark)
+    cells = _with_decimal_points(pc.replace_substring(written, "\N{MINUS SIGN}", "-"), notation)
+    with suppress(pa.ArrowInvalid):
+        return cells.cast(pa.float64())
+    for pattern, replacement in _REWRITES.items():
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    bad = _first(written, pc.invert(_matches(cells, _NUMERAL)))
+    if bad is not None:
+        raise BadValue(f"holds {bad[:60]!r}, which is not a number. Correct it, or leave it empty if unknown.", bad)
+    return cells.cast(pa.float64())
+
+
+def with_nulls(cells: pa.Array) -> pa.Array:
+    """Replace `NA` and its like by null."""
+    return pc.if_else(pc.is_in(cells, from_texts(NULL_SPELLINGS)), pa.nulls(1, pa.string())[0], cells)
+
+
+def decimal_marks(cells: pa.Array) -> dict[str, str]:
+    """Return each decimal mark that some cell proves, with that cell."""
+    proves_nothing = _matches(cells, rf"{_ambiguous('.,')}|^[^.,]*$")
+    proofs = {}
+    for mark in ".,":
+        fits = _matches(cells, rf"^[-+]?\d*[{mark}]\d+([eE][-+]?\d+)?%?$|{_grouped(mark)}")
+        proof = _first(cells, pc.and_not(fits, proves_nothing))
+        if proof:
+            proofs[mark] = proof
+    return proofs
+
+
+def first_ambiguous(cells: pa.Array, marks: str) -> str | None:
+    """Find a cell like `1,234`, where one of these marks may stand before decimals or between thousands."""
+    return _first(cells, _matches(cells, _ambiguous(marks)))
+
+
+def _ambiguous(marks: str) -> str:
+    return rf"^[-+]?[1-9]\d{{0,2}}[{marks}]\d{{3}}%?$"
 
 
 def _grouped(mark: str) -> str:
-    return rf"^[-+]?[1-9]\d{{0,2}}([{_OTHER[mark]}{_SPACERS}]\d{{3}})+([{mark}]\d*)?%?$"
+    """Return the pattern of a number that has this decimal mark, and separators between its thousands."""
+    return rf"^[-+]?[1-9]\d{{0,2}}([{OTHER_MARK[mark]}{_SPACERS}]\d{{3}})+([{mark}]\d*)?%?$"
 
 
 def _matches(cells: pa.Array, pattern: str) -> pa.Array:
@@ -33,46 +78,39 @@ def _first(cells: pa.Array, where: pa.Array) -> str | None:
     return cells[int(chosen.argmax())].as_py() if chosen.any() else None
 
 
-def decimal_marks(cells: pa.Array) -> dict[str, str]:
-    """Each decimal mark that some cell proves, with that cell."""
-    proofs = {}
-    for mark in ".,":
-        fits = _matches(cells, rf"^[-+]?\d*[{mark}]\d+([eE][-+]?\d+)?%?$|{_grouped(mark)}")
-        unsure = _matches(cells, rf"{_either_way('.,')}|^[^.,]*$")
-        if proof := _first(cells, pc.and_not(fits, unsure)):
-            proofs[mark] = proof
-    return proofs
-
-
-def parse_numerals(cells: pa.Array, expected: str) -> pa.Array:
-    """Of cells that are not all plain. `expected` is the decimal mark that their file suggests."""
-    written = pc.utf8_trim(cells.cast(pa.string()), ' \t"\N{NO-BREAK SPACE}')
-    written = pc.if_else(pc.is_in(written, from_texts(MISSING)), pa.nulls(1, pa.string())[0], written)
-    with suppress(pa.ArrowInvalid):
-        return parse_plain(written, expected)
-    cells = _with_decimal_points(pc.replace_substring(written, "\N{MINUS SIGN}", "-"), expected)
-    with suppress(pa.ArrowInvalid):
-        return cells.cast(pa.float64())
-    for pattern, replacement in ((r" ?%$", "e-2"), ("^(?i)true$", "1"), ("^(?i)false$", "0")):
-        cells = pc.replace_substring_regex(cells, pattern, replacement)
-    if (bad := _first(written, pc.invert(_matches(cells, _NUMERAL)))) is not None:
-        raise BadValue(f"holds {bad[:60]!r}, which is not a number. Correct it, or leave it empty if unknown.", bad)
+def _parse_plain(cells: pa.Array, mark: str) -> pa.Array:
+    """Raise ArrowInvalid unless every cell is a bare number with this decimal mark."""
+    if mark == ",":
+        validity, offsets, data = cells.buffers()
+        swapped = pa.py_buffer(bytes(data or b"").translate(_SWAP_MARKS))
+        cells = pa.Array.from_buffers(cells.type, len(cells), [validity, offsets, swapped], offset=cells.offset)
     return cells.cast(pa.float64())
 
 
-def _with_decimal_points(cells: pa.Array, expected: str) -> pa.Array:
+def _refuse_ambiguous(cells: pa.Array, marks: str) -> None:
+    cell = first_ambiguous(cells, marks)
+    if cell:
+        mark = "," if "," in cell else "."
+        raise BadNotation(f"holds {cell!r}, where {mark!r} may mark decimals or thousands. {_REMEDY}", cell)
+
+
+def _with_decimal_points(cells: pa.Array, notation: Notation) -> pa.Array:
+    """Rewrite numbers with a decimal point, and without separators between thousands."""
+    unexpected = OTHER_MARK[notation.mark]
     proofs = decimal_marks(cells)
     if len(proofs) > 1:
         problem = f"has both decimal points ({proofs['.']!r}) and decimal commas ({proofs[',']!r}). Use one of them."
-        raise BadNotation(problem, proofs[_OTHER[expected]])
-    if not proofs and (unsure := _first(cells, _matches(cells, _either_way(_OTHER[expected])))):
+        raise BadNotation(problem, proofs[unexpected])
+    if not proofs:
+        _refuse_ambiguous(cells, unexpected)
+    mark = next(iter(proofs), notation.mark)
+    if mark == unexpected and notation.is_assumed:
         raise BadNotation(
-            f"holds {unsure!r}, where {_OTHER[expected]!r} may mark decimals or thousands. "
-            "Save the file with commas between cells, decimal points, and no thousands separators.",
-            unsure,
+            f"holds {proofs[mark]!r}, whose decimal mark is {mark!r}, but earlier numbers like '1{notation.mark}234' "
+            f"were taken for decimals, not thousands. {_REMEDY}",
+            proofs[mark],
         )
-    mark = next(iter(proofs), expected)
     grouped = _matches(cells, _grouped(mark))
     if grouped.true_count:
-        cells = pc.if_else(grouped, pc.replace_substring_regex(cells, f"[{_OTHER[mark]}{_SPACERS}]", ""), cells)
+        cells = pc.if_else(grouped, pc.replace_substring_regex(cells, f"[{OTHER_MARK[mark]}{_SPACERS}]", ""), cells)
     return pc.replace_substring(cells, ",", ".") if mark == "," else cells

@@ -4,18 +4,21 @@ from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from daskeval.batches import NO_TIME
 from daskeval.sources.blocks import BadValue, Notation
 from daskeval.sources.values.buffers import filled, is_numeric, is_text, plain, stored
-from daskeval.sources.values.dates import UNIX_UNITS, DateParser, from_number
+from daskeval.sources.values.dates import DateParser
+from daskeval.sources.values.extensions import is_period, period_starts
+from daskeval.sources.values.numeric_times import times_from_numbers
 
 _MICROSECONDS = {"s": 10**6, "ms": 10**3, "us": 1}
 _DAY = 86_400 * 10**6
 
 
 def stored_times(array: pa.Array) -> np.ndarray:
-    """Of an array of timestamps or dates."""
+    """Read an array of timestamps or dates."""
     if pa.types.is_date32(array.type):
         times = stored(array, np.int32).astype(np.int64) * _DAY
     else:
@@ -34,9 +37,9 @@ class TimeReader:
         self._parser = DateParser()
 
     def __call__(self, array: pa.Array, _notation: Notation | None = None) -> np.ndarray:
-        if pa.types.is_dictionary(array.type) and len(array.dictionary) == 1:  # a folder's key
+        if pa.types.is_dictionary(array.type) and len(array.dictionary) == 1:  # a folder key
             return filled(self(array.dictionary).repeat(len(array)), array, NO_TIME)
-        array = plain(array)
+        array = period_starts(array) if is_period(array.type) else plain(array)
         kind = array.type
         if array.null_count == len(array):
             return np.full(len(array), NO_TIME)
@@ -49,8 +52,7 @@ class TimeReader:
         raise BadValue(f"holds {kind}, where dates or times are needed. Name a column of those.")
 
     def _from_texts(self, array: pa.Array) -> np.ndarray:
-        import pyarrow.compute as pc
-
+        """Let Arrow read integers and ISO 8601, and parse each distinct text of any other form."""
         first = array.drop_null()[0].as_py()
         if first.endswith(" UTC"):  # BigQuery
             array = pc.replace_substring(array, " UTC", "")
@@ -69,11 +71,8 @@ def _from_numbers(array: pa.Array) -> np.ndarray:
     values = stored(array)
     values = values.astype(np.float64 if values.dtype.kind == "f" else np.int64)
     given = filled(values == values, array, False)
+    if given.all():
+        return times_from_numbers(values)
     times = np.full(len(values), NO_TIME)
-    for lowest, nanoseconds in UNIX_UNITS.items():
-        rows = given & (values >= lowest) & (values < min(lowest * 100, 2**63 - 1))
-        times[rows] = values[rows] * (nanoseconds // 1000) if nanoseconds > 1 else values[rows] // 1000
-        given &= ~rows
-    others, inverse = np.unique(values[given], return_inverse=True)
-    times[given] = np.array([from_number(other) for other in others.tolist()], np.int64)[inverse]
+    times[given] = times_from_numbers(values[given])
     return times

@@ -2,10 +2,12 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from daskeval.sources.blocks import BadValue, Notation
 from daskeval.sources.values.buffers import filled, is_text, plain, present, read_only, stored
 from daskeval.sources.values.numbers import to_numbers
+from daskeval.sources.values.numerals import with_nulls
 
 SPARK_FIELDS = ("type", "size", "indices", "values")
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
@@ -17,6 +19,7 @@ def is_spark_vector(kind: pa.DataType) -> bool:
 
 
 def holds_vectors(array: pa.Array) -> bool:
+    """Tell whether a column holds lists, Spark vectors, or text whose first value is in brackets."""
     array = plain(array)
     if is_text(array.type):
         first = next((cell for cell in array.to_pylist() if cell), "")
@@ -43,9 +46,11 @@ class VectorReader:
         return read_only(self._from_lists(array))
 
     def _settle_width(self, lengths: np.ndarray) -> int:
+        """Take the first list's length for the column's width, and refuse any other."""
         if self._width is None and len(lengths):
             self._width = int(lengths[0])
-        if len(odd := lengths[lengths != self._width]):
+        odd = lengths[lengths != self._width]
+        if len(odd):
             raise BadValue(f"holds lists of {self._width} and of {odd[0]} values. Each row needs one score per class.")
         return self._width or 1
 
@@ -67,8 +72,10 @@ class VectorReader:
         given = present(array)
         lengths, values = _unpack(fields["values"])
         counts, indices = _unpack(fields["indices"])
-        width = self._settle_width(np.where(sparse, np.nan_to_num(to_numbers(fields["size"])), lengths)[given])
-        if (counts != lengths * sparse).any() or not ((indices >= 0) & (indices < width)).all():
+        sizes = np.where(sparse, np.nan_to_num(to_numbers(fields["size"])), lengths)
+        width = self._settle_width(sizes[given])
+        are_in_range = (indices >= 0) & (indices < width)
+        if (counts != np.where(sparse, lengths, 0)).any() or not are_in_range.all():
             raise BadValue("holds a sparse vector whose indices do not fit its size or its values. Write it again.")
         rows = np.repeat(np.arange(len(array)), lengths)
         positions = np.arange(len(values)) - (np.cumsum(lengths) - lengths)[rows]
@@ -80,7 +87,7 @@ class VectorReader:
 
 
 def _unpack(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Each list's length (0 for a null), and all their values end to end."""
+    """Return each list's length (0 for a null), and all their values end to end."""
     if array.null_count == len(array):
         return np.zeros(len(array), np.int64), np.zeros(0)
     if isinstance(array.type, pa.FixedSizeListType):
@@ -88,16 +95,15 @@ def _unpack(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         values = array.values.slice(array.offset * array.type.list_size, len(array) * array.type.list_size)
     elif isinstance(array.type, pa.ListType | pa.LargeListType):
         offsets = stored(array.offsets)
-        lengths, values = np.diff(offsets), array.values[int(offsets[0]) : int(offsets[-1])]
+        lengths = np.diff(offsets)
+        values = array.values[int(offsets[0]) : int(offsets[-1])]
     else:
-        lengths, values = stored(array.sizes), array.flatten()
+        lengths = stored(array.sizes)
+        values = array.flatten()
     return filled(lengths, array, 0), to_numbers(array.flatten() if array.null_count else values)
 
 
 def split_lists(cells: pa.Array) -> pa.Array:
-    """`[0.1, 0.9]` and `[0.1 0.9]`, as pandas writes lists and arrays into text."""
-    import pyarrow.compute as pc
-
+    """Split `[0.1, 0.9]` and `[0.1 0.9]`, as pandas writes lists and arrays into text."""
     inner = pc.ascii_trim(pc.replace_substring(cells.cast(pa.string()), ",", " "), "[] \t\r\n")
-    inner = pc.if_else(pc.match_substring_regex(inner, "^(|NA|NaN)$"), pa.nulls(1, pa.string())[0], inner)
-    return pc.ascii_split_whitespace(inner)
+    return pc.ascii_split_whitespace(with_nulls(inner))
