@@ -37,7 +37,7 @@ class ShuffleBlock(Record):
     chunks: list[Chunk]  # they may share their columns
 
     def __sizeof__(self) -> int:  # Dask spills and places results by their size
-        sizes = {}
+        sizes: dict[int, int] = {}
         for chunk in self.chunks:
             sizes |= {id(array): array.nbytes for array in (chunk.offsets, *chunk.columns.values())}
         return sum(sizes.values())
@@ -133,7 +133,7 @@ def _cut(block: ShuffleBlock, start: int, stop: int) -> ShuffleBlock:
     edges = slice(start - block.first_shard, stop - block.first_shard + 1)
     views = (Chunk(chunk.offsets[edges], chunk.columns) for chunk in block.chunks)
     filled_views = (view for view in views if view.rows)
-    chunks = []
+    chunks: list[Chunk] = []
     for _, alike in groupby(filled_views, lambda view: view.dtypes):
         chunks += _copied_together(list(alike))
     return ShuffleBlock(start, chunks)

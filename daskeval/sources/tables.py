@@ -1,7 +1,7 @@
 """Tables that are passed from Python: as a source for a whole run, or scanned once."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import blake2b
@@ -90,11 +90,11 @@ class TableSource(_TablePreview, Source):
 
         self._where = where
         self._row_bytes = _VALUE_BYTES * max(len(names), 1)
-        self._spool = Spool(temp_dir)
-        with ExitStack() as on_failure:
-            on_failure.callback(self.close)
+        self._temp_dir = temp_dir
+        self._cleanup = ExitStack()
+        with self._cleanup:  # a stream that fails leaves no spool open
             self._parts = [part for table in tables for part in self._parts_of(table)]
-            on_failure.pop_all()
+            self._cleanup = self._cleanup.pop_all()
 
         self.bytes = self._row_bytes * sum(part.rows for part in self._parts if isinstance(part, _HeldTable))
         shapes = [part.rows if isinstance(part, _HeldTable) else part.key for part in self._parts]
@@ -113,7 +113,7 @@ class TableSource(_TablePreview, Source):
         return partitions
 
     def close(self) -> None:
-        self._spool.close()
+        self._cleanup.close()
 
     def _parts_of(self, table: InputTable) -> list[Any]:
         """Return held tables, or the delayed partitions of a Dask DataFrame."""
@@ -123,6 +123,10 @@ class TableSource(_TablePreview, Source):
             return table.frame.to_delayed()
         spooled = self._spool.keep(table.pieces())
         return [spooled if spooled.rows else table.header()]
+
+    @cached_property
+    def _spool(self) -> Spool:
+        return self._cleanup.enter_context(closing(Spool(self._temp_dir)))
 
     @cached_property
     def _head(self) -> _HeldTable | None:  # type: ignore[override]
