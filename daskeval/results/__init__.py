@@ -2,7 +2,7 @@
 
 from daskeval.results.decisions import VERDICTS, GateCheck, GateOutcome, Verdict, WorseSlice
 from daskeval.results.evaluation import ALL_ROWS, BASELINE, CANDIDATE, EvaluationResult, Provenance
-from daskeval.results.measurements import WHOLE, Comparison, Component, Cut, Measurement, MetricInfo, Slices
+from daskeval.results.measurements import WHOLE, Comparison, Cut, Measurement, MetricInfo, Slices, Target
 from daskeval.results.overview import (
     CalibrationCurve,
     ConfusionMatrix,
@@ -23,7 +23,6 @@ __all__ = [
     "WHOLE",
     "CalibrationCurve",
     "Comparison",
-    "Component",
     "ConfusionMatrix",
     "Cut",
     "EvaluationResult",
@@ -39,6 +38,7 @@ __all__ = [
     "RocCurve",
     "ScoreHistogram",
     "Slices",
+    "Target",
     "ThresholdCounts",
     "Verdict",
     "WorseSlice",

@@ -76,6 +76,22 @@ class EvaluationResult(Record, kw_only=True):
     def metrics_by_name(self) -> dict[str, MetricInfo]:
         return {metric.name: metric for metric in self.metrics}
 
-    def measured(self, model: str, slicing: int) -> dict[str, Measurement]:
-        """Return a model's measurements in a slicing, by metric."""
-        return {each.metric: each for each in self.measurements if (each.model, each.slicing) == (model, slicing)}
+    def measured(self, slicing: int, model: str | None = None) -> Mapping[str, Measurement]:
+        """Return a slicing's measurements by metric, of the first model unless another is named."""
+        return self._index.get((model or self.models[0], slicing), {})
+
+    def is_whole(self, metric: str) -> bool:
+        """Say whether a metric's values are integers."""
+        return self.metrics_by_name[metric].is_count and self.weight is None
+
+    def model_field(self, model: str) -> dict[str, str]:
+        """Return the field that names a model in an exported entry. It is left out where it could be no other."""
+        judged = len(self.models) - (self.baseline is not None)
+        return {"model": model} if judged > 1 else {}
+
+    @cached_property
+    def _index(self) -> dict[tuple[str, int], dict[str, Measurement]]:
+        index: dict[tuple[str, int], dict[str, Measurement]] = {}
+        for measurement in self.measurements:
+            index.setdefault((measurement.model, measurement.slicing), {})[measurement.metric] = measurement
+        return index

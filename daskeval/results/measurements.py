@@ -50,19 +50,23 @@ class Slices(Record):
     def columns(self) -> list[str]:
         return [cut.column for cut in self.cuts]
 
+    @cached_property
+    def positions(self) -> dict[tuple[str | None, ...], int]:
+        return {key: position for position, key in enumerate(self.keys)}
+
     def named(self, position: int) -> dict[str, str | None]:
         """Return a slice as users write it, such as {"country": "DE"}."""
         return dict(zip(self.columns, self.keys[position], strict=True))
 
 
-class Component(NamedTuple):
+class Target(NamedTuple):
     """The class or the output that a value is about. With neither, it is about the whole."""
 
     cls: str | None = None
     output: str | None = None
 
 
-WHOLE = Component()
+WHOLE = Target()
 
 
 class Comparison(Record, kw_only=True):
@@ -75,12 +79,12 @@ class Comparison(Record, kw_only=True):
 
 
 class Measurement(Record, kw_only=True):
-    """One metric of one model in one slicing. Every array is slices by components, and NaN is undefined."""
+    """One metric of one model in one slicing. Every array is slices by targets, and NaN is undefined."""
 
     model: str
     slicing: int  # a position in the result's slicings
     metric: str
-    components: Sequence[Component] = (WHOLE,)
+    targets: Sequence[Target] = (WHOLE,)
     value: np.ndarray
     error_bound: np.ndarray  # binning moved the value by no more than this
     interval: Bounds | None = None
@@ -89,3 +93,11 @@ class Measurement(Record, kw_only=True):
     counts: Mapping[str, np.ndarray] = field(default_factory=dict)  # such as the queries used and skipped
     listed: np.ndarray | None = None  # which cells are reported, if not all of them
     baseline: Comparison | None = None
+
+    @cached_property
+    def positions(self) -> dict[Target, int]:
+        """The column of each target."""
+        return {target: position for position, target in enumerate(self.targets)}
+
+    def is_listed(self, slice_position: int, column: int) -> bool:
+        return self.listed is None or bool(self.listed[slice_position, column])

@@ -1,0 +1,130 @@
+"""Exports a result as schema 1, the plain data of result.json."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+from msgspec import to_builtins
+
+from daskeval.results.decisions import GateOutcome, WorseSlice
+from daskeval.results.evaluation import EvaluationResult
+from daskeval.results.overview import ConfusionMatrix, Overview, RocCurve
+from daskeval.results.rows import RowBlock, by_slicing, count_rows, row_blocks
+
+SCHEMA = 1
+_LARGEST_DENSE_MATRIX = 1000  # classes; past that, only the cells that are not zero are listed
+
+
+def to_document(result: EvaluationResult) -> dict[str, Any]:
+    """Return all that result.json holds."""
+    rows = []
+    for measurements in filter(None, by_slicing(result)):
+        rows += RowBlock(result, measurements).dicts()
+    return _document(result, rows)
+
+
+def to_lazy_document(result: EvaluationResult) -> dict[str, Any]:
+    """Return the same with an iterator as `metrics`, for a writer that need not hold every row."""
+    return _document(result, chain.from_iterable(block.dicts() for block in row_blocks(result)))
+
+
+def _document(result: EvaluationResult, metric_rows: Any) -> dict[str, Any]:
+    provenance = result.provenance
+    overview = result.overview
+    return {
+        "schema": SCHEMA,
+        "task": result.task,
+        "rows": result.rows,
+        "dropped": result.dropped,
+        "files": provenance.files,
+        "files_read": provenance.files_read,
+        "passes": provenance.passes,
+        "positive": result.positive,
+        "threshold": result.threshold,
+        "verdict": result.verdict,
+        "notes": list(result.notes),
+        "directions": {metric.name: metric.better for metric in result.metrics},
+        "metric_info": {
+            metric.name: {"is_count": metric.is_count, "asked": metric.asked, "prominence": metric.prominence}
+            for metric in result.metrics
+        },
+        "models": list(result.models),
+        "baseline": result.baseline,
+        "slicings": list(_slicings(result)),
+        "metrics": metric_rows,
+        "gates": [entry for gate in result.gates for entry in _gate_entries(result, gate)],
+        "worse": None if result.worse is None else [_worse_entry(result, worse) for worse in result.worse],
+        "largest_class_share": result.largest_class_share,
+        "confusion": None if overview.confusion is None else _confusion(overview.confusion),
+        "thresholds": to_builtins(overview.thresholds),
+        "curves": list(_curves(result)),
+        "distributions": _distributions(overview),
+        "command": provenance.command,
+        "version": provenance.version,
+        "created": provenance.created,
+        "seconds": provenance.seconds,
+        "options": dict(provenance.options),
+        "inputs": list(provenance.inputs),
+        "fingerprint": provenance.fingerprint,
+    }
+
+
+def _slicings(result: EvaluationResult) -> Iterator[dict[str, Any]]:
+    for slices, measurements in zip(result.slicings, by_slicing(result), strict=True):
+        yield {"cuts": to_builtins(list(slices.cuts)), "metric_rows": count_rows(slices.rows, measurements)}
+
+
+def _gate_entries(result: EvaluationResult, gate: GateOutcome) -> Iterator[dict[str, Any]]:
+    slices = result.slicings[gate.slicing]
+    shared = {"metric": gate.metric, "of_delta": gate.of_delta, "operator": gate.operator}
+    shared |= result.model_field(gate.model)
+    for check in gate.checks:
+        yield {
+            "rule": gate.rule,
+            "slice": {} if check.slice is None else slices.named(check.slice),
+            "verdict": check.verdict,
+            "class": check.cls,
+            "value": check.value,
+            "interval": None if check.interval is None else list(check.interval),
+            "rows": None if check.slice is None else int(slices.rows[check.slice]),
+            "note": check.note,
+            **shared,
+        }
+
+
+def _worse_entry(result: EvaluationResult, worse: WorseSlice) -> dict[str, Any]:
+    slices = result.slicings[worse.slicing]
+    return {
+        "metric": worse.metric,
+        "slice": slices.named(worse.slice),
+        "rows": int(slices.rows[worse.slice]),
+        "delta": worse.delta,
+        "delta_interval": list(worse.delta_interval),
+        "harm": worse.harm,
+        **result.model_field(worse.model),
+    }
+
+
+def _confusion(matrix: ConfusionMatrix) -> dict[str, Any]:
+    classes = list(matrix.classes)
+    if len(classes) <= _LARGEST_DENSE_MATRIX:
+        return {"classes": classes, "counts": matrix.to_dense().tolist(), "cells": None}
+    cells = zip(matrix.true.tolist(), matrix.predicted.tolist(), matrix.count.tolist(), strict=True)
+    return {"classes": classes, "counts": None, "cells": list(map(list, cells))}
+
+
+def _curves(result: EvaluationResult) -> Iterator[dict[str, Any]]:
+    for model, overview in result.overviews.items():
+        for curve in overview.curves:
+            kind = "roc" if isinstance(curve, RocCurve) else "pr"
+            yield {"kind": kind, "model": model, **to_builtins(curve)}
+
+
+def _distributions(overview: Overview) -> dict[str, Any]:
+    every = {
+        "scores": overview.scores,
+        "calibration": overview.calibration,
+        "residuals": list(overview.residuals),
+        "fit": list(overview.fit),
+    }
+    return {name: to_builtins(distribution) for name, distribution in every.items() if distribution}

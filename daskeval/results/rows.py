@@ -1,0 +1,182 @@
+"""Measurements as the metric rows of schema 1. There may be millions, so they are made a field at a time."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from daskeval.results.evaluation import EvaluationResult
+from daskeval.results.measurements import Bounds, Measurement
+
+MetricRow = dict[str, Any]
+
+ROW_FIELDS = (
+    *("metric", "slice", "class", "output", "rows", "value", "error_bound", "interval", "threshold", "note"),
+    *("baseline", "delta", "delta_error_bound", "delta_interval"),
+)
+COUNT_FIELDS = ("queries", "skipped")  # only the rows of per-query metrics have these
+_ROWS_IN_BLOCK = 8192  # few enough to stay in the processor's cache
+_FEWEST_SLICES_IN_BLOCK = 16  # its blank rows cost as much as a slice of real ones
+_EVERY = slice(None)
+
+
+class RowBlock:
+    """The metric rows of consecutive slices of one slicing: slice by slice, and then in the measurements' order."""
+
+    def __init__(
+        self,
+        result: EvaluationResult,
+        measurements: Sequence[Measurement],
+        span: slice = _EVERY,
+        targets: slice = _EVERY,
+    ) -> None:
+        self._result = result
+        self._measurements = measurements
+        self._span = span
+        self._targets = targets
+        self.slices = result.slicings[measurements[0].slicing]
+
+    def slice_names(self) -> list[dict[str, str | None]]:
+        return [self.slices.named(position) for position in self._positions]
+
+    @cached_property
+    def slice_of_row(self) -> np.ndarray:
+        """The position of each row's slice among `slice_names`."""
+        return np.nonzero(self._kept)[0]
+
+    def column(self, field: str) -> list[Any]:
+        """Return each row's value of a field other than `slice`, without making the rows."""
+        if field == "rows":
+            return list(self.slices.rows[self._span][self.slice_of_row].tolist())
+        blanks = [blank.get(field) for blanks in self._blanks for blank in blanks]
+        cells = np.tile(np.array(blanks, object), (len(self._positions), 1))
+        for columns, details in zip(self._columns, self._details, strict=True):
+            if field in details:
+                cells[:, columns] = details[field]
+        return list(cells[self._kept].tolist())
+
+    def dicts(self) -> list[MetricRow]:
+        blanks = [blank for blanks in self._blanks for blank in blanks]
+        rows = [blank.copy() for _ in self._positions for blank in blanks]
+        grid = np.fromiter(rows, object, len(rows)).reshape(len(self._positions), len(blanks))
+        for columns, details in zip(self._columns, self._details, strict=True):
+            for field, cells in details.items():
+                for row, cell in zip(grid[:, columns].flat, cells.flat, strict=True):
+                    row[field] = cell
+        # The slices go in last: until a dict holds a container, the garbage collector does not search it.
+        for name, size, line in zip(self.slice_names(), self.slices.rows[self._span].tolist(), grid, strict=True):
+            for row in line.tolist():
+                row["slice"] = name
+                row["rows"] = size
+        return rows if self._kept.all() else grid[self._kept].tolist()
+
+    @property
+    def _positions(self) -> range:
+        return range(len(self.slices.keys))[self._span]
+
+    @cached_property
+    def _columns(self) -> list[slice]:
+        """Where each measurement's targets lie among the rows of a slice."""
+        stops = np.cumsum([len(blanks) for blanks in self._blanks]).tolist()
+        return list(map(slice, [0, *stops], stops))
+
+    @cached_property
+    def _kept(self) -> np.ndarray:
+        """Which cells of the grid of slices by targets are rows."""
+        kept = np.ones((len(self._positions), self._columns[-1].stop), bool)
+        for columns, measurement in zip(self._columns, self._measurements, strict=True):
+            if measurement.listed is not None:
+                kept[:, columns] = self._cut(measurement.listed)
+        kept[self.slices.rows[self._span] == 0] = False
+        return kept
+
+    @cached_property
+    def _blanks(self) -> list[list[MetricRow]]:
+        """For each measurement and target, a row with the fields that no slice changes."""
+        every = []
+        for measurement in self._measurements:
+            shared = {"metric": measurement.metric, "error_bound": 0.0} | self._result.model_field(measurement.model)
+            targets = measurement.targets[self._targets]
+            every.append([vars(_Blank(shared | {"class": cls, "output": output})) for cls, output in targets])
+        return every
+
+    @cached_property
+    def _details(self) -> list[dict[str, np.ndarray]]:
+        return [self._details_of(measurement) for measurement in self._measurements]
+
+    def _details_of(self, measurement: Measurement) -> dict[str, np.ndarray]:
+        """Return the fields that differ from the blank rows', as arrays of plain Python values."""
+        whole = self._result.is_whole(measurement.metric)
+        details = {"value": self._numbers(measurement.value, whole)}
+        if self._cut(measurement.error_bound).any():
+            details["error_bound"] = self._numbers(measurement.error_bound)
+        if measurement.interval is not None:
+            details["interval"] = self._intervals(measurement.interval)
+        if measurement.threshold is not None:
+            details["threshold"] = self._numbers(measurement.threshold)
+        if measurement.notes is not None:
+            details["note"] = self._cut(measurement.notes)
+        comparison = measurement.baseline
+        if comparison is not None:
+            details["baseline"] = self._numbers(comparison.other, whole)
+            details["delta"] = self._numbers(comparison.difference, whole)
+            details["delta_error_bound"] = self._numbers(comparison.error_bound)
+            if comparison.interval is not None:
+                details["delta_interval"] = self._intervals(comparison.interval)
+        for field, counts in measurement.counts.items():
+            details[field] = self._numbers(counts, whole=True)
+        return details
+
+    def _cut(self, array: np.ndarray) -> np.ndarray:
+        return array[self._span, self._targets]
+
+    def _numbers(self, array: np.ndarray, whole: bool = False) -> np.ndarray:
+        values = self._cut(array)
+        defined = np.isfinite(values)
+        if whole:
+            values = np.where(defined, values, 0).astype(np.int64)
+        cells = values.astype(object)
+        cells[~defined] = None
+        return cells
+
+    def _intervals(self, bounds: Bounds) -> np.ndarray:
+        ends = np.stack([self._cut(side) for side in bounds], axis=-1)
+        defined = np.isfinite(ends).all(axis=-1)
+        cells = np.full(defined.shape, None)
+        cells[defined] = np.fromiter(ends[defined].tolist(), object)
+        return cells
+
+
+class _Blank:
+    """Lends its `__dict__` as a row, because copies of one share their keys and so take a third of the memory."""
+
+    def __init__(self, given: MetricRow) -> None:
+        for field, value in (dict.fromkeys(ROW_FIELDS) | given).items():
+            setattr(self, field, value)
+
+
+def by_slicing(result: EvaluationResult) -> list[list[Measurement]]:
+    """Group the measurements by slicing, in the order of their rows."""
+    groups: list[list[Measurement]] = [[] for _ in result.slicings]
+    for measurement in result.measurements:
+        groups[measurement.slicing].append(measurement)
+    return groups
+
+
+def row_blocks(result: EvaluationResult) -> Iterator[RowBlock]:
+    """Yield all of a result's rows in small blocks, so that they need never be in memory at once."""
+    for slices, measurements in zip(result.slicings, by_slicing(result), strict=True):
+        if not measurements:
+            continue
+        width = sum(len(measurement.targets) for measurement in measurements)
+        step = max(_ROWS_IN_BLOCK // width, _FEWEST_SLICES_IN_BLOCK)
+        for start in range(0, len(slices.keys), step):
+            yield RowBlock(result, measurements, slice(start, start + step))
+
+
+def count_rows(slice_rows: np.ndarray, measurements: Sequence[Measurement]) -> int:
+    """Count the metric rows of one slicing."""
+    filled = slice_rows > 0
+    masks = (np.ones_like(each.value, bool) if each.listed is None else each.listed for each in measurements)
+    return sum(int(mask[filled].sum()) for mask in masks)
