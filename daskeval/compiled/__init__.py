@@ -1,5 +1,6 @@
 """What every row loop stands on: kernels, machine instructions and a hash table."""
 
+from daskeval.compiled.buffers import pooled
 from daskeval.compiled.factorizer import Factorizer, mix
 from daskeval.compiled.instructions import bits_of, difference, float_of, greater, lesser, prefetch
 from daskeval.compiled.kernels import inline, kernel, summing_kernel
@@ -14,6 +15,7 @@ __all__ = [
     "kernel",
     "lesser",
     "mix",
+    "pooled",
     "prefetch",
     "summing_kernel",
 ]

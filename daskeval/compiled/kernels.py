@@ -17,13 +17,19 @@ from daskeval.errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_REORDERING = {"reassoc", "contract", "nsz"}  # LLVM's fast-math flags, less those that assume finite numbers
+# Counting references to arrays would make the histogram five times slower. The documentation of numba's
+# `register_jitable` gives `_nrt=False` as the way to turn that off, and allocation goes with it.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+_REORDERING = dict.fromkeys(["reassoc", "contract", "nsz"], True)  # LLVM's fast-math flags, less those that assume finite numbers
 _SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "DEBUGINFO_DEFAULT")  # numba's cache does not key on these
 _compiling = threading.Lock()
 
 
 def kernel(function: F) -> F:
-    """Make a loop that Python calls, and that runs as machine code without the GIL. It checks no index."""
+    """Make a loop that Python calls, and that runs as machine code without the GIL.
+
+    It checks no index, and cannot allocate: its outputs and scratch space are arguments. It may return numbers.
+    """
     return cast(F, Kernel(function, fastmath=False))
 
 
@@ -38,15 +44,15 @@ def inline(function: F) -> F:
     It stays a plain function, and so is pickled by name. To choose a helper at run time, define the kernel inside a
     cached function that takes the helper.
     """
-    return cast(F, register_jitable(forceinline=True, fastmath=False, error_model="numpy")(function))
+    return cast(F, register_jitable(forceinline=True, fastmath=False, **_OPTIONS)(function))
 
 
 class Kernel:
     """A function that is compiled, or loaded from numba's cache, when it first meets each form of arguments."""
 
-    def __init__(self, function: Callable[..., Any], fastmath: set[str] | bool) -> None:
+    def __init__(self, function: Callable[..., Any], fastmath: dict[str, bool] | bool) -> None:
         self._function = function
-        self._options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+        self._options = _OPTIONS | {"nogil": True, "fastmath": fastmath}
         self._by_form: dict[tuple[object, ...], Callable[..., Any]] = {}
 
     def __call__(self, *arguments: Any) -> Any:
@@ -77,7 +83,7 @@ class Kernel:
         """
         function = self._function
         settings = [getattr(numba.config, name) for name in _SETTINGS]
-        facts = [signature, settings, *_definition(function)]
+        facts = [signature, settings, self._options, *_definition(function)]
         digest = hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
         copy = FunctionType(function.__code__, function.__globals__, None, function.__defaults__, function.__closure__)
         copy.__qualname__ = f"{function.__name__}_{digest}"

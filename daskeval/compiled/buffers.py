@@ -1,0 +1,17 @@
+"""Arrays in Arrow's memory pool, for the large temporaries of a batch.
+
+glibc hands a large block back to the system when it is freed, always so on a Dask worker, and faulting it in again
+can cost more than the loop that fills it. Arrow's pool keeps the block for the next batch.
+"""
+
+import math
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import DTypeLike
+
+
+def pooled(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> np.ndarray:
+    """Allocate as `np.empty` does."""
+    size = math.prod(shape) if isinstance(shape, tuple) else shape
+    return np.ndarray(shape, dtype, buffer=pa.allocate_buffer(size * np.dtype(dtype).itemsize))
