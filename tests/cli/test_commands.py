@@ -84,4 +84,5 @@ def test_start_up_imports_only_what_it_uses(command):
     assert not {"numpy", "rich"} & imported_by(["evaluate", "--help"])
     imported_by(command)  # compiles, if nothing has yet
     modules = imported_by(command)
-    assert "pyarrow" in modules and not {"numba", "pandas", "sklearn", "distributed", "matplotlib", "scipy"} & modules
+    unused = {"pandas", "sklearn", "distributed", "matplotlib", "scipy.special"}  # numba loads other parts of SciPy
+    assert "pyarrow" in modules and not unused & modules
