@@ -15,7 +15,7 @@ from numpy.random import Generator
 import daskeval
 from benchmarks.page import fill
 from benchmarks.tables import markdown
-from daskeval.metrics import request
+from daskeval.metrics import parse_metric
 
 LOWEST, HIGHEST = 0.93, 0.97
 POPULATION_ROWS = 4_000_000
@@ -138,7 +138,7 @@ def simulate(scenario: Scenario, samples: int) -> dict[tuple[str, str], list[boo
             if bool(row["slice"]) != bool(sliced):
                 continue
             metric = row["metric"]
-            method = {"wilson": "Wilson", "jackknife": "Jackknife"}[request(metric).metric.interval]
+            method = {"wilson": "Wilson", "jackknife": "Jackknife"}[parse_metric(metric).metric.interval]
             for kind, value, interval in (
                 (method, "value", "interval"),
                 ("Paired difference", "delta", "delta_interval"),

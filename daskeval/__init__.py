@@ -6,20 +6,38 @@ from typing import TYPE_CHECKING, Any
 from daskeval.errors import DaskevalError, InputError, RunError
 from daskeval.version import __version__
 
+__all__ = [
+    "DaskevalError",
+    "Evaluator",
+    "InputError",
+    "Result",
+    "RunError",
+    "Search",
+    "__version__",
+    "cross_validate",
+    "evaluate",
+]
+
+# Imported on first use, so that `daskeval --help` does not wait for NumPy and numba.
+_MODULES = {
+    "evaluate": "daskeval.api.evaluate",
+    "Evaluator": "daskeval.api.evaluator",
+    "Result": "daskeval.api.result",
+    "cross_validate": "daskeval.api.crossval",
+    "Search": "daskeval.api.crossval",
+}
+
 if TYPE_CHECKING:
     from daskeval.api.crossval import Search, cross_validate
-    from daskeval.api.evaluate import Result, evaluate
+    from daskeval.api.evaluate import evaluate
+    from daskeval.api.evaluator import Evaluator
+    from daskeval.api.result import Result
+else:
 
-__all__ = ["DaskevalError", "InputError", "Result", "RunError", "Search", "__version__", "cross_validate", "evaluate"]
-
-# Imported on first use, so that `daskeval --help` does not wait for NumPy.
-_HOMES = {"evaluate": "evaluate", "Result": "evaluate", "cross_validate": "crossval", "Search": "crossval"}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'daskeval' has no attribute {name!r}")
-    return getattr(import_module(f"daskeval.api.{_HOMES[name]}"), name)
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'daskeval' has no attribute {name!r}")
+        return getattr(import_module(_MODULES[name]), name)
 
 
 def __dir__() -> list[str]:

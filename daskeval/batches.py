@@ -1,8 +1,9 @@
 """Batches of typed columns: what sources hand out, and all that the core ever sees of the data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,6 +11,8 @@ NO_TIME = NO_ID = -(2**63)
 
 
 class Kind(StrEnum):
+    """The form in which a column is wanted."""
+
     NUMBER = "number"  # read-only floats, (rows,); null is NaN
     VECTOR = "vector"  # read-only floats, (rows, k); a null row is all NaN
     CATEGORY = "category"  # Categories
@@ -19,6 +22,8 @@ class Kind(StrEnum):
 
 
 class Column(NamedTuple):
+    """A column's name, and the form in which it is wanted."""
+
     name: str
     kind: Kind
 
@@ -32,7 +37,21 @@ class Categories(NamedTuple):
 
 @dataclass
 class Batch:
+    """Consecutive rows, with each column in the form that its `Kind` says."""
+
     rows: int
     columns: dict[Column, Any]
     origin: str  # for messages
     position: int  # position + i identifies row i, alike in every run
+
+
+class Preview(Protocol):
+    """What a run is planned from: an input's column names and its first rows."""
+
+    columns: list[str]
+
+    def sample(self, columns: Sequence[Column]) -> Batch | None:
+        """The first few thousand rows, or None if there are no rows."""
+
+    def is_vector(self, name: str) -> bool:
+        """Whether a column has a list of numbers in each row."""

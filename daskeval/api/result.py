@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from daskeval.api.outputs import save
 from daskeval.errors import InputError, suggestion
-from daskeval.metrics import request
+from daskeval.metrics import parse_metric
 from daskeval.results import EvaluationResult, Measurement, Target
 from daskeval.results.document import SCHEMA, to_document
 from daskeval.results.rows import RowBlock
@@ -154,7 +154,7 @@ class Result:
 
     def _measured_name(self, metric: str) -> str:
         measured = self._evaluation.metrics_by_name
-        name = request(metric).name if metric not in measured and "@" in metric else metric
+        name = parse_metric(metric).name if metric not in measured and "@" in metric else metric
         if name not in measured:
             raise KeyError(f"{metric!r} was not measured. {suggestion(metric, measured)}")
         return name

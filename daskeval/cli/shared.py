@@ -12,7 +12,7 @@ from daskeval.options.running import RunSpec
 
 if TYPE_CHECKING:
     from daskeval.api.crossval import Search
-    from daskeval.api.evaluate import Result
+    from daskeval.api.result import Result
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -11,8 +11,8 @@ from daskeval.crossval.data.dataset import Dataset
 from daskeval.crossval.data.splits import Census
 from daskeval.crossval.models.fingerprint import fingerprint
 from daskeval.crossval.outcomes import Fit
-from daskeval.evaluation.passes.cache import KEPT_DAYS, digest
 from daskeval.options.crossval import CrossvalSpec
+from daskeval.runner.cache import KEPT_DAYS, digest
 from daskeval.storage.arrays import ArrayStore
 
 _FACTS = [item.name for item in fields(Fit) if item.name not in ("arrays", "model")]

@@ -10,7 +10,7 @@ import numpy as np
 
 from daskeval.crossval.models.loading import described
 from daskeval.crossval.models.parcel import Parcel
-from daskeval.evaluation.scoring import Scores
+from daskeval.crossval.scorer import Scores
 
 CONSTANT = -1  # the index of the constant predictor, which is fitted beside the candidates
 

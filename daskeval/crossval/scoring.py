@@ -5,8 +5,8 @@ from functools import partial
 
 from daskeval import metrics as catalogue
 from daskeval.crossval.models.traits import ScoreKind
+from daskeval.crossval.scorer import Scorer
 from daskeval.errors import InputError
-from daskeval.evaluation.scoring import Scorer
 from daskeval.options.crossval import CrossvalSpec
 
 
@@ -22,7 +22,9 @@ class Scoring:
         self._scorers: dict[ScoreKind, Scorer] = {}
         self.fullest = self.scorer(None if classes is None else "probabilities")
         self.selecting = self.fullest.names[0]
-        ranking = [name for name in self.fullest.names if catalogue.request(name).metric.family.reads == "numbers"]
+        ranking = [
+            name for name in self.fullest.names if catalogue.parse_metric(name).metric.family.reading == "numbers"
+        ]
         is_ranked = ranking and self.fullest.task == "binary"
         self.by_margin = self.scorer_of(ranking, scores="margins") if is_ranked else None
         self.direction = self.fullest.direction(self.selecting)

@@ -25,10 +25,10 @@ from daskeval.crossval.results.predictions import Kept, prediction_tables
 from daskeval.crossval.results.selection import judge
 from daskeval.crossval.setting import Setting
 from daskeval.errors import InputError, listing
-from daskeval.evaluation.provenance import provenance
 from daskeval.execution import open_executor
 from daskeval.options.crossval import CrossvalSpec
 from daskeval.record import Record
+from daskeval.runner.provenance import provenance
 
 _OBJECT_OPTIONS = ("estimator", "param", "split", "simpler")
 

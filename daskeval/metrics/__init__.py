@@ -4,6 +4,7 @@
 from daskeval.metrics import classes, ranking, probabilities, regression, queries  # noqa: F401 (in the catalogue's order)
 
 # isort: on
-from daskeval.metrics.catalogue import CATALOGUE, Metric, Request, defaults, request
+from daskeval.metrics.catalogue import CATALOGUE, Metric
+from daskeval.metrics.requests import MetricRequest, default_metrics, parse_metric
 
-__all__ = ["CATALOGUE", "Metric", "Request", "defaults", "request"]
+__all__ = ["CATALOGUE", "Metric", "MetricRequest", "default_metrics", "parse_metric"]

@@ -2,129 +2,133 @@
 
 import numpy as np
 
+from daskeval.metrics import needs
 from daskeval.metrics.catalogue import LOSS, Family, Parameter
-from daskeval.metrics.evidence import Counts, Estimate, Evidence, proportion, total
+from daskeval.metrics.group_stats import Counts, Estimate, GroupStats, proportion, total
 
-CLASSES = Family("Classes", "classification", lambda p: p.task != "regression", "classes", reads="classes")
-AVERAGES = Family("Averages", "classification", CLASSES.applies, "classes", lambda p: p.task == "multiclass", "classes")
+CLASSES = Family("Classes", "classification", needs.CLASSES, reading="classes")
+AVERAGES = Family("Averages", "classification", needs.CLASSES, reading="classes", by_default=needs.is_multiclass)
 
-_NONE_TRUE, _NONE_PREDICTED = "no row is of this class", "no row is predicted to be of this class"
-_ALL_TRUE, _NEITHER = "every row is of this class", "no row is of this class, or predicted to be"
+_NONE_TRUE = "no row is of this class"
+_NONE_PREDICTED = "no row is predicted to be of this class"
+_ALL_TRUE = "every row is of this class"
+_NEITHER = "no row is of this class, or predicted to be"
 _COUNT = {"default": True, "limits": LOSS, "interval": None, "is_count": True, "is_fact": True}
 
 
 @CLASSES.metric("higher", default=True, interval="wilson")
-def accuracy(e: Evidence) -> Estimate:
+def accuracy(stats: GroupStats) -> Estimate:
     """The share of rows whose class is predicted: correct / rows."""
-    return proportion(total(e.classes.tp), total(e.classes.actual))
+    return proportion(total(stats.classes.tp), total(stats.classes.actual))
 
 
 @CLASSES.metric("higher", **_COUNT)
-def correct(e: Evidence) -> np.ndarray:
+def correct(stats: GroupStats) -> np.ndarray:
     """The number of rows whose class is predicted."""
-    return total(e.classes.tp)
+    return total(stats.classes.tp)
 
 
 @CLASSES.metric("higher", default=True, average="macro")
-def balanced_accuracy(e: Evidence) -> np.ndarray:
+def balanced_accuracy(stats: GroupStats) -> np.ndarray:
     """The mean recall of the classes that occur."""
-    return total(np.nan_to_num(e.classes.tp / e.classes.actual)) / total(e.classes.actual > 0)
+    return total(np.nan_to_num(stats.classes.tp / stats.classes.actual)) / total(stats.classes.actual > 0)
 
 
-def _beyond_chance(c: Counts) -> np.ndarray:
-    return total(c.tp * c.tn - c.fp * c.fn)
+def _beyond_chance(counts: Counts) -> np.ndarray:
+    return total(counts.tp * counts.tn - counts.fp * counts.fn)
 
 
 @CLASSES.metric("higher", default=True, limits=(-1.0, 1.0), undefined="the labels or the predictions are all one class")
-def mcc(e: Evidence) -> np.ndarray:
+def mcc(stats: GroupStats) -> np.ndarray:
     """Matthews' correlation of true and predicted classes: cov(y, p) / sqrt(cov(y, y) cov(p, p))."""
-    c = e.classes
-    actual, predicted = (total(side * (total(side) - side)) for side in (c.actual, c.predicted))
-    return np.where(
-        np.minimum(actual, predicted) > 0,
-        (_beyond_chance(c) / np.sqrt(actual) / np.sqrt(predicted)).clip(-1, 1),
-        np.nan,
-    )
+    counts = stats.classes
+    label_variance = total(counts.actual * (total(counts.actual) - counts.actual))
+    prediction_variance = total(counts.predicted * (total(counts.predicted) - counts.predicted))
+    correlation = _beyond_chance(counts) / np.sqrt(label_variance) / np.sqrt(prediction_variance)
+    both_vary = np.minimum(label_variance, prediction_variance) > 0
+    return np.where(both_vary, correlation.clip(-1, 1), np.nan)
 
 
 @CLASSES.metric("higher", limits=(-1.0, 1.0), undefined="labels and predictions are all the same class")
-def cohen_kappa(e: Evidence) -> np.ndarray:
+def cohen_kappa(stats: GroupStats) -> np.ndarray:
     """Agreement beyond chance: (accuracy - chance) / (1 - chance)."""
-    c = e.classes
-    return _beyond_chance(c) / total(c.actual * (total(c.predicted) - c.predicted))
+    counts = stats.classes
+    return _beyond_chance(counts) / total(counts.actual * (total(counts.predicted) - counts.predicted))
 
 
-@CLASSES.metric("higher", default=True, each=True, interval="wilson", undefined=_NONE_PREDICTED)
-def precision(e: Evidence) -> Estimate:
+@CLASSES.metric(
+    "higher", default=True, per_target=True, interval="wilson", undefined=_NONE_PREDICTED, is_trade_off=True
+)
+def precision(stats: GroupStats) -> Estimate:
     """The share of predicted positives that are positive: tp / (tp + fp)."""
-    return proportion(e.reported.tp, e.reported.predicted)
+    return proportion(stats.reported.tp, stats.reported.predicted)
 
 
-@CLASSES.metric("higher", default=True, each=True, interval="wilson", undefined=_NONE_TRUE)
-def recall(e: Evidence) -> Estimate:
+@CLASSES.metric("higher", default=True, per_target=True, interval="wilson", undefined=_NONE_TRUE, is_trade_off=True)
+def recall(stats: GroupStats) -> Estimate:
     """The share of positives that are found: tp / (tp + fn)."""
-    return proportion(e.reported.tp, e.reported.actual)
+    return proportion(stats.reported.tp, stats.reported.actual)
 
 
-def _f_score(c: Counts, beta: float = 1.0) -> np.ndarray:
-    return (1 + beta**2) * c.tp / (beta**2 * c.actual + c.predicted)
+def _f_score(counts: Counts, beta: float = 1.0) -> np.ndarray:
+    return (1 + beta**2) * counts.tp / (beta**2 * counts.actual + counts.predicted)
 
 
-@CLASSES.metric("higher", default=True, each=True, undefined=_NEITHER)
-def f1(e: Evidence) -> np.ndarray:
+@CLASSES.metric("higher", default=True, per_target=True, undefined=_NEITHER)
+def f1(stats: GroupStats) -> np.ndarray:
     """The harmonic mean of precision and recall: 2 tp / (2 tp + fp + fn)."""
-    return _f_score(e.reported)
+    return _f_score(stats.reported)
 
 
-_BETA = Parameter("b", "a number from 0 to 1e100", lambda beta: 0 <= beta <= 1e100, "2")
+_BETA = Parameter("b", "a number from 0 to 1e100", "2", lowest=0, highest=1e100)
 
 
-@CLASSES.metric("higher", each=True, undefined=_NEITHER, parameter=_BETA)
-def fbeta(e: Evidence, beta: float) -> np.ndarray:
+@CLASSES.metric("higher", per_target=True, undefined=_NEITHER, parameter=_BETA)
+def fbeta(stats: GroupStats, beta: float) -> np.ndarray:
     """F1 with recall counting b times as much as precision: (1 + b²) tp / ((1 + b²) tp + fp + b² fn)."""
-    return _f_score(e.reported, beta)
+    return _f_score(stats.reported, beta)
 
 
-@CLASSES.metric("higher", each=True, interval="wilson", undefined=_ALL_TRUE)
-def specificity(e: Evidence) -> Estimate:
+@CLASSES.metric("higher", per_target=True, interval="wilson", undefined=_ALL_TRUE, is_trade_off=True)
+def specificity(stats: GroupStats) -> Estimate:
     """The share of negatives that are cleared: tn / (tn + fp)."""
-    return proportion(e.reported.tn, e.reported.tn + e.reported.fp)
+    return proportion(stats.reported.tn, stats.reported.tn + stats.reported.fp)
 
 
-@CLASSES.metric("lower", default=True, each=True, interval="wilson", undefined=_ALL_TRUE)
-def fpr(e: Evidence) -> Estimate:
+@CLASSES.metric("lower", default=True, per_target=True, interval="wilson", undefined=_ALL_TRUE, is_trade_off=True)
+def fpr(stats: GroupStats) -> Estimate:
     """The share of negatives that are flagged: fp / (fp + tn)."""
-    return proportion(e.reported.fp, e.reported.tn + e.reported.fp)
+    return proportion(stats.reported.fp, stats.reported.tn + stats.reported.fp)
 
 
-@CLASSES.metric("lower", each=True, interval="wilson", undefined=_NONE_TRUE)
-def fnr(e: Evidence) -> Estimate:
+@CLASSES.metric("lower", per_target=True, interval="wilson", undefined=_NONE_TRUE, is_trade_off=True)
+def fnr(stats: GroupStats) -> Estimate:
     """The share of positives that are missed: fn / (fn + tp)."""
-    return proportion(e.reported.fn, e.reported.actual)
+    return proportion(stats.reported.fn, stats.reported.actual)
 
 
-@CLASSES.metric("higher", each=True, **_COUNT)
-def tp(e: Evidence) -> np.ndarray:
+@CLASSES.metric("higher", per_target=True, **_COUNT)
+def tp(stats: GroupStats) -> np.ndarray:
     """True positives: positives predicted positive."""
-    return e.reported.tp
+    return stats.reported.tp
 
 
-@CLASSES.metric("lower", each=True, **_COUNT)
-def fp(e: Evidence) -> np.ndarray:
+@CLASSES.metric("lower", per_target=True, **_COUNT)
+def fp(stats: GroupStats) -> np.ndarray:
     """False positives: negatives predicted positive."""
-    return e.reported.fp
+    return stats.reported.fp
 
 
-@CLASSES.metric("lower", each=True, **_COUNT)
-def fn(e: Evidence) -> np.ndarray:
+@CLASSES.metric("lower", per_target=True, **_COUNT)
+def fn(stats: GroupStats) -> np.ndarray:
     """False negatives: positives predicted negative."""
-    return e.reported.fn
+    return stats.reported.fn
 
 
-@CLASSES.metric("higher", each=True, **_COUNT)
-def tn(e: Evidence) -> np.ndarray:
+@CLASSES.metric("higher", per_target=True, **_COUNT)
+def tn(stats: GroupStats) -> np.ndarray:
     """True negatives: negatives predicted negative."""
-    return e.reported.tn
+    return stats.reported.tn
 
 
 def _average(by_class: np.ndarray, weight: np.ndarray) -> Estimate:
@@ -133,59 +137,59 @@ def _average(by_class: np.ndarray, weight: np.ndarray) -> Estimate:
     return Estimate(value, caveat=(zeroed, "classes for which it is undefined count as 0"))
 
 
-def _present(c: Counts) -> np.ndarray:
-    return c.actual + c.predicted > 0
+def _present(counts: Counts) -> np.ndarray:
+    return counts.actual + counts.predicted > 0
 
 
 @AVERAGES.metric("higher", default=True, average="macro")
-def precision_macro(e: Evidence) -> Estimate:
+def precision_macro(stats: GroupStats) -> Estimate:
     """The mean precision of the classes that are true or predicted."""
-    return _average(e.classes.tp / e.classes.predicted, _present(e.classes))
+    return _average(stats.classes.tp / stats.classes.predicted, _present(stats.classes))
 
 
 @AVERAGES.metric("higher", default=True, interval="wilson")
-def precision_micro(e: Evidence) -> Estimate | np.ndarray:
+def precision_micro(stats: GroupStats) -> Estimate | np.ndarray:
     """The precision of all classes' counts added up, which equals accuracy."""
-    return accuracy(e)
+    return accuracy(stats)
 
 
 @AVERAGES.metric("higher", default=True, average="weighted")
-def precision_weighted(e: Evidence) -> Estimate:
+def precision_weighted(stats: GroupStats) -> Estimate:
     """The mean precision of the classes, weighted by their true rows."""
-    return _average(e.classes.tp / e.classes.predicted, e.classes.actual)
+    return _average(stats.classes.tp / stats.classes.predicted, stats.classes.actual)
 
 
 @AVERAGES.metric("higher", default=True, average="macro")
-def recall_macro(e: Evidence) -> Estimate:
+def recall_macro(stats: GroupStats) -> Estimate:
     """The mean recall of the classes that are true or predicted."""
-    return _average(e.classes.tp / e.classes.actual, _present(e.classes))
+    return _average(stats.classes.tp / stats.classes.actual, _present(stats.classes))
 
 
 @AVERAGES.metric("higher", default=True, interval="wilson")
-def recall_micro(e: Evidence) -> Estimate | np.ndarray:
+def recall_micro(stats: GroupStats) -> Estimate | np.ndarray:
     """The recall of all classes' counts added up, which equals accuracy."""
-    return accuracy(e)
+    return accuracy(stats)
 
 
 @AVERAGES.metric("higher", default=True, interval="wilson")
-def recall_weighted(e: Evidence) -> Estimate | np.ndarray:
+def recall_weighted(stats: GroupStats) -> Estimate | np.ndarray:
     """The mean recall of the classes, weighted by their true rows, which equals accuracy."""
-    return accuracy(e)
+    return accuracy(stats)
 
 
 @AVERAGES.metric("higher", default=True, average="macro")
-def f1_macro(e: Evidence) -> Estimate:
+def f1_macro(stats: GroupStats) -> Estimate:
     """The mean F1 of the classes that are true or predicted."""
-    return _average(_f_score(e.classes), _present(e.classes))
+    return _average(_f_score(stats.classes), _present(stats.classes))
 
 
 @AVERAGES.metric("higher", default=True, interval="wilson")
-def f1_micro(e: Evidence) -> Estimate | np.ndarray:
+def f1_micro(stats: GroupStats) -> Estimate | np.ndarray:
     """The F1 of all classes' counts added up, which equals accuracy."""
-    return accuracy(e)
+    return accuracy(stats)
 
 
 @AVERAGES.metric("higher", default=True, average="weighted")
-def f1_weighted(e: Evidence) -> Estimate:
+def f1_weighted(stats: GroupStats) -> Estimate:
     """The mean F1 of the classes, weighted by their true rows."""
-    return _average(_f_score(e.classes), e.classes.actual)
+    return _average(_f_score(stats.classes), stats.classes.actual)

@@ -5,19 +5,19 @@ from collections.abc import Callable
 import numpy as np
 
 from daskeval.compiled import kernel
-from daskeval.metrics import shares
-from daskeval.metrics.catalogue import Family, whole
-from daskeval.metrics.evidence import Estimate, Evidence
+from daskeval.metrics import needs, shares
+from daskeval.metrics.catalogue import Family, whole_parameter
+from daskeval.metrics.group_stats import Estimate, GroupStats
 from daskeval.statistics.queries import Hits, Queries, QueryMeans
 
-PER_QUERY = Family("Per query", "with --query", lambda p: p.queries, "--query")
+PER_QUERY = Family("Per query", "with --query", needs.QUERY, is_per_query=True)
 
 _SKIPPED = "queries with no relevant row"
 _NONE_RELEVANT = "no query has a relevant row"
 
 
-def _mean(e: Evidence, measure: Callable[..., np.ndarray], *parameters: float, by_rows: bool = False) -> Estimate:
-    sums, weight, used, skipped = np.split(e.table(QueryMeans(measure, parameters, by_rows)), 4, axis=1)
+def _mean(stats: GroupStats, measure: Callable[..., np.ndarray], *parameters: float, by_rows: bool = False) -> Estimate:
+    sums, weight, used, skipped = np.split(stats.table(QueryMeans(measure, parameters, by_rows)), 4, axis=1)
     why = "queries of one class" if by_rows else _SKIPPED
     return Estimate(
         sums / weight,
@@ -26,39 +26,40 @@ def _mean(e: Evidence, measure: Callable[..., np.ndarray], *parameters: float, b
     )
 
 
-def _query_auc(q: Queries) -> np.ndarray:
-    return q.read(shares.ROC_AREA)
+def _query_auc(queries: Queries) -> np.ndarray:
+    return queries.read(shares.ROC_AREA)
 
 
 @PER_QUERY.metric("higher", default=True, undefined="no query has rows of both classes")
-def gauc(e: Evidence) -> Estimate:
+def gauc(stats: GroupStats) -> Estimate:
     """The mean ROC AUC of the queries, weighted by their rows. Queries of one class are skipped."""
-    return _mean(e, _query_auc, by_rows=True)
+    return _mean(stats, _query_auc, by_rows=True)
 
 
 @kernel
 def _discount(ahead: np.ndarray, ties: np.ndarray, gain: np.ndarray, so_far: np.ndarray, out: np.ndarray) -> None:
     top = len(so_far) - 1
     for i in range(len(ahead)):
-        first, stop = np.uint64(min(ahead[i], top)), np.uint64(min(ahead[i] + ties[i], top))
+        first = np.uint64(min(ahead[i], top))
+        stop = np.uint64(min(ahead[i] + ties[i], top))
         out[i] = gain[i] * ((so_far[stop] - so_far[first]) / ties[i])
 
 
-def _query_dcg(q: Queries, hits: Hits, k: float) -> np.ndarray:
-    so_far = np.append(0, np.cumsum(1 / np.log2(np.arange(2, min(k, q.sizes.max()) + 2))))
+def _query_dcg(queries: Queries, hits: Hits, k: float) -> np.ndarray:
+    so_far = np.append(0, np.cumsum(1 / np.log2(np.arange(2, min(k, queries.sizes.max()) + 2))))
     discounted = np.empty(len(hits.query))
     _discount(hits.ahead, hits.ties, hits.gain, so_far, discounted)
-    return q.add_up(hits, discounted)
+    return queries.add_up(hits, discounted)
 
 
-def _query_ndcg(q: Queries, k: float) -> np.ndarray:
-    return _query_dcg(q, q.hits, k) / _query_dcg(q, q.ideal, k)
+def _query_ndcg(queries: Queries, k: float) -> np.ndarray:
+    return _query_dcg(queries, queries.hits, k) / _query_dcg(queries, queries.ideal, k)
 
 
-@PER_QUERY.metric("higher", default=True, parameter=whole("k", "10", default=10), undefined=_NONE_RELEVANT)
-def ndcg(e: Evidence, k: float) -> Estimate:
+@PER_QUERY.metric("higher", default=True, parameter=whole_parameter("k", "10", default=10), undefined=_NONE_RELEVANT)
+def ndcg(stats: GroupStats, k: float) -> Estimate:
     """The mean of sum(label / log2(1 + rank)) over the top k, as a share of that sum in the best order."""
-    return _mean(e, _query_ndcg, k)
+    return _mean(stats, _query_ndcg, k)
 
 
 @kernel
@@ -79,22 +80,24 @@ def _expect_payoff(
             none_yet -= here
 
 
-def _first_hit(q: Queries, payoff: np.ndarray) -> np.ndarray:
+def _first_hit(queries: Queries, payoff: np.ndarray) -> np.ndarray:
     """The expected payoff of the place, from 0, of each query's first relevant row."""
-    hits, relevant = q.hits, q.steps.bins.pos
-    first, expected = np.flatnonzero(q.steps.tp == relevant), np.zeros(len(q.sizes))
+    hits = queries.hits
+    relevant = queries.steps.bins.pos
+    first = np.flatnonzero(queries.steps.tp == relevant)
+    expected = np.zeros(len(queries.sizes))
     _expect_payoff(first, hits.query, hits.ahead, hits.ties, relevant, payoff, expected)
     return expected
 
 
-def _reciprocal_rank(q: Queries) -> np.ndarray:
-    return _first_hit(q, 1 / np.arange(1, q.sizes.max() + 1))
+def _reciprocal_rank(queries: Queries) -> np.ndarray:
+    return _first_hit(queries, 1 / np.arange(1, queries.sizes.max() + 1))
 
 
 @PER_QUERY.metric("higher", default=True, undefined=_NONE_RELEVANT)
-def mrr(e: Evidence) -> Estimate:
+def mrr(stats: GroupStats) -> Estimate:
     """Mean reciprocal rank: the mean of 1 / the rank of the first relevant row."""
-    return _mean(e, _reciprocal_rank)
+    return _mean(stats, _reciprocal_rank)
 
 
 @kernel
@@ -109,43 +112,43 @@ def _expect_precisions(
         out[i] = relevant[i] / ties[i] * precisions
 
 
-def _query_average_precision(q: Queries) -> np.ndarray:
-    precisions = np.empty(len(q.hits.query))
-    _expect_precisions(q.hits.ahead, q.hits.ties, q.steps.bins.pos, q.steps.tp, precisions)
-    return q.add_up(q.hits, precisions) / q.relevant
+def _query_average_precision(queries: Queries) -> np.ndarray:
+    precisions = np.empty(len(queries.hits.query))
+    _expect_precisions(queries.hits.ahead, queries.hits.ties, queries.steps.bins.pos, queries.steps.tp, precisions)
+    return queries.add_up(queries.hits, precisions) / queries.relevant
 
 
 @PER_QUERY.metric("higher", default=True, undefined=_NONE_RELEVANT)
-def mean_ap(e: Evidence) -> Estimate:
+def mean_ap(stats: GroupStats) -> Estimate:
     """The mean of each query's average precision at its relevant rows."""
-    return _mean(e, _query_average_precision)
+    return _mean(stats, _query_average_precision)
 
 
-def _query_recall(q: Queries, k: float) -> np.ndarray:
-    return q.read(shares.recall_in_top(k))
+def _query_recall(queries: Queries, k: float) -> np.ndarray:
+    return queries.read(shares.recall_in_top(k))
 
 
-def _query_precision(q: Queries, k: float) -> np.ndarray:
-    return _query_recall(q, k) * q.relevant / k
+def _query_precision(queries: Queries, k: float) -> np.ndarray:
+    return _query_recall(queries, k) * queries.relevant / k
 
 
-@PER_QUERY.metric("higher", name="precision", parameter=whole("k", "10"), undefined=_NONE_RELEVANT)
-def precision_at_k(e: Evidence, k: float) -> Estimate:
+@PER_QUERY.metric("higher", name="precision", parameter=whole_parameter("k", "10"), undefined=_NONE_RELEVANT)
+def precision_at_k(stats: GroupStats, k: float) -> Estimate:
     """The mean of the relevant rows in the top k, over k."""
-    return _mean(e, _query_precision, k)
+    return _mean(stats, _query_precision, k)
 
 
-@PER_QUERY.metric("higher", name="recall", parameter=whole("k", "10"), undefined=_NONE_RELEVANT)
-def recall_at_k(e: Evidence, k: float) -> Estimate:
+@PER_QUERY.metric("higher", name="recall", parameter=whole_parameter("k", "10"), undefined=_NONE_RELEVANT)
+def recall_at_k(stats: GroupStats, k: float) -> Estimate:
     """The mean share of a query's relevant rows that are in its top k."""
-    return _mean(e, _query_recall, k)
+    return _mean(stats, _query_recall, k)
 
 
-def _query_hit(q: Queries, k: float) -> np.ndarray:
-    return _first_hit(q, (np.arange(q.sizes.max()) < k).astype(np.float64))
+def _query_hit(queries: Queries, k: float) -> np.ndarray:
+    return _first_hit(queries, (np.arange(queries.sizes.max()) < k).astype(np.float64))
 
 
-@PER_QUERY.metric("higher", parameter=whole("k", "10"), undefined=_NONE_RELEVANT)
-def hit_rate(e: Evidence, k: float) -> Estimate:
+@PER_QUERY.metric("higher", parameter=whole_parameter("k", "10"), undefined=_NONE_RELEVANT)
+def hit_rate(stats: GroupStats, k: float) -> Estimate:
     """The share of queries with a relevant row in the top k."""
-    return _mean(e, _query_hit, k)
+    return _mean(stats, _query_hit, k)

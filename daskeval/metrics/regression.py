@@ -6,89 +6,90 @@ import numpy as np
 
 from daskeval.compiled import difference, inline
 from daskeval.compiled.elementary import log1p
-from daskeval.metrics.catalogue import LOSS, UNBOUNDED, Family, fraction
-from daskeval.metrics.evidence import Estimate, Evidence, total
+from daskeval.metrics import needs
+from daskeval.metrics.catalogue import LOSS, UNBOUNDED, Family, fraction_parameter
+from daskeval.metrics.group_stats import Estimate, GroupStats, total
 from daskeval.statistics.binarizers import AbsoluteErrors
 from daskeval.statistics.reductions import Point, RankMax
 
-REGRESSION = Family("Regression", "regression", lambda p: p.task == "regression", "a regression (--task regression)")
+REGRESSION = Family("Regression", "regression", needs.REGRESSION)
 
-_ERROR = {"each": True, "limits": LOSS}
-_FIT = {"limits": (-math.inf, 1.0), "undefined": "the label is constant"}
-
-
-def _squared_error(e: Evidence) -> np.ndarray:
-    m = e.moments
-    return m.error_squares + m.weight * m.error_mean**2
+_ERROR = {"per_target": True, "limits": LOSS}
+_GOODNESS_OF_FIT = {"limits": (-math.inf, 1.0), "undefined": "the label is constant"}
 
 
-def _label_squares(e: Evidence) -> np.ndarray:
-    m = e.moments
-    return np.where(m.lowest_label < m.highest_label, m.label_squares, np.nan)
+def _squared_error(stats: GroupStats) -> np.ndarray:
+    moments = stats.moments
+    return moments.error_squares + moments.weight * moments.error_mean**2
+
+
+def _label_squares(stats: GroupStats) -> np.ndarray:
+    moments = stats.moments
+    return np.where(moments.lowest_label < moments.highest_label, moments.label_squares, np.nan)
 
 
 @REGRESSION.metric("lower", default=True, **_ERROR)
-def mse(e: Evidence) -> np.ndarray:
+def mse(stats: GroupStats) -> np.ndarray:
     """Mean squared error: the mean of (p - y)²."""
-    return _squared_error(e) / e.moments.weight
+    return _squared_error(stats) / stats.moments.weight
 
 
 @REGRESSION.metric("lower", default=True, **_ERROR)
-def rmse(e: Evidence) -> np.ndarray:
+def rmse(stats: GroupStats) -> np.ndarray:
     """The square root of the mean squared error."""
-    return np.sqrt(_squared_error(e) / e.moments.weight)
+    return np.sqrt(_squared_error(stats) / stats.moments.weight)
 
 
 @REGRESSION.metric("lower", default=True, **_ERROR)
-def mae(e: Evidence) -> np.ndarray:
+def mae(stats: GroupStats) -> np.ndarray:
     """Mean absolute error: the mean of |p - y|."""
-    return e.moments.absolute_error / e.moments.weight
+    return stats.moments.absolute_error / stats.moments.weight
 
 
-@REGRESSION.metric("higher", default=True, each=True, **_FIT)
-def r2(e: Evidence) -> np.ndarray:
+@REGRESSION.metric("higher", default=True, per_target=True, **_GOODNESS_OF_FIT)
+def r2(stats: GroupStats) -> np.ndarray:
     """The coefficient of determination: 1 - sum((p - y)²) / sum((y - mean(y))²)."""
-    return 1 - _squared_error(e) / _label_squares(e)
+    return 1 - _squared_error(stats) / _label_squares(stats)
 
 
-@REGRESSION.metric("higher", default=True, each=True, **_FIT)
-def explained_variance(e: Evidence) -> np.ndarray:
+@REGRESSION.metric("higher", default=True, per_target=True, **_GOODNESS_OF_FIT)
+def explained_variance(stats: GroupStats) -> np.ndarray:
     """R² that forgives a constant offset: 1 - var(p - y) / var(y)."""
-    return 1 - e.moments.error_squares / _label_squares(e)
+    return 1 - stats.moments.error_squares / _label_squares(stats)
 
 
-@REGRESSION.metric("lower", default=True, interval=None, overall=np.max, is_fact=True, **_ERROR)
-def max_error(e: Evidence) -> np.ndarray:
+@REGRESSION.metric("lower", default=True, interval=None, overall="max", is_fact=True, **_ERROR)
+def max_error(stats: GroupStats) -> np.ndarray:
     """The greatest |p - y|."""
-    return np.where(e.moments.weight > 0, e.moments.largest_error, np.nan)
+    return np.where(stats.moments.weight > 0, stats.moments.largest_error, np.nan)
 
 
-@REGRESSION.metric(None, default=True, each=True, limits=UNBOUNDED)
-def mean_error(e: Evidence) -> np.ndarray:
+@REGRESSION.metric(None, default=True, per_target=True, limits=UNBOUNDED)
+def mean_error(stats: GroupStats) -> np.ndarray:
     """The bias: the mean of p - y. The best value is 0."""
-    return np.where(e.moments.weight > 0, e.moments.error_mean, np.nan)
+    return np.where(stats.moments.weight > 0, stats.moments.error_mean, np.nan)
 
 
 @REGRESSION.metric(
     "higher",
     default=True,
-    each=True,
+    per_target=True,
     limits=(-math.inf, 1.0),
     undefined="the label is constant, or the rows are too few for so many features",
-    requires=(lambda p: p.n_features is not None, "--n-features"),
+    requires=needs.N_FEATURES,
 )
-def adjusted_r2(e: Evidence) -> np.ndarray:
+def adjusted_r2(stats: GroupStats) -> np.ndarray:
     """R² with a penalty for P features: 1 - (1 - r2) (n - 1) / (n - P - 1)."""
-    rows = e.moments.weight
-    freedom = rows - (e.problem.n_features or 0) - 1
-    return np.where(freedom > 0, 1 - _squared_error(e) / _label_squares(e) * (rows - 1) / freedom, np.nan)
+    rows = stats.moments.weight
+    df = rows - (needs.n_features(stats.task) or 0) - 1
+    return np.where(df > 0, 1 - _squared_error(stats) / _label_squares(stats) * (rows - 1) / df, np.nan)
 
 
-@REGRESSION.metric("higher", **_FIT)
-def r2_variance_weighted(e: Evidence) -> np.ndarray:
+@REGRESSION.metric("higher", **_GOODNESS_OF_FIT)
+def r2_variance_weighted(stats: GroupStats) -> np.ndarray:
     """The mean R² of the outputs, weighted by their labels' variance."""
-    varies = ~np.isnan(_label_squares(e))
-    return 1 - total(_squared_error(e) * varies) / total(e.moments.label_squares * varies)
+    varies = ~np.isnan(_label_squares(stats))
+    return 1 - total(_squared_error(stats) * varies) / total(stats.moments.label_squares * varies)
 
 
 @inline
@@ -97,9 +98,9 @@ def _relative_error(label: float, prediction: float, _: None) -> float:
 
 
 @REGRESSION.metric("lower", undefined="a label is zero (wape allows that)", **_ERROR)
-def mape(e: Evidence) -> np.ndarray:
+def mape(stats: GroupStats) -> np.ndarray:
     """Mean absolute percentage error, as a fraction: the mean of |p - y| / |y|."""
-    return e.mean(_relative_error)
+    return stats.mean(_relative_error)
 
 
 @inline
@@ -108,9 +109,9 @@ def _label_size(label: float, prediction: float, _: None) -> float:
 
 
 @REGRESSION.metric("lower", undefined="every label is zero", **_ERROR)
-def wape(e: Evidence) -> np.ndarray:
+def wape(stats: GroupStats) -> np.ndarray:
     """Weighted absolute percentage error, as a fraction: sum(|p - y|) / sum(|y|)."""
-    return e.moments.absolute_error / e.sums(_label_size)[0]
+    return stats.moments.absolute_error / stats.sums(_label_size)[0]
 
 
 @inline
@@ -119,9 +120,9 @@ def _squared_log_error(label: float, prediction: float, _: None) -> float:
 
 
 @REGRESSION.metric("lower", undefined="a label or prediction is -1 or less", **_ERROR)
-def msle(e: Evidence) -> np.ndarray:
+def msle(stats: GroupStats) -> np.ndarray:
     """Mean squared logarithmic error: the mean of (ln(1 + p) - ln(1 + y))²."""
-    return e.mean(_squared_log_error)
+    return stats.mean(_squared_log_error)
 
 
 @inline
@@ -130,22 +131,22 @@ def _pinball_loss(label: float, prediction: float, quantile: float) -> float:
     return max(quantile * shortfall, (quantile - 1) * shortfall)
 
 
-@REGRESSION.metric("lower", parameter=fraction("q", "0.9"), **_ERROR)
-def pinball(e: Evidence, quantile: float) -> np.ndarray:
+@REGRESSION.metric("lower", parameter=fraction_parameter("q", "0.9"), **_ERROR)
+def pinball(stats: GroupStats, quantile: float) -> np.ndarray:
     """The loss of a forecast of quantile q: the mean of max(q (y - p), (q - 1) (y - p))."""
-    return e.mean(_pinball_loss, quantile)
+    return stats.mean(_pinball_loss, quantile)
 
 
-def _covers(p: Point, share: float) -> np.ndarray:
-    return np.where(p.tp >= share * p.positives, p.threshold, np.nan)
+def _covers(point: Point, share: float) -> np.ndarray:
+    return np.where(point.tp >= share * point.positives, point.threshold, np.nan)
 
 
-@REGRESSION.metric("lower", interval=None, relative_error=True, **_ERROR)
-def median_ae(e: Evidence) -> Estimate:
+@REGRESSION.metric("lower", interval=None, has_relative_bound=True, **_ERROR)
+def median_ae(stats: GroupStats) -> Estimate:
     """The median of |p - y|."""
     # The two middle values. They differ only where half of the weight ends with a step, give or take its rounding.
-    errors = AbsoluteErrors(e.problem.outputs)
-    upper, lower = (e.ranked(RankMax(_covers, (0.5 + nudge,)), errors) for nudge in (-1e-13, 1e-13))
-    assert upper.error is not None and lower.error is not None
-    reach = (upper.error + lower.error) / 4  # each lies between its value and that plus its error
+    errors = AbsoluteErrors(stats.task.n_outputs)
+    upper, lower = (stats.ranked(RankMax(_covers, (0.5 + nudge,)), errors) for nudge in (-1e-13, 1e-13))
+    assert upper.error_bound is not None and lower.error_bound is not None
+    reach = (upper.error_bound + lower.error_bound) / 4  # each lies between its value and that plus its error
     return Estimate((upper.value + lower.value) / 2 + reach, reach)

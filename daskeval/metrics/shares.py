@@ -11,14 +11,14 @@ _TINY = np.finfo(np.float64).tiny  # keeps 0 / 0 out of a step that is empty
 
 
 @inline
-def _pairs_won(s: StepCounts) -> float:
-    return s.pos * (s.negatives - s.fp + 0.5 * s.neg)
+def _pairs_won(step: StepCounts) -> float:
+    return step.pos * (step.negatives - step.fp + 0.5 * step.neg)
 
 
 @inline
-def _pairs_won_limits(s: StepCounts) -> Limits:
-    least = s.pos * (s.negatives - s.fp)
-    return least, least + s.pos * s.neg
+def _pairs_won_limits(step: StepCounts) -> Limits:
+    least = step.pos * (step.negatives - step.fp)
+    return least, least + step.pos * step.neg
 
 
 def _all_pairs(negatives: np.ndarray, positives: np.ndarray, top: float) -> np.ndarray:
@@ -26,15 +26,17 @@ def _all_pairs(negatives: np.ndarray, positives: np.ndarray, top: float) -> np.n
 
 
 @inline
-def _precision_gained(s: StepCounts) -> float:
-    return s.pos * (s.tp / (s.tp + s.fp + _TINY))
+def _precision_gained(step: StepCounts) -> float:
+    return step.pos * (step.tp / (step.tp + step.fp + _TINY))
 
 
 @inline
-def _precision_gained_limits(s: StepCounts) -> Limits:
+def _precision_gained_limits(step: StepCounts) -> Limits:
     """At worst the negatives lead and the positives follow in infinitesimal steps. At best the positives lead, tied."""
-    lost = s.fp * log1p(s.pos / (s.tp - s.pos + s.fp))
-    return s.pos - (lost if s.fp > 0 else 0.0), s.pos * (s.tp / (s.tp + (s.fp - s.neg) + _TINY))
+    lost = step.fp * log1p(step.pos / (step.tp - step.pos + step.fp))
+    least = step.pos - (lost if step.fp > 0 else 0.0)
+    most = step.pos * (step.tp / (step.tp + (step.fp - step.neg) + _TINY))
+    return least, most
 
 
 def _all_positives(negatives: np.ndarray, positives: np.ndarray, top: float) -> np.ndarray:
@@ -42,9 +44,9 @@ def _all_positives(negatives: np.ndarray, positives: np.ndarray, top: float) -> 
 
 
 @inline
-def _room(s: StepCounts) -> float:
+def _room(step: StepCounts) -> float:
     """How much of the top is left when the step is reached. With no number, the top is as large as the positives."""
-    return (s.top if s.top else s.positives) - (s.tp - s.pos) - (s.fp - s.neg)
+    return (step.top if step.top else step.positives) - (step.tp - step.pos) - (step.fp - step.neg)
 
 
 @inline
@@ -53,14 +55,14 @@ def _up_to(most: float, amount: float) -> float:
 
 
 @inline
-def _hits(s: StepCounts) -> float:
-    size = s.pos + s.neg
-    return s.pos * (_up_to(size, _room(s)) / (size + _TINY))
+def _hits(step: StepCounts) -> float:
+    size = step.pos + step.neg
+    return step.pos * (_up_to(size, _room(step)) / (size + _TINY))
 
 
 @inline
-def _hits_limits(s: StepCounts) -> Limits:
-    return _up_to(s.pos, _room(s) - s.neg), _up_to(s.pos, _room(s))
+def _hits_limits(step: StepCounts) -> Limits:
+    return _up_to(step.pos, _room(step) - step.neg), _up_to(step.pos, _room(step))
 
 
 def _top_rows(negatives: np.ndarray, positives: np.ndarray, top: float) -> np.ndarray:

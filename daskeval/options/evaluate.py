@@ -58,7 +58,3 @@ class EvaluateSpec(TableSpec):
         for name in ("classes", "logits", "threshold", "query"):
             if not self.score and name in self.given():
                 raise InputError(f"--{name} is about scores. Name their column with --score.")
-
-    @property
-    def wants_intervals(self) -> bool:
-        return bool(self.intervals or self.baseline or self.unit or self.gate)

@@ -20,7 +20,7 @@ from daskeval.sources import has_files
 
 if TYPE_CHECKING:
     from daskeval.api.crossval import Search
-    from daskeval.api.evaluate import Result
+    from daskeval.api.result import Result
 
 _THREADS = 8  # an object store answers slowly
 _MOST_NAMED_DAYS = 10

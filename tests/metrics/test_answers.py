@@ -8,7 +8,7 @@ from scipy.special import expit, softmax
 from sklearn import metrics as sk
 
 from daskeval import evaluate
-from daskeval.metrics import CATALOGUE, request
+from daskeval.metrics import CATALOGUE, parse_metric
 from tests import tables
 from tests.metrics import oracles
 from tests.tables import partition, take, values, write
@@ -27,7 +27,7 @@ def close(expected):
 
 def test_every_metric_has_an_oracle():
     names = [*oracles.BINARY, *oracles.MULTICLASS, *oracles.REGRESSION, *oracles.PER_QUERY]
-    assert {request(name).title for name in names} == set(CATALOGUE)
+    assert {parse_metric(name).metric.title for name in names} == set(CATALOGUE)
 
 
 @every_task

@@ -84,7 +84,7 @@ def test_changed_options_are_noticed(tmp_path, checked, change):
 def test_a_new_version_reads_everything_again(tmp_path, checked, monkeypatch):
     write_days(tmp_path, 2)
     checked(2, 2)
-    monkeypatch.setattr("daskeval.evaluation.passes.cache.__version__", "999")
+    monkeypatch.setattr("daskeval.runner.cache.__version__", "999")
     assert checked(2, 2) == 2
 
 

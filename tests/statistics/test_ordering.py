@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from daskeval.compiled import Factorizer
-from daskeval.evaluation.reading.extents import extent, is_finite
+from daskeval.statistics.extents import extent, is_finite
 from daskeval.statistics.keys import find_edges, keys_of
 from daskeval.statistics.ordering import order_by_score
 

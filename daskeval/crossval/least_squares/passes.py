@@ -8,11 +8,12 @@ from itertools import product
 import numpy as np
 
 from daskeval.compiled.memory import reuse_freed_memory
+from daskeval.core import Summary
 from daskeval.crossval.data.splits import Place
 from daskeval.crossval.least_squares.blocks import ByCell, Piece, Stream, in_lots
 from daskeval.crossval.least_squares.cells import Layout
 from daskeval.crossval.least_squares.factors import Factor
-from daskeval.evaluation.scoring import Gathered, Scorer
+from daskeval.crossval.scorer import Scorer
 from daskeval.execution.processes import one_thread_each
 
 _MOST_UNMERGED = 16
@@ -64,7 +65,7 @@ def gather_factors(stream: Stream, layout: Layout, piece: Piece) -> Factors:
 @dataclass
 class Errors:
     rows: int = 0
-    by_side: dict[tuple[Place, int], list[Gathered]] = field(default_factory=dict)  # by split and role, then model
+    by_side: dict[tuple[Place, int], list[Summary]] = field(default_factory=dict)  # by split and role, then model
 
 
 def merge_errors(scorer: Scorer, parts: Sequence[Errors]) -> Errors:
@@ -96,7 +97,7 @@ def gather_errors(
     return merge_errors(scorer, parts)
 
 
-def errors_of(scorer: Scorer, models: np.ndarray, lines: np.ndarray, weight: np.ndarray | None) -> list[Gathered]:
+def errors_of(scorer: Scorer, models: np.ndarray, lines: np.ndarray, weight: np.ndarray | None) -> list[Summary]:
     label, predictions = predict(models, lines)
     return [scorer.gather(label, prediction, None, weight) for prediction in predictions]
 

@@ -19,10 +19,10 @@ from daskeval.crossval.outcomes import CONSTANT, Fit, HeldOut, Outcome
 from daskeval.crossval.plain.leverage import has_closed_form
 from daskeval.crossval.plain.orders import Part, Terms, orders_for, recipes_for
 from daskeval.crossval.plain.workbench import Workbench
+from daskeval.crossval.scorer import Scorer, Scores
 from daskeval.crossval.scoring import Scoring
 from daskeval.crossval.setting import Setting
 from daskeval.errors import RunError
-from daskeval.evaluation.scoring import Scorer, Scores
 
 _IN_MEMORY = 256 << 20  # bytes of predictions; more go to a file
 _STRETCHES = 32  # of leave-one-out's rows, each a task

@@ -17,8 +17,8 @@ from daskeval.crossval.plain.answers import answers, finer_margins
 from daskeval.crossval.plain.ensembles import shortened, size_of
 from daskeval.crossval.plain.orders import Part, Recipe, Terms
 from daskeval.crossval.plain.stages import Stage, Step
+from daskeval.crossval.scorer import Scores
 from daskeval.errors import InputError
-from daskeval.evaluation.scoring import Scores
 from daskeval.execution import check_cancelled
 
 

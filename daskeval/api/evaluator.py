@@ -1,0 +1,121 @@
+"""`daskeval.Evaluator`: the core, for rows that the caller brings."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, Never, Self
+
+from daskeval.api.result import Result
+from daskeval.core import FirstPass, make_plan, named_columns
+from daskeval.core.saving import state_from_bytes, state_to_bytes
+from daskeval.core.single_pass import RunningSummary
+from daskeval.errors import InputError, listing
+from daskeval.options.evaluate import EvaluateSpec
+from daskeval.options.keywords import ClassValue, Names, errors_in_keywords
+from daskeval.results import Provenance
+from daskeval.runner.provenance import recorded_options
+from daskeval.sources import scan_table
+
+_NEED_A_SECOND_LOOK = ("exact", "query")
+
+
+class Evaluator:
+    """Measures predictions that arrive a table at a time, as in a training loop or on another engine's workers.
+
+    It takes the keywords of `evaluate`, less those about files and clusters. It sees each row once, so its memory does
+    not grow with the rows, and ranking metrics report the ``error_bound`` that they reached.
+
+    Examples
+    --------
+    >>> evaluator = daskeval.Evaluator(label="y", score="p", by=["country"])
+    >>> for table in tables:
+    ...     evaluator.update(table)
+    >>> evaluator.result()["roc_auc"]
+    """
+
+    @errors_in_keywords(EvaluateSpec)
+    def __init__(
+        self,
+        *,
+        label: Names | None = None,
+        score: Names | None = None,
+        prediction: Names | None = None,
+        weight: str | None = None,
+        metric: Names | None = None,
+        by: Names | None = None,
+        task: Literal["classification", "regression"] | None = None,
+        positive: ClassValue | None = None,
+        classes: str | Iterable[ClassValue] | None = None,
+        threshold: float | None = None,
+        logits: bool = False,
+        n_features: int | None = None,
+        intervals: bool = False,
+        unit: str | None = None,
+        baseline: Names | None = None,
+        gate: Names | None = None,
+        inconclusive: Literal["stop", "pass"] = "stop",
+        min_rows: int = 100,
+        where: Names | None = None,
+        missing: Literal["error", "drop"] = "error",
+        figures: bool = True,
+        **unknown: Never,
+    ) -> None:
+        spec = EvaluateSpec.of_arguments(locals())
+        for name in sorted(unknown.keys() & spec.given()):
+            reason = "sees each row once" if name in _NEED_A_SECOND_LOOK else "takes tables in this process"
+            raise InputError(f"An Evaluator {reason}, so it takes no {name}=. Use daskeval.evaluate for that.")
+        self._start(spec, None)
+
+    def _start(self, spec: EvaluateSpec, running: RunningSummary | None) -> None:
+        self._spec = spec
+        self._columns = named_columns(spec)
+        self._running = running  # None until there are rows to infer the task from
+
+    @errors_in_keywords(EvaluateSpec)
+    def update(self, table: Any) -> None:
+        """Add a table's rows: those of a dict of arrays, a pandas, Polars or Arrow table, or an Arrow reader.
+
+        The arrays may be reused afterwards. A table that is refused leaves the evaluator as it was.
+        """
+        scan = scan_table(table, names=self._columns, where=self._spec.where)
+        running = self._running or RunningSummary(FirstPass.of(make_plan(self._spec, scan)))
+        summary = running.first.map(scan.read(running.first.columns, start=running.rows_seen))
+        if summary.rows or summary.dropped or summary.is_abandoned:
+            running.add(summary)
+            self._running = running
+
+    @errors_in_keywords(EvaluateSpec)
+    def merge(self, other: "Evaluator") -> None:
+        """Add the rows of another evaluator with the same options. That one is left as it was."""
+        if not isinstance(other, Evaluator):
+            raise InputError(f"merge takes an Evaluator, not {type(other).__name__}. For bytes, use from_bytes first.")
+        differing = [name for name in self._spec.options() if getattr(self._spec, name) != getattr(other._spec, name)]
+        if differing:
+            raise InputError(f"The evaluators differ in {listing(differing)}. Make both with the same options.")
+        if other._running is None:
+            return
+        running = self._running or RunningSummary(other._running.first)
+        if running.first.plan.task != other._running.first.plan.task:
+            raise InputError(
+                "The evaluators took their first tables in different ways. Give both the same --task, "
+                "and tables with the same columns in the same order."
+            )
+        running.add(other._running.summary())
+        self._running = running
+
+    @errors_in_keywords(EvaluateSpec)
+    def result(self) -> Result:
+        """The result for all rows so far. More may be added afterwards."""
+        if self._running is None:
+            raise InputError("There are no rows to evaluate yet. Call update with a table first.")
+        provenance = Provenance(options=recorded_options(self._spec))
+        return Result(self._running.result().replace(provenance=provenance))
+
+    def to_bytes(self) -> bytes:
+        """The options and the state, in a versioned format that holds no pickle."""
+        return state_to_bytes(self._spec, self._running)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        """The evaluator that `to_bytes` saved, with this version of daskeval or an earlier one."""
+        evaluator = cls.__new__(cls)
+        evaluator._start(*state_from_bytes(data))
+        return evaluator

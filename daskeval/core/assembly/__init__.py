@@ -1,0 +1,1 @@
+"""Puts the findings, the verdicts and the figures' data together as a result."""

@@ -1,0 +1,79 @@
+"""Findings as a result's measurements, with a note wherever a value or an interval needs one."""
+
+import numpy as np
+
+from daskeval.core.inference.findings import NO_WEIGHT, Finding, Quantity
+from daskeval.core.inference.intervals import MIN_UNITS, Interval
+from daskeval.results import ALL_ROWS, Comparison, Measurement
+
+_NO_INTERVAL = f"no interval: it takes at least {MIN_UNITS} units, and {MIN_UNITS} of each class"
+_MAX_CELLS_LISTED = 100_000  # past this many slices x classes, a slice lists only its own classes
+
+
+def measurement(model: str, finding: Finding) -> Measurement:
+    is_sparse = finding.slicing != ALL_ROWS and finding.is_present.size > _MAX_CELLS_LISTED
+    return Measurement(
+        model=model,
+        slicing=finding.slicing,
+        metric=finding.request.name,
+        targets=finding.targets,
+        value=finding.own.value,
+        error_bound=finding.own.error_bound,
+        interval=_interval(finding.own),
+        threshold=finding.estimate.threshold,
+        notes=_notes(finding),
+        counts=finding.estimate.counts,
+        listed=finding.is_present if is_sparse else None,
+        baseline=_comparison(finding),
+    )
+
+
+def _interval(quantity: Quantity) -> Interval | None:
+    return None if quantity.uncertainty is None else quantity.uncertainty.interval()
+
+
+def _comparison(finding: Finding) -> Comparison | None:
+    delta = finding.delta
+    if delta is None or finding.baseline_value is None:
+        return None
+    return Comparison(
+        other=finding.baseline_value, difference=delta.value, error_bound=delta.error_bound, interval=_interval(delta)
+    )
+
+
+def _remarks(finding: Finding) -> list[tuple[np.ndarray, str]]:
+    """All that might be said of a value, each with a mask of where it applies."""
+    is_defined = ~np.isnan(finding.own.value)
+    is_weightless = finding.is_weightless[:, None]
+    remarks = [
+        (~is_defined & ~is_weightless, f"undefined: {finding.own.why_undefined}"),
+        (~is_defined & is_weightless, f"undefined: {NO_WEIGHT}"),
+    ]
+    if finding.estimate.caveat is not None:
+        applies, caveat = finding.estimate.caveat
+        remarks.append((is_defined & applies, caveat))
+    if finding.delta is not None:
+        why = finding.delta.why_undefined
+        remarks.append((is_defined & np.isnan(finding.delta.value), f"undefined for the baseline: {why}"))
+    if finding.own.uncertainty is not None:
+        remarks.append((is_defined & np.isnan(finding.own.uncertainty.standard_error), _NO_INTERVAL))
+    return [(applies, text) for applies, text in remarks if applies.any()]
+
+
+def _notes(finding: Finding) -> np.ndarray | None:
+    """Each value's remarks as one text. There may be millions of values, so each combination is joined once."""
+    remarks = _remarks(finding)
+    if not remarks:
+        return None
+    texts: list[str | None] = [None]
+    combination = np.zeros(finding.own.value.shape, np.intp)
+    for applies, remark in remarks:
+        combination += applies * len(texts)
+        texts += [remark if text is None else f"{text}; {remark}" for text in texts]
+    notes = np.array(texts, object)[combination]
+
+    counts = finding.estimate.counts
+    if counts:  # a caveat may quote them
+        for place in zip(*np.nonzero(combination), strict=True):
+            notes[place] = notes[place].format_map({name: int(counts[name][place]) for name in counts})
+    return notes

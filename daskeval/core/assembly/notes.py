@@ -1,0 +1,53 @@
+"""What a reader of the result should know about the run as a whole."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from daskeval.core.slots import support
+from daskeval.core.state import EvaluationState
+from daskeval.errors import listing
+from daskeval.results import ALL_ROWS
+from daskeval.statistics.classes import ClassCounts
+from daskeval.tasks import Classification
+from daskeval.tasks.lookalikes import spelt_alike
+
+_NEARLY_ALL = 0.9
+
+
+def run_notes(state: EvaluationState) -> Iterator[str]:
+    yield from state.plan.task.notes(state.summary.profile)
+    yield from _on_slices(state)
+    if state.summary.dropped and isinstance(state.plan.task, Classification):
+        yield from _on_dropped_classes(state, state.plan.task)
+    if state.rankings_without_replicates():
+        yield "With this many slices, the intervals of ranking metrics take a second pass, so they are left out."
+
+
+def _on_slices(state: EvaluationState) -> Iterator[str]:
+    summary = state.summary
+    for slicing, keys, rows in zip(state.plan.slicings, summary.slices, summary.slice_rows, strict=True):
+        alike = spelt_alike(key[0] for key in keys if key[0]) if len(slicing.by) == 1 else []
+        if alike:
+            yield f"Slices of {slicing} that are spelt nearly alike are kept apart: {listing(alike)}."
+        emptied = [", ".join(map(str, keys[place])) for place in np.flatnonzero(rows == 0)]
+        if emptied:
+            yield f"Every row was dropped from these slices of {slicing}: {listing(emptied)}."
+
+
+def _on_dropped_classes(state: EvaluationState, task: Classification) -> Iterator[str]:
+    """Rows that lack a value for a reason tied to their class leave a sample that says little of it."""
+    counter = support(task)
+    assert isinstance(counter, ClassCounts)
+    tp, fn, _ = counter.by_outcome(state.stats(0, ALL_ROWS).table(counter))
+    kept = dict(zip(task.classes, (tp + fn)[0].tolist(), strict=True))
+    dropped = state.summary.profile.dropped_by_class
+    gutted = [name for name, rows in dropped.items() if rows >= _NEARLY_ALL * (rows + kept.get(name, 0))]
+    if gutted:
+        yield f"--missing drop removed all or nearly all rows whose label is {listing(gutted)}."
+    left = [name for name, rows in kept.items() if rows]
+    if len(left) == 1 and state.summary.dropped > sum(dropped.values()):
+        yield (
+            f"Every row with a label is of class {left[0]!r}. If a missing label stands for another class, as after a "
+            "left join, --missing drop has removed all of that class."
+        )

@@ -1,0 +1,77 @@
+"""Assembles the typed result."""
+
+from collections.abc import Sequence
+
+from daskeval.core.assembly.measurements import measurement
+from daskeval.core.assembly.notes import run_notes
+from daskeval.core.assembly.overview import overview
+from daskeval.core.inference.findings import Finding
+from daskeval.core.inference.gates import Gate
+from daskeval.core.inference.worse import worse_slices
+from daskeval.core.plan import Plan
+from daskeval.core.state import EvaluationState
+from daskeval.metrics import MetricRequest
+from daskeval.results import ALL_ROWS, EvaluationResult, GateOutcome, MetricInfo, Slices
+from daskeval.tasks import Binary, Classification
+
+
+def assemble_result(state: EvaluationState, findings: Sequence[Finding], gates: Sequence[Gate]) -> EvaluationResult:
+    plan = state.plan
+    task = plan.task
+    summary = state.summary
+    names = [model.name for model in task.models]
+    slicings = [
+        Slices(tuple(by.cut for by in slicing.by), keys, rows)
+        for slicing, keys, rows in zip(plan.slicings, summary.slices, summary.slice_rows, strict=True)
+    ]
+    return EvaluationResult(
+        task=task.name,
+        labels=task.label,
+        weight=task.weight,
+        rows=summary.rows,
+        dropped=summary.dropped,
+        positive=task.classes[1] if isinstance(task, Classification) and task.name == "binary" else None,
+        threshold=_threshold(state),
+        largest_class_share=_largest_class_share(state),
+        min_rows=plan.min_rows,
+        notes=list(run_notes(state)),
+        models=names,
+        baseline=None if plan.baseline is None else names[plan.baseline],
+        metrics=[_metric_info(plan, request) for request in plan.metrics()],
+        slicings=slicings,
+        measurements=[measurement(names[finding.model], finding) for finding in findings],
+        overviews={names[model]: overview(state, model) for model in plan.models},
+        gates=[_gate_outcome(plan, gate) for gate in gates],
+        worse=None if plan.baseline is None else worse_slices(state, findings),
+    )
+
+
+def _threshold(state: EvaluationState) -> float | None:
+    task = state.plan.task
+    if not isinstance(task, Binary) or state.unreadable(0, "classes"):
+        return None
+    return task.threshold_of(task.models[0])
+
+
+def _largest_class_share(state: EvaluationState) -> float | None:
+    if not isinstance(state.plan.task, Classification):
+        return None
+    (actual,) = state.stats(0, ALL_ROWS).classes.actual
+    return float(actual.max() / actual.sum())
+
+
+def _metric_info(plan: Plan, request: MetricRequest) -> MetricInfo:
+    metric = request.metric
+    return MetricInfo(request.name, metric.better, metric.is_count, request in plan.asked, metric.prominence)
+
+
+def _gate_outcome(plan: Plan, gate: Gate) -> GateOutcome:
+    return GateOutcome(
+        rule=gate.rule.text,
+        model=plan.task.models[gate.model].name,
+        slicing=gate.slicing,
+        metric=gate.rule.subject,
+        of_delta=gate.rule.of_delta,
+        operator=gate.rule.operator,
+        checks=list(gate.checks(plan.min_rows)),
+    )

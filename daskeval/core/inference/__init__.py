@@ -1,0 +1,1 @@
+"""From statistics to values, intervals, comparisons and verdicts."""

@@ -1,0 +1,74 @@
+"""The variance that rare outcomes add. A sample that happens to hold none shows none, and would look certain.
+
+As Agresti and Coull do for a proportion, this imagines a row or two of each outcome. Among many rows it is negligible.
+In all of these functions, `rows` counts a slicing's rows by slice and class.
+"""
+
+import numpy as np
+
+from daskeval.metrics import MetricRequest
+from daskeval.metrics.group_stats import Counts, GroupStats, total
+
+_IMAGINED_ROWS = 2  # a 95% interval then reaches about 3 events past none, as Poisson's does
+_FOR_THE_OTHER_CLASS = {"tp": "tn", "fn": "fp", "fp": "fn", "tn": "tp"}
+_IF_PREDICTED_OTHERWISE = {"tp": "fn", "fn": "tp", "fp": "tn", "tn": "fp"}
+
+
+def variance_of_value(request: MetricRequest, stats: GroupStats, rows: np.ndarray) -> np.ndarray:
+    if not _counts_outcomes(request, rows):
+        return _variance_at_the_top(request, stats, rows)
+    influences = list(_influences(request, stats, rows).values())
+    return np.asarray(_IMAGINED_ROWS * np.square(influences).sum(axis=0))
+
+
+def variance_of_difference(
+    request: MetricRequest, ours: GroupStats, theirs: GroupStats, rows: np.ndarray
+) -> np.ndarray:
+    """Here the rare outcome is a row on which the two models disagree."""
+    if not _counts_outcomes(request, rows):
+        return _variance_at_the_top(request, ours, rows)
+    on_ours = _influences(request, ours, rows)
+    on_theirs = _influences(request, theirs, rows)
+    disagreements = [on_ours[outcome] - on_theirs[other] for outcome, other in _IF_PREDICTED_OTHERWISE.items()]
+    return np.asarray(np.square(disagreements).sum(axis=0))
+
+
+def least_error_of_difference(trials: np.ndarray) -> np.ndarray:
+    """For a mean of rows or queries that each score from 0 to 1, on which the models may seldom disagree."""
+    with np.errstate(all="ignore"):
+        return np.asarray(np.sqrt(_IMAGINED_ROWS + 1) / trials)
+
+
+def _counts_outcomes(request: MetricRequest, rows: np.ndarray) -> bool:
+    return request.metric.family.reading == "classes" and rows.shape[1] >= 2
+
+
+def _variance_at_the_top(request: MetricRequest, stats: GroupStats, rows: np.ndarray) -> np.ndarray:
+    """For a top-heavy ranking metric, the rare outcome is a positive with the highest score of all."""
+    if not request.metric.is_top_heavy:
+        return np.zeros(1)
+    positives = rows[:, 1:] if stats.task.name == "binary" else rows
+    with np.errstate(all="ignore"):
+        return 1 / positives**2
+
+
+def _influences(request: MetricRequest, stats: GroupStats, rows: np.ndarray) -> dict[str, np.ndarray]:
+    """How far one more row of each outcome would move the values."""
+    value = request.measure(stats).value
+    with np.errstate(all="ignore"):
+        row_weight = total(stats.classes.actual) / total(rows)
+    if stats.task.name == "multiclass" and request.metric.per_target:
+        own_class = np.ones(rows.shape, bool)
+        other_class = np.zeros(rows.shape, bool)
+    else:  # the row lies between the two largest classes
+        largest = np.argsort(rows, axis=1)[:, -2:]
+        own_class = np.arange(rows.shape[1]) == largest[:, :1]
+        other_class = np.arange(rows.shape[1]) == largest[:, 1:]
+
+    influences = {}
+    for outcome, mirrored in _FOR_THE_OTHER_CLASS.items():
+        counts = stats.classes._asdict()
+        for cell, classes in ((outcome, own_class), (mirrored, other_class), ("tn", ~(own_class | other_class))):
+            counts[cell] = counts[cell] + row_weight * classes
+        influences[outcome] = np.nan_to_num(request.measure(stats.with_classes(Counts(**counts))).value - value)
+    return influences

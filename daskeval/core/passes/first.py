@@ -1,0 +1,139 @@
+"""The first pass, which gathers every slot's statistic. For most evaluations it is the only one."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain, count
+
+import numpy as np
+
+from daskeval import validation
+from daskeval.batches import Batch
+from daskeval.core.passes.base import MapPass
+from daskeval.core.plan import Plan
+from daskeval.core.slicing import SliceKey
+from daskeval.core.slots import Slot, slots_for
+from daskeval.core.summary import Summary
+from daskeval.statistics.histogram import Histogram
+from daskeval.statistics.replicates import BUCKETS
+from daskeval.statistics.statistic import PlacedState, Shape, State
+from daskeval.tasks.profile import merge_profiles
+
+
+class FirstPass(MapPass, kw_only=True):
+    """Turns batches into summaries, and summaries into one."""
+
+    title = "Reading"
+    output_type = Summary
+
+    slots: tuple[Slot, ...]
+
+    @staticmethod
+    def of(plan: Plan) -> "FirstPass":
+        return FirstPass(plan=plan, slots=slots_for(plan))
+
+    @property
+    def definition(self) -> Sequence[object]:
+        return [self.plan.row_definition, self.slots]
+
+    def map(self, batches: Iterable[Batch]) -> Summary:
+        task = self.plan.task
+        reader = self.row_reader()
+        accumulators = [slot.statistic.accumulator() for slot in self.slots]
+        weighted_rows = 0
+        for rows in reader.read(batches):
+            if task.is_refuted(reader.profile):
+                return Summary(0, [], profile=reader.profile, is_abandoned=True)
+            self._check_sizes([groups.size for groups in rows.slices], rows.models[0].classes)
+            weighted_rows += rows.batch.rows
+            for slot, accumulator in zip(self.slots, accumulators, strict=True):
+                accumulator.add(rows.models[slot.model], rows.groups(slot.slicing, slot.by_bucket))
+
+        slices = [list(slicer.numbers) for slicer in reader.slicers]
+        n_classes = len(task.class_axis(reader.profile))
+        states = []
+        for slot in self.slots:
+            accumulator = accumulators.pop(0)  # so that its memory is free before the next state is made
+            states.append(accumulator.state(_shape(slot, len(slices[slot.slicing]), n_classes)))
+        slice_rows = [counts[: len(keys)] for counts, keys in zip(reader.slice_rows, slices, strict=True)]
+        return Summary(reader.rows, states, reader.dropped, weighted_rows, slices, slice_rows, reader.profile)
+
+    def merge(self, parts: Sequence[Summary]) -> Summary:
+        for part in parts:
+            if part.is_abandoned:
+                return part
+        profile = merge_profiles(part.profile for part in parts)
+        slices = [
+            list(dict.fromkeys(chain.from_iterable(part.slices[slicing] for part in parts)))
+            for slicing in range(len(self.plan.slicings))
+        ]
+        return self._aligned(parts, slices, self.plan.task.class_axis(profile)).replace(profile=profile)
+
+    def in_order(self, summary: Summary, classes: Sequence[object]) -> Summary:
+        """The same summary with its slices sorted, and its classes in this order."""
+        slicings = zip(summary.slices, self.plan.slicings, strict=True)
+        slices = [sorted(keys, key=slicing.sort_key) for keys, slicing in slicings]
+        return self._aligned([summary], slices, classes).replace(profile=summary.profile)
+
+    def _aligned(self, parts: Sequence[Summary], slices: list[list[SliceKey]], classes: Sequence[object]) -> Summary:
+        """Add up parts that have each numbered their own slices and classes, under these common ones."""
+        self._check_sizes([len(keys) for keys in slices], len(classes))
+        class_places = _places_among(classes, [self.plan.task.class_axis(part.profile) for part in parts])
+        slice_places = [
+            _places_among(keys, [part.slices[slicing] for part in parts]) for slicing, keys in enumerate(slices)
+        ]
+
+        states = []
+        for index, slot in enumerate(self.slots):
+            placed = [
+                PlacedState(part.states[index], _group_places(slot, own_slices), own_classes)
+                for part, own_slices, own_classes in zip(parts, slice_places[slot.slicing], class_places, strict=True)
+            ]
+            states.append(_merged(slot, placed, _shape(slot, len(slices[slot.slicing]), len(classes))))
+
+        slice_rows = [np.zeros(len(keys), np.int64) for keys in slices]
+        for slicing, counts in enumerate(slice_rows):
+            for part, places in zip(parts, slice_places[slicing], strict=True):
+                counts[places] += part.slice_rows[slicing]
+
+        return Summary(
+            rows=sum(part.rows for part in parts),
+            states=states,
+            dropped=sum(part.dropped for part in parts),
+            weighted_rows=sum(part.weighted_rows for part in parts),
+            slices=slices,
+            slice_rows=slice_rows,
+        )
+
+    def _check_sizes(self, n_slices: Sequence[int], n_classes: int) -> None:
+        validation.check_classes(n_classes, f"column {self.plan.task.label[0]!r}")
+        names = [str(slicing) for slicing in self.plan.slicings]
+        for name, size in zip(names, n_slices, strict=True):
+            validation.check_slices(size, name)
+        for slot in self.slots:
+            per_group = slot.statistic.binarizer.segments if isinstance(slot.statistic, Histogram) else n_classes
+            n_groups = _shape(slot, n_slices[slot.slicing], n_classes).groups
+            validation.check_class_cells(n_groups, per_group, names[slot.slicing])
+
+
+def _places_among(everything: Sequence[object], parts: Sequence[Sequence[object]]) -> list[np.ndarray]:
+    """For each part, the positions that its items have among everything."""
+    place = dict(zip(everything, count()))
+    return [np.fromiter(map(place.__getitem__, part), np.intp, len(part)) for part in parts]
+
+
+def _shape(slot: Slot, n_slices: int, n_classes: int) -> Shape:
+    return Shape(n_slices * BUCKETS if slot.by_bucket else n_slices, n_classes)
+
+
+def _group_places(slot: Slot, slice_places: np.ndarray) -> np.ndarray:
+    if not slot.by_bucket:
+        return slice_places
+    return (slice_places[:, None] * BUCKETS + np.arange(BUCKETS)).ravel()
+
+
+def _merged(slot: Slot, placed: Sequence[PlacedState], shape: Shape) -> State:
+    if len(placed) == 1:  # a histogram is dear to rebuild, and often in order already
+        state, groups, classes = placed[0]
+        if np.array_equal(groups, np.arange(shape.groups)) and np.array_equal(classes, np.arange(shape.classes)):
+            return state
+    merged: State = slot.statistic.merge(placed, shape)
+    return merged

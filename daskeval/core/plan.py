@@ -1,0 +1,120 @@
+"""The plan: the options resolved against the input's columns. It is all that a task on a worker needs to know."""
+
+from daskeval.batches import Column, Kind, Preview
+from daskeval.core.rules import Rule, parse_rule
+from daskeval.core.slicing import Slicing, distinct_slicings, parse_slicing
+from daskeval.metrics import MetricRequest, default_metrics, parse_metric
+from daskeval.options.evaluate import EvaluateSpec
+from daskeval.record import Record
+from daskeval.results import ALL_ROWS, BASELINE
+from daskeval.tasks import Task
+from daskeval.tasks.inference import infer_task
+
+
+class Plan(Record, kw_only=True):
+    """What to measure, on which rows, and how. Models and slicings are known by their positions here."""
+
+    task: Task
+    asked: tuple[MetricRequest, ...] = ()  # if none is, the task's default metrics are measured
+    slicings: tuple[Slicing, ...] = (Slicing(),)  # all rows together, and then each --by
+    rules: tuple[Rule, ...] = ()
+    min_rows: int = 0
+    intervals: bool = False
+    unit: str | None = None
+    drop_missing: bool = False
+    na_columns: tuple[str, ...] = ()  # slicing columns in which NA and its like have turned out to mean missing
+    exact: bool = False
+    keep_scores: bool = False  # hold every score in memory and bin none, which is exact without a second pass
+    overview: bool = True  # gather what a result says beyond its metrics
+    figures: bool = False  # and what only its figures need
+
+    @property
+    def models(self) -> range:
+        return range(len(self.task.models))
+
+    @property
+    def baseline(self) -> int | None:
+        """The model that the others are compared with."""
+        return next((model for model in self.models if self.task.models[model].name == BASELINE), None)
+
+    @property
+    def candidates(self) -> list[int]:
+        """The models that are judged."""
+        return [model for model in self.models if model != self.baseline]
+
+    def metrics(self, slicing: int = ALL_ROWS) -> list[MetricRequest]:
+        """The metrics to measure in a slicing: those asked for or else the defaults, and those that gates test."""
+        shown = list(self.asked) or default_metrics(self.task)
+        if not self.asked and slicing != ALL_ROWS and self.task.name == "multiclass":
+            shown = [request for request in shown if not request.metric.per_target]  # slices x classes rows each
+        gated = [rule.metric for rule in self.rules if rule.metric]
+        return list(dict.fromkeys([*shown, *gated]))
+
+    def slicing_of(self, rule: Rule) -> int:
+        return next(place for place, slicing in enumerate(self.slicings) if slicing.is_like(rule.slicing))
+
+    def required_columns(self, with_query: bool) -> list[Column]:
+        """The columns in which a row must have a value.
+
+        Only the pass that ranks queries reads the query, unless a missing one would drop a row from the others too.
+        """
+        task = self.task
+        columns = list(task.columns)
+        if task.weight is not None:
+            columns.append(Column(task.weight, Kind.NUMBER))
+        if self.unit is not None:
+            columns.append(Column(self.unit, Kind.ID))
+        if task.query is not None and (with_query or self.drop_missing):
+            columns.append(Column(task.query, Kind.ID))
+        return list(dict.fromkeys(columns))
+
+    @property
+    def slice_columns(self) -> list[Column]:
+        return [by.column for slicing in self.slicings for by in slicing.by]
+
+    @property
+    def row_definition(self) -> tuple[object, ...]:
+        """All that decides how a batch is read as rows. Gates and the like are left out, so a cache outlives them."""
+        return self.task, self.slicings, self.intervals, self.unit, self.drop_missing, self.na_columns
+
+
+def named_columns(spec: EvaluateSpec) -> list[str]:
+    """The columns and patterns that the options name. It also refuses a misspelt option before any file is opened."""
+    _, slicings, _ = _parsed(spec)
+    names = [*spec.label, *spec.prediction, *spec.score, *spec.baseline, spec.weight, spec.unit, spec.query]
+    names += [name for slicing in slicings for name in slicing.names]
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def make_plan(spec: EvaluateSpec, preview: Preview) -> Plan:
+    """Resolve the options against an input's column names and first rows."""
+    _, slicings, _ = _parsed(spec)
+    cut_by_value = {by.name for slicing in slicings for by in slicing.by if by.column.kind is not Kind.NUMBER}
+    return plan_for_task(spec, infer_task(spec, preview, cut_by_value))
+
+
+def plan_for_task(spec: EvaluateSpec, task: Task) -> Plan:
+    """The plan for a task that is already known. It refuses a metric that the task does not have."""
+    asked, slicings, rules = _parsed(spec)
+    plan = Plan(
+        task=task,
+        asked=asked,
+        slicings=slicings,
+        rules=rules,
+        min_rows=spec.min_rows,
+        intervals=bool(spec.intervals or spec.baseline or spec.unit or spec.gate),
+        unit=spec.unit,
+        drop_missing=spec.missing == "drop",
+        exact=spec.exact,
+        figures=spec.output is not None or (spec.figures and not asked),
+    )
+    for request in plan.metrics():
+        request.check(task)
+    return plan
+
+
+def _parsed(spec: EvaluateSpec) -> tuple[tuple[MetricRequest, ...], tuple[Slicing, ...], tuple[Rule, ...]]:
+    """The options that have a grammar of their own."""
+    rules = tuple(parse_rule(text, has_baseline=bool(spec.baseline)) for text in spec.gate)
+    slicings = distinct_slicings([Slicing(), *map(parse_slicing, spec.by), *(rule.slicing for rule in rules)])
+    return tuple(map(parse_metric, spec.metric)), slicings, rules

@@ -1,0 +1,66 @@
+"""An evaluator's state as bytes: a NumPy archive of arrays, with a header in JSON. Nothing in it is pickled."""
+
+import io
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from daskeval.core.flattening import flatten, unflatten
+from daskeval.core.passes.first import FirstPass
+from daskeval.core.plan import plan_for_task
+from daskeval.core.single_pass import RunningSummary
+from daskeval.core.slots import Slot
+from daskeval.core.summary import Summary
+from daskeval.errors import InputError
+from daskeval.options.evaluate import EvaluateSpec
+from daskeval.tasks import AnyTask
+
+FORMAT = 1
+
+
+def state_to_bytes(spec: EvaluateSpec, running: RunningSummary | None) -> bytes:
+    """`running` is None before the first rows."""
+    header: dict[str, Any] = {"format": FORMAT, "options": spec.given(), "task": None}
+    arrays: dict[str, Any] = {}
+    if running is not None:
+        header["task"] = msgspec.to_builtins(running.first.plan.task)
+        header["slots"] = [_slot_name(slot) for slot in running.first.slots]
+        header["summary"], arrays = flatten(running.summary())
+    file = io.BytesIO()
+    np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
+    return file.getvalue()
+
+
+def state_from_bytes(data: bytes) -> tuple[EvaluateSpec, RunningSummary | None]:
+    header, arrays = _opened(data)
+    spec = EvaluateSpec.of(header["options"])
+    if header["task"] is None:
+        return spec, None
+    first = FirstPass.of(plan_for_task(spec, msgspec.convert(header["task"], AnyTask)))
+    summary = unflatten(Summary, header["summary"], arrays)
+    state_by_slot = dict(zip(header["slots"], summary.states, strict=True))
+    running = RunningSummary(first)
+    running.add(summary.replace(states=[state_by_slot[_slot_name(slot)] for slot in first.slots]))
+    return spec, running
+
+
+def _opened(data: bytes) -> tuple[Mapping[str, Any], dict[str, np.ndarray]]:
+    try:
+        with np.load(io.BytesIO(data), allow_pickle=False) as archive:
+            arrays = dict(archive)
+        header = json.loads(arrays.pop("header").tobytes())
+        version = header["format"]
+    except Exception:  # zipfile and NumPy have many ways to say that bytes are not what they should be
+        raise InputError("These bytes are not what Evaluator.to_bytes gave, or they are damaged.") from None
+    if version != FORMAT:
+        raise InputError(
+            f"This evaluator was saved in format {version!r}, and this daskeval reads {FORMAT}. Upgrade it."
+        )
+    return header, arrays
+
+
+def _slot_name(slot: Slot) -> str:
+    return repr(tuple(slot))

@@ -1,0 +1,54 @@
+"""What only the summary of all rows can show: whether the plan was right, and whether the rows are fit to measure."""
+
+import numpy as np
+
+from daskeval import validation
+from daskeval.core.passes.first import FirstPass
+from daskeval.core.plan import Plan
+from daskeval.core.state import EvaluationState
+from daskeval.core.summary import Summary
+from daskeval.errors import InputError, listing
+from daskeval.spelling import spells_missing
+from daskeval.statistics.moments import Moments
+
+# Metrics multiply sums of weights together, and past these sizes float64 could not hold the products.
+_MIN_HEAVIEST_WEIGHT = 1e-100
+_MAX_WEIGHT = 1e100
+
+
+def revised_plan(plan: Plan, summary: Summary) -> Plan | None:
+    """The plan under which the rows must be read again, in the rare case that they do not bear this one out."""
+    task = plan.task.revised(summary.profile)
+    if task is not None:
+        revised = plan.replace(task=task)
+        for request in revised.metrics():
+            request.check(task)
+        return revised
+    values: dict[str, set[str | None]] = {}
+    for slicing, keys in zip(plan.slicings, summary.slices, strict=True):
+        for place, name in enumerate(slicing.names):
+            values.setdefault(name, set()).update(key[place] for key in keys)
+    na_columns = [name for name, found in values.items() if spells_missing(found)]
+    return plan.replace(na_columns=(*plan.na_columns, *na_columns)) if na_columns else None
+
+
+def settled_state(first: FirstPass, summary: Summary) -> EvaluationState:
+    """The state that a summary of all rows starts, with its task settled and its slices and classes in order."""
+    task = first.plan.task
+    validation.check_some_rows(summary.rows, summary.dropped)
+    if task.weight is not None:
+        _check_weights(task.weight, summary)
+    for slot, state in zip(first.slots, summary.states, strict=True):
+        if isinstance(slot.statistic, Moments) and not np.isfinite(state["table"]).all():
+            raise InputError(f"The squares of {listing(task.label)} or its errors overflow. Use larger units.")
+    task = task.settled(summary.profile, summary.weighted_rows)
+    ordered = first.in_order(summary, task.class_axis(summary.profile))
+    return EvaluationState(first.plan.replace(task=task), first.slots, ordered)
+
+
+def _check_weights(column: str, summary: Summary) -> None:
+    if not summary.weighted_rows:
+        raise InputError(f"Every weight in column {column!r} is 0, so there is nothing to evaluate.")
+    _, heaviest = summary.profile.extents[column]
+    if not _MIN_HEAVIEST_WEIGHT < heaviest < _MAX_WEIGHT:
+        raise InputError(f"The largest weight in column {column!r} is {heaviest:g}. Scale them nearer to 1.")

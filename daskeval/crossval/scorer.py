@@ -1,0 +1,174 @@
+"""Scores an estimator's predictions with the core that `evaluate` uses. They are in memory, so every value is exact."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from daskeval.batches import Batch, Categories, Column, Kind
+from daskeval.core import FirstPass, Plan, Summary
+from daskeval.core.state import EvaluationState
+from daskeval.errors import InputError
+from daskeval.metrics import MetricRequest, default_metrics, needs, parse_metric
+from daskeval.metrics.group_stats import Estimate
+from daskeval.results import ALL_ROWS, CANDIDATE
+from daskeval.spelling import class_name
+from daskeval.tasks import Binary, Model, Multiclass, Regression, Task
+from daskeval.tasks.score_columns import order_classes
+
+ScoreKind = Literal["probabilities", "margins"] | None
+Scores = dict[str, float | None]
+
+
+class Scorer:
+    """With `classes`, labels and predictions are positions among them. Without, the task is a regression."""
+
+    def __init__(
+        self,
+        metrics: Sequence[str],
+        *,
+        classes: Sequence[str] | None = None,
+        positive: str | None = None,
+        scores: ScoreKind = None,
+        outputs: int = 1,
+        defaults: bool = False,
+    ) -> None:
+        self._classes: list[Any] = [class_name(name) for name in classes or ()]
+        self._score_kind = scores
+        task = _regression(outputs) if classes is None else _classification(self._classes, positive, scores)
+        requests = [parse_metric(text) for text in metrics]
+        for request in requests:
+            fault = _why_unfit(request, task, scores)
+            if fault:
+                raise InputError(f"{request.name} {fault}. Choose another --metric.")
+        if defaults:
+            requests += [request for request in default_metrics(task) if not _why_unfit(request, task, scores)]
+        self._requests = {request.name: request for request in requests}
+
+        self.task = task.name
+        self.names = list(self._requests)
+        self.positive = task.positive if isinstance(task, Binary) else None
+        self.needs_scores = classes is not None and any(each.metric.family.reading != "classes" for each in requests)
+        if not self.needs_scores:
+            task = task.replace(models=(Model(CANDIDATE, task.models[0].prediction),))
+        plan = Plan(task=task, asked=tuple(self._requests.values()), keep_scores=True, overview=False)
+        self._unweighted = FirstPass.of(plan)
+        self._weighted = FirstPass.of(plan.replace(task=task.replace(weight="weight")))
+
+    def direction(self, name: str) -> int:
+        return {"higher": 1, "lower": -1, None: 0}[self._requests[name].metric.better]
+
+    def __call__(
+        self,
+        label: np.ndarray,
+        prediction: np.ndarray,
+        score: np.ndarray | None = None,
+        weight: np.ndarray | None = None,
+    ) -> Scores:
+        return self.finish([self.gather(label, prediction, score, weight)])
+
+    def thresholds(
+        self,
+        label: np.ndarray,
+        prediction: np.ndarray,
+        score: np.ndarray | None = None,
+        weight: np.ndarray | None = None,
+    ) -> Scores:
+        """The threshold on the positive class's score that each metric chose for these rows, if it chooses one."""
+        estimates = self._estimates(self.gather(label, prediction, score, weight))
+        return {name: _overall(estimate.threshold) for name, estimate in estimates.items()}
+
+    def gather(
+        self,
+        label: np.ndarray,
+        prediction: np.ndarray,
+        score: np.ndarray | None = None,
+        weight: np.ndarray | None = None,
+    ) -> Summary:
+        """The summary of some rows. `score` has a column for each class, or is the second class's."""
+        first = self._unweighted if weight is None else self._weighted
+        if not len(label):
+            return first.map([])
+        outputs = [prediction, score] if self.needs_scores else [prediction]
+        if not all(np.isfinite(np.asarray(values)).all() for values in outputs):
+            raise InputError("The estimator predicted NaN or infinity.")
+        if self.task == "regression":
+            arrays: list[Any] = [*_by_output(label), *_by_output(prediction)]
+        else:
+            arrays = [Categories(np.asarray(side, np.int32), self._classes) for side in (label, prediction)]
+        if self.needs_scores:
+            arrays.append(self._as_declared(np.asarray(score)))
+        if weight is not None:
+            arrays.append(_floats(weight))
+        columns: dict[Column, Any] = dict(zip(first.columns, arrays, strict=True))
+        return first.map([Batch(len(label), columns, origin="the estimator's output", position=0)])
+
+    def merge(self, parts: Sequence[Summary]) -> Summary:
+        return parts[0] if len(parts) == 1 else self._weighted.merge(parts)
+
+    def finish(self, parts: Sequence[Summary]) -> Scores:
+        return {name: _overall(estimate.value) for name, estimate in self._estimates(self.merge(parts)).items()}
+
+    def _estimates(self, summary: Summary) -> dict[str, Estimate]:
+        first = self._weighted  # whose states have the same form without weights
+        stats = EvaluationState(first.plan, first.slots, summary).stats(0, ALL_ROWS)
+        return {name: request.measure_with_overall(stats) for name, request in self._requests.items()}
+
+    def _as_declared(self, score: np.ndarray) -> np.ndarray:
+        """The scores as the task's one column has them: every class's, or only the positive class's margin."""
+        if score.ndim == 1:
+            first_class = 1 - score if self._score_kind == "probabilities" else -score
+            score = np.column_stack([first_class, score])
+        if self._unweighted.columns[-1].kind is Kind.VECTOR:
+            return _floats(score)
+        return _floats(score[:, self._classes.index(self.positive)])
+
+
+def _regression(outputs: int) -> Task:
+    label = tuple(f"label {output}" for output in range(outputs))
+    prediction = tuple(f"prediction {output}" for output in range(outputs))
+    return Regression(label=label, models=(Model(CANDIDATE, prediction),))
+
+
+def _classification(given: list[str], positive: str | None, scores: ScoreKind) -> Task:
+    classes, positive = order_classes(given, None if positive is None else class_name(positive))
+    if positive is None:
+        classes = tuple(given)
+    model = Model(CANDIDATE, prediction=("prediction",))
+    if scores == "margins" and positive is not None:
+        model = model.replace(score=("score",))
+    elif scores is not None:
+        order = tuple(map(given.index, classes)) if positive else tuple(range(len(classes)))
+        model = model.replace(score=("score",), is_vector=True, score_order=order)
+    if positive is None:
+        return Multiclass(label=("label",), models=(model,), classes=classes)
+    return Binary(label=("label",), models=(model,), classes=classes, positive=positive)
+
+
+def _why_unfit(request: MetricRequest, task: Task, scores: ScoreKind) -> str | None:
+    metric = request.metric
+    need = metric.unmet_need(task)
+    if need in (needs.SCORES, needs.CLASS_SCORES) and task.name != "regression" and scores is None:
+        return "needs an estimator with predict_proba or decision_function"
+    if need is not None or (metric.family.need == needs.CLASS_SCORES and task.name == "binary"):
+        return f"is not for a {task.name} search"
+    if metric.family.reading == "probabilities" and scores != "probabilities":
+        return "needs an estimator with predict_proba"
+    if metric.per_target and task.name == "multiclass":
+        return "has a value for each class, so it needs --positive, or an average such as f1_macro or roc_auc_ovr"
+    return None
+
+
+def _overall(by_target: np.ndarray | None) -> float | None:
+    """The figure for all rows, and for all outputs if there are several."""
+    figure = math.nan if by_target is None else float(by_target[0, -1])
+    return None if math.isnan(figure) else figure
+
+
+def _by_output(values: np.ndarray) -> np.ndarray:
+    return _floats(np.reshape(values, (len(values), -1)).T)
+
+
+def _floats(values: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(values, np.float64)

@@ -1,1 +1,0 @@
-"""The parts of a result, as plain data."""

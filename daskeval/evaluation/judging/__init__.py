@@ -1,1 +1,0 @@
-"""From gathered statistics to values, intervals, comparisons and verdicts."""

@@ -1,0 +1,109 @@
+"""What a metric's formula reads, and what it gives back.
+
+Both have a row for each group of rows. A group may be all rows, a slice, or a slice less one of its buckets, so no
+formula knows about slices or intervals.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec import field
+
+from daskeval.record import Record
+from daskeval.statistics.binarizers import Binarizer
+from daskeval.statistics.moments import MomentColumns, Moments
+from daskeval.statistics.reductions import RankReduction, RankValue
+from daskeval.statistics.tables import CellStatistic, Sums
+from daskeval.tasks import Task
+
+
+class Estimate(Record):
+    """A metric's values, as arrays of groups by targets. A target is a class, an output, or the task as a whole."""
+
+    value: np.ndarray  # NaN where it is undefined
+    error_bound: np.ndarray | None = None  # how far binning may have moved it
+    threshold: np.ndarray | None = None
+    caveat: tuple[np.ndarray, str] | None = None  # where a note applies, and the note
+    trials: np.ndarray | None = None  # the denominator of a proportion
+    counts: dict[str, np.ndarray] = field(default_factory=dict)  # more fields for the result's rows
+
+
+def proportion(hits: np.ndarray, trials: np.ndarray) -> Estimate:
+    return Estimate(hits / trials, trials=trials)
+
+
+def total(by_target: np.ndarray) -> np.ndarray:
+    """Each group's sum over its targets, as one target."""
+    return by_target.sum(axis=1, keepdims=True)
+
+
+class Counts(NamedTuple):
+    """The confusion counts of each class against the rest, as arrays of groups by classes."""
+
+    tp: np.ndarray
+    fn: np.ndarray
+    fp: np.ndarray
+    tn: np.ndarray
+
+    @property
+    def actual(self) -> np.ndarray:
+        return self.tp + self.fn
+
+    @property
+    def predicted(self) -> np.ndarray:
+        return self.tp + self.fp
+
+
+@dataclass
+class GroupStats:
+    """The sufficient statistics of some groups. Whatever a formula asks of this is what gets gathered."""
+
+    task: Task
+    table: Callable[[CellStatistic], np.ndarray]
+    ranking: Callable[[Binarizer, RankReduction], RankValue]  # with a value for each segment of each group
+
+    @cached_property
+    def classes(self) -> Counts:
+        """The counts of every class."""
+        statistic = self.task.class_counts()
+        tp, fn, fp = statistic.by_outcome(self.table(statistic))
+        if tp.shape[1] == 2:  # a subtraction would leave rounding where a weighted count is 0
+            return Counts(tp, fn, fp, tn=tp[:, ::-1])
+        return Counts(tp, fn, fp, tn=np.maximum(total(tp + fn) - (tp + fn) - fp, 0))
+
+    @cached_property
+    def reported(self) -> Counts:
+        """The counts of the positive class, or without one, of every class."""
+        if self.task.name == "binary":
+            return Counts(*(count[:, 1:] for count in self.classes))
+        return self.classes
+
+    @cached_property
+    def moments(self) -> MomentColumns:
+        """The moments of a regression's labels and errors, by output."""
+        return MomentColumns(*np.moveaxis(self.table(Moments(self.task.n_outputs)), 2, 0))
+
+    def with_classes(self, counts: Counts) -> "GroupStats":
+        """The same groups, had they these counts."""
+        other = replace(self)
+        other.classes = counts  # in place of the cached property
+        return other
+
+    def sums(self, term: Callable[..., Any], parameter: float | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The weighted sum of a term of each row, and the sum of the weights."""
+        table = self.table(Sums(term, parameter, self.task.n_outputs))
+        return table[..., 0], table[..., 1]
+
+    def mean(self, term: Callable[..., Any], parameter: float | None = None) -> np.ndarray:
+        """The weighted mean of a term of each row."""
+        return np.divide(*self.sums(term, parameter))
+
+    def ranked(self, reduction: RankReduction, binarizer: Binarizer | None = None) -> Estimate:
+        """A sum or a maximum along the ranking of scores."""
+        binarizer = binarizer or self.task.binarizer
+        found = self.ranking(binarizer, reduction)
+        value, error_bound, threshold = (flat.reshape(-1, binarizer.segments) for flat in found)
+        return Estimate(value, error_bound, threshold)

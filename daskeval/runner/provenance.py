@@ -1,0 +1,36 @@
+"""What a result records about how it was made."""
+
+import os
+import time
+from datetime import UTC, datetime
+from typing import Any
+
+from daskeval.options.declare import Spec
+from daskeval.sources import Source
+from daskeval.storage import redacted
+from daskeval.version import __version__
+
+
+def provenance(command: str, spec: Spec, given: Any, source: Source, started: float) -> dict[str, Any]:
+    """The fields that an evaluation's result and a search's both have."""
+    inputs = given if isinstance(given, list | tuple) else [given]
+    return {
+        "command": command,
+        "version": __version__,
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "seconds": round(time.monotonic() - started, 3),
+        "options": recorded_options(spec),
+        "inputs": [redacted(os.fspath(each)) for each in inputs if isinstance(each, str | os.PathLike)],
+        "fingerprint": source.fingerprint,
+    }
+
+
+def recorded_options(spec: Spec) -> dict[str, Any]:
+    """The options given, less those that only Python can give: they are not data, and a cluster's may hold secrets."""
+    declared = spec.options()
+    recorded = {}
+    for name, value in spec.given().items():
+        option = declared[name]
+        if option.on_command_line and option.kind is not object:
+            recorded[name] = redacted(value) if option.is_path or name == "scheduler" else value
+    return recorded

@@ -1,0 +1,133 @@
+"""Infers the task from the options, the columns' names and the first rows."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from daskeval.batches import Column, Kind, Preview
+from daskeval.errors import InputError
+from daskeval.options.evaluate import EvaluateSpec
+from daskeval.results import BASELINE, CANDIDATE
+from daskeval.spelling import DEFAULT_POSITIVE, MISSING_SPELLINGS, class_name, is_number
+from daskeval.tasks.binary import Binary
+from daskeval.tasks.multiclass import Multiclass, PredictedClasses
+from daskeval.tasks.regression import Regression, are_amounts
+from daskeval.tasks.score_columns import (
+    ScoreColumns,
+    find_scores,
+    is_pattern,
+    matching,
+    order_classes,
+    paired,
+    with_classes,
+)
+from daskeval.tasks.task import Model, Task
+
+_ENOUGH_VALUES = 200  # distinct ones, to tell classes from amounts
+_NOT_TEXT = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean, pa.types.is_null)
+
+
+def infer_task(spec: EvaluateSpec, preview: Preview, slice_columns: Collection[str]) -> Task:
+    """The task that the options describe. `slice_columns` are those that --by takes values of, which hold no scores."""
+    task = _task_of_scores(spec, preview, slice_columns) if spec.score else _task_of_predictions(spec, preview)
+    may_be_regression = isinstance(task, Regression) or (isinstance(task, PredictedClasses) and task.is_guessed)
+    if spec.n_features is not None and not may_be_regression:
+        raise InputError("--n-features is for a regression's adjusted_r2. Leave it out of a classification.")
+    return task
+
+
+def _task_of_predictions(spec: EvaluateSpec, preview: Preview) -> Task:
+    if spec.baseline and len(spec.baseline) != len(spec.prediction):
+        raise InputError(
+            f"Give one --baseline for each --prediction, not {len(spec.baseline)} for {len(spec.prediction)}."
+        )
+    models = [Model(CANDIDATE, spec.prediction)]
+    if spec.baseline:
+        models.append(Model(BASELINE, spec.baseline))
+    columns: dict[str, Any] = {"label": spec.label, "models": tuple(models), "weight": spec.weight}
+
+    if spec.task == "regression" or len(spec.label) > 1:
+        if spec.positive is not None:
+            raise InputError("--positive is for classifying one label. Leave it out of a regression.")
+        return Regression(**columns, n_features=spec.n_features, is_guessed=spec.task is None)
+    if spec.positive is not None:
+        positive = class_name(spec.positive)
+        return Binary(**columns, positive=positive, na_is_missing=is_number(positive))
+    if spec.task == "classification":
+        return PredictedClasses(**columns)
+    is_text = _is_text(preview, spec.label[0])
+    if not is_text and are_amounts(_first_values(preview, [*spec.label, *spec.prediction])):
+        return Regression(**columns, n_features=spec.n_features, is_guessed=True)
+    return PredictedClasses(**columns, is_guessed=True, is_stored_as_text=is_text, n_features=spec.n_features)
+
+
+def _task_of_scores(spec: EvaluateSpec, preview: Preview, slice_columns: Collection[str]) -> Task:
+    others = {*spec.label, *spec.prediction, *slice_columns, *filter(None, [spec.weight, spec.unit, spec.query])}
+    found = find_scores(spec.score, preview, others | _claimed(spec.baseline, spec.score, preview))
+    is_single = len(found.classes) == 1
+    needs_labels = spec.query is not None or len(found.columns) > 1
+    labels = _first_values(preview, spec.label) if needs_labels else set()
+    candidate = with_classes(found, spec.classes, labels)
+
+    positive = None if spec.positive is None else class_name(spec.positive)
+    classes: tuple[str, ...] = ()
+    if not is_single:
+        classes, positive = order_classes(candidate.classes, positive)
+
+    models = [_model(CANDIDATE, candidate, classes).replace(prediction=spec.prediction)]
+    if spec.baseline:
+        baseline = find_scores(spec.baseline, preview, others | _claimed(spec.score, spec.baseline, preview))
+        models.append(_model(BASELINE, paired(baseline, found, candidate.classes), classes))
+
+    shared: dict[str, Any] = {
+        "label": spec.label,
+        "models": tuple(models),
+        "weight": spec.weight,
+        "classes": classes,
+        "logits": spec.logits,
+        "na_is_missing": all(map(is_number, classes or [positive or DEFAULT_POSITIVE])),
+    }
+    if positive is not None:
+        return Binary(**shared, positive=positive, threshold=spec.threshold, query=spec.query)
+    if is_single:
+        is_graded = spec.query is not None and all(map(is_number, labels)) and not _is_text(preview, spec.label[0])
+        return Binary(
+            **shared, is_positive_assumed=True, is_graded=is_graded, threshold=spec.threshold, query=spec.query
+        )
+    if spec.threshold is not None or spec.query:
+        raise InputError("--threshold and --query need one positive class's score. Name the class with --positive.")
+    return Multiclass(**shared)
+
+
+def _claimed(theirs: Sequence[str], ours: Sequence[str], preview: Preview) -> set[str]:
+    """The columns that another model names outright, or by a longer pattern than ours, as 'p_old_*' is than 'p_*'."""
+    longest = max(map(len, ours))
+    claimed = set()
+    for item in theirs:
+        if not is_pattern(item, preview):
+            claimed.add(item)
+        elif len(item) > longest:
+            claimed.update(matching(item, preview.columns))
+    return claimed
+
+
+def _model(name: str, scores: ScoreColumns, classes: Sequence[str]) -> Model:
+    place_of = {scored: place for place, scored in enumerate(scores.classes)}
+    order = tuple(place_of[each] for each in classes) or (0,)
+    return Model(name, score=tuple(scores.columns), is_vector=scores.is_vector, score_order=order)
+
+
+def _first_values(preview: Preview, names: Sequence[str]) -> set[str]:
+    """The first distinct values of these columns, spelt as classes."""
+    sample = preview.sample([Column(name, Kind.CATEGORY) for name in dict.fromkeys(names)])
+    if sample is None:
+        return set()
+    values = [value for column in sample.columns.values() for value in column.values[:_ENOUGH_VALUES]]
+    return {class_name(value) for value in values if value} - MISSING_SPELLINGS
+
+
+def _is_text(preview: Preview, name: str) -> bool:
+    column = Column(name, Kind.RAW)
+    sample = preview.sample([column])
+    return sample is not None and not any(is_type(sample.columns[column].type) for is_type in _NOT_TEXT)
