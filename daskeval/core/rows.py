@@ -8,6 +8,7 @@ import numpy as np
 
 from daskeval import validation
 from daskeval.batches import NO_ID, Batch, Categories, Column, Kind
+from daskeval.compiled import pooled
 from daskeval.core.buckets import buckets_of_positions, buckets_of_units
 from daskeval.core.plan import Plan
 from daskeval.core.slicer import SliceNumbers, Slicer
@@ -44,7 +45,8 @@ class RowBatch:
         """Some of the rows, before their predictions are made."""
 
         def taken(values: np.ndarray) -> np.ndarray:
-            return values.take(positions, axis=0, mode="clip")  # the quickest mode
+            out = pooled((len(positions), *values.shape[1:]), values.dtype)
+            return values.take(positions, axis=0, out=out, mode="clip")  # the quickest mode
 
         columns = {
             column: values._replace(codes=taken(values.codes)) if isinstance(values, Categories) else taken(values)
@@ -93,7 +95,8 @@ class RowReader:
 
         self._profile_numbers(rows.batch, extents if rows.batch.rows == batch.rows else _extents(rows.batch))
         weight = self._weight(rows.batch)
-        weight = None if weight is None else weight.astype(np.float64, copy=False)
+        if weight is not None and weight.dtype != np.float64:
+            weight = np.positive(weight, out=pooled(len(weight), np.float64))
         rows.models = self._plan.task.predictions(rows.batch, weight, self._encoder)
         return rows
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from daskeval import validation
 from daskeval.batches import Batch
-from daskeval.compiled import Factorizer
+from daskeval.compiled import Factorizer, pooled
 from daskeval.core.slicing import ByBin, ByValue, SliceKey, Slicing
 from daskeval.errors import RunError
 from daskeval.spelling import MISSING_SPELLINGS
@@ -40,7 +40,9 @@ class Slicer:
         codes = self._coders[0].codes(batch)
         n_codes = self._coders[0].n_codes
         for coder, pairing in zip(self._coders[1:], self._pairings, strict=True):
-            codes = pairing((codes.astype(np.int64) << _CODE_BITS) | coder.codes(batch))
+            pairs = np.left_shift(codes, _CODE_BITS, dtype=np.int64, out=pooled(batch.rows, np.int64))
+            pairs |= coder.codes(batch)
+            codes = pairing(pairs)
             n_codes = len(pairing)
         numbers = self._recoder.recode(codes, n_codes, self._numbers_of)
         validation.check_slices(len(self.numbers), str(self._slicing))

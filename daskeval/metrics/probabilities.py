@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from daskeval.compiled import inline, kernel
+from daskeval.compiled import inline, kernel, pooled
 from daskeval.metrics import needs
 from daskeval.metrics.catalogue import LOSS, Family
 from daskeval.metrics.group_stats import GroupStats, total
@@ -42,7 +42,7 @@ def _square_miss(probability: float, label: float, _: None) -> float:
 def _squared_miss(rows: Predictions) -> Terms:
     if not rows.has_class_scores:
         return _square_miss, rows.probability, rows.label
-    squares = np.empty(len(rows))
+    squares = pooled(len(rows))
     _square_misses(rows.class_scores, rows.label, squares)
     return squares / 2 if rows.classes == 2 else squares
 
@@ -71,8 +71,8 @@ def _overconfidence(rows: Predictions) -> tuple[np.ndarray, np.ndarray]:
         highest = highest_class(rows.class_scores)
         confidence = of_class(rows.class_scores, highest)
         right = highest == rows.label
-    bins = np.empty(len(rows), np.int32)
-    gaps = np.empty(len(rows))
+    bins = pooled(len(rows), np.int32)
+    gaps = pooled(len(rows))
     _bin_confidence(confidence, right, bins, gaps)
     return bins, gaps
 

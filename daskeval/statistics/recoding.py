@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from daskeval.compiled import kernel
+from daskeval.compiled import kernel, pooled
 from daskeval.statistics.tables import count_rows
 
 _UNSEEN = -1
@@ -35,7 +35,7 @@ class Recoder:
 
 def looked_up(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """`table[codes]` for int32 arrays, without the copy that NumPy makes to widen the codes."""
-    out = np.empty(len(codes), np.int32)
+    out = pooled(len(codes), np.int32)
     _look_up(table, codes, out)
     return out
 

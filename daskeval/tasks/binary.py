@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from daskeval.batches import Batch, Column, Kind
+from daskeval.compiled import pooled
 from daskeval.errors import InputError, listing
 from daskeval.spelling import DEFAULT_POSITIVE, has_default_positive, sorted_classes
 from daskeval.statistics.classes import ClassCounts, TwoClassCounts
@@ -65,7 +66,8 @@ class Binary(Classification, kw_only=True, tag="binary"):
         if threshold is None:
             return super()._implied_class(model, scores)
         with np.errstate(over="ignore"):  # NumPy rounds the threshold to the scores' type
-            return (self._positive_score(scores) >= threshold).view(np.uint8)
+            reaches = np.greater_equal(self._positive_score(scores), threshold, out=pooled(scores.shape[1], bool))
+        return np.asarray(reaches.view(np.uint8))
 
     def check_classes(self, found: dict[str, str]) -> None:
         names = listing(sorted_classes(found))

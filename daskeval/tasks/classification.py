@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from daskeval.batches import Batch, Column, Kind
+from daskeval.compiled import pooled
 from daskeval.errors import InputError, listing
 from daskeval.spelling import sorted_classes
 from daskeval.statistics.extents import extent
@@ -89,7 +90,8 @@ class Classification(Task, kw_only=True):
             class_scores = softmax(wide_enough(scores))
         elif self.has_class_scores:
             class_scores = wide_enough(scores)
-            widen(encoder.profile.score_totals, model.name, extent(class_scores.sum(axis=0)))
+            totals = class_scores.sum(axis=0, out=pooled(batch.rows, class_scores.dtype))
+            widen(encoder.profile.score_totals, model.name, extent(totals))
         score = wide_enough(self._positive_score(scores)) if self.has_score else None
         return Predictions(label, prediction, weight=weight, score=score, class_scores=class_scores, logits=self.logits)
 
@@ -162,7 +164,8 @@ def _scores(model: Model, batch: Batch) -> np.ndarray:
         return _vectors_by_class(given[0], model, batch.origin)
     if len(given) == 1:
         return np.asarray(given[0][None])
-    return np.array([given[place] for place in model.score_order])
+    ordered = [given[place] for place in model.score_order]
+    return np.stack(ordered, out=pooled((len(ordered), batch.rows), np.result_type(*{each.dtype for each in given})))
 
 
 def _vectors_by_class(vectors: np.ndarray, model: Model, origin: str) -> np.ndarray:

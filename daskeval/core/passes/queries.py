@@ -8,7 +8,7 @@ import numpy as np
 from daskeval import validation
 from daskeval.batches import Batch, Column, Kind
 from daskeval.chunks import Chunk, Columns
-from daskeval.compiled import Factorizer, kernel
+from daskeval.compiled import Factorizer, kernel, pooled
 from daskeval.core.buckets import buckets_of_units
 from daskeval.core.passes import shuffling
 from daskeval.core.passes.base import LaterPass, ShardRows, ShufflePass, expect_same_rows
@@ -78,7 +78,7 @@ class QueryPass(LaterPass, ShufflePass, kw_only=True):
                 columns[f"slice {slicing}"] = groups.of_rows
         if self.plan.unit and rows.buckets is not None:
             columns["bucket"] = rows.buckets.astype(np.uint8)
-        shard = np.empty(len(query), np.int32)
+        shard = pooled(len(query), np.int32)
         _find_shards(query, self.shards, shard)
         return AddressedRows(shard, columns)
 

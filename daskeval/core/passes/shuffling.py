@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from daskeval.chunks import Chunk, Columns
-from daskeval.compiled import kernel
+from daskeval.compiled import kernel, pooled
 
 # Small shards are ranked in the processor's cache, but each one costs a read from every chunk.
 MIN_SHARD_ROWS = 1 << 19
@@ -50,11 +50,11 @@ def to_chunks(batches: Iterable[AddressedRows], shards: int) -> Iterator[Chunk]:
 
 def _ordered(batch: AddressedRows, shards: int) -> Chunk:
     offsets = np.zeros(shards + 2, np.int64)
-    places = np.empty(len(batch.shard), np.uint32)
+    places = pooled(len(batch.shard), np.uint32)
     _find_places(batch.shard, offsets, places)
     ordered = {}
     for name, column in batch.columns.items():
-        ordered[name] = np.empty(len(places), column.dtype)
+        ordered[name] = pooled(len(places), column.dtype)
         _scatter(_bits(column), places, _bits(ordered[name]))
     return Chunk(offsets[:-1], ordered)
 
@@ -65,7 +65,7 @@ def _joined(parts: list[Chunk]) -> Chunk:
     joined = {}
     for name in list(parts[0].columns):
         dtype = np.result_type(*{part.columns[name].dtype for part in parts})
-        joined[name] = np.empty(offsets[-1], dtype)
+        joined[name] = pooled(offsets[-1], dtype)
         next_free = offsets.copy()
         for part in parts:
             values = part.columns.pop(name).astype(dtype, copy=False)
