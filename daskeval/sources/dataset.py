@@ -9,6 +9,7 @@ from daskeval.sources.blocks import BadValue, Block
 from daskeval.sources.files import File, Versions
 from daskeval.sources.formats.detection import COLUMNAR, format_by_name
 from daskeval.sources.formats.dialect import TextOptions
+from daskeval.sources.lakes import refuse_detached
 from daskeval.sources.listing import Listing, let_settle
 from daskeval.sources.names import as_named, folded, matching, pattern_matches
 from daskeval.sources.partitioning import share_out
@@ -33,6 +34,8 @@ class FileSource(Source):
         if shadowed:  # a file's column wins over a folder key, so no folder may be left out for it
             self._open(paths, options, [each for each in where if each not in shadowed])
             stored = self._stored_columns()
+        if len(self._files) > 1:
+            refuse_detached(self._files[self._described], self._heading.notes)
 
         self.folder_keys = [key for key in _keys_of(self._files) if not matching(key, stored)]
         self.columns = as_named(stored, names, self._files[self._described].origin, self.folder_keys)

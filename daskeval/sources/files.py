@@ -75,6 +75,18 @@ class File(NamedTuple):
             )
         return source
 
+    def read_local(self) -> bytes:
+        """Return all of a file on a disk, in as few system calls as can be, since each one gives up the GIL."""
+        descriptor = os.open(self.location, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+        try:
+            content = os.read(descriptor, self.size + 1)
+            modified = os.fstat(descriptor).st_mtime_ns
+        finally:
+            os.close(descriptor)
+        if len(content) != self.size or modified != self.modified:
+            raise self.unsettled("changed")
+        return content
+
     def version(self) -> str:
         """Return a tag that changes when the file is replaced, even by one of the same size and time."""
 

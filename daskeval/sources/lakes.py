@@ -3,7 +3,7 @@
 import json
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -26,8 +26,19 @@ _REFUSED = {
     _ICEBERG_LOG: ("an Iceberg table", re.compile(r"(v\d+|\d+-[\w-]+)(\.gz)?\.metadata\.json(\.gz)?")),
     _PAIMON_LOG: ("a Paimon table", re.compile(r"snapshot-\d+")),
 }
+_WRITERS_NOTES = {b"iceberg.schema": "an Iceberg table", b"hoodie_min_record_key": "a Hudi table"}
+_DUCKLAKE_NAME = re.compile(r"ducklake-[0-9a-f-]{36}(-delete)?\.parquet")
 _RANDOM_PREFIX = re.compile(r"[A-Za-z0-9]{2}")  # which Delta may use in place of folder keys
 _TRANSACTION = re.compile(r"-tid-(\d+)-")  # in the name of a part that Databricks wrote
+
+
+def refuse_detached(file: File, notes: Sequence[bytes]) -> None:
+    """Refuse a file that belongs to a table whose log lies elsewhere, by its name or by the notes in its footer."""
+    formats = [_WRITERS_NOTES[note] for note in notes if note in _WRITERS_NOTES]
+    if _DUCKLAKE_NAME.fullmatch(file.name):
+        formats.append("a DuckLake table")
+    if formats and not file.logged.columns:
+        raise InputError(f"{file.origin} is part of {formats[0]}, whose files also hold old rows. {EXPORT}")
 
 
 class LakeTable:

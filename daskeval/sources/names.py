@@ -25,10 +25,12 @@ class Heading(NamedTuple):
     columns: list[str]
     stored_index: Sequence[str] = ()  # the columns in which pandas stored a table's index
     is_columnar: bool = False
+    notes: Sequence[bytes] = ()  # the keys of the metadata that its writer left
 
     @staticmethod
     def of(schema: pa.Schema) -> "Heading":
-        return Heading(dotted(field_paths(schema)), stored_index(schema), is_columnar=True)
+        columns = dotted(field_paths(schema))
+        return Heading(columns, stored_index(schema), is_columnar=True, notes=list(schema.metadata or ()))
 
 
 def folded(name: str) -> str:

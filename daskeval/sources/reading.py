@@ -122,10 +122,7 @@ class FileReader:
         spans = []
         with suppress(OSError, UnicodeError, pa.ArrowException, DaskevalError):
             for file in takewhile(_is_small_parquet, files):
-                with file.open() as source:
-                    content = source.read_buffer()
-                file.check_unchanged()
-                rows = together.add(content) if file.optional_columns() == request.optional else None
+                rows = together.add(file.read_local()) if file.optional_columns() == request.optional else None
                 if rows is None:
                     break
                 spans.append((file, rows))

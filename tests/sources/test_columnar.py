@@ -290,7 +290,7 @@ def test_row_groups_are_shared_out_and_read_in_batches(tmp_path, monkeypatch, ve
     monkeypatch.setattr(parquet, "BATCH_ROWS", 9000)
     partitions = open_source(path, names=[]).partitions()
     shares = [sum(batch.rows for batch in partition.read([Column("s", Kind.NUMBER)])) for partition in partitions]
-    assert len(partitions) > 2 and [share for share in shares if share] == [20_000, 10_000]
+    assert len(partitions) > 2 and [share for share in shares if share] == [10_000, 10_000, 5000, 5000]
     assert read(path, **kinds) == expected
     assert len(read(path, list="vector")["list"]) == rows
 

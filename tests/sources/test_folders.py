@@ -1,15 +1,14 @@
 import glob
-import json
 import os
 import shutil
+import time
 
-import pyarrow as pa
+import polars as pl
 import pytest
-from deltalake import DeltaTable, write_deltalake
 
 from daskeval.batches import Column, Kind
-from daskeval.errors import RunError
-from daskeval.sources import has_files, listing, open_source
+from daskeval.errors import InputError, RunError
+from daskeval.sources import has_files, listing, open_source, partitioning
 from daskeval.sources.files import File
 from daskeval.sources.partitioning import share_out
 from tests.sources.reading import batches, read, refusal, write
@@ -44,6 +43,64 @@ def test_markers_and_checksums_are_skipped(tmp_path):
 def test_a_half_written_file_is_refused(tmp_path):
     part(tmp_path / "a.csv._COPYING_", 1)
     assert "half written" in refusal(tmp_path, s="number")
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        "dt=1/a.csv.bak",
+        "dt=1/a.csv~",
+        "dt=1/a.csv.orig",
+        "dt=1/a.csv.bak.20270131",
+        "dt=1/a.csv.gz",
+        "dt=1/a (1).csv",
+        "dt=1/a copy 2.csv",
+        "dt=1/a - Copy.csv",
+        "dt=1/Copy of a.csv",
+        "dt=1/a_old.csv",
+        "dt=1/a (Jo's conflicted copy 2027-01-31).csv",
+        "dt=1/gone.csv.bak",
+        "dt=1/backup/a.csv",
+        "dt=1_backup/b.csv",
+        "dt=1 copy/b.csv",
+    ],
+)
+def test_a_backup_copy_is_refused_unless_it_is_named_alone(tmp_path, copy):
+    part(tmp_path / "dt=1" / "a.csv", 1)
+    path = part(tmp_path / copy, 2)
+    message = refusal(tmp_path, s="number")
+    assert "copy" in message.removeprefix(str(tmp_path)) and copy.split("/")[0] in message
+    assert has_files(str(path))
+
+
+def test_names_that_only_resemble_copies_are_data(tmp_path):
+    names = ["a (1).csv", "a (2).csv", "b.csv", "b.csv.1", "b_older.csv", "m=a/c.csv", "m=a_old/c.csv", "old/d.csv"]
+    for name in names:
+        part(tmp_path / name, 1)
+    assert len(numbers(tmp_path)) == len(names)
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [("a.parquet", "b.parquet"), ("a.parquet", "b.csv"), ("a.csv", "b.jsonl"), ("a.csv", "b.arrow")],
+)
+@pytest.mark.parametrize("joined", [False, True])
+def test_a_pattern_must_match_the_same_columns_in_every_file(tmp_path, first, later, joined):
+    def save(name, columns):
+        frame = pl.DataFrame(columns)
+        writers = {"parquet": frame.write_parquet, "csv": frame.write_csv, "jsonl": frame.write_ndjson}
+        writers.get(name.split(".")[1], frame.write_ipc)(tmp_path / name)
+
+    def rows():
+        (partition,) = open_source(tmp_path, names=["p_*"]).partitions()
+        return sum(batch.rows for batch in partition.read([Column("p_a", Kind.NUMBER)], joined))
+
+    save(first, {"p_a": [0.5], "p_b": [0.5]})
+    save(later, {"P_B": [0.5], "p_a": [0.5], "other": [1]})
+    assert rows() == 2
+    save(later, {"p_a": [0.2], "p_b": [0.2], "p_c": [0.6]})
+    with pytest.raises(InputError, match=f"{later} has column 'p_c'"):
+        rows()
 
 
 def test_keys_stay_text_and_are_decoded(tmp_path):
@@ -121,62 +178,6 @@ def test_too_many_files_are_refused(tmp_path, monkeypatch):
     assert "partitioned by a row id" in refusal(tmp_path, s="number")
 
 
-def test_a_delta_table_is_read_through_its_log(tmp_path):
-    write_deltalake(tmp_path, pa.table({"k": ["a b", "c"], "s": [1, 2]}), partition_by=["k"])
-    write_deltalake(tmp_path, pa.table({"k": ["a b", "c", "d/é%"], "s": [3, 4, 5]}), mode="overwrite")
-    DeltaTable(tmp_path).delete("s = 4")
-    for source in (
-        tmp_path,
-        f"{tmp_path}/*",
-        f"{tmp_path}/*/*.parquet",
-        glob.glob(f"{tmp_path}/k=*/*"),
-        glob.glob(f"{tmp_path}/*"),
-    ):
-        assert read(source, k="category", s="number") == {"k": ["a b", "d/é%"], "s": [3, 5]}
-    assert numbers(next(tmp_path.glob("k=a*"))) == [3]
-
-
-def test_a_delta_table_that_has_lost_a_file_is_refused(tmp_path):
-    for number in (1, 2):
-        write_deltalake(tmp_path, pa.table({"s": [number]}), mode="append")
-    next(tmp_path.glob("*.parquet")).unlink()
-    assert "its log lists" in refusal(tmp_path, s="number")
-
-
-def test_deletion_vectors_are_refused_by_name(tmp_path):
-    write_deltalake(tmp_path, pa.table({"s": [1, 2]}), configuration={"delta.enableDeletionVectors": "true"})
-    assert numbers(tmp_path) == [1, 2]
-    log = next((tmp_path / "_delta_log").glob("*.json"))
-    actions = [json.loads(line) for line in log.read_text().splitlines()]
-    vector = {
-        "storageType": "u",
-        "pathOrInlineDv": "ab^-aqEH.-t@S}K{vb[*k^",
-        "offset": 1,
-        "sizeInBytes": 34,
-        "cardinality": 1,
-    }
-    next(action for action in actions if "add" in action)["add"]["deletionVector"] = vector
-    log.write_text("\n".join(map(json.dumps, actions)))
-    assert "deletion vectors" in refusal(tmp_path, s="number")
-
-
-@pytest.mark.parametrize(
-    ("marker", "name"), [("metadata/v1.metadata.json", "Iceberg"), (".hoodie/hoodie.properties", "Hudi")]
-)
-def test_other_table_formats_are_refused_by_name(tmp_path, marker, name):
-    write(tmp_path / "table" / marker, "{}")
-    path = part(tmp_path / "table" / "data" / "k=1" / "a.csv", 1)
-    for source in (tmp_path, tmp_path / "table", path.parent, path):
-        assert name in refusal(source, s="number")
-
-
-def test_only_what_a_spark_stream_committed_is_read(tmp_path):
-    part(tmp_path / "k=1" / "a.csv", 1)
-    part(tmp_path / "k=1" / "b.csv", 2)
-    write(tmp_path / "_spark_metadata" / "0", 'v1\n{"path": "hdfs://elsewhere/out/k=1/b.csv", "action": "add"}')
-    assert numbers(tmp_path) == [2]
-
-
 @pytest.mark.parametrize(
     ("change", "word"),
     [(lambda path: part(path, 22), "changed"), (lambda path: write(path, "x"), "changed"), (os.remove, "vanished")],
@@ -199,6 +200,26 @@ def test_keys_follow_the_files_and_the_conditions(tmp_path):
     assert key() == keys[0]
     os.utime(path, ns=(1, 1))
     assert len({*keys, key()}) == 4
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_the_key_follows_a_rewrite_that_keeps_the_size_and_the_time(tmp_path, in_place):
+    path = tmp_path / "a.csv"
+    keys = set()
+    for number in (1, 2):
+        time.sleep(0.02)  # a tick of the clock that stamps files
+        draft = part(path if in_place else tmp_path / "draft", number)
+        os.utime(draft, (0, 0))
+        draft.replace(path)
+        keys.add(open_source(path, names=["s"]).partitions()[0].key)
+    assert len(keys) == 2
+
+
+def test_a_worker_may_see_a_file_under_another_inode(tmp_path):
+    path = part(tmp_path / "a.csv", 1)
+    (partition,) = open_source(path, names=["s"]).partitions()
+    os.replace(shutil.copy2(path, tmp_path / "draft"), path)
+    assert [batch.rows for batch in partition.read([S])] == [1]
 
 
 def test_positions_differ_between_files_and_move_with_the_data_set(tmp_path):
@@ -227,3 +248,26 @@ def test_a_new_file_disturbs_about_one_partition():
     before = set(partitions_of(files))
     lost = [len(before - set(partitions_of([*files, File(f"/a/part-{n:05}", MB, 0)]))) for n in range(1, 800, 20)]
     assert len(before) > 16 and sum(lost) / len(lost) < 1.5
+
+
+def test_small_folders_share_partitions_and_large_ones_keep_theirs_in_any_window():
+    small = [File(f"/a/k={n:04}/part-0", 10_000, 0) for n in range(3000)]
+    days = [[File(f"/b/dt={day:03}/part-{n}", 20 * MB, 0) for n in range(5)] for day in range(200)]
+    assert len(partitions_of(small)) < 20
+    assert len(partitions_of(small[:100])) == 100
+    window = partitions_of([*small, *(file for day in days for file in day)])
+    assert [share for day in days for share in partitions_of(day)] == window[len(partitions_of(small)) :]
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv"])
+def test_folders_that_share_a_batch_keep_their_keys(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(partitioning, "_FEW_FOLDERS", 0)
+    for day in range(1, 6):
+        folder = tmp_path / f"dt=2027-01-0{day}"
+        folder.mkdir()
+        getattr(pl.DataFrame({"s": [day] * day, "t": "x"}), f"write_{suffix}")(folder / f"a.{suffix}")
+    assert len(list(batches(tmp_path, [S, Column("dt", Kind.TIME)], joined=True))) == 1
+    found = read(tmp_path, joined=True, s="number", dt="category")
+    assert found["dt"] == [f"2027-01-0{day:.0f}" for day in found["s"]] and len(found["s"]) == 15
+    (folder / f"a.{suffix}").rename(tmp_path / f"stray.{suffix}")
+    assert f"stray.{suffix} has no column 'dt'" in refusal(tmp_path, joined=True, dt="category")

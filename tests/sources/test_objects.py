@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 
 import numpy as np
 import pyarrow as pa
@@ -13,8 +14,9 @@ from pyarrow import feather
 from daskeval import storage
 from daskeval.batches import Column, Kind
 from daskeval.errors import RunError
-from daskeval.sources import listing, open_source, remote
+from daskeval.sources import lakes, listing, open_source, remote
 from tests.sources.reading import read, refusal
+from tests.storage.servers import request as send
 
 
 @pytest.fixture(autouse=True)
@@ -110,10 +112,72 @@ def test_a_damaged_object_is_bad_input_and_a_changed_one_breaks_the_run(s3):
     assert "b.parquet is damaged" in refusal(s3, s="number")
 
 
+def commit(local, remote, number):
+    """Overwrites a Delta table, and uploads it."""
+    write_deltalake(local, pa.table({"k": ["a"], "s": [number]}), partition_by=["k"], mode="overwrite")
+    for path in filter(lambda path: path.is_file(), local.rglob("*")):
+        storage.write_bytes(f"{remote}/{path.relative_to(local)}", path.read_bytes())
+
+
 def test_a_delta_table(s3, tmp_path):
     for number in (1, 2):
-        write_deltalake(tmp_path, pa.table({"k": ["a"], "s": [number]}), partition_by=["k"], mode="overwrite")
-    for path in filter(lambda path: path.is_file(), tmp_path.rglob("*")):
-        storage.write_bytes(f"{s3}/t/{path.relative_to(tmp_path)}", path.read_bytes())
+        commit(tmp_path, f"{s3}/t", number)
     for source in (s3, f"{s3}/t/k=a"):
         assert read(source, s="number")["s"] == [2]
+
+
+@pytest.mark.parametrize("pattern", ["", "/*/*.parquet"])
+def test_a_delta_commit_between_the_listing_and_the_log(s3, tmp_path, monkeypatch, pattern):
+    commit(tmp_path, f"{s3}/t", 1)
+    read_log = lakes.delta_files
+    monkeypatch.setattr(lakes, "delta_files", lambda root: commit(tmp_path, root, 2) or read_log(root))
+    assert read(f"{s3}/t{pattern}", s="number")["s"] == [2]
+
+
+@pytest.mark.parametrize("store", ["s3", "gcs"])
+def test_a_table_is_found_from_plain_folders_below_it(request, store):
+    bucket = request.getfixturevalue(store)
+    storage.write_bytes(f"{bucket}/t/.hoodie/hoodie.properties", b"x")
+    storage.write_bytes(f"{bucket}/t/2027/01/a.parquet", encoded([1]))
+    assert "Hudi" in refusal(f"{bucket}/t/2027/01", s="number")
+
+
+def put(request, bucket, key, content, **fields):
+    """Stores an object as pyarrow would not."""
+    scheme, name = bucket.split("://")
+    if scheme == "s3":
+        assert send(request.getfixturevalue("moto_port"), "PUT", f"/{name}/{key}", content)[0] == 200
+        return
+    parts = [("application/json", json.dumps({"name": key, **fields}).encode()), ("text/csv", content)]
+    body = b"".join(b"--x\r\nContent-Type: %b\r\n\r\n%b\r\n" % (kind.encode(), data) for kind, data in parts)
+    path = f"/upload/storage/v1/b/{name}/o?uploadType=multipart"
+    headers = {"Content-Type": "multipart/related; boundary=x"}
+    assert send(request.getfixturevalue("gcs_server"), "POST", path, body + b"--x--\r\n", headers)[0] == 200
+
+
+@pytest.mark.parametrize("store", ["s3", "gcs"])
+@pytest.mark.parametrize("key", ["k=1//b.csv", "k=1/./b.csv", "/k=1/b.csv"])
+def test_a_key_that_cannot_be_asked_for_is_refused(request, store, key):
+    bucket = request.getfixturevalue(store)
+    put(request, bucket, "p/k=1/a.csv", b"s,t\n1,x\n")
+    put(request, bucket, "p/k=1//_SUCCESS", b"x")
+    assert read(f"{bucket}/p", s="number")["s"] == [1]
+    put(request, bucket, f"p/{key}", b"s,t\n2,x\n")
+    for source, where in ((f"{bucket}/p", []), (f"{bucket}/p", ["k = 1"]), (f"{bucket}/p/k=*/*.csv", [])):
+        assert f"p/{key} cannot be read" in refusal(source, where=where, s="number")
+
+
+def test_an_object_that_gcs_would_unpack_is_refused(request, gcs):
+    put(request, gcs, "p/a.csv", gzip.compress(b"s,t\n" + b"1,x\n" * 1000), contentEncoding="gzip")
+    assert "a.csv is stored with Content-Encoding: gzip" in refusal(f"{gcs}/p", s="number")
+
+
+@pytest.mark.parametrize("store", ["s3", "gcs"])
+def test_the_key_follows_an_objects_tag(request, store):
+    location = f"{request.getfixturevalue(store)}/a.parquet"
+    storage.write_bytes(location, encoded([1]))
+    source = open_source(location, names=["s"])  # listed once, so that the size and the time stay the same
+    key = source.partitions()[0].key
+    assert source.partitions()[0].key == key
+    storage.write_bytes(location, encoded([2]))
+    assert source.partitions()[0].key != key

@@ -1,8 +1,8 @@
 """Opens Parquet files with Arrow, and asks their footers where the rows and the column chunks are."""
 
 import io
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import accumulate
 from threading import Lock
 from typing import Any
@@ -30,6 +30,14 @@ def open_parquet(source: pa.NativeFile, buffer_size: int = _BUFFER, **options: A
     return reader
 
 
+def group_rows(metadata: pq.FileMetaData) -> list[int]:
+    """Return the count of rows in each row group. The footer's total must agree, unless its writer left that at 0."""
+    counts = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
+    if min(counts, default=0) < 0 or metadata.num_rows not in (0, sum(counts)):
+        raise pa.ArrowInvalid(f"its footer counts {metadata.num_rows:,} rows, and its row groups {sum(counts):,}")
+    return counts
+
+
 class Footer:
     """A footer is a Parquet file's description of its row groups."""
 
@@ -38,6 +46,7 @@ class Footer:
 
     def __init__(self, metadata: pq.FileMetaData, file_size: int) -> None:
         self.metadata = metadata
+        self.starts = list(accumulate(group_rows(metadata), initial=0))  # of each group, and the end of the last
         self._file_size = file_size
 
     @classmethod
@@ -48,17 +57,12 @@ class Footer:
                 cls._last = request.identity, cls(open_parquet(source).metadata, request.size)
             return cls._last[1]
 
-    @cached_property
-    def starts(self) -> list[int]:
-        """The row at which each group starts, and the one at which the last ends."""
-        metadata = self.metadata
-        counts = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
-        if min(counts, default=0) < 0 or metadata.num_rows not in (0, sum(counts)):  # some writers leave the total at 0
-            raise pa.ArrowInvalid(f"its footer counts {metadata.num_rows:,} rows, and its row groups {sum(counts):,}")
-        return list(accumulate(counts, initial=0))
-
     def rows(self, groups: range) -> int:
         return self.starts[groups.stop] - self.starts[groups.start]
+
+    def groups_with(self, rows: range) -> range:
+        """Return the row groups that hold these rows."""
+        return range(bisect_right(self.starts, rows.start) - 1, bisect_left(self.starts, rows.stop))
 
     def chunks(self, groups: Sequence[int], leaves: Sequence[int]) -> list[pq.ColumnChunkMetaData]:
         """Return the entries of these leaves in each of these row groups."""

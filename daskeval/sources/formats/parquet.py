@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -9,7 +10,7 @@ import pyarrow.parquet as pq
 
 from daskeval.batches import Kind
 from daskeval.sources.blocks import BATCH_ROWS, FEW_ROWS, Block, batch_rows
-from daskeval.sources.formats.footer import Footer, open_parquet
+from daskeval.sources.formats.footer import Footer, group_rows, open_parquet
 from daskeval.sources.formats.request import Request
 from daskeval.sources.names import FieldPath, Heading, column_at, dotted, field_paths
 from daskeval.sources.sizing import concatenated, rebatched
@@ -45,11 +46,12 @@ def blocks(request: Request) -> Iterator[Block]:
         else:
             reader = open_parquet(source)
             footer = Footer(reader.metadata, request.size)
-        groups = request.share(footer.metadata.num_row_groups)
-        if footer.rows(groups):
+        rows = _share_of_rows(request, footer)
+        if rows:
+            groups = footer.groups_with(rows)
             projection = _projection(request, reader)
             batches = _batches(request, source, reader, footer, groups, projection)
-            yield from rebatched(batches, projection.paths, footer.starts[groups.start])
+            yield from rebatched(_trimmed(batches, footer, groups, rows), projection.paths, rows.start)
 
 
 class SmallFiles:
@@ -61,12 +63,12 @@ class SmallFiles:
         self._bytes = 0
         self._rows = 0
 
-    def add(self, content: pa.Buffer) -> int | None:
+    def add(self, content: bytes) -> int | None:
         """Read a file and return its count of rows, or None if it must wait for another block."""
         if self._rows >= BATCH_ROWS or self._bytes >= _JOINED_BYTES:
             return None
         reader = open_parquet(pa.BufferReader(content), buffer_size=0)
-        rows = Footer(reader.metadata, len(content)).starts[-1]
+        rows = sum(group_rows(reader.metadata))
         if rows > _SMALL_FILE_ROWS:
             return None
         if not self._tables:
@@ -100,6 +102,29 @@ def _check_rows(decoded: int, expected: int) -> None:
     """Refuse a file in which a column ended early, since its values may have been paired with the wrong rows."""
     if decoded != expected:
         raise pa.ArrowInvalid(f"its pages hold {decoded:,} rows where its footer counts {expected:,}")
+
+
+def _share_of_rows(request: Request, footer: Footer) -> range:
+    """Return this part's rows, which are whole row groups unless there are too few of those to go round.
+
+    Arrow decodes a row group from its start only. On a disk that is quick enough to share one between two cores.
+    """
+    cuts = footer.starts
+    if footer.metadata.num_row_groups < request.parts and not request.expect:
+        middles = [(start + stop) // 2 for start, stop in pairwise(cuts)]
+        cuts = sorted(cuts + middles)
+    share = request.share(len(cuts) - 1)
+    return range(cuts[share.start], cuts[share.stop])
+
+
+def _trimmed(batches: Iterator[pa.RecordBatch], footer: Footer, groups: range, rows: range) -> Iterator[pa.RecordBatch]:
+    """Keep these rows of the groups' batches. The part that has a group's last rows reads on, to check its count."""
+    start = footer.starts[groups.start]
+    for batch in batches:
+        yield batch[max(rows.start - start, 0) : rows.stop - start]
+        start += batch.num_rows
+        if rows.stop <= start and rows.stop < footer.starts[groups.stop]:
+            return
 
 
 def _projection(request: Request, reader: pq.ParquetReader) -> _Projection:
