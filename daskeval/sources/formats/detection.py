@@ -85,7 +85,7 @@ def format_by_content(head: bytes, origin: str, encoding: str) -> str:
         return columnar
     foreign = _identified(head, _FOREIGN_SIGNATURES)
     text = head.decode(encoding, "replace")
-    if not foreign and _is_binary(text) and not _may_be_utf16(head):
+    if not foreign and _is_binary(text) and not may_be_utf16(head):
         foreign = "in a binary format"
     if foreign:
         raise InputError(f"{origin} is {foreign}, which daskeval does not read. Export it as CSV or Parquet.")
@@ -103,7 +103,7 @@ def _is_binary(text: str) -> bool:
     return "\0" in text.rstrip("\0") and "\N{REPLACEMENT CHARACTER}" in text
 
 
-def _may_be_utf16(head: bytes) -> bool:
+def may_be_utf16(head: bytes) -> bool:
     """Look for a byte-order mark, or for many zeros that are all at even places or all at odd ones."""
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
         return True
