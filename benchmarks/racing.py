@@ -42,7 +42,7 @@ class Stopwatch:
         memory_mb = program.memory_cap_mb or MEMORY_SHARE * psutil.virtual_memory().total / MB
         seconds = min(give_up_after, self.timeout)
         kernels = None
-        while kernels != (kernels := set(KERNELS.glob("*"))):  # a run that compiles does not count: see `first-run`
+        while kernels != (kernels := set(KERNELS.rglob("*.nbc"))):  # a run that compiles does not count
             program.before()
             run = self.launcher.submit(measure, program.argv, program.env, self.logs, seconds, memory_mb).result()
         timing.peak_mb, timing.cpu_seconds = max(timing.peak_mb, run.peak_mb), run.cpu_seconds

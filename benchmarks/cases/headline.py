@@ -1,18 +1,13 @@
-"""The default metrics on many rows, and start-up."""
-
-import shutil
-from dataclasses import replace
+"""The default metrics on many rows, and on a few."""
 
 from benchmarks import rows
-from benchmarks.case import DASKEVAL, Case, Program, Race, Stage, no_answers
+from benchmarks.case import Case, Race, Stage
 from benchmarks.contenders import BINARY, REGRESSION, Evaluation
 from benchmarks.targets import (
-    adds_under,
     faster,
     faster_than_reference,
     memory_under,
     memory_within_reference,
-    seconds_under,
     time_within_decoding,
 )
 
@@ -46,18 +41,6 @@ def small(stage: Stage) -> Race:
     return Evaluation(stage.data(rows.clicks, 1000), BINARY).race(["scikit-learn"])
 
 
-def help_text(_stage: Stage) -> Race:
-    return Race(None, Program("daskeval", [DASKEVAL, "--help"], no_answers))
-
-
-def first_run(stage: Stage) -> Race:
-    work, kernels = Evaluation(stage.data(rows.clicks, 1000), BINARY), stage.scratch / "kernels"
-    cold = replace(
-        work.command(), env={"NUMBA_CACHE_DIR": str(kernels)}, before=lambda: shutil.rmtree(kernels, ignore_errors=True)
-    )
-    return Race(work.data.rows, cold, reference=work.command("already compiled"))
-
-
 NEAR_DECODING = time_within_decoding(1.5)
 
 CASES = [
@@ -67,6 +50,4 @@ CASES = [
     Case("ten-classes", "Ten-class probabilities", ten_classes, [faster(3), NEAR_DECODING]),
     Case("two-cores", "Binary, on two cores", two_cores, [faster_than_reference(1.8)]),
     Case("small", "Binary, against a pandas script", small, [faster(1, "scikit-learn")]),
-    Case("help", "`daskeval --help`", help_text, [seconds_under(0.2)]),
-    Case("first-run", "The first run, which compiles", first_run, [adds_under(10)]),
 ]

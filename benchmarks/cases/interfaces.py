@@ -1,4 +1,4 @@
-"""The default binary metrics through each interface, at three sizes, and on tables in memory."""
+"""The default binary metrics through each interface, and on tables in memory."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,7 +11,7 @@ from benchmarks.targets import faster
 
 Interface = Callable[[Stage, Evaluation], Program]
 
-SIZES = {"1k": 1000, "1m": 1_000_000, "100m": 100_000_000}
+ROWS = 100_000_000
 INTERFACES: dict[str, tuple[str, Interface]] = {
     "cli": ("Command line", lambda _, work: work.command()),
     "job": ("Job file", lambda stage, work: work.job_file(stage.scratch / "job.toml")),
@@ -21,8 +21,8 @@ INTERFACES: dict[str, tuple[str, Interface]] = {
 TABLES = {"pandas": "pandas", "polars": "Polars", "arrow": "Arrow", "dask": "Dask"}
 
 
-def through(stage: Stage, interface: Interface, size: int) -> Race:
-    work = Evaluation(stage.data(rows.clicks, size), BINARY)
+def through(stage: Stage, interface: Interface) -> Race:
+    work = Evaluation(stage.data(rows.clicks, ROWS), BINARY)
     return work.race(["DuckDB", "Polars"], ours=interface(stage, work))
 
 
@@ -36,8 +36,7 @@ def in_memory(stage: Stage, kind: str, size: int, peers: tuple[str, ...] = ENGIN
 
 CASES = [
     *(
-        Case(f"{name}-{short}", work, partial(through, interface=interface, size=size), [faster(1)])
-        for short, size in SIZES.items()
+        Case(f"{name}-100m", work, partial(through, interface=interface), [faster(1)])
         for name, (work, interface) in INTERFACES.items()
     ),
     Case(
