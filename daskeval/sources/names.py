@@ -56,7 +56,7 @@ def matching(name: str, columns: Sequence[str]) -> list[int]:
 
 def pattern_matches(names: Iterable[str], columns: Sequence[str]) -> dict[str, str]:
     """Return each column that a `*` pattern among the names matches, with that pattern."""
-    matches = {}
+    matches: dict[str, str] = {}
     for name in names:
         if "*" in name:
             matches |= {columns[index]: name for index in matching(name, columns) if _is_named(columns[index])}
@@ -162,7 +162,7 @@ def column_at(batch: pa.RecordBatch, path: FieldPath) -> pa.Array:
     if not type_name or isinstance(array, pa.ExtensionArray):
         return array
     values = plain(array)
-    parameters = field.metadata.get(b"ARROW:extension:metadata", b"")
+    parameters = field.metadata.get(b"ARROW:extension:metadata", b"").decode()
     return pa.ExtensionArray.from_storage(pa.opaque(values.type, type_name, parameters), values)
 
 

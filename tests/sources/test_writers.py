@@ -141,7 +141,7 @@ def test_a_uuid_from_duckdb_keeps_its_type(tmp_path):
 SLICES_WITHOUT_PANDAS = """
 import sys
 from tests.sources.reading import read
-print(read(sys.argv[1], joined=True, month="category", band="category"), "pandas" in sys.modules)
+print(read(sys.argv[1], joined=True, month="category", band="category"))
 """
 
 
@@ -153,7 +153,7 @@ def test_periods_and_intervals_keep_their_meaning_with_or_without_pandas(tmp_pat
     expected = {"month": ["2027-01", "2027-01-31", "2027-01"], "band": ["(0, 1]"] * 3}
     assert read(tmp_path, joined=True, month="category", band="category") == expected
     command = [sys.executable, "-c", SLICES_WITHOUT_PANDAS, tmp_path]
-    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.startswith(str(expected))
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip() == str(expected)
 
 
 def skippable(size):

@@ -67,7 +67,7 @@ class Footer:
     def chunks(self, groups: Sequence[int], leaves: Sequence[int]) -> list[pq.ColumnChunkMetaData]:
         """Return the entries of these leaves in each of these row groups."""
         self._check_chunks(groups, leaves)
-        chunks = []
+        chunks: list[pq.ColumnChunkMetaData] = []
         for group in groups:
             chunks += map(self.metadata.row_group(group).column, leaves)
         return chunks
