@@ -261,7 +261,7 @@ def test_arrow_ipc_whole_and_split(tmp_path, cut_small, new, name):
 
 @pytest.mark.parametrize("version", ["1.0", "2.0"])
 @pytest.mark.parametrize("compression", ["none", "zstd"])
-def test_row_groups_are_shared_out_and_read_in_batches(tmp_path, monkeypatch, version, compression):
+def test_giant_row_groups_are_shared_out_in_halves(tmp_path, monkeypatch, version, compression):
     random, rows = np.random.default_rng(0), 30_000
     columns = {
         "list": [[1]] * rows,
@@ -288,6 +288,7 @@ def test_row_groups_are_shared_out_and_read_in_batches(tmp_path, monkeypatch, ve
     expected = read(path, **kinds)
     monkeypatch.setattr(partitioning, "_PARTITION_BYTES", (100_000,))
     monkeypatch.setattr(parquet, "BATCH_ROWS", 9000)
+    monkeypatch.setattr(parquet, "_GIANT_GROUP", 1000)
     partitions = open_source(path, names=[]).partitions()
     shares = [sum(batch.rows for batch in partition.read([Column("s", Kind.NUMBER)])) for partition in partitions]
     assert len(partitions) > 2 and [share for share in shares if share] == [10_000, 10_000, 5000, 5000]

@@ -78,7 +78,7 @@ def test_every_writer_gives_the_same_rows(tmp_path, cut_small, save):
 
 
 @writers
-def test_a_page_that_claims_too_few_values_is_refused_whole_or_in_parts(tmp_path, cut_small, save):
+def test_a_page_that_claims_too_few_values_is_refused_whole_or_in_parts(tmp_path, cut_small, monkeypatch, save):
     path = tmp_path / "a.parquet"
     numbers = np.random.default_rng(0).random(ROWS)
     save(pa.table({"y": numbers, "p": numbers}), path)
@@ -92,6 +92,7 @@ def test_a_page_that_claims_too_few_values_is_refused_whole_or_in_parts(tmp_path
     write(tmp_path / "b.parquet", bytes(data))
     assert "a.parquet is damaged" in refusal(tmp_path, joined=True, y="number", p="number")
     cut_small(partition=20_000)
+    monkeypatch.setattr("daskeval.sources.formats.parquet._GIANT_GROUP", 1000)
     assert "a.parquet is damaged" in refusal(path, y="number", p="number")
 
 

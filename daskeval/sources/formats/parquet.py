@@ -16,6 +16,7 @@ from daskeval.sources.names import FieldPath, Heading, column_at, dotted, field_
 from daskeval.sources.sizing import concatenated, rebatched
 from daskeval.sources.source import SAMPLE_ROWS
 
+_GIANT_GROUP = 1 << 21  # rows
 _FIRST_PAGES = 2 << 20  # bytes of a column chunk that usually hold a sample
 _TEXT_BATCH = 32 << 20  # bytes
 _SMALL_DICTIONARY = 16 << 10  # Arrow copies a dictionary into every batch, so a large one is slower than plain text
@@ -105,12 +106,13 @@ def _check_rows(decoded: int, expected: int) -> None:
 
 
 def _share_of_rows(request: Request, footer: Footer) -> range:
-    """Return this part's rows, which are whole row groups unless there are too few of those to go round.
+    """Return this part's rows, which are whole row groups unless those are giant and too few to go round.
 
     Arrow decodes a row group from its start only. On a disk that is quick enough to share one between two cores.
     """
     cuts = footer.starts
-    if footer.metadata.num_row_groups < request.parts and not request.expect:
+    groups = len(cuts) - 1
+    if groups < request.parts and cuts[-1] > groups * _GIANT_GROUP and not request.expect:
         middles = [(start + stop) // 2 for start, stop in pairwise(cuts)]
         cuts = sorted(cuts + middles)
     share = request.share(len(cuts) - 1)
