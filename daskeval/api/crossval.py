@@ -144,6 +144,11 @@ class Search:
         """The winner's out-of-fold predictions, in the order of the rows."""
         return pa.concat_tables(self._predicted())
 
+    @property
+    def content(self) -> dict[str, Any]:
+        """What the report reads."""
+        return self._document
+
     def to_dict(self) -> dict[str, Any]:
         """What `result.json` holds."""
         return self._document

@@ -95,7 +95,7 @@ class Result:
         """Draw one of the report's figures, such as "roc", "pr", "confusion", "calibration" or "residuals"."""
         from daskeval.report.plots import plot
 
-        return plot(self._document, kind, ax)
+        return plot(self.content, kind, ax)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write what `--output` does."""
@@ -105,17 +105,17 @@ class Result:
         """Return the files that `save` writes, by name. A saved result's `result.json` stays as it was."""
         from daskeval.report.files import output_files
 
-        return output_files(self._document)
+        return output_files(self.content, self._given if isinstance(self._given, dict) else None)
 
     def __repr__(self) -> str:
         from daskeval.report.terminal import as_text
 
-        return as_text(self._document)
+        return as_text(self.content)
 
     def _repr_html_(self) -> str:
         from daskeval.report.page import notebook_html
 
-        return notebook_html(self._document)
+        return notebook_html(self.content)
 
     @cached_property
     def _document(self) -> dict[str, Any]:

@@ -74,20 +74,21 @@ def _click_type(declared: Option) -> Any:
     return str if declared.kind is object else declared.kind
 
 
-def show(document: Any, output_format: str) -> None:
-    """Print a result or a history."""
+def show(content: Any, output_format: str) -> None:
+    """Print the content of a result, or a history."""
     if output_format == "json":
         from daskeval.report.strictjson import write_json
 
-        write_json(document, sys.stdout.buffer)
+        write_json(content, sys.stdout.buffer)
     else:
         from daskeval.report.terminal import print_history, print_result
 
-        (print_history if "runs" in document else print_result)(document)
+        is_history = isinstance(content, dict) and "runs" in content
+        (print_history if is_history else print_result)(content)
     sys.stdout.flush()  # while a full disk can still change the exit status
 
 
 def finish(result: "Result | Search", output_format: str) -> NoReturn:
     """Print a result, and exit with its status."""
-    show(result.to_dict(), output_format)
+    show(result.content, output_format)
     sys.exit(result.exit_status)

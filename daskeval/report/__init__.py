@@ -1,1 +1,1 @@
-"""Shows results: in a terminal, as files, as a page and as plots. It reads plain result data and nothing else."""
+"""Shows results: in a terminal, as files, as a page and as plots. It reads results and nothing else."""

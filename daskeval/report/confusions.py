@@ -1,49 +1,54 @@
-"""Reads a confusion matrix, which comes as rows of counts or, for very many classes, as a list of cells."""
+"""What is worth showing of a confusion matrix, which may have millions of cells."""
 
-import heapq
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from daskeval.results import ConfusionMatrix
 
 _MOST_MISTAKES = 400
 
-Entry = tuple[int, int, float]  # the true class's position, the predicted class's, and the count
+
+class ClassPair(NamedTuple):
+    """A cell of the matrix. The classes are given by position."""
+
+    true: int
+    predicted: int
+    rows: float
 
 
-class Confusions:
-    """Each class's size and the commonest mistakes, from one pass: there may be millions of cells."""
+class ConfusionSummary:
+    """Each class's size, and the commonest mistakes."""
 
-    def __init__(self, matrix: Mapping[str, Any]) -> None:
-        self.classes: Sequence[str] = matrix["classes"]
-        self.counts, self._cells = matrix["counts"], matrix.get("cells")
-        sizes, least = [0.0] * len(self.classes), 0.0
-        worst: list[tuple[float, int, int]] = []
-        for truth, guess, count in self._entries(range(len(self.classes))):
-            sizes[truth] += count
-            if count > least and truth != guess:
-                heapq.heappush(worst, (count, -truth, -guess))
-                if len(worst) > _MOST_MISTAKES:
-                    least = heapq.heappop(worst)[0]
-        self.sizes = sizes
-        self.mistakes: list[Entry] = [(-truth, -guess, count) for count, truth, guess in sorted(worst, reverse=True)]
+    def __init__(self, matrix: ConfusionMatrix) -> None:
+        self.matrix = matrix
+        self.classes = matrix.classes
+        self.sizes: list[float] = np.bincount(matrix.true, matrix.count, len(matrix.classes)).tolist()
+        wrong = np.flatnonzero((matrix.true != matrix.predicted) & (matrix.count > 0))
+        order = np.lexsort([matrix.predicted[wrong], matrix.true[wrong], -matrix.count[wrong]])
+        self.mistakes = self._pairs(wrong[order[:_MOST_MISTAKES]])
+
+    def sizes_of(self, classes: Sequence[str | None]) -> np.ndarray:
+        sizes: dict[str | None, float] = dict(zip(self.classes, self.sizes, strict=True))
+        return np.array([sizes[name] for name in classes])
 
     def most_confused(self, most: int) -> list[int]:
-        """The positions of all classes if they are few, or else of those in the commonest mistakes."""
+        """Return the positions of all classes if they are few, or else of those in the commonest mistakes."""
         if len(self.classes) <= most or not self.mistakes:
             return list(range(min(most, len(self.classes))))
-        places: set[int] = set()
-        for truth, guess, _ in self.mistakes:
-            if len(places | {truth, guess}) > most:
+        positions: set[int] = set()
+        for true, predicted, _ in self.mistakes:
+            if len(positions | {true, predicted}) > most:
                 break
-            places |= {truth, guess}
-        return sorted(places)
+            positions |= {true, predicted}
+        return sorted(positions)
 
-    def among(self, places: Sequence[int]) -> list[Entry]:
-        """The cells of those classes that are not 0, numbered by position in `places`."""
-        at = {place: index for index, place in enumerate(places)}
-        return [(at[y], at[x], count) for y, x, count in self._entries(places) if y in at and x in at]
+    def among(self, positions: Sequence[int]) -> list[ClassPair]:
+        """Return the cells of those classes that are not 0."""
+        inside = np.isin(self.matrix.true, positions) & np.isin(self.matrix.predicted, positions)
+        return self._pairs(np.flatnonzero(inside & (self.matrix.count > 0)))
 
-    def _entries(self, truths: Iterable[int]) -> Iterable[Entry]:
-        """The cells that are not 0, of at least those true classes."""
-        if self.counts is None:
-            return self._cells or ()
-        return ((truth, guess, count) for truth in truths for guess, count in enumerate(self.counts[truth]) if count)
+    def _pairs(self, cells: np.ndarray) -> list[ClassPair]:
+        columns = (self.matrix.true, self.matrix.predicted, self.matrix.count)
+        return list(map(ClassPair, *(column[cells].tolist() for column in columns)))

@@ -1,88 +1,144 @@
 """What a run was: its title, what it read, and the remarks that come with it."""
 
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
-from daskeval.report.numerals import duration, percent
-from daskeval.report.outline import Document
-from daskeval.report.text import counted, name_of, sentence, shortened, some_of
+from daskeval.report.numerals import duration
+from daskeval.report.text import counted, name_of, one_line, sentence, shortened, some_of
+from daskeval.results import EvaluationResult, Provenance
+from daskeval.results.stored import Document, stored_provenance
 
-_TASKS = {"binary": "Binary classification", "multiclass": "Multiclass classification", "regression": "Regression"}
+Reportable = EvaluationResult | Document  # an evaluation's typed result, or a search's document
 
-
-def title(document: Document) -> str:
-    task = _TASKS[document["task"]]
-    if document.get("command") == "cv":
-        task = f"Cross-validated {task.lower()}"
-    labels = _as_list(document.get("options", {}).get("label"))
-    return f"{task} of {some_of(labels, 3)}" if labels else task
-
-
-def extent(document: Document) -> str:
-    """One line on how much was read."""
-    parts = [counted(document["rows"], "row")]
-    if files := document.get("files"):
-        parts[0] += f" in {counted(files, 'file')}"
-        if cached := files - document.get("files_read", files):
-            parts[0] += f" ({cached:,} from the cache)"
-    if document.get("dropped"):
-        parts.append(f"{document['dropped']:,} more dropped for missing values")
-    if weight := document.get("options", {}).get("weight"):
-        parts.append(f"weighted by {name_of(weight, 40)}")
-    if document.get("command") == "cv":
-        parts.append(counted(len(document["features"]), "feature"))
-        repeats = f", {document['repeats']} times over" if document.get("repeats", 1) > 1 else ""
-        parts.append(f"{counted(document['folds'], 'fold')} ({name_of(document['split'], 40)}{repeats})")
-        if document.get("test_rows"):
-            parts.append(f"{counted(document['test_rows'], 'test row')} set aside")
-    if document.get("positive") is not None:
-        parts.append(f"positive class {name_of(document['positive'], 40)}")
-    if document.get("threshold") is not None:
-        parts.append(f"threshold {document['threshold']:g}")
-    return ", ".join(parts)
+_TASKS = {
+    "binary": "Binary classification",
+    "multiclass": "Multiclass classification",
+    "multilabel": "Multilabel classification",
+    "regression": "Regression",
+}
+_LONGEST_NAME = 40
 
 
-def guessing(document: Document) -> list[str]:
-    share = document.get("largest_class_share")
-    return (
-        []
-        if share is None
-        else [f"The largest class has {percent(share)} of rows: the accuracy of always guessing it."]
+class RunFacts(NamedTuple):
+    """The words about a run that are the same in the terminal and on the page."""
+
+    title: str
+    extent: str  # one line on how much was read
+    remarks: list[str]  # the run's notes, and the warnings that its estimators gave
+    origin: dict[str, str]  # what it takes to trace the result back to its run
+    options: dict[str, str]  # those that were given, under their command-line names
+
+    def first_remarks(self, most: int) -> list[str]:
+        if len(self.remarks) <= most:
+            return self.remarks
+        return [*self.remarks[:most], f"{len(self.remarks) - most:,} more are in the JSON result."]
+
+
+def facts_of(result: Reportable) -> RunFacts:
+    return _of_evaluation(result) if isinstance(result, EvaluationResult) else _of_search(result)
+
+
+def _of_evaluation(result: EvaluationResult) -> RunFacts:
+    provenance = result.provenance
+    extent = [_rows_read(result.rows, provenance.files, cached=provenance.files - provenance.files_read)]
+    extent += _rows_used(result.dropped, result.weight)
+    extent += _positive_class(result.positive, result.threshold)
+    return RunFacts(
+        title=_title(_TASKS[result.task], result.labels),
+        extent=", ".join(extent),
+        remarks=[sentence(note) for note in result.notes],
+        origin=_origin(provenance, result.rows, result.dropped, {"Passes over the data": str(provenance.passes)}),
+        options=_options(provenance),
     )
 
 
-def remarks(document: Document, most: int) -> list[str]:
-    """The run's notes, and the warnings that its estimators gave."""
-    lines = [sentence(note) for note in document.get("notes") or ()]
-    for warning in document.get("warnings") or ():
-        message = " ".join(warning["message"][:2000].split())
-        lines.append(f"Warned {counted(warning['count'], 'time')}: {sentence(shortened(message, 300))}")
-    return lines if len(lines) <= most else [*lines[:most], f"{len(lines) - most:,} more are in the JSON result."]
+def _of_search(document: Document) -> RunFacts:
+    provenance = stored_provenance(document)
+    extent = [_rows_read(document["rows"], provenance.files)]
+    extent += _rows_used(document["dropped"], provenance.options.get("weight"))
+    extent += _splitting(document)
+    extent += _positive_class(document.get("positive"), document.get("threshold"))
+    remarks = [sentence(note) for note in document["notes"]]
+    for warning in document["warnings"]:
+        remarks.append(f"Warned {counted(warning['count'], 'time')}: {one_line(warning['message'], 300)}")
+    features = {"Features": some_of(document["features"], 60)}
+    return RunFacts(
+        title=_title(f"Cross-validated {_TASKS[document['task']].lower()}", _items(provenance.options.get("label"))),
+        extent=", ".join(extent),
+        remarks=remarks,
+        origin=_origin(provenance, document["rows"], document["dropped"], features),
+        options=_options(provenance),
+    )
 
 
-def provenance(document: Document) -> list[tuple[str, str]]:
-    """What it takes to trace a result back to its run."""
+def _title(task: str, labels: Sequence[str]) -> str:
+    return f"{task} of {some_of(labels, 3)}" if labels else task
+
+
+def _rows_read(rows: int, files: int, cached: int = 0) -> str:
+    text = counted(rows, "row")
+    if files:
+        text += f" in {counted(files, 'file')}"
+        if cached:
+            text += f" ({cached:,} from the cache)"
+    return text
+
+
+def _rows_used(dropped: int, weight: str | None) -> Iterator[str]:
+    if dropped:
+        yield f"{dropped:,} more dropped for missing values"
+    if weight:
+        yield f"weighted by {name_of(weight, _LONGEST_NAME)}"
+
+
+def _splitting(document: Document) -> Iterator[str]:
+    yield counted(len(document["features"]), "feature")
+    manner = [name_of(document["split"], _LONGEST_NAME)]
+    if document.get("shuffled") is not None:
+        manner.append("shuffled" if document["shuffled"] else "not shuffled")
+    if document.get("repeats", 1) > 1:
+        manner.append(f"{document['repeats']} times over")
+    yield f"{counted(document['folds'], 'fold')} ({', '.join(manner)})"
+    if document["test_rows"]:
+        yield f"{counted(document['test_rows'], 'test row')} set aside"
+
+
+def _positive_class(positive: str | None, threshold: float | None) -> Iterator[str]:
+    if positive is not None:
+        yield f"positive class {name_of(positive, _LONGEST_NAME)}"
+    if threshold is not None:
+        yield f"threshold {threshold:g}"
+
+
+def _origin(provenance: Provenance, rows: int, dropped: int, particulars: dict[str, str]) -> dict[str, str]:
+    when = f"{provenance.created[:19].replace('T', ' ')} UTC"
+    if provenance.seconds is not None:
+        when += f", in {duration(provenance.seconds)}"
     facts = {
-        "Inputs": some_of(document.get("inputs") or ["a table in memory"], 10),
-        "Rows": f"{document['rows']:,} used, {document.get('dropped') or 0:,} dropped",
-        "Files": document.get("files") and f"{document['files']:,}",
-        "Passes over the data": document.get("passes"),
-        "Features": some_of(document.get("features") or (), 60),
-        "Run": f"{document['created'][:19].replace('T', ' ')} UTC, in {duration(document['seconds'])}",
-        "Version": f"daskeval {document['version']}",
-        "Fingerprint": document.get("fingerprint"),
+        "Inputs": some_of(provenance.inputs or ["a table in memory"], 10),
+        "Rows": f"{rows:,} used, {dropped:,} dropped",
+        "Files": f"{provenance.files:,}" if provenance.files else None,
+        **particulars,
+        "Run": when,
+        "Version": f"daskeval {provenance.version}",
+        "Fingerprint": provenance.fingerprint,
     }
-    return [(name, str(value)) for name, value in facts.items() if value]
+    return {name: text for name, text in facts.items() if text}
 
 
-def settings(document: Document) -> list[tuple[str, str]]:
-    """The options that were given, under their command-line names."""
-    options = document.get("options", {}).items()
-    return [("--" + name.replace("_", "-"), shortened(some_of(_as_list(value), 20), 600)) for name, value in options]
+def _options(provenance: Provenance) -> dict[str, str]:
+    return {
+        "--" + name.replace("_", "-"): shortened(some_of(_items(value), 20), 600)
+        for name, value in provenance.options.items()
+    }
 
 
-def _as_list(value: Any) -> list[Any]:
+def _items(value: Any) -> list[Any]:
+    """Return an option's value as the things to list."""
+    if value is None:
+        return []
     if isinstance(value, bool):
         return ["yes" if value else "no"]
     if isinstance(value, dict):
         return [f"{name}={values}" for name, values in value.items()]
-    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+    return list(value) if isinstance(value, list | tuple) else [value]

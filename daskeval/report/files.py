@@ -3,19 +3,22 @@
 from io import BytesIO
 
 from daskeval.report import sheets
-from daskeval.report.outline import Document
+from daskeval.report.facts import Reportable
 from daskeval.report.page import report_page
+from daskeval.report.search_outline import SearchOutline
 from daskeval.report.strictjson import write_json
+from daskeval.results import EvaluationResult
+from daskeval.results.stored import Document
 
 
-def output_files(document: Document) -> dict[str, bytes]:
-    write_json(document, result := BytesIO())
-    is_search = document.get("command") == "cv"
-    files = {
-        "result.json": result.getvalue(),
-        "metrics.csv": sheets.candidates_csv(document) if is_search else sheets.metrics_csv(document),
-        "report.html": report_page(document).encode(),
-    }
-    if document.get("thresholds"):
-        files["thresholds.csv"] = sheets.thresholds_csv(document["thresholds"])
+def output_files(result: Reportable, stored: Document | None = None) -> dict[str, bytes]:
+    """Return each file's bytes by name. A result that was read from a document keeps that as its result.json."""
+    json_file = BytesIO()
+    write_json(stored or result, json_file)
+    files = {"result.json": json_file.getvalue(), "report.html": report_page(result).encode()}
+    if not isinstance(result, EvaluationResult):
+        return files | {"metrics.csv": sheets.candidates_csv(SearchOutline(result))}
+    files["metrics.csv"] = sheets.metrics_csv(result)
+    if result.overview.thresholds is not None:
+        files["thresholds.csv"] = sheets.thresholds_csv(result.overview.thresholds)
     return files

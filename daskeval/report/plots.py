@@ -1,19 +1,19 @@
 """Draws the report's figures with matplotlib."""
 
 from collections.abc import Iterable
-from itertools import chain
 from typing import Any
 
 import numpy as np
 from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis as DrawnAxis
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
 
 from daskeval.errors import InputError, listing, suggestion
-from daskeval.report.figures.chart import Chart, Series, Values
+from daskeval.report.facts import Reportable
+from daskeval.report.figures.chart import Axis, Chart, Coordinates, Series
 from daskeval.report.figures.gallery import charts_by_kind
-from daskeval.report.outline import Document
 from daskeval.report.text import width
 
 _LINES = {"solid": "-", "dashed": "--", "dotted": ":", "none": "none"}
@@ -22,11 +22,14 @@ _MARKERS: dict[str, dict[str, Any]] = {
     "dot": {"marker": "o", "markersize": 4.5},
     "ring": {"marker": "o", "markersize": 11, "markerfacecolor": "none", "markeredgewidth": 1.8},
 }
+_SLANTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+_CHARACTERS_ACROSS = 50  # longer names along the bottom, all told, would touch
+_SHORT_LEGEND = 8
 
 
-def plot(document: Document, kind: str, ax: Axes | None = None) -> Axes:
+def plot(result: Reportable, kind: str, ax: Axes | None = None) -> Axes:
     """Draw one figure. Where a kind has several, 'kind:subject' picks one, and the first is the default."""
-    chart = _find(document, kind)
+    chart = _find(result, kind)
     if ax is None:
         from matplotlib import pyplot
 
@@ -36,33 +39,30 @@ def plot(document: Document, kind: str, ax: Axes | None = None) -> Axes:
 
 
 def draw(chart: Chart, ax: Axes) -> None:
-    names = (name for axis in (chart.x, chart.y) for _, name in axis.names)
-    texts = chain((chart.title, chart.caption, chart.x.label, chart.y.label), names, (s.name for s in chart.series))
+    texts = [chart.title, chart.caption, chart.x.label, chart.y.label]
+    texts += [name for _, name in (*chart.x.names, *chart.y.names)]
+    texts += [series.name for series in chart.series]
     as_text: dict[str, Any] = {"parse_math": False, "usetex": False, "fontfamily": _families_for(texts)}
     _draw_tiles(chart, ax, as_text)
     for series in chart.series:
         _draw_series(series, ax)
     ax.set_xscale("log" if chart.x.is_log else "linear")
     ax.set_yscale("log" if chart.y.is_log else "linear")
-    for axis, drawn in ((chart.x, ax.xaxis), (chart.y, ax.yaxis)):
-        drawn.set_label_text(axis.label, **as_text)
-        if axis.names:
-            places, labels = zip(*axis.names, strict=True)
-            is_crowded = drawn is ax.xaxis and len(labels) * max(map(width, labels)) > 50
-            slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-            drawn.set_ticks(places, labels, **as_text, **slant)
+    _label_axis(chart.x, ax.xaxis, as_text, is_slanted=_is_crowded(chart.x))
+    _label_axis(chart.y, ax.yaxis, as_text, is_slanted=False)
     ax.set(xlim=(chart.x.start, chart.x.end), ylim=(chart.y.start, chart.y.end), axisbelow=True)
-    ax.grid(False) if chart.tiles else ax.grid(alpha=0.25)
+    if chart.tiles:
+        ax.grid(False)
+    else:
+        ax.grid(alpha=0.25)
     ax.set_title(chart.title, **as_text)
     if chart.caption:
-        under: dict[str, Any] = {"xycoords": ("axes fraction", ax.xaxis.label), "textcoords": "offset points"}
-        caption = chart.caption.replace(". ", ".\n").replace("; ", ";\n")
-        ax.annotate(caption, (0.5, 0), (0, -6), ha="center", va="top", size="small", alpha=0.65, **under, **as_text)
+        _draw_caption(chart.caption, ax, as_text)
     _draw_legend(ax, as_text)
 
 
-def _find(document: Document, wanted: str) -> Chart:
-    kinds = charts_by_kind(document)
+def _find(result: Reportable, wanted: str) -> Chart:
+    kinds = charts_by_kind(result)
     kind, _, subject = wanted.partition(":")
     subjects = []
     for chart in kinds.get(kind, ()):
@@ -74,6 +74,23 @@ def _find(document: Document, wanted: str) -> Chart:
     available = [name for name, charts in kinds.items() if next(charts, None)]
     advice = f"It has {listing(available)}." if available else "It has none."
     raise InputError(f"This result has no {kind!r} plot. {advice}")
+
+
+def _is_crowded(axis: Axis) -> bool:
+    return any(len(axis.names) * width(name) > _CHARACTERS_ACROSS for _, name in axis.names)
+
+
+def _label_axis(axis: Axis, drawn: DrawnAxis, as_text: dict[str, Any], *, is_slanted: bool) -> None:
+    drawn.set_label_text(axis.label, **as_text)
+    if axis.names:
+        positions, names = zip(*axis.names, strict=True)
+        drawn.set_ticks(positions, names, **as_text, **(_SLANTED if is_slanted else {}))
+
+
+def _draw_caption(caption: str, ax: Axes, as_text: dict[str, Any]) -> None:
+    under: dict[str, Any] = {"xycoords": ("axes fraction", ax.xaxis.label), "textcoords": "offset points"}
+    lines = caption.replace(". ", ".\n").replace("; ", ";\n")
+    ax.annotate(lines, (0.5, 0), (0, -6), ha="center", va="top", size="small", alpha=0.65, **under, **as_text)
 
 
 def _draw_tiles(chart: Chart, ax: Axes, as_text: dict[str, Any]) -> None:
@@ -89,7 +106,9 @@ def _draw_tiles(chart: Chart, ax: Axes, as_text: dict[str, Any]) -> None:
 
 
 def _draw_series(series: Series, ax: Axes) -> None:
-    x, y, colour = _floats(series.x), _floats(series.y), series.colour
+    x = _floats(series.x)
+    y = _floats(series.y)
+    colour = series.colour
     if series.band:
         ax.fill_between(x, _floats(series.band[0]), _floats(series.band[1]), color=colour, alpha=0.18, linewidth=0)
     if series.whiskers:
@@ -100,19 +119,20 @@ def _draw_series(series: Series, ax: Axes) -> None:
 
 
 def _draw_legend(ax: Axes, as_text: dict[str, Any]) -> None:
-    if labels := ax.get_legend_handles_labels()[1]:
-        is_long = len(labels) > 8
+    _, labels = ax.get_legend_handles_labels()
+    if labels:
+        is_long = len(labels) > _SHORT_LEGEND
         legend = ax.legend(fontsize="x-small" if is_long else "small", ncols=2 if is_long else 1, loc="best")
         for text in legend.get_texts():
             text.set(**as_text)
 
 
-def _floats(values: Values) -> np.ndarray:
+def _floats(values: Coordinates) -> np.ndarray:
     return np.array(values, dtype=float)  # None becomes NaN, which leaves a gap
 
 
 def _families_for(texts: Iterable[str]) -> list[str]:
-    """The user's fonts, then installed ones for the characters that those lack: matplotlib does not look itself."""
+    """List the user's fonts, then installed ones for the characters that those lack, which matplotlib does not seek."""
     families = list(rcParams["font.family"])
     paths = [font_manager.findfont(font_manager.FontProperties(family=[family])) for family in families]
     lacking = {ord(character) for text in texts for character in text if not character.isascii()}
@@ -122,7 +142,8 @@ def _families_for(texts: Iterable[str]) -> list[str]:
     for font in sorted(upright, key=lambda font: ("Sans" not in font.name, "Mono" in font.name, font.name)):
         if not lacking:
             break
-        if "Last Resort" not in font.name and (found := lacking & _characters(font.fname)):
+        found = lacking & _characters(font.fname)
+        if found and "Last Resort" not in font.name:  # that one draws a placeholder for everything
             families.append(font.name)
             lacking -= found
     return families

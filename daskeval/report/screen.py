@@ -1,104 +1,131 @@
-"""Lays tables and prose out on a grid of terminal cells."""
+"""Lays tables and prose out for a terminal. rich draws them; which columns fit is decided here."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from io import StringIO
 
-from daskeval.report.tables.table import Cell, Table
-from daskeval.report.text import printable, shortened, start_of, width
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
-_CODES = {"good": "32", "bad": "31", "doubt": "33", "faint": "2", "strong": "1"}
+from daskeval.report.tables.table import ReportTable, Tone
+from daskeval.report.text import printable, shortened, width
+
+_STYLES = {"": "", "good": "green", "bad": "red", "doubt": "yellow", "faint": "dim", "strong": "bold"}
 _GAP = 2
 _NAME_WIDTH = 24  # names are cut no shorter than this; what still does not fit continues below
 
+Widths = dict[int, int]  # by the position of each column that is shown
+
 
 class Screen:
+    """Collects what a command prints. Text reaches rich only as `Text`, in which nothing is markup."""
+
     def __init__(self, columns: int = 80, coloured: bool = False) -> None:
-        self.columns, self.coloured = columns, coloured
+        self.columns = columns
         self._lines: list[str] = []
+        self._console = Console(
+            file=StringIO(),
+            width=columns,
+            color_system="standard" if coloured else None,
+            no_color=False,
+            force_terminal=False,
+            force_jupyter=False,
+            legacy_windows=False,
+        )
 
     def __str__(self) -> str:
         return "\n".join(self._lines).strip("\n")
 
     def gap(self) -> None:
+        """Leave an empty line, unless there is one."""
         if self._lines and self._lines[-1]:
             self._lines.append("")
 
-    def prose(self, text: str, tone: str = "", indent: int = 0, hanging: int = 0) -> None:
-        for place, line in enumerate(_wrapped(printable(text), self.columns - indent, hanging)):
-            self._lines.append(" " * (indent + (hanging if place else 0)) + self._painted(line, tone))
+    def prose(self, text: str, tone: Tone = "", hanging: int = 0) -> None:
+        """Wrap text, with every line but the first indented by `hanging`."""
+        text = printable(text)
+        first = self._wrapped(text, self.columns)[0]
+        self._draw(_styled(first, tone))
+        rest = text[len(first) :].lstrip(" ")
+        if rest:
+            for line in self._wrapped(rest, self.columns - hanging):
+                self._draw(Text(" " * hanging) + _styled(line, tone))
 
-    def notes(self, notes: Iterable[str], tone: str = "faint") -> None:
+    def notes(self, notes: Iterable[str], tone: Tone = "faint") -> None:
         for note in notes:
             self.prose(note, tone, hanging=2)
 
-    def table(self, table: Table) -> None:
+    def table(self, table: ReportTable) -> None:
         if table.rows:
             self.gap()
             self.prose(table.title, "strong")
-            widths = self._widths(table)
-            for count, block in enumerate(self._blocks(widths)):
-                self._lines += [""] * bool(count)
-                self._block(table, block)
-            left_out = [
-                column.name for place, column in enumerate(table.columns) if column.optional and place not in widths
-            ]
-            if left_out:
-                more = f" and {len(left_out) - 1} more" if len(left_out) > 1 else ""
-                self.notes([f"No room for {shortened(left_out[0], 24)}{more}: see --format json."])
+            widths = self._fitted_widths(table)
+            for count, panel in enumerate(self._panels(widths)):
+                if count:
+                    self.gap()
+                self._draw(_grid(table, panel))
+            self.notes(_left_out(table, widths))
         self.notes(table.notes)
 
-    def _widths(self, table: Table) -> dict[int, int]:
-        """The width of each column that is kept. Optional columns give way first, then long names."""
-        widths = {
-            place: max(width(column.name), *(width(row[place].text) for row in table.rows))
-            for place, column in enumerate(table.columns)
-        }
-        for place in reversed(range(len(table.columns))):
-            if (table.columns[place].optional or table.columns[place].minor) and _total(widths) > self.columns:
-                del widths[place]
+    def _wrapped(self, text: str, room: int) -> list[str]:
+        return [line.plain.rstrip(" ") for line in Text(text).wrap(self._console, room)]
+
+    def _draw(self, drawing: Text | Table) -> None:
+        with self._console.capture() as capture:
+            self._console.print(drawing)
+        self._lines += [line.rstrip(" ") for line in capture.get().splitlines()]
+
+    def _fitted_widths(self, table: ReportTable) -> Widths:
+        """Return the width of each column that is kept. Optional columns give way first, then long names."""
+        widths = {}
+        for position, column in enumerate(table.columns):
+            widths[position] = max(width(column.name), *(width(row[position].text) for row in table.rows))
+        for position, column in reversed(list(enumerate(table.columns))):
+            if (column.optional or column.minor) and _total(widths) > self.columns:
+                del widths[position]
+        names = [position for position in widths if table.columns[position].is_text]
         while _total(widths) > self.columns:
-            widest = max((place for place in widths if table.columns[place].is_text), key=widths.__getitem__)
+            widest = max(names, key=widths.__getitem__)
             if widths[widest] <= _NAME_WIDTH:
                 break
             widths[widest] -= 1
-        return {place: min(size, self.columns - (widths[0] + _GAP if place else 0)) for place, size in widths.items()}
+        room = self.columns - widths[0] - _GAP  # beside the first column, which every panel has
+        return {position: min(size, room) if position else size for position, size in widths.items()}
 
-    def _blocks(self, widths: dict[int, int]) -> Iterator[dict[int, int]]:
-        """Runs of columns that fit side by side. Each starts with the first column, which names the rows."""
-        block: dict[int, int] = {}
-        for place, size in widths.items():
-            if len(block) > 1 and _total(block) + _GAP + size > self.columns:
-                yield block
-                block = {0: widths[0]}
-            block[place] = size
-        yield block
-
-    def _block(self, table: Table, widths: dict[int, int]) -> None:
-        heads = [Cell(column.name) for column in table.columns]
-        rules = [Cell("-" * widths.get(place, 0) * bool(head.text), "faint") for place, head in enumerate(heads)]
-        rows: list[Sequence[Cell]] = [heads, rules, *table.rows]
-        for row in rows:
-            cells = (self._padded(row[place], size, table.columns[place].is_text) for place, size in widths.items())
-            self._lines.append((" " * _GAP).join(cells).rstrip())
-
-    def _padded(self, cell: Cell, size: int, is_text: bool) -> str:
-        text = shortened(cell.text, size)
-        painted, padding = self._painted(text, cell.tone), " " * (size - width(text))
-        return painted + padding if is_text else padding + painted
-
-    def _painted(self, text: str, tone: str) -> str:
-        return f"\x1b[{_CODES[tone]}m{text}\x1b[0m" if self.coloured and tone and text else text
+    def _panels(self, widths: Widths) -> Iterator[Widths]:
+        """Yield runs of columns that fit side by side. Each starts with the first column, which names the rows."""
+        panel: Widths = {}
+        for position, size in widths.items():
+            if len(panel) > 1 and _total(panel) + _GAP + size > self.columns:
+                yield panel
+                panel = {0: widths[0]}
+            panel[position] = size
+        yield panel
 
 
-def _total(widths: dict[int, int]) -> int:
+def _grid(table: ReportTable, widths: Widths) -> Table:
+    grid = Table(box=None, padding=(0, _GAP, 0, 0), pad_edge=False, header_style="")
+    for position, size in widths.items():
+        column = table.columns[position]
+        rule = "-" * size if column.name else ""
+        heading = Text(shortened(column.name, size) + "\n") + _styled(rule, "faint")
+        grid.add_column(heading, justify="left" if column.is_text else "right", width=size, no_wrap=True)
+    for row in table.rows:
+        grid.add_row(*(_styled(shortened(row[at].text, size), row[at].tone) for at, size in widths.items()))
+    return grid
+
+
+def _left_out(table: ReportTable, widths: Widths) -> Iterator[str]:
+    names = [column.name for position, column in enumerate(table.columns) if column.optional and position not in widths]
+    if names:
+        more = f" and {len(names) - 1} more" if len(names) > 1 else ""
+        yield f"No room for {shortened(names[0], _NAME_WIDTH)}{more}: see --format json."
+
+
+def _styled(text: str, tone: Tone) -> Text:
+    """Style the text alone, and not the padding round it."""
+    return Text.assemble((text, _STYLES[tone]))
+
+
+def _total(widths: Widths) -> int:
     return sum(widths.values()) + _GAP * (len(widths) - 1)
-
-
-def _wrapped(text: str, room: int, hanging: int) -> Iterator[str]:
-    """Break at spaces, counting cells, which textwrap cannot."""
-    later_room = room - hanging
-    while width(text) > room:
-        fitting = start_of(text, room + 1)
-        line = fitting.rpartition(" ")[0] or start_of(text, room)
-        yield line
-        text, room = text[len(line) :].lstrip(" "), later_room
-    yield text

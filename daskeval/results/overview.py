@@ -55,6 +55,10 @@ class ThresholdCounts(Record):
     fn: list[int | float]
     tn: list[int | float]
 
+    def stops(self) -> list[tuple[float, ...]]:
+        """Return each threshold with its tp, fp, fn and tn."""
+        return list(zip(self.threshold, self.tp, self.fp, self.fn, self.tn, strict=True))
+
 
 class ScoreHistogram(Record):
     """The weight of each true class between each two edges of a binary score."""

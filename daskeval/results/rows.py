@@ -16,6 +16,12 @@ ROW_FIELDS = (
     *("baseline", "delta", "delta_error_bound", "delta_interval"),
 )
 COUNT_FIELDS = ("queries", "skipped")  # only the rows of per-query metrics have these
+_ENDS = {
+    "interval_low": ("interval", 0),
+    "interval_high": ("interval", 1),
+    "delta_interval_low": ("delta_interval", 0),
+    "delta_interval_high": ("delta_interval", 1),
+}
 _ROWS_IN_BLOCK = 8192  # few enough to stay in the processor's cache
 _FEWEST_SLICES_IN_BLOCK = 16  # its blank rows cost as much as a slice of real ones
 _EVERY = slice(None)
@@ -46,7 +52,13 @@ class RowBlock:
         return np.nonzero(self._kept)[0]
 
     def column(self, field: str) -> list[Any]:
-        """Return each row's value of a field other than `slice`, without making the rows."""
+        """Return each row's value of a field other than `slice`, without making the rows.
+
+        An interval's ends may be asked for alone, as `interval_low` and `interval_high`.
+        """
+        if field in _ENDS:
+            interval_field, side = _ENDS[field]
+            return [None if interval is None else interval[side] for interval in self.column(interval_field)]
         if field == "rows":
             return list(self.slices.rows[self._span][self.slice_of_row].tolist())
         blanks = [blank.get(field) for blanks in self._blanks for blank in blanks]

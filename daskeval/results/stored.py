@@ -178,7 +178,7 @@ class _StoredCells:
         return any(row[field] is not None for row in self._rows)
 
     def _array(self, field: str, dtype: type = float) -> np.ndarray:
-        array = np.full(self._shape, None, dtype)  # as a float, None is NaN
+        array: np.ndarray = np.full(self._shape, None, dtype)  # as a float, None is NaN
         array[self._places] = np.array([row[field] for row in self._rows], dtype)
         return array
 

@@ -13,6 +13,7 @@ from daskeval.options.crossval import CrossvalSpec
 from daskeval.options.evaluate import EvaluateSpec
 from daskeval.options.table import TableSpec
 from daskeval.report.text import printable
+from daskeval.results import EvaluationResult
 from daskeval.scheduling.dates import is_dated, last_day, window
 from daskeval.scheduling.job import Job
 from daskeval.scheduling.refusal import note_refusal
@@ -46,7 +47,7 @@ def run_job(location: str, on: str | None, days: int | None, overrides: Mapping[
     except BaseException:
         log(f"{title}: failed after {monotonic() - started:,.1f} s")
         raise
-    log(f"{title}: done in {monotonic() - started:,.1f} s; {printable(_outcome(result.to_dict(), spec))}")
+    log(f"{title}: done in {monotonic() - started:,.1f} s; {printable(_outcome(result.content, spec))}")
     return result
 
 
@@ -89,12 +90,14 @@ def _span(days: list[date]) -> str:
     return f"{days[0]} to {days[-1]}" if len(days) > 1 else str(days[0])
 
 
-def _outcome(result: Mapping[str, Any], spec: TableSpec) -> str:
-    parts = [f"{result['rows']:,} rows"]
-    if result.get("files_read") is not None:
-        parts.append(f"read {result['files_read']:,} of {result['files']:,} files")
-    if result.get("verdict"):
-        parts.append(f"verdict {result['verdict']}")
+def _outcome(result: EvaluationResult | Mapping[str, Any], spec: TableSpec) -> str:
+    if isinstance(result, EvaluationResult):
+        provenance = result.provenance
+        parts = [f"{result.rows:,} rows", f"read {provenance.files_read:,} of {provenance.files:,} files"]
+        if result.verdict:
+            parts.append(f"verdict {result.verdict}")
+    else:
+        parts = [f"{result['rows']:,} rows"]
     if spec.output:
         parts.append(f"wrote {spec.output}")
     return "; ".join(parts)

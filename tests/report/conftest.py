@@ -23,7 +23,7 @@ def clicks():
 @pytest.fixture(scope="session")
 def binary(clicks):
     options = {"baseline": "old", "by": ["country"], "gate": ["roc_auc >= 0.7 by country"]}
-    return daskeval.evaluate(clicks, label="y", score="new", **options).to_dict()
+    return daskeval.evaluate(clicks, label="y", score="new", **options).content
 
 
 @pytest.fixture(scope="session")
@@ -32,14 +32,14 @@ def multiclass():
     shares = random.dirichlet([1, 1, 1], 600)
     names = np.array(["猫", "$x^$", "_dog"])
     table = {"y": names[[random.choice(3, p=row) for row in shares]]} | dict(zip(names.tolist(), shares.T, strict=True))
-    return daskeval.evaluate(table, label="y", score=names.tolist()).to_dict()
+    return daskeval.evaluate(table, label="y", score=names.tolist()).content
 
 
 @pytest.fixture(scope="session")
 def regression():
     a, b, noise = np.random.default_rng(2).normal(size=(3, 2000))
     table = {"a": a, "b": b, "guess_a": a + 5 + noise / 10, "guess_b": b - 5 + noise / 10}
-    return daskeval.evaluate(table, label=["a", "b"], prediction=["guess_a", "guess_b"]).to_dict()
+    return daskeval.evaluate(table, label=["a", "b"], prediction=["guess_a", "guess_b"]).content
 
 
 @pytest.fixture(scope="session")
@@ -48,4 +48,4 @@ def search():
     from sklearn.linear_model import Ridge
 
     options = {"param": {"alpha": [10, 0.001, 0.1]}, "test_size": 0.2, "learning_curve": True, "workers": 1}
-    return daskeval.cross_validate(Ridge(), *load_diabetes(return_X_y=True), **options).to_dict()
+    return daskeval.cross_validate(Ridge(), *load_diabetes(return_X_y=True), **options).content

@@ -1,5 +1,7 @@
 """Result documents written out by hand, for the sizes and the texts that a real run would take long to make."""
 
+from daskeval.results.stored import from_document
+
 DIRECTIONS = {"accuracy": "higher", "roc_auc": "higher", "log_loss": "lower", "tp": "higher", "recall": "higher"}
 HOSTILE = [
     "<b id=x>猫</b>",
@@ -11,6 +13,15 @@ HOSTILE = [
     "[bold red]rich[/]",
     "_underscore",
 ]
+
+
+def opened(document):
+    """What the report reads: an evaluation's typed result, or a search's document as it is."""
+    if document["command"] == "cv":
+        return document
+    named = [entry["metric"] for entry in (*document["metrics"], *(document["worse"] or ()))]
+    gated = [entry["rule"].split()[0] for entry in document["gates"]]
+    return from_document(document | {"directions": {name: DIRECTIONS.get(name) for name in named + gated}})
 
 
 def row(metric, value, slice=None, **fields):

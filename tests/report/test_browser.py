@@ -1,9 +1,11 @@
 import pytest
 from sklearn.metrics import confusion_matrix
 
+from daskeval import Result
 from daskeval.report.page import history_page, report_page
 from tests.report import documents
 from tests.report.browser import CHROMIUM, chromium
+from tests.report.documents import opened
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")
 
@@ -57,7 +59,7 @@ def test_the_slider_gives_the_counts_of_its_threshold(visit, binary, clicks):
 def test_the_verdict_and_the_headlines_come_first(visit, binary):
     page = visit(report_page(binary))
     assert page.locator(".banner b").inner_text() == "Fail"
-    auc = next(row["value"] for row in binary["metrics"] if row["metric"] == "roc_auc")
+    auc = Result(binary)["roc_auc"]
     assert page.locator(".tiles .card").first.inner_text().split()[:2] == ["roc_auc", f"{auc:.4f}"]
     assert page.locator(".tiles").bounding_box()["y"] < 300
     assert first_column(page.locator(".listing", has_text="Significantly worse"))[0] == "country=FR"
@@ -67,7 +69,7 @@ def test_slices_can_be_sorted_searched_and_paged(visit):
     document = documents.sliced([f"shop {place}" for place in range(120)])
     document["metrics"][2]["value"] = None
     document["metrics"][4]["rows"], document["metrics"][6]["rows"] = 999, 12_000
-    listing = visit(report_page(document)).locator(".listing", has_text="By g")
+    listing = visit(report_page(opened(document))).locator(".listing", has_text="By g")
     assert len(first_column(listing)) == 12
 
     def sorted_by(name):
@@ -87,7 +89,7 @@ def test_slices_can_be_sorted_searched_and_paged(visit):
 
 
 def test_text_stays_text(visit):
-    pages = [report_page(documents.hostile()), report_page(documents.search(documents.HOSTILE))]
+    pages = [report_page(opened(documents.hostile())), report_page(documents.search(documents.HOSTILE))]
     for html in [*pages, history_page(documents.history(5))]:
         page = visit(html)
         assert page.locator("#x, img").count() == 0 and page.locator("script").count() == 1

@@ -6,10 +6,11 @@ import json
 import numpy as np
 import pytest
 
+from daskeval import Result
 from daskeval.report.files import output_files
 from daskeval.report.strictjson import write_json
 from tests.report import documents
-from tests.report.documents import evaluation, row
+from tests.report.documents import evaluation, opened, row
 
 
 def json_text(document):
@@ -17,8 +18,12 @@ def json_text(document):
     return file.getvalue().decode()
 
 
+def files_of(document):
+    return output_files(opened(document), document)
+
+
 def sheet(document, name="metrics.csv"):
-    return list(csv.DictReader(io.StringIO(output_files(document)[name].decode("utf-8-sig"), newline="")))
+    return list(csv.DictReader(io.StringIO(files_of(document)[name].decode("utf-8-sig"), newline="")))
 
 
 @pytest.mark.parametrize(
@@ -26,7 +31,7 @@ def sheet(document, name="metrics.csv"):
 )
 def test_json_holds_the_whole_result_and_no_control_character(document):
     text = json_text(document)
-    assert json.loads(text) == document == json.loads(output_files(document)["result.json"])
+    assert json.loads(text) == document == json.loads(files_of(document)["result.json"])
     assert not {"\x1b", "\x9b", "\r"} & set(text)
 
 
@@ -62,13 +67,22 @@ def test_no_cell_is_a_formula(text):
     assert sheet(documents.search([0, text]))[1]["param_ridge__alpha"] == "'" + text
 
 
+@pytest.mark.parametrize("text", ["a;=1+1", "a\t@SUM(A1)", "a\r=1"])
+def test_text_is_quoted_where_another_separator_would_start_a_formula(text):
+    assert f',"{text}",'.encode() in files_of(documents.sliced([text]))["metrics.csv"]
+
+
+def test_the_json_of_a_typed_result_is_its_dict(binary):
+    assert json.loads(json_text(binary)) == Result(binary).to_dict()
+
+
 def test_a_negative_number_is_no_formula():
     assert sheet(documents.sliced(["-1"]))[-1]["slice_g"] == "-1"
 
 
 def test_excel_is_told_the_encoding_only_when_it_matters():
-    assert output_files(documents.sliced(["猫"]))["metrics.csv"].startswith(codecs.BOM_UTF8)
-    assert output_files(documents.sliced(["cat"]))["metrics.csv"].startswith(b"metric,")
+    assert files_of(documents.sliced(["猫"]))["metrics.csv"].startswith(codecs.BOM_UTF8)
+    assert files_of(documents.sliced(["cat"]))["metrics.csv"].startswith(b"metric,")
 
 
 def test_thresholds_come_with_their_rates():
@@ -76,7 +90,7 @@ def test_thresholds_come_with_their_rates():
     first, second = sheet(evaluation([], thresholds=counts), "thresholds.csv")
     assert first["precision"] == ""
     assert list(map(float, second.values())) == [0.1, 3, 1, 1, 4, 0.75, 0.75, 0.2, 0.75]
-    assert set(output_files(evaluation([]))) == {"result.json", "metrics.csv", "report.html"}
+    assert set(files_of(evaluation([]))) == {"result.json", "metrics.csv", "report.html"}
 
 
 def test_only_the_chosen_candidate_has_a_test_score():
@@ -87,6 +101,6 @@ def test_only_the_chosen_candidate_has_a_test_score():
 
 
 def test_a_file_name_that_is_not_utf_8_does_not_lose_the_run():
-    files = output_files(documents.sliced(["caf\udce9"]) | {"inputs": ["caf\udce9.csv"]})
+    files = files_of(documents.sliced(["caf\udce9"]) | {"inputs": ["caf\udce9.csv"]})
     assert json.loads(files["result.json"])["inputs"] == ["caf?.csv"]
     assert b"caf?" in files["metrics.csv"] and rb"caf\udce9.csv" in files["report.html"]

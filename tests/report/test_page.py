@@ -7,9 +7,13 @@ from daskeval.report.figures.chart import Axis, fitted_axis
 from daskeval.report.page import history_page, notebook_html, report_page
 from daskeval.report.page.ticks import ticks_of
 from tests.report import documents
-from tests.report.documents import gate, row
+from tests.report.documents import gate, opened, row
 
 LIMIT = 5_000_000
+
+
+def page_of(document):
+    return report_page(opened(document))
 
 
 def size(page):
@@ -25,13 +29,13 @@ def tags(page):
 
 
 def test_100_000_slices_show_the_worst_and_say_so():
-    page = report_page(documents.sliced([f"s{place}" for place in range(100_000)], metrics=["roc_auc"]))
+    page = page_of(documents.sliced([f"s{place}" for place in range(100_000)], metrics=["roc_auc"]))
     assert size(page) < LIMIT
     assert "The worst 5,000 of 100,000 slices" in page and ">s99999<" in page and ">s0<" not in page
 
 
 def test_20_000_classes_show_the_worst_confusions():
-    page = report_page(documents.many_classes([f"c{place}" for place in range(20_000)]))
+    page = page_of(documents.many_classes([f"c{place}" for place in range(20_000)]))
     assert size(page) < LIMIT
     assert "20 most confused of 20,000 classes" in page and "c19999 predicted as c0: 20,000" in page
     assert "for the 20 largest of 20,000" in page
@@ -39,12 +43,12 @@ def test_20_000_classes_show_the_worst_confusions():
 
 def test_megabyte_names_are_cut():
     names = [mark * 1_000_000 for mark in ('"', "&", "\x00", "😀", "\u0301")]
-    assert size(report_page(documents.hostile(names))) < 500_000
-    assert size(report_page(documents.search(names, names[0]))) < 500_000
+    assert size(page_of(documents.hostile(names))) < 500_000
+    assert size(page_of(documents.search(names, names[0]))) < 500_000
 
 
 def test_thousands_of_candidates():
-    page = report_page(documents.search([place / 7 for place in range(8000)]))
+    page = page_of(documents.search([place / 7 for place in range(8000)]))
     assert size(page) < LIMIT and "The best 5,000 of 8,000 candidates" in page
 
 
@@ -58,14 +62,14 @@ def test_everything_large_at_once():
         document["metrics"] += [row(m, 0.5, {f"g{column}": name}, **compared) for name in names[:200] for m in metrics]
     document["gates"] = [gate(f"m0 > {n} by {names[n]}", "fail", 0, {"g": g}) for n in range(60) for g in names[:20]]
     zigzag = {"fpr": [place / 1500 for place in range(1500)], "tpr": [place % 7 / 7.1 for place in range(1500)]}
-    zigzag |= {"recall": zigzag["fpr"], "precision": zigzag["tpr"]}
+    zigzag |= {"recall": zigzag["fpr"], "precision": zigzag["tpr"], "threshold": zigzag["fpr"]}
     document["curves"] = [
         {"kind": kind, "model": model, "class": name} | zigzag
         for kind in ("roc", "pr")
         for model in ("candidate", "baseline")
         for name in names[:20]
     ]
-    page = report_page(document | {"verdict": "fail", "notes": names, "inputs": names})
+    page = page_of(document | {"worse": [], "notes": names, "inputs": names})
     assert size(page) < LIMIT
     assert "The first 12 of 20 slicings" in page and "The first 40 of 60 gates" in page
 
@@ -78,7 +82,7 @@ def test_years_of_history():
 
 @pytest.mark.parametrize("document", [documents.hostile(), documents.search(documents.HOSTILE, documents.HOSTILE[0])])
 def test_a_notebook_gets_no_script_and_no_markup_from_the_user(document):
-    fragment = notebook_html(document)
+    fragment = notebook_html(opened(document))
     found = tags(fragment)
     assert not {"script", "img", "html", "input"} & {name for name, _ in found}
     assert not any({"id", "onerror", "hidden"} & set(attributes) for _, attributes in found)
@@ -86,7 +90,7 @@ def test_a_notebook_gets_no_script_and_no_markup_from_the_user(document):
 
 
 def test_a_notebook_s_own_styles_are_left_alone():
-    styles = re.search("<style>(.*)</style>", notebook_html(documents.hostile()), re.DOTALL)[1]
+    styles = re.search("<style>(.*)</style>", notebook_html(opened(documents.hostile())), re.DOTALL)[1]
     selectors = re.findall(r"^ *(\S.*?) \{", styles, re.MULTILINE)
     assert len(selectors) > 20 and all(selector.startswith((".daskeval", "@media")) for selector in selectors)
 

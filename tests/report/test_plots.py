@@ -7,13 +7,14 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from daskeval.errors import InputError
+from daskeval import InputError, Result
 from daskeval.report.plots import plot
 from tests.report import documents
+from tests.report.documents import opened
 
 
-def drawn(document, kind):
-    ax = plot(document, kind, Figure().subplots())
+def drawn(result, kind):
+    ax = plot(result, kind, Figure().subplots())
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # whether a font has it is another test's business
         ax.figure.savefig(io.BytesIO(), dpi=30)
@@ -34,7 +35,7 @@ def test_the_areas_under_the_drawn_curves_are_scikit_learn_s(binary, clicks):
     for name, column in (("Candidate", "new"), ("Baseline", "old")):
         assert area(roc, name) == pytest.approx(roc_auc_score(clicks["y"], clicks[column]))
         assert area(pr, name) == pytest.approx(average_precision_score(clicks["y"], clicks[column]))
-    even = next(row["value"] for row in binary["metrics"] if row["metric"] == "break_even")
+    even = Result(binary)["break_even"]
     assert np.ravel(line(pr, "Break-even")).tolist() == [even, even]
 
 
@@ -44,7 +45,7 @@ def test_score_distributions_are_densities(binary):
 
 
 def test_the_confusion_matrix_has_the_truth_in_its_rows():
-    ax = drawn(documents.many_classes(["a", "b", "c"]), "confusion")
+    ax = drawn(opened(documents.many_classes(["a", "b", "c"])), "confusion")
     cells = {text.get_position(): text.get_text() for text in ax.texts}
     assert (cells[1, 0], cells[0, 2]) == ("1", "3") and ax.get_ylabel() == "True" and ax.yaxis_inverted()
 
@@ -85,7 +86,9 @@ def test_dollars_are_not_mathematics():
     """Drawing would raise if any of these were parsed."""
     name = r"$\nonsense$"
     for kind in ("confusion", "slices"):
-        assert name in [label.get_text() for label in drawn(documents.hostile([name, "b"]), kind).get_yticklabels()]
+        assert name in [
+            label.get_text() for label in drawn(opened(documents.hostile([name, "b"])), kind).get_yticklabels()
+        ]
     assert drawn(documents.search([1, name], name), "validation").get_xlabel() == name
 
 
@@ -95,7 +98,7 @@ def test_dollars_are_not_mathematics():
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("kind", ["roc", "confusion", "slices"])
 def test_an_installed_font_is_found_for_other_scripts(kind):
-    ax = plot(documents.hostile(["猫", "서울", "ねこ", "кошка"]), kind, Figure().subplots())
+    ax = plot(opened(documents.hostile(["猫", "서울", "ねこ", "кошка"])), kind, Figure().subplots())
     ax.figure.savefig(io.BytesIO(), dpi=30)  # warns of any glyph that is missing
     assert len(ax.title.get_fontfamily()) > 1
 

@@ -2,8 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from daskeval.report.numerals import brief, number, percent, span
+from daskeval.report.numerals import PLAIN, NumberStyle, brief, number, percent, span
 from daskeval.report.text import name_of, printable, shortened, width
+
+COUNT = NumberStyle(is_count=True)
 
 
 def test_controls_are_spelt_out_and_letters_are_left_alone():
@@ -37,13 +39,13 @@ def test_missing_and_empty_names_differ():
         (number(123.456), "123.46"),
         (number(1234567.8), "1,234,568"),
         (number(1e300), "1.000e+300"),
-        (number(227.0, "tp"), "227"),
-        (number(2.5, "tp"), "2.50"),
-        (number(0.00003, "delta.mse"), "+0.000030"),
-        (number(-12.0, "delta.fp"), "-12"),
+        (number(227.0, COUNT), "227"),
+        (number(2.5, COUNT), "2.50"),
+        (number(0.00003, PLAIN.of_differences()), "+0.000030"),
+        (number(-12.0, COUNT.of_differences()), "-12"),
         (span([0.9, 0.95]), "0.9000 to 0.9500"),
         (span([0.800011, 0.800034]), "0.80001 to 0.80003"),
-        (span([-0.01, 0.02], "delta.mse"), "-0.0100 to +0.0200"),
+        (span([-0.01, 0.02], PLAIN.of_differences()), "-0.0100 to +0.0200"),
         (percent(0.99999), "99.999%"),
         (percent(0.5), "50.0%"),
         (brief(1_234_567, 5), "1.2M"),

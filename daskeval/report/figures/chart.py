@@ -1,8 +1,9 @@
 """The description of a chart. Its text is already printable and of bounded length."""
 
 from collections.abc import Iterable, Sequence
-from math import isfinite, log10
-from typing import NamedTuple
+from itertools import chain
+from math import ceil, isfinite, log10
+from typing import Literal, NamedTuple
 
 # Mid tones, which read on light and dark grounds. The first two stay apart for colour-blind readers.
 PALETTE = (
@@ -11,11 +12,16 @@ PALETTE = (
 )
 BLUE, ORANGE, GREEN, RED = PALETTE[:4]
 GREY = "#8a93a1"
+_MOST_NAMED_TICKS = 25
 
-Values = Sequence[float | None]  # None leaves a gap
+Coordinates = Sequence[float | None]  # None leaves a gap
+Extents = tuple[Coordinates, Coordinates]  # the low and the high ends
+LineStyle = Literal["solid", "dashed", "dotted", "none"]
 
 
 class Axis(NamedTuple):
+    """An axis's label and range."""
+
     label: str
     start: float  # at the left, or at the bottom
     end: float
@@ -24,18 +30,22 @@ class Axis(NamedTuple):
 
 
 class Series(NamedTuple):
+    """Points of one colour, which a line may join."""
+
     name: str  # empty to stay out of the legend
-    x: Values
-    y: Values
+    x: Coordinates
+    y: Coordinates
     colour: str = BLUE
-    line: str = "solid"  # solid, dashed, dotted or none
-    marker: str = "none"  # dot, ring or none
-    band: tuple[Values, Values] | None = None  # shaded between a low and a high y
-    whiskers: tuple[Values, Values] | None = None  # drawn from a low to a high x
+    line: LineStyle = "solid"
+    marker: Literal["dot", "ring", "none"] = "none"
+    band: Extents | None = None  # shaded between a low and a high y
+    whiskers: Extents | None = None  # drawn from a low to a high x
     tips: Sequence[str] = ()  # for each marker, where a pointer can rest on it
 
 
 class Tile(NamedTuple):
+    """A rectangle of a heat map."""
+
     left: float
     right: float
     bottom: float
@@ -47,6 +57,8 @@ class Tile(NamedTuple):
 
 
 class Chart(NamedTuple):
+    """A figure as both the page and matplotlib draw it."""
+
     kind: str
     title: str
     x: Axis
@@ -57,39 +69,56 @@ class Chart(NamedTuple):
     subject: str = ""  # tells charts of one kind apart: an output, a slicing or a parameter
 
 
-def unit_axis(label: str) -> Axis:
-    return Axis(label, -0.02, 1.02)
+def unit_axis(label: str, top: float = 1.0) -> Axis:
+    """Return an axis for shares from 0 to `top`."""
+    return Axis(label, -0.02 * top, 1.02 * top)
 
 
 def fitted_axis(label: str, *columns: Iterable[float | None], log_from: float | None = None) -> Axis:
-    """An axis with room for the values. It is logarithmic if the largest is `log_from` times the smallest."""
-    values = [value for column in columns for value in column if value is not None and isfinite(value)]
-    low, high = min(values, default=0.0), max(values, default=1.0)
+    """Return an axis with room for the values. It is logarithmic if the largest is `log_from` times the smallest."""
+    values = [value for value in chain(*columns) if value is not None and isfinite(value)]
+    low = min(values, default=0.0)
+    high = max(values, default=1.0)
     if log_from and low > 0 and high >= log_from * low:
         margin = 10 ** (0.05 * (log10(high) - log10(low)))
         return Axis(label, low / margin, high * margin, is_log=True)
-    margin = 0.06 * (high - low) if high - low > 1e-12 * abs(high) else 0.05 * abs(high) or 0.5
+    margin = 0.06 * (high - low)
+    if high - low <= 1e-12 * abs(high):  # the values are all one
+        margin = 0.05 * abs(high) if high else 0.5
     return Axis(label, low - margin, high + margin)
 
 
 def named_axis(label: str, names: Sequence[str], *, downwards: bool = False) -> Axis:
-    """An axis with a name at each of 0, 1, 2..., or at evenly spaced ones if there are very many."""
-    ends = (-0.5, len(names) - 0.5)
-    ticks = list(enumerate(names))[:: -(-len(names) // 25)]
-    return Axis(label, *(ends[::-1] if downwards else ends), False, ticks)
+    """Return an axis with a name at each of 0, 1, 2..., or at evenly spaced ones if there are very many."""
+    ticks = list(enumerate(names))[:: ceil(len(names) / _MOST_NAMED_TICKS)]
+    last = len(names) - 0.5
+    return Axis(label, last, -0.5, names=ticks) if downwards else Axis(label, -0.5, last, names=ticks)
 
 
-def guide(name: str, x: Values, y: Values) -> Series:
-    """A line of reference, such as chance."""
+def guide(name: str, x: Coordinates, y: Coordinates) -> Series:
+    """Return a line of reference, such as chance."""
     return Series(name, x, y, GREY, line="dotted")
 
 
+def rings(name: str, x: Coordinates, y: Coordinates, colour: str) -> Series:
+    """Return marks that pick out points of another series."""
+    return Series(name, x, y, colour, line="none", marker="ring")
+
+
 def histogram(name: str, edges: Sequence[float], heights: Sequence[float], colour: str) -> Series:
-    x = [edge for edge in edges for _ in range(2)]
-    y = [0.0, *(height for height in heights for _ in range(2)), 0.0]
-    return Series(name, x, y, colour, band=([0.0] * len(y), y))
+    y = [0.0, *doubled(heights), 0.0]
+    return Series(name, doubled(edges), y, colour, band=([0.0] * len(y), y))
 
 
-def ends_of(intervals: Iterable[Sequence[float] | None]) -> tuple[Values, Values]:
+def doubled(values: Iterable[float]) -> list[float]:
+    """Repeat each value, as the corners of a line of steps do."""
+    return [value for value in values for _ in range(2)]
+
+
+def ends_of(intervals: Iterable[Sequence[float] | None]) -> Extents:
     pairs = [interval or (None, None) for interval in intervals]
     return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+
+
+def has_points(values: Coordinates) -> bool:
+    return any(value is not None for value in values)

@@ -1,106 +1,168 @@
 """A search's figures: candidates side by side, validation curves and the learning curve."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from math import ceil
+from typing import Any, NamedTuple
 
-from daskeval.report.figures.chart import BLUE, GREEN, ORANGE, Axis, Chart, Series, Values, fitted_axis, named_axis
+from daskeval.report.figures.chart import (
+    BLUE,
+    GREEN,
+    ORANGE,
+    Axis,
+    Chart,
+    Coordinates,
+    Extents,
+    Series,
+    ends_of,
+    fitted_axis,
+    has_points,
+    named_axis,
+    rings,
+)
 from daskeval.report.numerals import number
-from daskeval.report.outline import SHORT_LIST, Row
-from daskeval.report.ranking import Ranking, setting
-from daskeval.report.text import name_of, shortened, width
+from daskeval.report.search_outline import Contender, SearchOutline, parameter_text
+from daskeval.report.text import SHORT_LIST, name_of, shortened, width
+from daskeval.results.stored import Document
 
 _LABEL_WIDTH = 24
 _MOST_VALUES = 500
 _WIDE_RANGE = 50  # a ratio of largest to smallest that calls for a logarithmic axis
 
 
-def candidates(ranking: Ranking) -> Iterator[Chart]:
-    shown = ranking.shown(SHORT_LIST)
-    scores = [ranking.scores(entry.candidate) for entry in shown]
-    names, places = [ranking.name(entry.candidate) for entry in shown], range(len(shown))
-    test, train = [entry.score for entry in shown], [each.get("train_mean") for each in scores]
-    spread = _spread(test, [each.get("std") for each in scores])
+class _ScorePoints(NamedTuple):
+    """The selecting metric at each point of a figure, in training and on the held-out folds."""
+
+    train: Coordinates
+    test: Coordinates
+    test_std: Coordinates
+
+    @staticmethod
+    def of_curve(curve: Document, positions: Sequence[int]) -> "_ScorePoints":
+        def picked(scores: Coordinates | None) -> Coordinates:
+            return [scores[position] if scores else None for position in positions]
+
+        return _ScorePoints(picked(curve["train"]), picked(curve["test"]), picked(curve["test_std"]))
+
+    @property
+    def spread(self) -> Extents:
+        """One standard deviation on each side of the held-out scores."""
+        pairs = zip(self.test, self.test_std, strict=True)
+        return ends_of(None if mean is None or std is None else (mean - std, mean + std) for mean, std in pairs)
+
+    def axis(self, metric: str) -> Axis:
+        """Return an axis that is logarithmic if one wild overfit would flatten all else."""
+        label = name_of(metric)
+        low, high = self.spread
+        logarithmic = fitted_axis(label, self.test, self.train, high, log_from=_WIDE_RANGE)
+        is_wild = logarithmic.is_log and fitted_axis(label, self.test, log_from=_WIDE_RANGE / 2).is_log
+        return logarithmic if is_wild else fitted_axis(label, self.test, self.train, low, high)
+
+    def lines(self, x: Coordinates, names: Sequence[str]) -> list[Series]:
+        name = "Validation ± std" if has_points(self.spread[0]) else "Validation"
+        lines = [
+            Series("Training", x, self.train, ORANGE, "dashed", "dot", tips=_tips(names, self.train)),
+            Series(name, x, self.test, BLUE, "solid", "dot", band=self.spread, tips=_tips(names, self.test)),
+        ]
+        return [line for line in lines if has_points(line.y)]
+
+
+def candidates(search: SearchOutline) -> Iterator[Chart]:
+    metric = search.metric
+    shown = search.shown(SHORT_LIST)
+    names = [search.name(contender) for contender in shown]
+    scores = _ScorePoints(
+        train=[contender.scores(metric).get("train_mean") for contender in shown],
+        test=[contender.held_out(metric) for contender in shown],
+        test_std=[contender.scores(metric).get("std") for contender in shown],
+    )
+    y = range(len(shown))
     series = [
-        Series("Training", train, places, ORANGE, "none", "dot", tips=_tips(names, train)),
-        Series("Validation", test, places, BLUE, "none", "dot", whiskers=spread, tips=_tips(names, test)),
-        Series("Chosen", [ranking.winner.score], [shown.index(ranking.winner)], GREEN, "none", "ring"),
+        Series("Training", scores.train, y, ORANGE, "none", "dot", tips=_tips(names, scores.train)),
+        Series(
+            "Validation", scores.test, y, BLUE, "none", "dot", whiskers=scores.spread, tips=_tips(names, scores.test)
+        ),
+        rings("Chosen", [search.winner.held_out(metric)], [shown.index(search.winner)], GREEN),
     ]
-    caption = "Bars are one standard deviation over the folds." * any(end is not None for end in spread[0])
-    if len(shown) < len(ranking.contenders):
-        caption = f"The best {len(shown)} of {len(ranking.contenders):,}. {caption}"
-    is_terse = max(map(width, names)) > _LABEL_WIDTH and len({tuple(entry.candidate["params"]) for entry in shown}) == 1
-    labels = [shortened(ranking.name(entry.candidate, is_terse=is_terse), _LABEL_WIDTH) for entry in shown]
-    parameters = (ranking.labels[key] for key in ranking.winner.candidate["params"] if key in ranking.labels)
-    y = named_axis(shortened(", ".join(parameters), 40) if is_terse else "", labels, downwards=True)
-    series = [each for each in series if any(value is not None for value in each.x)]
-    yield Chart("candidates", "Candidates", _score_axis(ranking, test, train, spread), y, series, caption=caption)
+    series = [each for each in series if has_points(each.x)]
+    sentences = []
+    if len(shown) < len(search.contenders):
+        sentences.append(f"The best {len(shown)} of {len(search.contenders):,}.")
+    if has_points(scores.spread[0]):
+        sentences.append("Bars are one standard deviation over the folds.")
+    y_axis = _candidate_axis(search, shown)
+    yield Chart("candidates", "Candidates", scores.axis(metric), y_axis, series, caption=" ".join(sentences))
 
 
-def validation(ranking: Ranking) -> Iterator[Chart]:
-    winner = ranking.winner.candidate
-    for curve in ranking.document.get("validation_curves") or ():
-        parameter, values = curve["param"], curve["values"]
-        is_numeric = all(isinstance(value, int | float) and not isinstance(value, bool) for value in values)
-        order = sorted(range(len(values)), key=values.__getitem__) if is_numeric else list(range(len(values)))
-        step = -(-len(values) // _MOST_VALUES)
-        curve = curve | {field: _picked(curve[field], order[::step]) for field in ("train", "test", "test_std")}
-        values = _picked(values, order[::step])
-        names, label = [setting(value) for value in values], name_of(parameter, 40)
-        if is_numeric and not _spans_decades_from_zero(values):
-            x, axis = values, fitted_axis(label, values, log_from=_WIDE_RANGE)
-        else:
-            x, axis = list(range(len(values))), named_axis(label, [shortened(name, 16) for name in names])
-        series, y = _training_and_validation(ranking, curve, x, names)
-        chosen = winner["params"].get(parameter, ...)
-        if curve["model"] == winner.get("model") and chosen in values:
-            place = values.index(chosen)
-            series.append(Series("Chosen", [x[place]], [curve["test"][place]], GREEN, "none", "ring"))
-        title = "Validation curve" + (f": {name_of(curve['model'], 30)}" if curve["model"] else "")
-        caption = f"One in {step} of the values tried." if step > 1 else ""
-        subject = f"{curve['model']}:{parameter}" if curve["model"] else parameter
-        yield Chart("validation", title, axis, y, series, caption=caption, subject=subject)
+def validation(search: SearchOutline) -> Iterator[Chart]:
+    for curve in search.document["validation_curves"] or ():
+        yield _validation_chart(search, curve)
 
 
-def learning(ranking: Ranking) -> Iterator[Chart]:
-    if curve := ranking.document.get("learning_curve"):
-        rows = curve["rows"]
-        series, y = _training_and_validation(ranking, curve, rows, [f"{count:,.0f} rows" for count in rows])
-        yield Chart("learning", "Learning curve", fitted_axis("Training rows", rows, log_from=_WIDE_RANGE), y, series)
+def learning(search: SearchOutline) -> Iterator[Chart]:
+    curve = search.document["learning_curve"]
+    if not curve:
+        return
+    rows = curve["rows"]
+    scores = _ScorePoints.of_curve(curve, range(len(rows)))
+    series = scores.lines(rows, [f"{count:,.0f} rows" for count in rows])
+    x = fitted_axis("Training rows", rows, log_from=_WIDE_RANGE)
+    yield Chart("learning", "Learning curve", x, scores.axis(search.metric), series)
 
 
-def _training_and_validation(ranking: Ranking, curve: Row, x: Values, names: list[str]) -> tuple[list[Series], Axis]:
-    train, test = curve["train"] or [None] * len(x), curve["test"]
-    spread = _spread(test, curve["test_std"] or [None] * len(x))
-    name = "Validation ± std" if any(end is not None for end in spread[0]) else "Validation"
-    series = [
-        Series("Training", x, train, ORANGE, "dashed", "dot", tips=_tips(names, train)),
-        Series(name, x, test, BLUE, "solid", "dot", band=spread, tips=_tips(names, test)),
-    ]
-    return [each for each in series if any(y is not None for y in each.y)], _score_axis(ranking, test, train, spread)
+def _candidate_axis(search: SearchOutline, shown: Sequence[Contender]) -> Axis:
+    """Name the candidates. If their names are long and have the same parameters, those go in the axis's label."""
+    is_long = any(width(search.name(contender)) > _LABEL_WIDTH for contender in shown)
+    is_terse = is_long and len({tuple(contender.entry["params"]) for contender in shown}) == 1
+    names = [shortened(search.name(contender, is_terse=is_terse), _LABEL_WIDTH) for contender in shown]
+    parameters = [search.labels[key] for key in search.winner.entry["params"] if key in search.labels]
+    return named_axis(shortened(", ".join(parameters), 40) if is_terse else "", names, downwards=True)
+
+
+def _validation_chart(search: SearchOutline, curve: Document) -> Chart:
+    model = curve["model"]
+    parameter = curve["param"]
+    positions = list(range(len(curve["values"])))
+    is_numeric = all(map(_is_number, curve["values"]))
+    if is_numeric:
+        positions.sort(key=curve["values"].__getitem__)
+    step = ceil(len(positions) / _MOST_VALUES)
+    positions = positions[::step]
+    values = [curve["values"][position] for position in positions]
+    scores = _ScorePoints.of_curve(curve, positions)
+
+    names = [parameter_text(value) for value in values]
+    label = name_of(parameter, 40)
+    if is_numeric and not _spans_decades_from_zero(values):
+        x = values
+        x_axis = fitted_axis(label, values, log_from=_WIDE_RANGE)
+    else:
+        x = list(range(len(values)))
+        x_axis = named_axis(label, [shortened(name, 16) for name in names])
+
+    series = scores.lines(x, names)
+    winner = search.winner.entry
+    if model == winner["model"] and parameter in winner["params"] and winner["params"][parameter] in values:
+        chosen = values.index(winner["params"][parameter])
+        series.append(rings("Chosen", [x[chosen]], [scores.test[chosen]], GREEN))
+    return Chart(
+        "validation",
+        f"Validation curve: {name_of(model, 30)}" if model else "Validation curve",
+        x_axis,
+        scores.axis(search.metric),
+        series,
+        caption=f"One in {step} of the values tried." if step > 1 else "",
+        subject=f"{model}:{parameter}" if model else parameter,
+    )
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def _spans_decades_from_zero(values: Sequence[float]) -> bool:
-    """Such as 0, 0.01, 1, 100, which suit neither a linear nor a logarithmic axis."""
+    """Say whether values are like 0, 0.01, 1, 100, which suit neither a linear nor a logarithmic axis."""
     return 2 < len(values) <= SHORT_LIST and values[0] == 0 and values[-1] >= _WIDE_RANGE * values[1]
 
 
-def _score_axis(ranking: Ranking, test: Values, train: Values, spread: tuple[Values, Values]) -> Axis:
-    """One wild overfit would flatten all else on a linear axis."""
-    label = name_of(ranking.metric)
-    logarithmic = fitted_axis(label, test, train, spread[1], log_from=_WIDE_RANGE)
-    is_wild = logarithmic.is_log and fitted_axis(label, test, log_from=_WIDE_RANGE / 2).is_log
-    return logarithmic if is_wild else fitted_axis(label, test, train, *spread)
-
-
-def _spread(means: Values, deviations: Values) -> tuple[Values, Values]:
-    pairs = list(zip(means, deviations, strict=True))
-    low, high = ([None if m is None or d is None else m + sign * d for m, d in pairs] for sign in (-1, 1))
-    return low, high
-
-
-def _tips(names: Sequence[str], values: Values) -> list[str]:
+def _tips(names: Sequence[str], values: Coordinates) -> list[str]:
     return [f"{name}: {number(value)}" for name, value in zip(names, values, strict=True)]
-
-
-def _picked(values: Sequence[Any] | None, places: Sequence[int]) -> list[Any]:
-    return [values[place] if values else None for place in places]

@@ -15,13 +15,9 @@ _VOID = frozenset({"input", "meta", "link"})
 
 
 def element(name: str, /, *children: Content, **attributes: object) -> Html:
-    """`class_` is class and `data_x` is data-x. An attribute that is None, False or empty is left out."""
-    spelt = "".join(
-        f' {key.rstrip("_").replace("_", "-")}="{"" if value is True else escape(str(value))}"'
-        for key, value in attributes.items()
-        if value is not None and value is not False and value != ""
-    )
-    return Html(f"<{name}{spelt}>" if name in _VOID else f"<{name}{spelt}>{joined(children)}</{name}>")
+    """Build an element. `class_` is class and `data_x` is data-x."""
+    start = f"<{name}{''.join(map(_attribute, attributes, attributes.values()))}>"
+    return Html(start if name in _VOID else f"{start}{joined(children)}</{name}>")
 
 
 def joined(content: Content) -> Html:
@@ -34,3 +30,12 @@ def joined(content: Content) -> Html:
 
 def size_of(content: Content) -> int:
     return len(joined(content).encode())
+
+
+def _attribute(keyword: str, value: object) -> str:
+    """Spell an attribute, unless it is None, False or empty."""
+    if value is None or value is False or value == "":
+        return ""
+    name = keyword.rstrip("_").replace("_", "-")
+    text = "" if value is True else escape(str(value))
+    return f' {name}="{text}"'

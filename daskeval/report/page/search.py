@@ -4,39 +4,43 @@ from collections.abc import Iterator
 
 from daskeval.report.figures.gallery import SEARCH
 from daskeval.report.numerals import number
-from daskeval.report.page.blocks import banner, figures, grid, section, table, table_within, tile
 from daskeval.report.page.markup import Content
-from daskeval.report.ranking import Ranking, full_name
-from daskeval.report.tables import search
-from daskeval.report.tables.table import Cell, Table
+from daskeval.report.page.widgets import MOST_LINES, banner, figures, grid, headline, section, table, table_within
+from daskeval.report.search_outline import SearchOutline
+from daskeval.report.tables.search import candidates_table, choice_reason, winner_table
+from daskeval.report.tables.table import ReportTable, TableCell
 
 _CANDIDATE_BYTES = 2_400_000
+_BRIEF_LINES = 20
+_MOST_METRICS = 6
 _MOST_CURVES = 11
 
 
-def conclusion(ranking: Ranking) -> Iterator[Content]:
-    document, metric, winner = ranking.document, ranking.metric, ranking.winner
-    yield banner("choice", f"Chosen: {full_name(winner.candidate)}", search.choice_reason(ranking))
-    scores = ranking.scores(winner.candidate)
-    spread = f"± {number(scores['std'], metric)} over the folds" if scores["test"] else "pooled over the folds"
-    headlines = [
-        ("on test rows", (document.get("test") or {}).get(metric), "set aside, and used once"),
-        ("in validation", winner.score, spread),
+def conclusion(search: SearchOutline) -> Iterator[Content]:
+    metric = search.metric
+    style = search.style(metric)
+    winner = search.winner
+    yield banner("choice", f"Chosen: {winner.full_name}", choice_reason(search))
+    scores = winner.scores(metric)
+    spread = f"± {number(scores['std'], style)} over the folds" if scores["test"] else "pooled over the folds"
+    numbers = [
+        ("on test rows", search.test_scores.get(metric), "set aside, and used once"),
+        ("in validation", winner.held_out(metric), spread),
         ("in training", scores["train_mean"], "on the rows it was fitted to"),
-        ("of a constant", document.get("constant"), "the score to beat"),
+        ("of a constant", search.document["constant"], "the score to beat"),
     ]
-    tiles = (
-        tile(f"{metric} {where}", Cell(number(value, metric), detail=detail))
-        for where, value, detail in headlines
+    cards = (
+        headline(f"{metric} {where}", TableCell(number(value, style), detail=detail))
+        for where, value, detail in numbers
         if value is not None
     )
-    yield grid(tiles, "tiles")
+    yield grid(cards, "tiles")
 
 
-def evidence(ranking: Ranking, *, is_brief: bool) -> Iterator[Content]:
-    def describe(count: int) -> Table:
-        return search.candidates_table(ranking, ranking.shown(count), most_metrics=6)
+def details(search: SearchOutline, *, is_brief: bool) -> Iterator[Content]:
+    def best(count: int) -> ReportTable:
+        return candidates_table(search, search.shown(count), _MOST_METRICS)
 
-    yield section("Figures", grid(card for chart in SEARCH.values() for card in figures(chart(ranking), _MOST_CURVES)))
-    candidates = table_within(_CANDIDATE_BYTES, describe, 20 if is_brief else 5_000)
-    yield section("Scores", candidates, table(search.winner_table(ranking)))
+    yield section("Figures", grid(figures((describe(search) for describe in SEARCH.values()), _MOST_CURVES)))
+    candidates = table_within(_CANDIDATE_BYTES, best, _BRIEF_LINES if is_brief else MOST_LINES)
+    yield section("Scores", candidates, table(winner_table(search)))

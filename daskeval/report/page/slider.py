@@ -1,24 +1,26 @@
 """The threshold slider. page.js fills it in, from the counts that it carries."""
 
 import json
+from math import ceil
 
-from daskeval.report.outline import Document
 from daskeval.report.page.markup import Html, element
+from daskeval.results import EvaluationResult
 
 _MOST_STOPS = 4_000
 _RATES = ("precision", "recall", "fpr", "f1", "accuracy", "flagged")
 
 
-def slider(document: Document) -> Html | None:
-    table = document.get("thresholds")
-    if not table or not (total := len(table["threshold"])):
+def slider(result: EvaluationResult) -> Html | None:
+    counts = result.overview.thresholds
+    if counts is None or not counts.threshold:
         return None
-    rows = list(zip(*(table[name] for name in ("threshold", "tp", "fp", "fn", "tn")), strict=True))
-    stops = sorted({*rows[:: -(-total // _MOST_STOPS)], rows[-1]})
+    every = counts.stops()
+    stops = sorted({*every[:: ceil(len(every) / _MOST_STOPS)], every[-1]})
     start = len(stops) // 2
-    if own := _own_stop(document):
-        lower, higher = [stop for stop in stops if stop[0] < own[0]], [stop for stop in stops if stop[0] > own[0]]
-        stops, start = [*lower, own, *higher], len(lower)
+    own = _own_stop(result)
+    if own is not None:
+        stops = sorted([own, *(stop for stop in stops if stop[0] != own[0])])
+        start = stops.index(own)
     handle = element("input", type="range", min=0, max=len(stops) - 1, value=start, autocomplete="off")
     rates = (element("div", element("dt", name), element("dd", element("b", data_name=name))) for name in _RATES)
     return element(
@@ -33,14 +35,15 @@ def slider(document: Document) -> Html | None:
     )
 
 
-def _own_stop(document: Document) -> tuple[float, ...] | None:
-    """The run's threshold, which a thinned table may lack, so that the slider starts at the counts reported."""
-    matrix = document.get("confusion")
-    if document.get("threshold") is None or not matrix or document["positive"] not in matrix["classes"]:
+def _own_stop(result: EvaluationResult) -> tuple[float, ...] | None:
+    """Return the run's threshold, which a thinned table may lack, so that the slider starts at the counts reported."""
+    matrix = result.overview.confusion
+    if result.threshold is None or matrix is None or result.positive not in matrix.classes:
         return None
-    yes = matrix["classes"].index(document["positive"])
-    no, counts = 1 - yes, matrix["counts"]
-    return document["threshold"], counts[yes][yes], counts[no][yes], counts[yes][no], counts[no][no]
+    counts = matrix.to_dense().tolist()
+    yes = matrix.classes.index(result.positive)
+    no = 1 - yes
+    return result.threshold, counts[yes][yes], counts[no][yes], counts[yes][no], counts[no][no]
 
 
 def _matrix() -> Html:

@@ -1,121 +1,132 @@
 """The gates, their verdict, and the slices that got worse."""
 
 import heapq
-import re
 from collections import Counter
-from collections.abc import Sequence
 
-from daskeval.report.numerals import percent
-from daskeval.report.outline import Document, Row, min_rows
-from daskeval.report.tables.metrics import INTERVAL
+from daskeval.report.numerals import NumberStyle, percent
 from daskeval.report.tables.table import (
+    BLANK,
+    INTERVAL,
     THE_REST,
-    Cell,
-    Column,
-    Table,
-    delta_cell,
+    ReportTable,
+    TableCell,
+    TableColumn,
     footnotes,
-    judged,
+    number_cell,
+    rows_cell,
     spread_out,
-    value_cell,
+    text_columns,
+    verdict_cell,
 )
 from daskeval.report.text import name_of, shortened, slice_name, some_of
+from daskeval.results import VERDICTS, EvaluationResult, GateCheck, GateOutcome, WorseSlice
 
-_SEVERITY = {"fail": 0, "inconclusive": 1, "pass": 2}
-_MOST_RULES = 40
+_WORST_FIRST = VERDICTS[::-1]
+_MOST_GATES = 40
 
 
-def verdict_reason(document: Document) -> str:
-    rules, verdict = _by_rule(document), document["verdict"]
-    total = len(rules)
-    culprits = [rule for rule, tests in rules.items() if _verdict(tests) == verdict]
-    if verdict == "pass":
-        return {1: "The gate", 2: "Both gates"}.get(total, f"All {total} gates") + " passed."
+def verdict_reason(result: EvaluationResult) -> str:
+    total = len(result.gates)
+    if result.verdict == "pass":
+        subject = {1: "The gate", 2: "Both gates"}.get(total, f"All {total} gates")
+        return f"{subject} passed."
+    culprits = [gate.rule for gate in result.gates if gate.verdict == result.verdict]
     subject = "The gate" if total == 1 else f"{len(culprits)} of {total} gates"
-    return f"{subject} {'failed' if verdict == 'fail' else 'could not be decided'}: {some_of(culprits, 2)}."
+    outcome = "failed" if result.verdict == "fail" else "could not be decided"
+    return f"{subject} {outcome}: {some_of(culprits, 2)}."
 
 
-def gates_table(document: Document, most_slices: int) -> Table:
-    """A line for each rule, and under it the slices that did not pass."""
-    rules = sorted(_by_rule(document).items(), key=lambda entry: _SEVERITY[_verdict(entry[1])])
-    rows, tallies, notes = [], [], []
-    for rule, tests in rules[:_MOST_RULES]:
-        if len(tests) == 1 and not tests[0]["slice"] and tests[0].get("class") is None:
-            rows.append(_test_line(name_of(rule), tests[0]))
-            notes.append((rule, tests[0].get("note")))
+def gates_table(result: EvaluationResult, most_slices: int) -> ReportTable:
+    """Give each gate a line, and under it the slices and classes that did not pass."""
+    gates = sorted(result.gates, key=lambda gate: _WORST_FIRST.index(gate.verdict))
+    rows = []
+    tallies = []
+    notes = []
+    for gate in gates[:_MOST_GATES]:
+        if _is_single(result, gate):
+            rows.append(_check_line(result, gate, gate.checks[0], name_of(gate.rule)))
+            notes.append((gate.rule, gate.checks[0].note))
             continue
-        rows.append([Cell(name_of(rule)), judged(_verdict(tests)), Cell(""), Cell(""), Cell("")])
-        unpassed = [test for test in tests if test["verdict"] != "pass"]
-        worst = _worst(rule, unpassed, most_slices)
-        rows += [_test_line("  " + _tested(test), test) for test in worst]
-        notes += [(_tested(test), test.get("note")) for test in worst]
-        tallies.append(f"{name_of(rule)}: {_tally(tests)}.")
-        if len(worst) < len(unpassed):
-            tallies[-1] += f" The worst {len(worst)} are shown; result.json and --format json have them all."
-    if len(rules) > _MOST_RULES:
-        tallies.append(f"The first {_MOST_RULES} of {len(rules):,} gates. {THE_REST}")
-    columns = [Column("gate", is_text=True), Column("verdict", is_text=True), Column("value"), INTERVAL]
-    columns.append(Column("rows", minor=True))
-    return Table("Gates", columns, rows, tallies + footnotes(notes)).without_blank_columns()
+        rows.append([TableCell(name_of(gate.rule)), verdict_cell(gate.verdict), BLANK, BLANK, BLANK])
+        for check in _worst_checks(gate, most_slices):
+            name = _check_name(result, gate, check)
+            rows.append(_check_line(result, gate, check, f"  {name}"))
+            notes.append((name, check.note))
+        tallies.append(_tally(gate, most_slices))
+    if len(gates) > _MOST_GATES:
+        tallies.append(f"The first {_MOST_GATES} of {len(gates):,} gates. {THE_REST}")
+    columns = [*text_columns("gate", "verdict"), TableColumn("value"), INTERVAL, TableColumn("rows", minor=True)]
+    return ReportTable("Gates", columns, rows, tallies + footnotes(notes)).without_blank_columns()
 
 
-def worse_table(document: Document, most: int) -> Table:
-    worse = document.get("worse") or []
-    rows = [
-        [
-            Cell(slice_name(entry["slice"])),
-            Cell(name_of(entry["metric"])),
-            Cell(f"{entry['rows']:,}"),
-            *spread_out(delta_cell(entry, "worse")),
-            Cell(percent(entry["harm"])),
-        ]
-        for entry in worse[:most]
-    ]
-    columns = [Column("slice", is_text=True), Column("metric", is_text=True), Column("rows", minor=True)]
-    columns += [Column("delta"), INTERVAL, Column("harm", minor=True)]
+def worse_table(result: EvaluationResult, most: int) -> ReportTable:
+    worse = result.worse or []
+    rows = [_worse_line(result, each) for each in worse[:most]]
+    columns = [*text_columns("slice", "metric"), TableColumn("rows", minor=True)]
+    columns += [TableColumn("delta"), INTERVAL, TableColumn("harm", minor=True)]
     notes = [f"The {most:,} most harmful of {len(worse):,}. {THE_REST}"] if len(worse) > most else []
-    return Table("Significantly worse than the baseline, largest harm first", columns, rows, notes, is_list=True)
+    return ReportTable("Significantly worse than the baseline, largest harm first", columns, rows, notes, is_list=True)
 
 
-def nothing_worse(document: Document, is_sliced: bool) -> list[str]:
-    if not is_sliced or document.get("worse") != []:
+def nothing_worse(result: EvaluationResult) -> list[str]:
+    """Say so if slices were compared with a baseline, and none was worse."""
+    if result.worse is None or result.worse or len(result.slicings) == 1:
         return []
-    return [f"No slice of {min_rows(document):,} rows or more is significantly worse than the baseline."]
+    return [f"No slice of {result.min_rows:,} rows or more is significantly worse than the baseline."]
 
 
-def _by_rule(document: Document) -> dict[str, list[Row]]:
-    rules: dict[str, list[Row]] = {}
-    for test in document.get("gates") or ():
-        rules.setdefault(test["rule"], []).append(test)
-    return rules
+def _is_single(result: EvaluationResult, gate: GateOutcome) -> bool:
+    """Say whether a gate has one check, which needs no name of its own."""
+    first = gate.checks[0]
+    is_of_slice = first.slice is not None and bool(result.slicings[gate.slicing].cuts)
+    return len(gate.checks) == 1 and not is_of_slice and first.cls is None
 
 
-def _verdict(tests: Sequence[Row]) -> str:
-    return min({test["verdict"] for test in tests}, key=_SEVERITY.__getitem__)
+def _worst_checks(gate: GateOutcome, most: int) -> list[GateCheck]:
+    sign = 1 if gate.operator.startswith(">") else -1
+
+    def standing(check: GateCheck) -> tuple[int, bool, float]:
+        return _WORST_FIRST.index(check.verdict), check.value is None, sign * (check.value or 0)
+
+    return heapq.nsmallest(most, (check for check in gate.checks if check.verdict != "pass"), key=standing)
 
 
-def _tally(tests: Sequence[Row]) -> str:
-    verdicts = Counter(test["verdict"] for test in tests)
-    outcomes = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in _SEVERITY if verdicts[verdict])
-    return f"{len(tests):,} tested, {outcomes}"
+def _tally(gate: GateOutcome, most_shown: int) -> str:
+    counts = Counter(check.verdict for check in gate.checks)
+    outcomes = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in _WORST_FIRST if counts[verdict])
+    text = f"{name_of(gate.rule)}: {len(gate.checks):,} tested, {outcomes}."
+    if len(gate.checks) - counts["pass"] > most_shown:
+        text += f" The worst {most_shown} are shown; result.json and --format json have them all."
+    return text
 
 
-def _worst(rule: str, tests: Sequence[Row], most: int) -> list[Row]:
-    sign = 1 if ">" in rule.partition(" by ")[0] else -1
-
-    def standing(test: Row) -> tuple[int, bool, float]:
-        return _SEVERITY[test["verdict"]], test["value"] is None, sign * (test["value"] or 0)
-
-    return heapq.nsmallest(most, tests, key=standing)
-
-
-def _tested(test: Row) -> str:
-    if test.get("class") is None:
-        return slice_name(test["slice"])
-    return (f"{slice_name(test['slice'])}, " if test["slice"] else "") + f"class {name_of(test['class'])}"
+def _check_name(result: EvaluationResult, gate: GateOutcome, check: GateCheck) -> str:
+    values = {} if check.slice is None else result.slicings[gate.slicing].named(check.slice)
+    if check.cls is None:
+        return slice_name(values)
+    class_name = f"class {name_of(check.cls)}"
+    return f"{slice_name(values)}, {class_name}" if values else class_name
 
 
-def _test_line(name: str, test: Row) -> list[Cell]:
-    figure = value_cell({**test, "metric": re.split("[<>=]", test["rule"])[0].strip()})
-    size = "" if test["rows"] is None else f"{test['rows']:,}"
-    return [Cell(shortened(name, 150)), judged(test["verdict"]), *spread_out(figure), Cell(size)]
+def _check_line(result: EvaluationResult, gate: GateOutcome, check: GateCheck, name: str) -> list[TableCell]:
+    metric = result.metrics_by_name.get(gate.metric)
+    style = NumberStyle(is_count=metric is None or metric.is_count, is_difference=gate.of_delta)
+    rows = None if check.slice is None else result.slicings[gate.slicing].rows.item(check.slice)
+    return [
+        TableCell(shortened(name, 150)),
+        verdict_cell(check.verdict),
+        *spread_out(number_cell(check.value, check.interval, style)),
+        rows_cell(rows),
+    ]
+
+
+def _worse_line(result: EvaluationResult, worse: WorseSlice) -> list[TableCell]:
+    slices = result.slicings[worse.slicing]
+    style = NumberStyle(result.metrics_by_name[worse.metric].is_count, is_difference=True)
+    return [
+        TableCell(slice_name(slices.named(worse.slice))),
+        TableCell(name_of(worse.metric)),
+        rows_cell(slices.rows.item(worse.slice)),
+        *spread_out(number_cell(worse.delta, worse.delta_interval, style)._replace(tone="bad")),
+        TableCell(percent(worse.harm)),
+    ]

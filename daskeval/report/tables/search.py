@@ -1,79 +1,95 @@
 """A cross-validated search: its candidates side by side, and the winner's metrics."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from daskeval.report.numerals import amount, duration, number
-from daskeval.report.ranking import Contender, Ranking, held_out, mean_of
-from daskeval.report.tables.table import THE_REST, Cell, Column, Table, footnotes
-from daskeval.report.text import counted, name_of, sentence
+from daskeval.report.numerals import NumberStyle, amount, duration, number
+from daskeval.report.search_outline import Contender, SearchOutline
+from daskeval.report.tables.table import (
+    BLANK,
+    THE_REST,
+    ReportTable,
+    TableCell,
+    TableColumn,
+    Tone,
+    footnotes,
+    text_columns,
+)
+from daskeval.report.text import counted, name_of, one_line, sentence
 
-_DIAGNOSES = {"good fit": "good", "overfit": "doubt", "underfit": "doubt", "failed": "bad"}
-
-
-def candidates_table(ranking: Ranking, shown: Sequence[Contender], most_metrics: int) -> Table:
-    others = [name for name in ranking.winner.candidate["metrics"] if name != ranking.metric][: most_metrics - 1]
-    columns = [Column("candidate", is_text=True), Column(name_of(ranking.metric)), Column("std"), Column("train")]
-    columns += [Column("diagnosis", is_text=True), Column("non-zero"), Column("fit time", minor=True)]
-    columns += [Column(name_of(name), optional=True) for name in others]
-    rows = [_candidate_line(ranking, entry, others) for entry in shown]
-
-    notes = [
-        "* Chosen. Scores are on held-out rows" + (", but for 'train'." if any(row[3].text for row in rows) else ".")
-    ]
-    if len(shown) < len(ranking.contenders):
-        notes.append(f"The best {len(shown):,} of {len(ranking.contenders):,} candidates. {THE_REST}")
-    notes += footnotes((entry.candidate["diagnosis"], entry.candidate.get("remedy")) for entry in shown)
-    errors = Counter(entry.candidate["error"] for entry in ranking.contenders if entry.candidate["error"])
-    notes += [f"{counted(count, 'candidate')} failed with {_one_line(error)}" for error, count in errors.most_common(3)]
-    if len(errors) > 3:
-        notes.append(f"The JSON result has {counted(len(errors) - 3, 'other error')}.")
-    return Table("Candidates", columns, rows, notes, is_list=True).without_blank_columns()
+_DIAGNOSES: dict[str, Tone] = {"good fit": "good", "overfit": "doubt", "underfit": "doubt", "failed": "bad"}
+_MOST_ERRORS = 3
+_MOST_METRICS = 200
 
 
-def winner_table(ranking: Ranking) -> Table:
-    test = ranking.document.get("test") or {}
-    rows = [
-        [
-            Cell(name_of(name), "strong" if name == ranking.metric else ""),
-            _optional(scores["mean"] if scores["test"] else None, name),
-            _optional(scores["std"] if scores["test"] else None, name)._replace(tone="faint"),
-            Cell(number(scores["pooled"], name)),
-            _optional(scores["train_mean"], name),
-            Cell(number(test[name], name) if name in test else ""),
-        ]
-        for name, scores in list(ranking.winner.candidate["metrics"].items())[:200]
-    ]
-    columns = [Column("metric", is_text=True), *map(Column, ("fold mean", "std", "pooled", "train", "test rows"))]
-    constant = ranking.document.get("constant")
-    notes = [] if constant is None else [f"A constant prediction has {name_of(ranking.metric)} {number(constant)}."]
-    return Table("Metrics of the chosen candidate", columns, rows, notes).without_blank_columns()
+def candidates_table(search: SearchOutline, shown: Sequence[Contender], most_metrics: int) -> ReportTable:
+    others = [name for name in search.winner.entry["metrics"] if name != search.metric][: most_metrics - 1]
+    columns = [*text_columns("candidate"), *map(TableColumn, (name_of(search.metric), "std", "train"))]
+    columns += [*text_columns("diagnosis"), TableColumn("non-zero"), TableColumn("fit time", minor=True)]
+    columns += [TableColumn(name_of(name), optional=True) for name in others]
+    rows = [_candidate_line(search, contender, others) for contender in shown]
+    notes = list(_candidate_notes(search, shown))
+    return ReportTable("Candidates", columns, rows, notes, is_list=True).without_blank_columns()
 
 
-def choice_reason(ranking: Ranking) -> str:
-    return sentence(reason) if (reason := ranking.document.get("reason")) else ""
+def winner_table(search: SearchOutline) -> ReportTable:
+    rows = [_winner_line(search, metric) for metric in list(search.winner.entry["metrics"])[:_MOST_METRICS]]
+    columns = [*text_columns("metric"), *map(TableColumn, ("fold mean", "std", "pooled", "train", "test rows"))]
+    constant = search.document["constant"]
+    notes = [] if constant is None else [f"A constant prediction has {name_of(search.metric)} {number(constant)}."]
+    return ReportTable("Metrics of the chosen candidate", columns, rows, notes).without_blank_columns()
 
 
-def _candidate_line(ranking: Ranking, entry: Contender, others: Sequence[str]) -> list[Cell]:
-    candidate, metric = entry.candidate, ranking.metric
-    scores, name = ranking.scores(candidate), ranking.name(candidate)
-    diagnosis = "failed" if candidate["error"] else candidate["diagnosis"] or ""
-    seconds = mean_of(candidate.get("fit_time"))
+def choice_reason(search: SearchOutline) -> str:
+    reason = search.document["reason"]
+    return sentence(reason) if reason else ""
+
+
+def _candidate_line(search: SearchOutline, contender: Contender, others: Sequence[str]) -> list[TableCell]:
+    entry = contender.entry
+    metric = search.metric
+    style = search.style(metric)
+    is_chosen = contender is search.winner
+    name = search.name(contender)
+    diagnosis = "failed" if entry["error"] else entry["diagnosis"]
+    seconds = contender.fit_time
     return [
-        Cell(f"{name} *", "strong") if entry is ranking.winner else Cell(name),
-        Cell(number(entry.score, metric), "strong" if entry is ranking.winner else ""),
-        _optional(scores["std"] if scores.get("test") else None, metric)._replace(tone="faint"),
-        _optional(scores.get("train_mean"), metric),
-        Cell(diagnosis, _DIAGNOSES.get(diagnosis, "")),
-        Cell("" if candidate.get("nonzero") is None else amount(candidate["nonzero"])),
-        Cell("" if seconds is None else duration(seconds), "faint"),
-        *(_optional(held_out(ranking.scores(candidate, other)), other) for other in others),
+        TableCell(f"{name} *", "strong") if is_chosen else TableCell(name),
+        TableCell(number(contender.held_out(metric), style), "strong" if is_chosen else ""),
+        _optional(contender.over_folds(metric, "std"), style, "faint"),
+        _optional(contender.scores(metric).get("train_mean"), style),
+        TableCell(diagnosis or "", _DIAGNOSES.get(diagnosis, "")),
+        BLANK if entry["nonzero"] is None else TableCell(amount(entry["nonzero"])),
+        BLANK if seconds is None else TableCell(duration(seconds), "faint"),
+        *(_optional(contender.held_out(other), search.style(other)) for other in others),
     ]
 
 
-def _one_line(message: str) -> str:
-    return sentence(" ".join(message[:2000].split()))
+def _candidate_notes(search: SearchOutline, shown: Sequence[Contender]) -> Iterator[str]:
+    has_training = any(contender.scores(search.metric).get("train_mean") is not None for contender in shown)
+    yield "* Chosen. Scores are on held-out rows" + (", but for 'train'." if has_training else ".")
+    if len(shown) < len(search.contenders):
+        yield f"The best {len(shown):,} of {len(search.contenders):,} candidates. {THE_REST}"
+    yield from footnotes((contender.entry["diagnosis"], contender.entry["remedy"]) for contender in shown)
+    errors = Counter(contender.entry["error"] for contender in search.contenders if contender.entry["error"])
+    for error, count in errors.most_common(_MOST_ERRORS):
+        yield f"{counted(count, 'candidate')} failed with {one_line(error)}"
+    if len(errors) > _MOST_ERRORS:
+        yield f"The JSON result has {counted(len(errors) - _MOST_ERRORS, 'other error')}."
 
 
-def _optional(value: float | None, metric: str) -> Cell:
-    return Cell("" if value is None else number(value, metric))
+def _winner_line(search: SearchOutline, metric: str) -> list[TableCell]:
+    winner = search.winner
+    style = search.style(metric)
+    return [
+        TableCell(name_of(metric), "strong" if metric == search.metric else ""),
+        _optional(winner.over_folds(metric, "mean"), style),
+        _optional(winner.over_folds(metric, "std"), style, "faint"),
+        TableCell(number(winner.scores(metric)["pooled"], style)),
+        _optional(winner.scores(metric)["train_mean"], style),
+        TableCell(number(search.test_scores[metric], style)) if metric in search.test_scores else BLANK,
+    ]
+
+
+def _optional(value: float | None, style: NumberStyle, tone: Tone = "") -> TableCell:
+    return BLANK if value is None else TableCell(number(value, style), tone)

@@ -1,70 +1,108 @@
 """The description of a table. Its text is already printable and of bounded length."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from daskeval.report.numerals import UNDEFINED, delta_of, number, span
-from daskeval.report.outline import Row
+from daskeval.report.numerals import UNDEFINED, NumberStyle, number, span
+from daskeval.report.readout import Readout
 from daskeval.report.text import sentence, some_of
 
+Tone = Literal["", "good", "bad", "doubt", "faint", "strong"]
+
 THE_REST = "--format json and --output have them all."
-TONES = {"pass": "good", "better": "good", "fail": "bad", "worse": "bad", "inconclusive": "doubt"}
+TONES: dict[str | None, Tone] = {
+    "pass": "good",
+    "better": "good",
+    "fail": "bad",
+    "worse": "bad",
+    "inconclusive": "doubt",
+}
 
 
-class Column(NamedTuple):
+class TableColumn(NamedTuple):
+    """A column's heading, and how readily it gives way."""
+
     name: str
     is_text: bool = False
     optional: bool = False  # a narrow terminal may leave it out, and says so
     minor: bool = False  # the same, with no need to say so
 
 
-class Cell(NamedTuple):
+class TableCell(NamedTuple):
+    """A cell's text and its tone."""
+
     text: str
-    tone: str = ""  # good, bad, doubt, faint or strong
+    tone: Tone = ""
     detail: str = ""  # small print, where there is room for it
 
 
-class Table(NamedTuple):
+class ReportTable(NamedTuple):
+    """A table as both the terminal and the page draw it."""
+
     title: str
-    columns: Sequence[Column]
-    rows: Sequence[Sequence[Cell]]
+    columns: Sequence[TableColumn]
+    rows: Sequence[Sequence[TableCell]]
     notes: Sequence[str] = ()
     is_list: bool = False  # of like things, which a reader may want to sort and search
 
-    def without_blank_columns(self) -> "Table":
-        kept = [place for place in range(len(self.columns)) if any(row[place].text for row in self.rows)]
-        rows = [[row[place] for place in kept] for row in self.rows]
-        return self._replace(columns=[self.columns[place] for place in kept], rows=rows)
+    def without_blank_columns(self) -> "ReportTable":
+        kept = [position for position in range(len(self.columns)) if self._has_text(position)]
+
+        def picked(line: Sequence[Any]) -> list[Any]:
+            return [line[position] for position in kept]
+
+        return self._replace(columns=picked(self.columns), rows=list(map(picked, self.rows)))
+
+    def _has_text(self, position: int) -> bool:
+        return any(row[position].text for row in self.rows)
 
 
-def value_cell(row: Row | None) -> Cell:
-    """With its interval in small print."""
-    if row is None or row["value"] is None:
-        return Cell(UNDEFINED, "faint")
-    return Cell(number(row["value"], row["metric"]), detail=span(row["interval"], row["metric"]))
+BLANK = TableCell("")
+INTERVAL = TableColumn("95% interval")
 
 
-def delta_cell(row: Row | None, change: str) -> Cell:
-    if row is None or row["delta"] is None:
-        return Cell("")
-    metric = delta_of(row["metric"])
-    return Cell(number(row["delta"], metric), TONES.get(change, ""), span(row["delta_interval"], metric))
+def text_columns(*names: str) -> list[TableColumn]:
+    return [TableColumn(name, is_text=True) for name in names]
 
 
-def spread_out(cell: Cell) -> tuple[Cell, Cell]:
-    """A cell and its small print as two columns."""
-    return cell._replace(detail=""), Cell(cell.detail, "faint")
+def number_cell(value: float | None, interval: Sequence[float] | None, style: NumberStyle) -> TableCell:
+    """Show a number, with its interval in small print."""
+    if value is None:
+        return TableCell(UNDEFINED, "faint")
+    return TableCell(number(value, style), detail=span(interval, style))
 
 
-def judged(word: str | None) -> Cell:
-    return Cell(word or "", TONES.get(word or "", ""))
+def value_cell(readout: Readout) -> TableCell:
+    return number_cell(readout.value, readout.interval, readout.style)
+
+
+def delta_cell(readout: Readout) -> TableCell:
+    if readout.delta is None:
+        return BLANK
+    cell = number_cell(readout.delta, readout.delta_interval, readout.style.of_differences())
+    return cell._replace(tone=TONES.get(readout.change, ""))
+
+
+def rows_cell(rows: int | None) -> TableCell:
+    return BLANK if rows is None else TableCell(f"{rows:,}")
+
+
+def verdict_cell(word: str | None) -> TableCell:
+    return TableCell(word or "", TONES.get(word, ""))
+
+
+def spread_out(cell: TableCell) -> tuple[TableCell, TableCell]:
+    """Give a cell's small print a column of its own."""
+    return cell._replace(detail=""), TableCell(cell.detail, "faint")
 
 
 def footnotes(notes: Iterable[tuple[str, str | None]], most: int = 6) -> list[str]:
-    """Each distinct note once, after the names of what it is about."""
+    """Write each distinct note once, after the names of what it is about."""
     subjects: dict[str, dict[str, None]] = {}
     for subject, note in notes:
         if note:
             subjects.setdefault(note, {})[subject] = None
     lines = [f"{some_of(names)}: {sentence(note)}" for note, names in list(subjects.items())[:most]]
-    return lines if len(subjects) <= most else [*lines, f"{len(subjects) - most:,} more notes are in the JSON result."]
+    if len(subjects) > most:
+        lines.append(f"{len(subjects) - most:,} more notes are in the JSON result.")
+    return lines
