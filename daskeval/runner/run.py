@@ -19,7 +19,13 @@ def run(given: Any, spec: EvaluateSpec) -> EvaluationResult:
     started = time.monotonic()
     names = named_columns(spec)
     with open_source(
-        given, names=names, where=spec.where, encoding=spec.encoding, temp_dir=spec.temp_dir, named_only=True
+        given,
+        names=names,
+        where=spec.where,
+        encoding=spec.encoding,
+        quoting=spec.quoting,
+        temp_dir=spec.temp_dir,
+        named_only=True,
     ) as source:
         plan = make_plan(spec, source)
         partitions = source.partitions(_partition_scale(plan, source), named_only=True)

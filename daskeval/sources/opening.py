@@ -19,6 +19,7 @@ def open_source(
     names: Sequence[str],
     where: Sequence[str] = (),
     encoding: str = "utf-8",
+    quoting: str | None = None,
     temp_dir: str | None = None,
     named_only: bool = False,
 ) -> Source:
@@ -34,7 +35,7 @@ def open_source(
         return TableSource(parts, named, conditions, named_only=named_only, temp_dir=temp_dir)
     if len(paths) < len(parts):
         raise InputError("The input mixes paths and tables. Give only paths, or only tables.")
-    return FileSource(paths, named, conditions, TextOptions(_codec(encoding)))
+    return FileSource(paths, named, conditions, TextOptions(_codec(encoding), quoting))
 
 
 def scan_table(table: Any, *, names: Sequence[str], where: Sequence[str] = ()) -> TableScan:

@@ -23,7 +23,8 @@ from daskeval.sources.formats.detection import (
     format_by_content,
     format_by_name,
 )
-from daskeval.sources.formats.dialect import TextOptions, settled
+from daskeval.sources.formats.dialect import TextOptions
+from daskeval.sources.formats.marks import settled
 from daskeval.sources.formats.request import Request
 from daskeval.sources.names import Heading
 from daskeval.sources.remote import RemoteFile

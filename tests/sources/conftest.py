@@ -1,7 +1,7 @@
 import pytest
 
 from daskeval.sources import partitioning
-from daskeval.sources.formats import lines
+from daskeval.sources.formats import chunking, lines
 from tests.storage.servers import gcs, gcs_server, moto_port, proxy, s3  # noqa: F401
 
 
@@ -12,7 +12,7 @@ def cut_small(monkeypatch):
     def cut(chunk=256, partition=600, look_back=200):
         monkeypatch.setattr(lines, "CHUNK", chunk)
         monkeypatch.setattr(lines, "HEAD", 64)
-        monkeypatch.setattr(lines, "_LOOK_BACK", look_back)
+        monkeypatch.setattr(chunking, "_LOOK_BACK", look_back)
         monkeypatch.setattr(partitioning, "_PARTITION_BYTES", (partition,))
 
     return cut

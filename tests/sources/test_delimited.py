@@ -2,6 +2,7 @@ import bz2
 import gzip
 import zipfile
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -256,3 +257,131 @@ def test_both_encodings_of_an_accent_are_one_value(tmp_path):
 def test_only_quoted_cells_are_unescaped_and_quoted_separators_are_no_blank_row(tmp_path):
     path = write(tmp_path / "a.csv", 'y,t\n"a ""b""",5"" disk\n",",\n"",""\n')
     assert read(path, y="category", t="category") == {"y": ['a "b"', ","], "t": ['5"" disk', None]}
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
+@pytest.mark.parametrize("rows", [0, 100, 400_000])
+@pytest.mark.parametrize("place", ["tail", "between rows", "within a cell"])
+def test_a_zero_filled_stretch_is_refused(tmp_path, name, rows, place):
+    header, row = ("y,t\n", "1,ab\n") if name == "a.csv" else ('{"y": 1}\n', '{"y": 1, "t": "ab"}\n')
+    damage = {"tail": "\0" * 9, "between rows": "\0" * 9 + row, "within a cell": row.replace("b", "\0" * 9)}[place]
+    message = refusal(write(tmp_path / name, header + row * rows + damage), y="number")
+    assert f"{name}, line {rows + 2:,}: there are zero bytes" in message
+
+
+def test_a_part_of_nothing_but_zeros_is_not_taken_for_an_empty_one(tmp_path):
+    write(tmp_path / "a.csv", CLEAN)
+    write(tmp_path / "b.csv", "\0" * 4096)
+    assert "b.csv, line 1: there are zero bytes" in refusal(tmp_path, **KINDS)
+
+
+@pytest.mark.parametrize("separator", ",\t")
+@pytest.mark.parametrize("place", range(3))
+@pytest.mark.parametrize("closing_row", [11, 60])
+def test_a_pair_of_stray_quotes_swallows_no_rows(tmp_path, separator, place, closing_row):
+    words = ["plain words"] * 100
+    words[10] = '"So it began'
+    words[closing_row] = 'and so it ended"'
+    rows = [["y", "s"], *(["1", "0.5"] for _ in words)]
+    for row, word in zip(rows, ["text", *words], strict=True):
+        row.insert(place, word)
+    path = write(tmp_path / "a.csv", "".join(separator.join(row) + "\n" for row in rows))
+    assert "line 12: a pair of quotes encloses" in refusal(path, **KINDS)
+    assert read(path, quoting="none", text="category")["text"] == words
+    assert len(read(path, quoting="double", **KINDS)["y"]) == 110 - closing_row
+
+
+def test_prose_over_several_lines_is_one_cell_whatever_its_commas(tmp_path):
+    path = write(tmp_path / "a.csv", 'y,s,t\ncat,1,"Well\nyes, no, maybe"\ndog,2,"Well\nred,green,blue"\n')
+    assert read(path, **KINDS) == {"y": ["cat", "dog"], "s": [1, 2]}
+
+
+@pytest.mark.parametrize(
+    ("cell", "quoting", "expected"),
+    [
+        ('"27\\" monitor"', None, '27" monitor'),
+        ('"27\\""', None, '27"'),
+        ('"a\\", b"', None, 'a", b'),
+        ('"a\\""b"', None, 'a\\"b'),
+        ('"c:\\"', None, "c:\\"),
+        ('"Heroes" season 2', None, '"Heroes" season 2'),
+        ('"27\\" monitor"', "backslash", '27" monitor'),
+        ('"27\\" monitor"', "double", '"27\\" monitor"'),
+        ('"a"', "none", '"a"'),
+    ],
+)
+def test_a_lone_cell_shows_how_its_quotes_are_escaped(tmp_path, cell, quoting, expected):
+    for rows_above in (0, 70_000):
+        path = write(tmp_path / "a.csv", "y,s\n" + "a,1\n" * rows_above + f"{cell},1\nb,1\n")
+        assert read(path, quoting=quoting, y="category")["y"][-2:] == [expected, "b"]
+
+
+def write_parts(folder, *parts):
+    for index, part in enumerate(parts):
+        write(folder / f"{index:02}.csv", part)
+    return folder
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ["y;s\n0;2,500\n", "y;s\n0;1,234.5\n"],
+        ["y;s\n0;0.25\n", "y;s\n0;2,500\n"],
+        ["y;s\n0;0,25\n", "y\ts\n0\t2.500\n"],
+        ["y;s\n0;0,25\n", "y;s\n0;0.25\n", "y;s\n0;2,500\n"],
+        ["y;s\n0;2,500\n"] * 20 + ["y;s\n0;0.25\n"],
+        ["y;s\n" + "0;2,500\n" * 300_000 + "0;1,234.5\n"],
+    ],
+    ids=["later", "earlier", "by tabs", "both", "much later", "in one file"],
+)
+def test_no_decimal_mark_is_assumed_that_other_rows_contradict(tmp_path, parts):
+    assert "thousands" in refusal(write_parts(tmp_path, *parts), **KINDS)
+
+
+@pytest.mark.parametrize(
+    ("parts", "expected"),
+    [
+        (["y\ts\n0\t2,500\n", "y\ts\n0\t0,25\n"], [2.5, 0.25]),
+        (["y;s\n0;2.500\n", "y;s\n0;0.25\n"], [2.5, 0.25]),
+        (["y;s\n0;0,25\n", "y;s\n0;0.25\n", "y;s\n0;3\n"], [0.25, 0.25, 3]),
+        (["y;s\n0;1\n"] * 20 + ["y;s\n0;0.25\n"], [1] * 20 + [0.25]),
+    ],
+)
+def test_a_file_without_a_sign_of_its_decimal_mark_follows_the_others(tmp_path, parts, expected):
+    assert read(write_parts(tmp_path, *parts), **KINDS)["s"] == expected
+
+
+def sales(rows, lowest=0):
+    values = np.random.default_rng(0).uniform(lowest, 100, rows).round(2)
+    return values, [f"store {row % 7},{value},{value + 1:.2f}" for row, value in enumerate(values)]
+
+
+@pytest.mark.parametrize("word", ["Total", '"SUBTOTAL:"', "North Total", "Summe", "Итого", "小计", "Average"])
+@pytest.mark.parametrize(("above", "lowest"), [(3, 0), (20_000, 0), (20_000, -100)])
+def test_a_lone_totals_row_is_named_far_from_the_end(tmp_path, word, above, lowest):
+    values, lines = sales(40_000, lowest)
+    summary = np.mean if word == "Average" else np.sum
+    lines.insert(above, f"{word},{summary(values[:above]):.3f},{summary(values[:above] + 1):.3f}")
+    message = refusal(write(tmp_path / "a.csv", "\n".join(["store,y,s", *lines])), y="number", s="number")
+    assert f"line {above + 2:,}" in message and "totals row" in message
+
+
+@pytest.mark.parametrize("above", range(900, 1100, 23))
+def test_a_totals_row_is_named_wherever_the_file_is_cut(tmp_path, cut_small, above):
+    cut_small(chunk=2000, partition=4000, look_back=1000)
+    values, lines = sales(2000)
+    lines.insert(above, f"Total,{values[:above].sum():.2f},{values[:above].sum() + above:.2f}")
+    assert "totals row" in refusal(write(tmp_path / "a.csv", "\n".join(["store,y,s", *lines])), y="number")
+
+
+@pytest.mark.parametrize("word", ["Total", "Total Energies", "average", "Minnesota"])
+@pytest.mark.parametrize("every", [3, 500, 20_000])
+def test_a_name_like_total_is_data_if_its_numbers_are_ordinary(tmp_path, word, every):
+    _, lines = sales(40_000)
+    lines[1::every] = [word + line[len("store 0") :] for line in lines[1::every]]
+    assert len(read(write(tmp_path / "a.csv", "\n".join(["store,y,s", *lines])), y="number")["y"]) == 40_000
+
+
+def test_a_header_that_comes_again_is_known_however_it_is_quoted(tmp_path):
+    path = write(tmp_path / "a.csv", 'y,s\ny,n\n\n\ufeff"y","s"\nn,s\n')
+    assert "line 4: the header appears again" in refusal(path, y="category")

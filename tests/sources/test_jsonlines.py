@@ -101,3 +101,18 @@ def test_long_keys_that_begin_alike_are_told_apart(tmp_path):
     keys = ["probabil", "probability", "probability_of_a", "probability_of_b", "probability_of_ab"]
     path = write(tmp_path / "a.jsonl", "{" + ", ".join(f'"{key}": {at}' for at, key in enumerate(keys)) + "}")
     assert read(path, columns=dict.fromkeys(keys, "number")) == {key: [at] for at, key in enumerate(keys)}
+
+
+def test_a_key_may_be_escaped_in_any_way(tmp_path):
+    keys = ["R&D/é", "R\\u0026D/é", "R&D\\/\\u00e9", "\\u0052&D/\\u00E9"]
+    path = lines(tmp_path, *(f'{{"\\u0078": 0, "a": {{"{key}": {at}}}, "{key}": {at}}}' for at, key in enumerate(keys)))
+    assert read(path, columns={"R&D/é": "number", "a.R&D/é": "number"}) == {
+        "R&D/é": [0, 1, 2, 3],
+        "a.R&D/é": [0, 1, 2, 3],
+    }
+    assert "twice" in refusal(lines(tmp_path, '{"y": 1, "\\u0079": 2}'), y="number")
+
+
+def test_ids_that_lost_digits_as_floats_are_refused(tmp_path):
+    assert read(lines(tmp_path, {"u": 7.0}, {"u": 0.5}), u="id") == read({"u": ["7", "0.5"]}, u="id")
+    assert "may have become one" in refusal(lines(tmp_path, {"u": 7}, {"u": 1.5e18}), u="id")

@@ -54,7 +54,9 @@ class Arrays(NamedTuple):
 
 def open_rows(given: Any, spec: CrossvalSpec, *, classify: bool, by_name: bool) -> tuple[Source, Columns]:
     names, has_x = [*named_columns(spec), *spec.feature, *spec.exclude], isinstance(given, Arrays)
-    source = open_source(given.table if has_x else given, names=names, where=spec.where, encoding=spec.encoding)
+    source = open_source(
+        given.table if has_x else given, names=names, where=spec.where, encoding=spec.encoding, quoting=spec.quoting
+    )
     features = [] if has_x else choose_features(source, spec)
     return source, plan_columns(source, spec, features, classify=classify, by_name=by_name)
 

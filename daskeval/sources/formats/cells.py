@@ -1,82 +1,89 @@
-"""What the scanners of text files share: finding the bytes that matter, and copying cells out into Arrow arrays."""
+"""Divides delimited text into cells: whole chunks with Arrow's parser, and a few rows at a time with Python's."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
-from daskeval.compiled import inline, kernel
-from daskeval.compiled.instructions import STRIDE, bit_count, item, lowest_bit, matches
-from daskeval.sources.values.buffers import words_of
+from daskeval.sources.formats.dialect import Dialect
+from daskeval.sources.formats.lines import LINE
+from daskeval.sources.formats.scanning import SPACE
+from daskeval.sources.values.buffers import from_numpy, stored
 
-PADDING = STRIDE  # zeros after a chunk, so that it can be read many bytes at a time
-_GROUP = 8
-_SPACE = ord(" ")
-
-
-@inline
-def trimmed(data: np.ndarray, start: int, end: int) -> tuple[int, int]:
-    while item(data, start) <= _SPACE and start < end:
-        start += 1
-    while start < end and item(data, end - 1) <= _SPACE:
-        end -= 1
-    return start, end
+_WHITE_SPACE = "".join(map(chr, range(1, SPACE + 1)))  # with the control characters, like the ^Z that ends a DOS file
+_BLANK_CELL = re.compile(r'[\x01- ]*("[\x01- ]*"[\x01- ]*)?')
+_ONE_BLOCK = 1 << 30  # more bytes than any chunk has
 
 
-@kernel
-def _mark(data: np.ndarray, members: int, marks: np.ndarray) -> int:
-    count = 0
-    for start in range(0, len(data) - PADDING, STRIDE):
-        mask = matches(data, start, members)
-        at, count = count, count + bit_count(mask)
-        while mask:
-            for _ in range(_GROUP):  # writing too many costs less than a branch that cannot be predicted
-                marks[np.uint64(at)] = start + lowest_bit(mask)
-                at, mask = at + 1, mask & (mask - 1)
-    return count
+class WrongWidth(Exception):
+    """A row has more or fewer cells than the header. The argument is its text."""
 
 
-@kernel
-def _measure(lengths: np.ndarray) -> tuple[int, int]:
-    """Their sum, and the count of zeros."""
-    total = zeros = np.int32(0)
-    for row in range(len(lengths)):
-        total, zeros = np.int32(total + lengths[row]), np.int32(zeros + (lengths[row] == 0))
-    return int(total), int(zeros)
+def rows_of(data: bytes, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row that is not blank, after the count of lines above it. This is slow, but needs no header."""
+    lines = (match[0].decode(errors="replace") for match in LINE.finditer(data))
+    quoting = csv.QUOTE_NONE if dialect.quoting == "none" else csv.QUOTE_MINIMAL
+    reader = csv.reader(lines, delimiter=dialect.separator, skipinitialspace=True, quoting=quoting)  # type: ignore[arg-type]
+    lines_above = 0
+    with suppress(csv.Error):  # a cell of more than 128 kB
+        for row in reader:
+            cells = [cell.strip().strip(_WHITE_SPACE) for cell in row]
+            if any(cells):
+                yield lines_above, cells
+            lines_above = reader.line_num
 
 
-@kernel
-def _copy(source: np.ndarray, starts: np.ndarray, lengths: np.ndarray, offsets: np.ndarray, target: np.ndarray) -> None:
-    end = offsets[0] = np.uint64(0)
-    for row in range(len(starts)):
-        at, to, end = np.uint64(starts[row]), end, end + np.uint64(lengths[row])
-        offsets[row + 1] = end
-        while True:  # what runs over is overwritten by the next cell
-            target[to], target[to + np.uint64(8)] = source[at], source[at + np.uint64(8)]
-            at, to = at + np.uint64(16), to + np.uint64(16)
-            if to >= end:
-                break
+def first_row(data: bytes, dialect: Dialect) -> list[str]:
+    """Return the first row that is not blank, or no cells."""
+    return next((row for _, row in rows_of(data, dialect)), [])
 
 
-def find_marks(padded_data: np.ndarray, members: bytes, beyond: int = 0) -> np.ndarray:
-    """The offsets of the bytes that are among these, of which there may be eight. `beyond` more mark the padding."""
-    marks = np.empty(len(padded_data), np.uint32)
-    count = _mark(padded_data, int.from_bytes(members.ljust(8, members[:1])), marks)
-    marks[count : count + beyond] = len(padded_data) - PADDING
-    return marks[: count + beyond]
+def read_columns(rows: pa.Buffer, dialect: Dialect, places: Sequence[int], strict: bool = True) -> list[pa.Array]:
+    """Parse rows in standard quoting, and return some of their columns as trimmed text, with null for an empty cell.
+
+    A row of the wrong width is left out if it is blank. Any other raises WrongWidth if `strict`, or is left out too.
+    """
+    if not rows.size:
+        return [pa.nulls(0, pa.string()) for _ in places]
+    misfits: list[str] = []
+
+    def judge(row: pyarrow.csv.InvalidRow) -> str:
+        if strict and not all(map(_BLANK_CELL.fullmatch, row.text.split(dialect.separator))):
+            misfits.append(row.text)
+            return "error"
+        return "skip"
+
+    names = list(map(str, range(dialect.width)))
+    wanted = [names[place] for place in places]
+    quote = False if dialect.quoting == "none" else '"'
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(rows),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=_ONE_BLOCK, use_threads=False),
+            pyarrow.csv.ParseOptions(delimiter=dialect.separator, quote_char=quote, invalid_row_handler=judge),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted, check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        if misfits:
+            raise WrongWidth(misfits[0]) from None
+        raise
+    return [_tidied(column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()) for column in table.columns]
 
 
-def padded(data: bytes) -> np.ndarray:
-    """The bytes, with the padding behind them."""
-    array = np.zeros(len(data) + PADDING, np.uint8)
-    array[: len(data)] = np.frombuffer(data, np.uint8)
-    return array
-
-
-def gather(padded_data: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> pa.Array:
-    """Those stretches of the data as strings, with null for an empty one."""
-    offsets = np.empty(len(starts) + 1, np.int64)
-    size, nulls = _measure(lengths)
-    text = np.empty(size + PADDING, np.uint8)
-    _copy(words_of(padded_data), starts, lengths, offsets, words_of(text))
-    validity = pa.py_buffer(np.packbits(lengths > 0, bitorder="little")) if nulls else None
-    buffers = [validity, pa.py_buffer(offsets), pa.py_buffer(text)]
-    return pa.Array.from_buffers(pa.large_string(), len(starts), buffers, nulls)
+def _tidied(cells: pa.Array) -> pa.Array:
+    """Trim the cells, and make the empty ones null."""
+    if np.frombuffer(cells.buffers()[2] or b"", np.uint8).min(initial=SPACE + 1) <= SPACE:
+        cells = pc.ascii_trim(cells, _WHITE_SPACE)
+    offsets = stored(cells, np.int32, extra=1)
+    is_filled = offsets[1:] > offsets[:-1]
+    if is_filled.all():
+        return cells
+    validity = from_numpy(is_filled).buffers()[1]
+    return pa.Array.from_buffers(cells.type, len(cells), [validity, *cells.buffers()[1:]])

@@ -1,133 +1,188 @@
-"""CSV and its relatives. Every row is read, or the file is refused with the line that is at fault."""
+"""CSV and its relatives. Arrow parses them, and every row is read, or the file is refused with the line at fault."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from daskeval.errors import InputError
 from daskeval.sources.blocks import Block
-from daskeval.sources.formats import summaries
-from daskeval.sources.formats.header import Header, find_header, rows_of
-from daskeval.sources.formats.lines import Chunk, Text, after_last_line
+from daskeval.sources.formats.cells import WrongWidth, first_row, read_columns, rows_of
+from daskeval.sources.formats.chunking import Chunk, Chunker
+from daskeval.sources.formats.header import Header, read_header
+from daskeval.sources.formats.lines import LINE, TextFile, count_lines
+from daskeval.sources.formats.marks import notation_of
+from daskeval.sources.formats.quotes import CheckedRows, QuoteChecker
 from daskeval.sources.formats.request import Request
-from daskeval.sources.formats.rows import Fault, Rows, Splitter
+from daskeval.sources.formats.scanning import line_start
+from daskeval.sources.formats.shapes import Row, are_rows, has_number, is_units
+from daskeval.sources.formats.summaries import SummaryFinder
 from daskeval.sources.names import Heading
+from daskeval.sources.values.buffers import flags, from_numpy, from_texts, present
 
-_TAIL = 1 << 17  # bytes at the end of a file that are searched for totals
-_LAST_LINES = 6
-_ROWS_BELOW_UNITS = 200
-
-
-def _header(request: Request, text: Text) -> Header | None:
-    text.check_is_text()
-    header = find_header(text.head_lines, [n for n in request.names if not request.is_key(n)], request.origin)
-    text.begin += header.end if header else 0
-    return header
+_CHUNK_GROWTH = {512: 8, 128: 2}  # above so many columns, chunks are so much larger, to hold enough rows
 
 
 def heading(request: Request) -> Heading:
-    with Text(request) as text:
-        header = _header(request, text)
+    with TextFile(request) as file:
+        header = read_header(file)
     return Heading(header.columns if header else [])
 
 
 def blocks(request: Request) -> Iterator[Block]:
-    with Text(request) as text:
-        if header := _header(request, text):
-            yield from _Table(request, text, header).blocks()
+    with TextFile(request) as file:
+        header = read_header(file)
+        if header:
+            yield from _DelimitedReader(file, header).blocks()
 
 
-class _Table:
-    def __init__(self, request: Request, text: Text, header: Header) -> None:
-        self._request, self._text, self._header = request, text, header
-        places = request.locate(header.columns)
-        wanted = sorted(set(places.values()))
-        self._slots = {name: wanted.index(place) for name, place in places.items()}
-        text.step *= 1 if len(header.columns) <= 128 else 2 if len(header.columns) <= 512 else 8  # for enough rows
-        self._split = Splitter(header, wanted)
+class _DelimitedReader:
+    """Reads the wanted columns of one part of a file."""
+
+    def __init__(self, file: TextFile, header: Header) -> None:
+        self._file = file
+        self._header = header
+        self._dialect = header.dialect
+        self._places = file.request.locate(header.columns)
+        self._notation = notation_of(header, file.request)
+        self._summaries = SummaryFinder(self._dialect, self._notation)
+        file.chunk_bytes *= next((growth for width, growth in _CHUNK_GROWTH.items() if self._dialect.width > width), 1)
 
     def blocks(self) -> Iterator[Block]:
-        if self._request.part == 0:
+        if self._file.request.part == 0:
             self._refuse_units()
-        previous = b""
-        split = self._split
-        for chunk, rows in self._text.chunks(lambda chunk: split(chunk.data, chunk.is_last), split.guess_last_row):
-            tail = chunk.data[: min(rows.end, chunk.size)][-_TAIL:].tobytes()
-            if chunk.is_last and rows.fault is not Fault.QUOTE:
-                self._refuse_totals(previous + tail, chunk.offset + chunk.size)
-            if rows.fault:
-                raise self._explain(chunk, rows)
-            previous = (previous + tail)[-_TAIL:] if len(tail) < _TAIL else tail
-            arrays = {name: rows.cells(slot) for name, slot in self._slots.items()}
+        places = sorted(set(self._places.values())) or [0]  # one column is needed to count the rows
+        for chunk, rows in Chunker(self._file, QuoteChecker(self._dialect)):
+            self._refuse_stray_quotes(chunk, rows)
+            columns = self._columns(chunk, rows, places)
+            self._refuse_summaries(chunk, rows)
+            arrays = {name: columns[place] for name, place in self._places.items()}
             line_of = partial(self._line_of, chunk, rows)
-            yield Block(rows.starts.shape[1], arrays, chunk.offset, self._header.notation, line_of, is_text=True)
+            yield Block(len(columns[places[0]]), arrays, chunk.offset, self._notation, line_of, is_text=True)
 
-    def _line_of(self, chunk: Chunk, rows: Rows, name: str, cell: str) -> int | None:
-        cells = rows.cells(self._slots[name]).to_pylist() if name in self._slots else []
-        if cell not in cells:
-            return None
-        return self._text.line_number(chunk.offset + int(rows.starts[self._slots[name], cells.index(cell)]))
-
-    def _explain(self, chunk: Chunk, rows: Rows) -> InputError:
-        where = self._text.at(chunk.offset + rows.fault_at)
-        if rows.fault is Fault.QUOTE:
-            return InputError(
-                f"{where}: a quote is opened and not closed, so it would swallow the rows below. "
-                'Close it, and write a quote within a cell as "".'
+    def _columns(self, chunk: Chunk, rows: CheckedRows, places: Sequence[int]) -> dict[int, pa.Array]:
+        """Parse some columns, without the blank rows. The others are parsed only if a row may not be data."""
+        columns = self._parse(chunk, rows, places)
+        if not _blank_rows(columns).any() and not self._header_rows(columns).any():
+            return columns
+        columns = self._parse(chunk, rows, range(self._dialect.width))
+        is_filled = ~_blank_rows(columns)
+        is_header = self._header_rows(columns)[is_filled]
+        if is_header.any():
+            later_rows = islice(rows_of(_text_of(rows), self._dialect), int(is_header.argmax()), None)
+            lines_above, _ = next(later_rows, (0, []))
+            raise InputError(
+                f"{self._file.at(chunk.offset, lines_above)}: the header appears again, as when files are joined. "
+                "Remove it, or name the files separately."
             )
-        if rows.fault is Fault.HEADER:
-            return InputError(
-                f"{where}: the header appears again, as when files are joined. Remove it, or name the files separately."
+        return {place: columns[place].filter(from_numpy(is_filled)) for place in places}
+
+    def _parse(self, chunk: Chunk, rows: CheckedRows, places: Sequence[int]) -> dict[int, pa.Array]:
+        try:
+            return dict(zip(places, read_columns(rows.standard.buffer, self._dialect, places), strict=True))
+        except WrongWidth as misfit:
+            self._refuse_summaries(chunk, rows)  # a totals row is often short, and is the better explanation
+            raise self._wrong_width(chunk, rows, str(misfit).encode()) from None
+
+    def _header_rows(self, columns: dict[int, pa.Array]) -> np.ndarray:
+        """Tell which rows repeat the header in all of these columns."""
+        names = self._header.columns
+        are_alike = np.full(len(next(iter(columns.values()))), sum(map(bool, names)) > 1)
+        for place in sorted(columns, reverse=True):
+            if not are_alike.any():
+                break
+            if place == 0 and names[0]:  # perhaps after a byte-order mark, which also undoes its quotes
+                are_alike &= flags(pc.match_substring(columns[0], names[0]))
+            elif names[place]:
+                are_alike &= flags(pc.equal(columns[place], from_texts([names[place]])[0]))
+        return are_alike
+
+    def _line_of(self, chunk: Chunk, rows: CheckedRows, name: str, cell: str) -> int | None:
+        """Find the first line of a chunk on which a column holds a cell."""
+        place = self._places.get(name)
+        for lines_above, row in rows_of(_text_of(rows), self._dialect):
+            if place is not None and row[place : place + 1] == [cell]:
+                return self._file.line_number(chunk.offset) + lines_above
+        return None
+
+    def _at(self, chunk: Chunk, rows: CheckedRows, offset: int) -> str:
+        """Name the line of an offset into a chunk's rows. Rewriting their quotes may have moved bytes, but no lines."""
+        if offset < 0:
+            return self._file.at(chunk.offset + offset)
+        return self._file.at(chunk.offset, count_lines(_text_of(rows)[:offset]))
+
+    def _shown(self, row: Row) -> str:
+        return repr(self._dialect.separator.join(row)[:80])
+
+    def _wrong_width(self, chunk: Chunk, rows: CheckedRows, text: bytes) -> InputError:
+        match = re.search(rb"(?<![^\r\n])(?:\xef\xbb\xbf)?" + re.escape(text) + rb"[\r\n]", _text_of(rows))
+        row = first_row(text, self._dialect)
+        width = self._dialect.width
+        if b'"' in text and self._dialect.quoting != "none" and count_lines(text):
+            remedy = "Look for a stray quote; if quotes are ordinary characters in this file, add --quoting none."
+        elif len(row) > width:
+            remedy = f"Put quotes around cells that hold {self._dialect.separator!r}."
+        else:
+            remedy = "Remove notes from among the rows, and check that the file is not cut short."
+        counts = {0: "another number of cells", 1: "1 cell", width: "another number of cells"}
+        return InputError(
+            f"{self._at(chunk, rows, match.start() if match else 0)}: {self._shown(row)} has "
+            f"{counts.get(len(row), f'{len(row)} cells')}, but the header has {width}. {remedy}"
+        )
+
+    def _refuse_stray_quotes(self, chunk: Chunk, rows: CheckedRows) -> None:
+        stray = rows.unclosed if rows.runaway is None and chunk.is_last else rows.runaway
+        if stray is not None:
+            raise InputError(
+                f"{self._file.at(chunk.offset + stray)}: a quote is opened and not closed, so it would swallow the "
+                'rows below. Close it, and write a quote within a cell as ""; or, if quotes are ordinary characters in '
+                "this file, add --quoting none."
             )
-        _, row = next(self._rows_of(chunk.data[rows.fault_at : chunk.size].tobytes()), (0, []))
-        width = len(self._header.columns)
-        remedy = "Remove notes from among the rows, and check that the file is not cut short."
-        if len(row) > width:
-            remedy = f"Put quotes around cells that hold {self._header.separator!r}."
-        count = f"{len(row)} cell{'s' * (len(row) > 1)}" if len(row) not in (0, width) else "another number of cells"
-        return InputError(f"{where}: {self._shown(row)} has {count}, but the header has {width}. {remedy}")
-
-    def _shown(self, row: list[str]) -> str:
-        return repr(self._header.separator.join(row)[:80])
-
-    def _rows_of(self, data: bytes) -> Iterator[tuple[int, list[str]]]:
-        return rows_of(data, self._header.separator, self._header.backslashes)
-
-    def _rows(self, data: bytes, most: int | None = None) -> tuple[list[int], list[list[str]]]:
-        """The count of lines before each row, and the rows, made as wide as the header."""
-        width = len(self._header.columns)
-        found = list(islice(self._rows_of(data), most))
-        return [before for before, _ in found], [[*row, *[""] * width][:width] for _, row in found]
-
-    def _refuse_units(self) -> None:
-        data = self._text.head_lines
-        _, first = self._rows(data, 1)
-        if first and not summaries.has_number(first[0]) and first[0] != self._header.columns:
-            lines, rows = self._rows(data, _ROWS_BELOW_UNITS)
-            if summaries.is_units(rows[0], rows[1:]):
+        if self._dialect.quoting or not rows.tabular_cells:
+            return
+        text = chunk.content.data.tobytes()
+        for opening, closing in rows.tabular_cells:
+            start = line_start(chunk.content.data, opening)
+            lines = re.split("[\r\n]+", text[start : next(LINE.finditer(text, closing)).end()].decode())
+            if are_rows(lines, self._dialect.separator, self._dialect.width):
                 raise InputError(
-                    f"{self._text.at(self._text.begin, lines[0])}: {self._shown(rows[0])} looks like a units row or "
-                    "a second header, not data. Remove it; if it is data, move it further down."
+                    f"{self._file.at(chunk.offset + opening)}: a pair of quotes encloses {len(lines) - 1:,} lines that "
+                    "look like rows. If they are rows, add --quoting none; if they are one cell, --quoting double."
                 )
 
-    def _refuse_totals(self, tail: bytes, end: int) -> None:
-        is_whole = end - self._text.begin <= _TAIL
-        if not is_whole:
-            tail = tail[-_TAIL:]
-            tail = tail[after_last_line(tail[: len(tail) // 8]) :]
-        if not self._may_have_totals(tail):
+    def _refuse_units(self) -> None:
+        lines_above, first = next(rows_of(self._header.below, self._dialect), (0, []))
+        if has_number(first) or first == self._header.columns:
             return
-        lines, rows = self._rows(tail)
-        if (index := summaries.find_totals(rows, is_whole, self._header.notation.mark)) is not None:
+        blanks = [""] * self._dialect.width
+        rows = [(row + blanks)[: len(blanks)] for row in self._header.first_rows()]
+        if rows and is_units(rows[0], rows[1:]):
             raise InputError(
-                f"{self._text.at(end - len(tail), lines[index])}: {self._shown(rows[index])} looks like a totals row, "
-                "not data. Remove it; if it is data, save the table as Parquet."
+                f"{self._file.at(self._file.begin, lines_above)}: {self._shown(rows[0])} looks like a units row or "
+                "a second header, not data. Remove it; if it is data, move it further down."
             )
 
-    def _may_have_totals(self, tail: bytes) -> bool:
-        """A quick look at the last lines, and at the first."""
-        lines = tail.rstrip(b' \t\r\n,;|"')[-4096:].splitlines()[-_LAST_LINES:]
-        if summaries.mentions_summary(b"\n".join([tail[:80], *lines]).decode(errors="replace")) or b"otal" in tail:
-            return True
-        _, rows = self._rows(b"\n".join(lines))
-        return bool(rows) and summaries.stands_out(rows[-1], rows[:-1], self._header.notation.mark)
+    def _refuse_summaries(self, chunk: Chunk, rows: CheckedRows) -> None:
+        found = self._summaries.find(rows.standard, chunk.is_last, chunk.stop - self._file.begin)
+        if found:
+            offset, row = found
+            raise InputError(
+                f"{self._at(chunk, rows, offset)}: {self._shown(row)} looks like a totals row, not data. "
+                "Remove it; if it is data, save the table as Parquet."
+            )
+
+
+def _text_of(rows: CheckedRows) -> bytes:
+    return rows.standard.data.tobytes()
+
+
+def _blank_rows(columns: dict[int, pa.Array]) -> np.ndarray:
+    """Tell which rows are empty in all of these columns."""
+    arrays = list(columns.values())
+    if not all(array.null_count for array in arrays):
+        return np.zeros(len(arrays[0]), bool)
+    return ~np.logical_or.reduce([present(array) for array in arrays])

@@ -1,18 +1,22 @@
-"""How a run's text files are written, where one file alone may not tell."""
+"""How text files are written: what holds for a whole run, and what one delimited file's header shows."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from daskeval.sources.formats.request import Request
+SEPARATORS = ",\t;|"
 
 
 class TextOptions(NamedTuple):
     """These options hold for every text file of a run, and are part of each partition's key in the cache."""
 
     encoding: str = "utf-8"
+    quoting: str | None = None  # "none", "double" or "backslash"; None lets the quotes themselves decide
+    shown_marks: str = ""  # the decimal marks that the run's first files prove
+    assumed_marks: str = ""  # those with which they read cells like 1,234, for want of any proof
 
 
-def settled(options: TextOptions, requests: Iterator[tuple[str, "Request"]]) -> TextOptions:
-    """Complete the user's options from the run's text files, each of which comes with the name of its format."""
-    return options
+class Dialect(NamedTuple):
+    """A dialect says how a delimited file's lines are divided into cells."""
+
+    separator: str
+    quoting: str | None
+    width: int = 0  # the cells in a row, once the header is known

@@ -1,7 +1,7 @@
 """JSON Lines: one object on each line. A key's values may change type from line to line."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
@@ -13,72 +13,68 @@ from daskeval.batches import Kind
 from daskeval.compiled import kernel
 from daskeval.compiled.instructions import item
 from daskeval.errors import InputError
-from daskeval.sources.blocks import Block
-from daskeval.sources.formats.cells import find_marks, gather, trimmed
-from daskeval.sources.formats.lines import LINE, Chunk, Text
-from daskeval.sources.formats.members import Objects, Sort
+from daskeval.sources.blocks import BadValue, Block
+from daskeval.sources.formats.chunking import Chunk, Chunker
+from daskeval.sources.formats.jsonvalues import typed_values
+from daskeval.sources.formats.lines import LINE, TextFile, after_last_line
+from daskeval.sources.formats.members import Fault, Keys, Members, Objects, Sort
 from daskeval.sources.formats.request import Request
+from daskeval.sources.formats.scanning import PaddedBytes, find_marks, gather, trimmed
 from daskeval.sources.names import FieldPath, Heading, absent_column, dotted, matching
-from daskeval.sources.values.buffers import from_numpy, from_texts, stored
-from daskeval.sources.values.vectors import SPARK_FIELDS, split_lists
-from daskeval.spelling import spell_value
+from daskeval.sources.values.buffers import from_numpy
+from daskeval.sources.values.vectors import SPARK_FIELDS
 
 _SAMPLED_RECORDS = 1000
 
-Record = dict[str, Any]
-
-
-class _Lines(NamedTuple):
-    starts: np.ndarray
-    lengths: np.ndarray
-    end: int
+JsonObject = dict[str, Any]
 
 
 def heading(request: Request) -> Heading:
-    with Text(request) as text:
-        text.check_is_text()
-        return Heading(dotted(_paths(_telling_records(text, request, request.names, _SAMPLED_RECORDS))))
+    with TextFile(request) as file:
+        return Heading(dotted(_paths(_telling_records(file, request.names, _SAMPLED_RECORDS))))
 
 
 def blocks(request: Request) -> Iterator[Block]:
-    with Text(request) as text:
-        text.check_is_text()
-        yield from _Table(request, text).blocks()
+    with TextFile(request) as file:
+        yield from _JsonReader(file).blocks()
 
 
-def _malformed(text: Text, offset: int, line: bytes) -> InputError:
+def _malformed(file: TextFile, offset: int, line: bytes) -> InputError:
     what = "a JSON array" if line.lstrip().startswith(b"[") else "not one whole JSON object"
     return InputError(
-        f"{text.at(offset)}: {line.strip()[:60].decode(errors='replace')!r} is {what}. JSON Lines has one object on "
+        f"{file.at(offset)}: {line.strip()[:60].decode(errors='replace')!r} is {what}. JSON Lines has one object on "
         "each line; in pandas, to_json(orient='records', lines=True) writes it."
     )
 
 
-def _head_records(text: Text) -> Iterator[Record]:
-    for match in LINE.finditer(text.head_lines):
+def _head_records(file: TextFile) -> Iterator[JsonObject]:
+    for match in LINE.finditer(file.head_lines):
         if match[0].strip():
             record = None
             with suppress(ValueError, RecursionError):
                 record = json.loads(match[0].decode(), strict=False)
             if not isinstance(record, dict):
-                raise _malformed(text, text.begin + match.start(), match[0])
+                raise _malformed(file, file.begin + match.start(), match[0])
             yield record
 
 
-def _telling_records(text: Text, request: Request, names: Iterable[str], fewest: int) -> list[Record]:
-    """The first few records, or all those of the head if the few lack one of the names."""
-    head = _head_records(text)
+def _telling_records(file: TextFile, names: Iterable[str], fewest: int) -> list[JsonObject]:
+    """Return the first few records, or all those of the head if the few lack one of the names."""
+    head = _head_records(file)
     records = list(islice(head, fewest))
     known = dotted(_paths(records))
-    return records if all(matching(name, known) or request.is_key(name) for name in names) else [*records, *head]
+    if all(matching(name, known) or file.request.is_key(name) for name in names):
+        return records
+    return [*records, *head]
 
 
-def _paths(records: Iterable[Record]) -> list[FieldPath]:
+def _paths(records: Iterable[JsonObject]) -> list[FieldPath]:
+    """List the columns of some records: each key, or the keys within it if it holds an object."""
     found: dict[FieldPath, None] = {}
 
-    def visit(record: Record, parent: FieldPath) -> None:
+    def visit(record: JsonObject, parent: FieldPath) -> None:
         for key, value in record.items():
-            if isinstance(value, dict) and not {"type", "values"} <= value.keys() <= set(SPARK_FIELDS):
+            if isinstance(value, dict) and not _is_spark_vector(value):
                 visit(value, (*parent, key))
             else:
                 found[(*parent, key)] = None
@@ -89,49 +85,78 @@ def _paths(records: Iterable[Record]) -> list[FieldPath]:
     return [path for path in found if path not in parents]
 
 
+def _is_spark_vector(value: JsonObject) -> bool:
+    return {"type", "values"} <= value.keys() <= set(SPARK_FIELDS)
+
+
+class _Lines(NamedTuple):
+    """The lines of a chunk that are not blank, without the white space around them."""
+
+    starts: np.ndarray
+    lengths: np.ndarray
+    end: int
+
+
 @kernel
-def _find_lines(data: np.ndarray, ends: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> tuple[int, int]:
-    """Returns the count of lines that are not blank, and the end of the last line."""
-    count = after = 0
+def _trim_lines(data: np.ndarray, ends: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> int:
+    """Note the lines that are not blank, and count them."""
+    count = 0
+    line_start = 0
     for index in range(len(ends)):
-        start, end = trimmed(data, after, item(ends, index))
-        starts[count], lengths[count] = start, end - start
-        count, after = count + (start < end), item(ends, index) + 1
-    return count, after
+        start, end = trimmed(data, line_start, item(ends, index))
+        starts[count] = start
+        lengths[count] = end - start
+        count += start < end
+        line_start = item(ends, index) + 1
+    return count
 
 
-def _split_lines(chunk: Chunk) -> _Lines:
-    ends = find_marks(chunk.data, b"\r\n")
-    starts, lengths = np.empty((2, len(ends)), np.int32)
-    count, end = _find_lines(chunk.data, ends, starts, lengths)
-    return _Lines(starts[:count], lengths[:count], end)
+class _LineFinder:
+    """Finds the rows of JSON Lines, in which no value holds a line break."""
+
+    def whole_rows(self, content: PaddedBytes) -> _Lines:
+        ends = find_marks(content, b"\r\n")
+        starts, lengths = np.empty((2, len(ends)), np.int32)
+        count = _trim_lines(content.padded, ends, starts, lengths)
+        return _Lines(starts[:count], lengths[:count], int(ends[-1]) + 1 if len(ends) else 0)
+
+    def guess_end(self, data: bytes) -> int:
+        return after_last_line(data)
 
 
-class _Table:
-    def __init__(self, request: Request, text: Text) -> None:
-        self._request, self._text = request, text
-        paths = _paths(_telling_records(text, request, request.kinds, 1))
+class _JsonReader:
+    """Reads the wanted columns of one part of a file."""
+
+    def __init__(self, file: TextFile) -> None:
+        request = file.request
+        self._file = file
+        paths = _paths(_telling_records(file, request.kinds, 1))
         self._columns = dotted(paths)
         # Spark leaves out the keys of nulls, so a key may first appear much later.
         unseen = [name for name in request.kinds if not matching(name, self._columns) and not request.is_key(name)]
         paths += [tuple(name.split(".")) for name in unseen]
         self._paths = {name: paths[index] for name, index in request.locate(dotted(paths)).items()}
         self._unseen = {self._paths[name]: name for name in unseen}
+        self._id_paths = {path for name, path in self._paths.items() if Kind.ID in request.kinds[name]}
+        self._keys: dict[FieldPath, Keys] = {}  # those that are wanted from the objects at each path
 
     def blocks(self) -> Iterator[Block]:
+        paths = list(self._paths.values())
         has_rows = False
-        for chunk, lines in self._text.chunks(_split_lines):
-            found = self._extract(chunk, Objects(chunk.data), lines.starts, lines.lengths, (), self._paths.values())
+        for chunk, lines in Chunker(self._file, _LineFinder()):
+            found = self._extract(chunk, Objects(chunk.content), lines.starts, lines.lengths, (), paths)
             has_rows |= len(lines.starts) > 0
-            if chunk.is_last:  # before its rows are refused for a missing value
-                self._refuse_unseen(has_rows)
+            if chunk.is_last and has_rows:  # before its rows are refused for a missing value
+                self._refuse_unseen()
             arrays = {name: found[path] for name, path in self._paths.items()}
             yield Block(len(lines.starts), arrays, chunk.offset, is_text=True)
-        self._refuse_unseen(has_rows)
+        if has_rows:
+            self._refuse_unseen()
 
-    def _refuse_unseen(self, has_rows: bool) -> None:
-        if self._unseen and has_rows and self._request.part == 0:
-            raise absent_column(self._request.origin, min(self._unseen.values()), self._columns)
+    def _refuse_unseen(self) -> None:
+        request = self._file.request
+        if self._unseen and request.part == 0:
+            raise absent_column(request.origin, min(self._unseen.values()), self._columns)
 
     def _extract(
         self,
@@ -140,76 +165,49 @@ class _Table:
         starts: np.ndarray,
         lengths: np.ndarray,
         parent: FieldPath,
-        paths: Iterable[FieldPath],
+        paths: Sequence[FieldPath],
     ) -> dict[FieldPath, pa.Array]:
-        """The values at these paths, which all lead through the objects that lie at `starts`."""
-        paths = list(paths)
-        keys = list(dict.fromkeys(path[len(parent)] for path in paths))
+        """Return the values at these paths, which all lead through `parent`, whose objects lie at `starts`."""
+        if parent not in self._keys:
+            self._keys[parent] = Keys(list(dict.fromkeys(path[len(parent)] for path in paths)))
+        keys = self._keys[parent]
         members = objects.members(starts, lengths, keys)
-        if (row := members.malformed) is not None:
-            raise _malformed(
-                self._text, chunk.offset + starts[row], chunk.data[starts[row] :][: lengths[row]].tobytes()
-            )
-        if (row := members.doubled) is not None:
-            raise InputError(f"{self._text.at(chunk.offset + starts[row])}: a key appears twice. Remove one.")
+        self._refuse_fault(chunk, members, starts, lengths)
         found: dict[FieldPath, pa.Array] = {}
-        for key, at, sizes, sorts in zip(keys, members.starts, members.lengths, members.sorts, strict=True):
+        for key, at, sizes, sorts in zip(keys.names, members.starts, members.lengths, members.sorts, strict=True):
             path = (*parent, key)
             if path in self._unseen and sorts.any():
                 del self._unseen[path]
+            are_objects = sorts == Sort.OBJECT.value
             if path not in paths:
                 inner = [each for each in paths if each[: len(path)] == path]
-                found |= self._extract(chunk, objects, at, sizes * (sorts == Sort.OBJECT), path, inner)
-            elif (sorts == Sort.OBJECT).any():
+                found |= self._extract(chunk, objects, at, np.where(are_objects, sizes, 0), path, inner)
+            elif are_objects.any():
                 fields = self._extract(chunk, objects, at, sizes, path, [(*path, name) for name in SPARK_FIELDS])
                 found[path] = self._spark_vectors(path, list(fields.values()), sizes == 0)
             else:
-                found[path] = self._typed(path, gather(chunk.data, at, sizes), sorts * (sizes > 0))
+                found[path] = self._typed(path, gather(chunk.content, at, sizes), sorts)
         return found
+
+    def _refuse_fault(self, chunk: Chunk, members: Members, starts: np.ndarray, lengths: np.ndarray) -> None:
+        if members.fault is Fault.NONE:
+            return
+        start = int(starts[members.faulty_object])
+        if members.fault is Fault.DOUBLED:
+            raise InputError(f"{self._file.at(chunk.offset + start)}: a key appears twice. Remove one.")
+        text = chunk.content.data[start : start + lengths[members.faulty_object]].tobytes()
+        raise _malformed(self._file, chunk.offset + start, text)
+
+    def _typed(self, path: FieldPath, cells: pa.Array, sorts: np.ndarray) -> pa.Array:
+        try:
+            return typed_values(cells, sorts, are_ids=path in self._id_paths)
+        except BadValue as bad:
+            raise self._misfit(path, str(bad)) from None
 
     def _spark_vectors(self, path: FieldPath, fields: list[pa.Array], absent: np.ndarray) -> pa.Array:
         if fields[0].null_count > absent.sum():
-            raise self._misfit(path, "an object. Name one of its keys, after a dot")
+            raise self._misfit(path, "holds an object. Name one of its keys, after a dot.")
         return pa.StructArray.from_arrays(fields, SPARK_FIELDS, mask=from_numpy(absent))
 
-    def _misfit(self, path: FieldPath, what: str) -> InputError:
-        return InputError(f"{self._request.origin}: column {'.'.join(path)!r} holds {what}.")
-
-    def _typed(self, path: FieldPath, cells: pa.Array, sorts: np.ndarray) -> pa.Array:
-        """The values in one type, which is text if they have several."""
-        sorts_seen = int(np.bitwise_or.reduce(1 << sorts))
-        present = {sort for sort in Sort if sort and sorts_seen >> sort & 1}
-        if not present or present == {Sort.TEXT}:
-            return cells if present else pa.nulls(len(cells))
-        if Sort.LIST in present:
-            if not all(cell == "NaN" for cell in cells.filter(from_numpy(sorts != Sort.LIST)).drop_null().to_pylist()):
-                raise self._misfit(path, "both lists and single values. Make its rows alike")
-            return split_lists(cells)
-        if present == {Sort.BARE} and (numbers := self._numbers(path, cells)) is not None:
-            return numbers
-        distinct = cells.dictionary_encode(null_encoding="encode")
-        pairs, inverse = np.unique(
-            stored(distinct.indices).astype(np.int64) * 2 + (sorts != Sort.TEXT), return_inverse=True
-        )
-        texts = distinct.dictionary.to_pylist()
-        spelt = [self._spell(path, texts[pair // 2]) if pair % 2 else texts[pair // 2] for pair in pairs.tolist()]
-        return pa.DictionaryArray.from_arrays(from_numpy(inverse.astype(np.int32)), from_texts(spelt), safe=False)
-
-    def _numbers(self, path: FieldPath, cells: pa.Array) -> pa.Array | None:
-        written = bytes(cells.buffers()[2][: int(stored(cells, np.int64, extra=1)[-1])])
-        if b"true" in written[:5] or b"false" in written[:5]:
-            kind = None if any(digit in written for digit in (b"0", b"1")) else pa.bool_()
-        elif any(sign in written for sign in (b".", b"e", b"E", b"N", b"I")):
-            is_wanted_as_id = any(Kind.ID in self._request.kinds[n] for n, p in self._paths.items() if p == path)
-            kind = None if is_wanted_as_id else pa.float64()  # which would round a long integer
-        else:
-            kind = pa.int64()
-        with suppress(pa.ArrowInvalid):
-            return None if kind is None else cells.cast(kind)
-        return None
-
-    def _spell(self, path: FieldPath, written: str | None) -> str | None:
-        try:
-            return written and spell_value(json.loads(written, strict=False))
-        except ValueError:
-            raise self._misfit(path, f"{(written or '')[:60]!r}, which is not JSON. Correct it") from None
+    def _misfit(self, path: FieldPath, problem: str) -> InputError:
+        return InputError(f"{self._file.request.origin}: column {'.'.join(path)!r} {problem}")

@@ -32,10 +32,6 @@ class Request:
     memory: dict[str, Any] = field(default_factory=dict)  # what a format learnt from the partition's earlier files
     identity: object = None  # equal for the parts of one version of one file
 
-    @property
-    def encoding(self) -> str:
-        return self.text.encoding
-
     def is_key(self, name: str) -> bool:
         """Tell whether a column comes from outside the file, if the file lacks it."""
         return bool(self.optional) and bool(matching(name, self.optional))
