@@ -1,4 +1,8 @@
-"""What every row loop stands on: kernels, machine instructions and a hash table."""
+"""What every row loop stands on: kernels, machine instructions, a hash table and pooled arrays.
+
+Kernels often cast an index to an unsigned type. That spares numba's test for a negative index, which would keep the
+loop off vector instructions.
+"""
 
 from daskeval.compiled.buffers import pooled
 from daskeval.compiled.factorizer import Factorizer, mix

@@ -20,7 +20,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 # Counting references to arrays would make the histogram five times slower. The documentation of numba's
 # `register_jitable` gives `_nrt=False` as the way to turn that off, and allocation goes with it.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
-_REORDERING = dict.fromkeys(["reassoc", "contract", "nsz"], True)  # LLVM's fast-math flags, less those that assume finite numbers
+_REORDERING = dict.fromkeys(
+    ["reassoc", "contract", "nsz"], True
+)  # LLVM's fast-math flags, less those that assume finite numbers
 _SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "DEBUGINFO_DEFAULT")  # numba's cache does not key on these
 _compiling = threading.Lock()
 
@@ -91,9 +93,11 @@ class Kernel:
 
 
 def _form(argument: Any) -> object:
-    """Tell apart the arguments that numba compiles apart, in a tenth of the time that `numba.typeof` takes."""
+    """Tell apart the arguments that numba compiles apart, much faster than `numba.typeof` does."""
     if isinstance(argument, np.ndarray):
         return argument.dtype, argument.ndim, argument.flags.c_contiguous, argument.flags.writeable
+    if isinstance(argument, tuple):
+        return type(argument), *map(_form, argument)
     return type(argument)
 
 

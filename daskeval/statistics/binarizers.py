@@ -6,29 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskeval.compiled import kernel
-from daskeval.record import Record
+from daskeval.compiled import kernel, pooled
 from daskeval.statistics.predictions import Predictions, of_class
+from daskeval.statistics.statistic import Definition
 
 
 class Entries(NamedTuple):
-    """Scores to rank. Each belongs to a segment, and segments are ranked apart."""
+    """Scores to rank, each a positive or a negative. Each belongs to a segment, and segments are ranked apart."""
 
     score: np.ndarray
     tag: np.ndarray  # int32: twice the segment, plus one for a positive
     weight: np.ndarray | None
-
-    def select(self, rows: np.ndarray | slice) -> "Entries":
-        return Entries(self.score[rows], self.tag[rows], None if self.weight is None else self.weight[rows])
-
-    def in_segments(self, segments: np.ndarray) -> "Entries":
-        """With each segment renumbered."""
-        if np.array_equal(segments, np.arange(len(segments))):
-            return self
-        return self._replace(tag=(2 * segments[:, None] + np.arange(2)).astype(np.int32).take(self.tag))
-
-    def columns(self) -> dict[str, np.ndarray]:
-        return {name: column for name, column in self._asdict().items() if column is not None}
 
     @staticmethod
     def of(columns: dict[str, np.ndarray]) -> "Entries":
@@ -36,39 +24,65 @@ class Entries(NamedTuple):
 
     @staticmethod
     def joined(parts: Sequence["Entries"]) -> "Entries":
-        columns = [part.columns() for part in parts if len(part.score)] or [_NO_ENTRIES.columns()]
-        return Entries.of({name: np.concatenate([part[name] for part in columns]) for name in columns[0]})
+        columns = [part.columns() for part in parts if len(part.score)]
+        if not columns:
+            return Entries(np.empty(0), np.empty(0, np.int32), None)
+        joined = {}
+        for name in columns[0]:
+            joined[name] = np.concatenate([part[name] for part in columns])
+        return Entries.of(joined)
+
+    def columns(self) -> dict[str, np.ndarray]:
+        return {name: column for name, column in self._asdict().items() if column is not None}
+
+    def select(self, rows: np.ndarray | slice) -> "Entries":
+        return Entries(self.score[rows], self.tag[rows], None if self.weight is None else self.weight[rows])
+
+    def in_segments(self, segments: np.ndarray) -> "Entries":
+        """Move the entries of each segment s to `segments[s]`."""
+        if np.array_equal(segments, np.arange(len(segments))):
+            return self
+        new_tags = (2 * segments[:, None] + np.arange(2)).astype(np.int32)
+        return self._replace(tag=new_tags.take(self.tag))
 
 
-_NO_ENTRIES = Entries(np.empty(0), np.empty(0, np.int32), None)
+class Binarizer(Definition):
+    """Turns a task's rows into one or more binary rankings, as scikit-learn's `label_binarize` does."""
 
-
-class Binarizer(Record):
-    segments: int = 1  # for each group; segment l of group g is number g * segments + l
+    segments: int = 1  # for each group; segment s of group g is number g * segments + s
 
     @abstractmethod
     def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries: ...
 
-    def _spread(self, score: np.ndarray, tag: np.ndarray, rows: Predictions, group: np.ndarray | None) -> Entries:
-        """Entries from arrays with a column for each row."""
+    def _flattened(self, score: np.ndarray, tag: np.ndarray, rows: Predictions, group: np.ndarray | None) -> Entries:
+        """Make entries from arrays that have a column for each row, and tags that take no account of groups yet."""
         if group is not None:
-            tag += group * np.int32(2 * self.segments)
-        weight = None if rows.weight is None else np.tile(rows.weight, len(tag))
-        return Entries(score.ravel(), tag.ravel(), weight)
+            tag += np.multiply(group, np.int32(2 * self.segments), out=pooled(len(group), np.int32))
+        if rows.weight is None:
+            return Entries(score.ravel(), tag.ravel(), None)
+        weight = pooled(tag.shape, rows.weight.dtype)
+        weight[:] = rows.weight
+        return Entries(score.ravel(), tag.ravel(), weight.ravel())
 
 
 class PositiveClass(Binarizer):
+    """Ranks the rows of a binary task by their score."""
+
     def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries:
-        return Entries(rows.score, rows.label if group is None else group + group + rows.label, rows.weight)
+        if group is None:
+            return Entries(rows.score, rows.label, rows.weight)
+        tag = np.add(group, group, out=pooled(len(group), np.int32))
+        tag += rows.label
+        return Entries(rows.score, tag, rows.weight)
 
 
 class OneVsRest(Binarizer):
-    """A segment for each class."""
+    """Has a segment for each class, which ranks all rows by their score for it."""
 
     def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries:
-        tags = np.empty(rows.class_scores.shape, np.int32)
+        tags = pooled(rows.class_scores.shape, np.int32)
         _tag_classes(rows.label, tags)
-        return self._spread(rows.class_scores, tags, rows, group)
+        return self._flattened(rows.class_scores, tags, rows, group)
 
 
 @kernel
@@ -79,34 +93,44 @@ def _tag_classes(label: np.ndarray, tags: np.ndarray) -> None:
 
 
 class OneVsOne(Binarizer):
-    """Segment a * classes + b ranks the rows of classes a and b by their score for a. Where a is b it means nothing."""
+    """Segment a * classes + b ranks the rows of classes a and b by their score for a. It is empty where a is b."""
 
     def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries:
         shape = 2 * (len(rows.class_scores) - 1), len(rows)
-        score, tags = np.empty(shape, rows.class_scores.dtype), np.empty(shape, np.int32)
+        score = pooled(shape, rows.class_scores.dtype)
+        tags = pooled(shape, np.int32)
         _pair_classes(rows.class_scores, rows.label, of_class(rows.class_scores, rows.label), score, tags)
-        return self._spread(score, tags, rows, group)
+        return self._flattened(score, tags, rows, group)
 
 
 @kernel
 def _pair_classes(
-    class_scores: np.ndarray, label: np.ndarray, own: np.ndarray, score: np.ndarray, tags: np.ndarray
+    class_scores: np.ndarray, label: np.ndarray, own_score: np.ndarray, score: np.ndarray, tags: np.ndarray
 ) -> None:
-    """Against each other class, a row is a positive with its own class's score, and a negative with that class's."""
+    """Against each other class, a row is a positive with its own class's score, and a negative with that class's.
+
+    A row's j-th other class is class j, or class j + 1 once its own has been passed.
+    """
     classes = len(class_scores)
     for j in range(classes - 1):
         for i in range(len(label)):
-            score[2 * j, i], tags[2 * j, i] = own[i], 2 * (label[i] * classes + j + (np.int32(j) >= label[i])) + 1
+            other = j + (np.int32(j) >= label[i])
+            score[2 * j, i] = own_score[i]
+            tags[2 * j, i] = 2 * (label[i] * classes + other) + 1
         for i in range(len(label)):
-            this, following, passed = class_scores[j, i], class_scores[j + 1, i], np.int32(j) >= label[i]
+            passed = np.int32(j) >= label[i]
+            this, following = class_scores[j, i], class_scores[j + 1, i]  # reading both lets the loop use vectors
             score[2 * j + 1, i] = following if passed else this
             tags[2 * j + 1, i] = 2 * ((j + passed) * classes + label[i])
 
 
 class AbsoluteErrors(Binarizer):
-    """A segment for each output of a regression, in which every entry is positive."""
+    """Has a segment for each output of a regression, which ranks the absolute errors. Every entry is a positive."""
 
     def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries:
-        errors = np.array([np.subtract(predicted, true, dtype=np.float64) for true, predicted in rows.outputs])
-        tag = np.arange(1, 2 * self.segments, 2, dtype=np.int32).repeat(len(rows)).reshape(errors.shape)
-        return self._spread(np.abs(errors, out=errors), tag, rows, group)
+        errors = pooled((len(rows.outputs), len(rows)))
+        tags = pooled(errors.shape, np.int32)
+        for output, (label, prediction) in enumerate(rows.outputs):
+            np.subtract(prediction, label, dtype=np.float64, out=errors[output])
+            tags[output] = 2 * output + 1
+        return self._flattened(np.abs(errors, out=errors), tags, rows, group)

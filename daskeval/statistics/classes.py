@@ -8,11 +8,13 @@ import numpy as np
 from daskeval.compiled import Factorizer, kernel, summing_kernel
 from daskeval.statistics.predictions import Predictions
 from daskeval.statistics.statistic import Groups, PlacedState, Shape, State, Statistic
-from daskeval.statistics.tables import RUN, TableStatistic, grown_capacity, rows_from, sole_group
+from daskeval.statistics.tables import RUN, TableStatistic, add_at, grown_capacity, run_from, sole_group
+
+_CLASS_BITS = 31  # two classes share an int64 key
 
 
 class ClassCounts(TableStatistic):
-    """True positives, false negatives and false positives of each class: three counts, where a matrix has thousands."""
+    """Counts each class's true positives, false negatives and false positives, which is far less than a matrix."""
 
     weighted: bool
     by_class: ClassVar[bool] = True
@@ -21,17 +23,30 @@ class ClassCounts(TableStatistic):
         return (classes, 3)
 
     def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None:
-        weight = rows.weight if self.weighted else None
-        pairs = _tallied(rows, weight) if group is None else (rows.label, rows.prediction, weight)
-        _count_classes(*pairs, group, table)
+        if group is None:
+            _count_classes(*rows.class_pairs(self.weighted), None, table)
+        else:
+            _count_classes(rows.label, rows.prediction, rows.weight if self.weighted else None, group, table)
 
     def by_outcome(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """tp, fn and fp, each groups by classes."""
+        """Return tp, fn and fp, each as groups by classes."""
         return table[..., 0], table[..., 1], table[..., 2]
 
 
+@kernel
+def _count_classes(
+    label: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None, group: np.ndarray | None, table: np.ndarray
+) -> None:
+    for i in range(len(label)):
+        w = 1.0 if weight is None else weight[i]
+        g = np.uint32(0 if group is None else group[i])
+        wrong = np.uint32(label[i] != prediction[i])
+        table[g, np.uint32(label[i]), wrong] += w  # tp or fn
+        table[g, np.uint32(prediction[i]), 2] += w * wrong
+
+
 class TwoClassCounts(ClassCounts):
-    """With two classes the matrix itself is smaller, and takes one update a row."""
+    """Counts tn, fp, fn and tp. With two classes the matrix itself is smaller, and takes one update a row."""
 
     by_class: ClassVar[bool] = False
 
@@ -45,98 +60,70 @@ class TwoClassCounts(ClassCounts):
         return table[..., [0, 3]], table[..., [1, 2]], table[..., [2, 1]]
 
 
-def _tallied(rows: Predictions, weight: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-    """Labels, predictions and weights. Where classes are few, each distinct pair stands for all its rows."""
-    if 8 * rows.classes**2 > len(rows):
-        return rows.label, rows.prediction, weight
-    matrix = np.zeros((rows.classes, rows.classes), np.int64 if weight is None else np.float64)
-    _tally(rows.label, rows.prediction, weight, matrix)
-    label, prediction = np.array(matrix.nonzero(), np.int32)
-    return label, prediction, matrix[label, prediction].astype(np.float64)
-
-
-@kernel
-def _tally(label: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None, matrix: np.ndarray) -> None:
-    for i in range(len(label)):
-        matrix[np.uint32(label[i]), np.uint32(prediction[i])] += 1 if weight is None else weight[i]
-
-
-@kernel
-def _count_classes(
-    label: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None, group: np.ndarray | None, table: np.ndarray
-) -> None:
-    for i in range(len(label)):
-        w = 1.0 if weight is None else weight[i]
-        g = np.uint32(0 if group is None else group[i])
-        wrong = np.uint32(label[i] != prediction[i])
-        table[g, np.uint32(label[i]), wrong] += w
-        table[g, np.uint32(prediction[i]), 2] += w * wrong
-
-
 @summing_kernel
 def _count_outcomes(
     label: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None, group: np.ndarray | None, table: np.ndarray
 ) -> None:
     for start in range(0, len(label), RUN):
-        rows, sole = rows_from(start, len(label)), 0 if group is None else sole_group(group[start : start + RUN])
+        rows = run_from(start, len(label))
+        sole = 0 if group is None else sole_group(group[start : start + RUN])
         if sole < 0 and group is not None:
             for i in rows:
-                table[np.uint32(group[i]), np.uint32(2 * label[i] + prediction[i])] += (
-                    1 if weight is None else weight[i]
-                )
+                cell = np.uint32(2 * label[i] + prediction[i])
+                table[np.uint32(group[i]), cell] += 1 if weight is None else weight[i]
         elif weight is None:
-            true = flagged = both = np.int32(0)  # narrow, so that more fit in a vector
+            actual = predicted = both = np.int32(0)  # narrow, so that more fit in a vector
             for i in rows:
-                true, flagged = np.int32(true + label[i]), np.int32(flagged + prediction[i])
+                actual = np.int32(actual + label[i])
+                predicted = np.int32(predicted + prediction[i])
                 both = np.int32(both + (label[i] & prediction[i]))
-            for cell, count in enumerate(
-                (min(RUN, len(label) - start) - true - flagged + both, flagged - both, true - both, both + 0)
-            ):
-                table[sole, cell] += count
+            table[sole, 0] += min(RUN, len(label) - start) - actual - predicted + both
+            table[sole, 1] += predicted - both
+            table[sole, 2] += actual - both
+            table[sole, 3] += both
         else:
             tn = fp = fn = tp = 0.0
             for i in rows:
-                outcome, w = np.int32(2 * label[i] + prediction[i]), weight[i]
-                tn, fp = tn + w * (outcome == 0), fp + w * (outcome == 1)
-                fn, tp = fn + w * (outcome == 2), tp + w * (outcome == 3)
-            for cell, total in enumerate((tn, fp, fn, tp)):
-                table[sole, cell] += total
+                outcome = np.int32(2 * label[i] + prediction[i])
+                tn += weight[i] * (outcome == 0)
+                fp += weight[i] * (outcome == 1)
+                fn += weight[i] * (outcome == 2)
+                tp += weight[i] * (outcome == 3)
+            for column, total in enumerate((tn, fp, fn, tp)):
+                table[sole, column] += total
 
 
 class Confusion(Statistic):
-    """The cells of the confusion matrix that are not zero, for all rows together."""
+    """Gathers the cells of the confusion matrix that are not zero, for all rows together."""
 
-    def accumulator(self) -> "_Cells":
-        return _Cells()
+    def accumulator(self) -> "_SparseMatrix":
+        return _SparseMatrix()
 
     def merge(self, parts: Sequence[PlacedState], shape: Shape) -> State:
-        cells = _Cells()
+        matrix = _SparseMatrix()
         for state, _, classes in parts:
-            cells.add_pairs(classes[state["label"]], classes[state["prediction"]], state["weight"])
-        return cells.state(shape)
+            matrix.add_pairs(classes[state["label"]], classes[state["prediction"]], state["weight"])
+        return matrix.state(shape)
 
 
-class _Cells:
+class _SparseMatrix:
+    """Adds up the weight of each pair of a true and a predicted class."""
+
     def __init__(self) -> None:
         self._pairs = Factorizer()
         self._weight = np.zeros(0)
 
     def add(self, rows: Predictions, groups: Groups) -> None:
-        self.add_pairs(*_tallied(rows, rows.weight))
+        self.add_pairs(*rows.class_pairs(weighted=True))
 
     def add_pairs(self, label: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None) -> None:
-        cell = self._pairs((label.astype(np.int64) << 31) | prediction)
-        if spare := grown_capacity(len(self._weight), len(self._pairs)) - len(self._weight):
-            self._weight = np.pad(self._weight, (0, spare))
-        _add_weights(cell, weight, self._weight)
+        cell = self._pairs((label.astype(np.int64) << _CLASS_BITS) | prediction)
+        capacity = len(self._weight)
+        if len(self._pairs) > capacity:
+            self._weight = np.pad(self._weight, (0, grown_capacity(capacity, len(self._pairs)) - capacity))
+        add_at(self._weight, cell, weight)
 
     def state(self, shape: Shape) -> State:
         order = np.argsort(self._pairs.keys)
-        label, prediction = np.divmod(self._pairs.keys[order], 1 << 31)
+        label, prediction = np.divmod(self._pairs.keys[order], 1 << _CLASS_BITS)
         return {"label": label, "prediction": prediction, "weight": self._weight[order]}
-
-
-@kernel
-def _add_weights(cell: np.ndarray, weight: np.ndarray | None, totals: np.ndarray) -> None:
-    for i in range(len(cell)):
-        totals[np.uint32(cell[i])] += 1.0 if weight is None else weight[i]

@@ -1,8 +1,10 @@
 """The sum of -ln p over the true classes' probabilities, which is what log loss needs."""
 
+import math
+
 import numpy as np
 
-from daskeval.compiled import greater, kernel, lesser
+from daskeval.compiled import greater, kernel, lesser, pooled
 from daskeval.compiled.elementary import log
 from daskeval.statistics.predictions import Predictions, of_class
 from daskeval.statistics.tables import TableStatistic, add_up
@@ -12,24 +14,26 @@ _FACTORS = 16  # so many clipped probabilities multiply without underflow
 
 
 class LogLossSum(TableStatistic):
-    """Its cells are those of `Sums`."""
+    """Gathers the weighted sum of the rows' log losses and the sum of the weights, in the cells of `Sums`."""
 
     def cell_shape(self, classes: int) -> tuple[int, ...]:
         return (1, 2)
 
     def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None:
-        probability = of_class(rows.class_scores, rows.label) if rows.has_class_scores else rows.probability
-        # Rows that are summed alike can share a logarithm.
-        factors = _FACTORS if group is None and rows.weight is None else 1
-        terms = np.empty(-(-len(rows) // factors))
-        _find_surprise(probability, None if rows.has_class_scores else rows.label, terms)
+        # Rows that are summed alike can share a logarithm, since ln a + ln b is ln ab.
+        rows_per_term = _FACTORS if group is None and rows.weight is None else 1
+        terms = pooled(math.ceil(len(rows) / rows_per_term))
+        if rows.has_class_scores:
+            _find_losses(of_class(rows.class_scores, rows.label), None, terms)
+        else:
+            _find_losses(rows.probability, rows.label, terms)
         add_up(terms, rows.weight, group, table)
         table[0, 0, 1] += len(rows) - len(terms)  # each term was counted as one row
 
 
 @kernel
-def _find_surprise(probability: np.ndarray, label: np.ndarray | None, terms: np.ndarray) -> None:
-    """Row i goes to term i modulo their number. With labels, the probability is the positive class's."""
+def _find_losses(probability: np.ndarray, label: np.ndarray | None, terms: np.ndarray) -> None:
+    """Put the loss of row i in term i modulo their number. With labels, the probability is the positive class's."""
     for i in range(len(terms)):
         terms[i] = 1.0
     for start in range(0, len(probability), len(terms)):

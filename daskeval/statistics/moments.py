@@ -6,10 +6,12 @@ import numpy as np
 
 from daskeval.compiled import difference, greater, inline, kernel, lesser, summing_kernel
 from daskeval.statistics.predictions import Predictions
-from daskeval.statistics.tables import RUN, TableStatistic, rows_from, sole_group
+from daskeval.statistics.tables import RUN, TableStatistic, run_from, sole_group
 
 
 class MomentColumns(NamedTuple):
+    """The numbers in a cell of `Moments`, in order. Means and sums are weighted."""
+
     weight: np.ndarray
     label_mean: np.ndarray  # less the lowest label, since a large mean's own rounding would reach the squares
     label_squares: np.ndarray  # about the mean
@@ -22,9 +24,14 @@ class MomentColumns(NamedTuple):
 
 
 _WIDTH = len(MomentColumns._fields)
+_WEIGHT, _LABEL_MEAN, _LABEL_SQUARES, _ERROR_MEAN, _ERROR_SQUARES, _ABSOLUTE, _LARGEST, _LOWEST, _HIGHEST = range(
+    _WIDTH
+)
 
 
 class Moments(TableStatistic):
+    """Gathers `MomentColumns` for each output of a regression."""
+
     outputs: int
 
     def cell_shape(self, classes: int) -> tuple[int, ...]:
@@ -41,32 +48,32 @@ class Moments(TableStatistic):
 
 
 @inline
-def _absorb(cells: np.ndarray, at: int | np.uint32, part: tuple[float, ...]) -> None:
-    """The pairwise update of Chan, Golub and LeVeque."""
-    weight, label_mean, label_squares, error_mean, error_squares, absolute, largest, lowest, highest = part
-    before = cells[at, 0]
+def _absorb(cell: np.ndarray, part: np.ndarray | tuple[float, ...]) -> None:
+    """Add the moments of more rows to a cell, by the pairwise update of Chan, Golub and LeVeque."""
+    before = cell[_WEIGHT]
     if not before:
-        cells[at, 7], cells[at, 8] = lowest, highest
-    share = weight / (before + weight)
-    rise = difference(lowest, cells[at, 7])
-    label_gap, error_gap = rise + difference(label_mean, cells[at, 1]), difference(error_mean, cells[at, 3])
-    cells[at, 0] = before + weight
-    cells[at, 1] += label_gap * share - lesser(rise, 0.0)
-    cells[at, 2] += label_squares + label_gap * before * share * label_gap
-    cells[at, 3] += error_gap * share
-    cells[at, 4] += error_squares + error_gap * before * share * error_gap
-    cells[at, 5] += absolute
-    cells[at, 6] = greater(cells[at, 6], largest)
-    cells[at, 7] = lesser(cells[at, 7], lowest)
-    cells[at, 8] = greater(cells[at, 8], highest)
+        cell[_LOWEST] = part[_LOWEST]
+        cell[_HIGHEST] = part[_HIGHEST]
+    share = part[_WEIGHT] / (before + part[_WEIGHT])
+    rise = part[_LOWEST] - cell[_LOWEST]  # of the origin that the mean label is measured from
+    label_gap = rise + (part[_LABEL_MEAN] - cell[_LABEL_MEAN])
+    error_gap = part[_ERROR_MEAN] - cell[_ERROR_MEAN]
+    cell[_WEIGHT] = before + part[_WEIGHT]
+    cell[_LABEL_MEAN] += label_gap * share - lesser(rise, 0.0)
+    cell[_LABEL_SQUARES] += part[_LABEL_SQUARES] + label_gap * before * share * label_gap
+    cell[_ERROR_MEAN] += error_gap * share
+    cell[_ERROR_SQUARES] += part[_ERROR_SQUARES] + error_gap * before * share * error_gap
+    cell[_ABSOLUTE] += part[_ABSOLUTE]
+    cell[_LARGEST] = greater(cell[_LARGEST], part[_LARGEST])
+    cell[_LOWEST] = lesser(cell[_LOWEST], part[_LOWEST])
+    cell[_HIGHEST] = greater(cell[_HIGHEST], part[_HIGHEST])
 
 
 @kernel
 def _add_cells(cells: np.ndarray, more: np.ndarray) -> None:
-    for at in range(len(cells)):
-        part = more[at]
-        if part[0]:
-            _absorb(cells, at, (part[0], part[1], part[2], part[3], part[4], part[5], part[6], part[7], part[8]))
+    for i in range(len(cells)):
+        if more[i, _WEIGHT]:
+            _absorb(cells[i], more[i])
 
 
 @summing_kernel
@@ -80,29 +87,43 @@ def _add_rows(
     outputs: int,
 ) -> None:
     for start in range(0, len(label), RUN):
-        rows, sole = rows_from(start, len(label)), 0 if group is None else sole_group(group[start : start + RUN])
+        rows = run_from(start, len(label))
+        sole = 0 if group is None else sole_group(group[start : start + RUN])
         if sole < 0 and group is not None:
             for i in rows:
-                w, y = 1.0 if weight is None else weight[i], np.float64(label[i])
+                w = 1.0 if weight is None else weight[i]
+                y = np.float64(label[i])
                 error = difference(prediction[i], y)
-                at = np.uint32(group[i] * outputs + output)
-                _absorb(cells, at, (w, 0.0, 0.0, error, 0.0, w * abs(error), abs(error), y, y))
+                of_row = w, 0.0, 0.0, error, 0.0, w * abs(error), abs(error), y, y
+                _absorb(cells[np.uint32(group[i] * outputs + output)], of_row)
             continue
-        total = label_sum = error_sum = absolute = largest = label_squares = error_squares = 0.0
-        first = lowest = highest = np.float64(label[start])
+
+        # Find the run's means, with labels measured from its first.
+        first = np.float64(label[start])
+        total = label_sum = error_sum = absolute = largest = 0.0
         for i in rows:
-            w, y = 1.0 if weight is None else weight[i], np.float64(label[i])
-            error = difference(prediction[i], y)
-            total, label_sum, error_sum = total + w, label_sum + w * difference(y, first), error_sum + w * error
-            absolute, largest = absolute + w * abs(error), greater(largest, abs(error))
-        label_mean, error_mean = label_sum / total, error_sum / total
+            w = 1.0 if weight is None else weight[i]
+            error = difference(prediction[i], label[i])
+            total += w
+            label_sum += w * difference(label[i], first)
+            error_sum += w * error
+            absolute += w * abs(error)
+            largest = greater(largest, abs(error))
+        label_mean = label_sum / total
+        error_mean = error_sum / total
+
+        # Then the squares about those means.
+        label_squares = error_squares = 0.0
+        lowest = highest = first
         for i in rows:
-            w, y = 1.0 if weight is None else weight[i], np.float64(label[i])
+            w = 1.0 if weight is None else weight[i]
+            y = np.float64(label[i])
             label_gap = difference(difference(y, first), label_mean)
             error_gap = difference(difference(prediction[i], y), error_mean)
             label_squares += w * label_gap * label_gap
             error_squares += w * error_gap * error_gap
-            lowest, highest = lesser(lowest, y), greater(highest, y)
+            lowest = lesser(lowest, y)
+            highest = greater(highest, y)
         label_mean += difference(first, lowest)
-        run = total, label_mean, label_squares, error_mean, error_squares, absolute, largest, lowest, highest
-        _absorb(cells, sole * outputs + output, run)
+        of_run = total, label_mean, label_squares, error_mean, error_squares, absolute, largest, lowest, highest
+        _absorb(cells[sole * outputs + output], of_run)

@@ -1,19 +1,32 @@
 """One model's validated rows, and what several statistics derive from them."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from daskeval.compiled import greater, kernel
+from daskeval.compiled import greater, kernel, pooled
 from daskeval.compiled.elementary import exp
 
 TILE = 1024  # rows whose running results stay in the nearest cache while a loop goes over the classes
+_TRANSPOSE_TILE = 16  # rows that fill a cache line with each class's scores
+_ROWS_PER_PAIR = 8  # with fewer rows for each possible pair of classes, a tally saves nothing
+_NO_SCORES = np.empty(0)
+
+
+class ClassPairs(NamedTuple):
+    """True and predicted classes, with the weight of the rows that each pair stands for, or None for one row each."""
+
+    label: np.ndarray
+    prediction: np.ndarray
+    weight: np.ndarray | None
 
 
 class Predictions:
-    """Classes are int32 positions, and in a binary task the positive one is 1. Numbers are finite.
+    """A batch of one model's rows. Numbers are finite.
 
-    For regression, `label` and `prediction` are lists with an array for each output.
+    Classes are int32 positions, and in a binary task the positive one is 1. For regression, `label` and `prediction`
+    are given as lists with an array for each output, and `outputs` has them in pairs.
     """
 
     def __init__(
@@ -32,9 +45,10 @@ class Predictions:
         self._prediction = prediction[0] if isinstance(prediction, list) else prediction
         self.classes = classes
         self.weight = weight
-        self.score = _NONE if score is None else score  # the positive class's
-        self.class_scores = _NONE if class_scores is None else class_scores  # classes by rows, past any softmax
+        self.score = _NO_SCORES if score is None else score  # the positive class's
+        self.class_scores = _NO_SCORES if class_scores is None else class_scores  # classes by rows, past any softmax
         self._probability = None if logits else self.score
+        self._class_pairs: dict[bool, ClassPairs] = {}
 
     def __len__(self) -> int:
         return len(self.label)
@@ -47,46 +61,68 @@ class Predictions:
 
     @property
     def has_class_scores(self) -> bool:
-        return self.class_scores is not _NONE
+        return self.class_scores is not _NO_SCORES
 
     @property
     def probability(self) -> np.ndarray:
-        """Of the positive class."""
+        """The probability of the positive class."""
         if self._probability is None:
-            self._probability = np.empty(len(self))
+            self._probability = pooled(len(self))
             _sigmoid(self.score, self._probability)
         return self._probability
 
+    def class_pairs(self, weighted: bool) -> ClassPairs:
+        """Return the rows' classes. Where classes are few, each distinct pair stands for all its rows."""
+        weighted = weighted and self.weight is not None
+        if weighted not in self._class_pairs:
+            pairs = ClassPairs(self.label, self.prediction, self.weight if weighted else None)
+            if len(self) >= _ROWS_PER_PAIR * self.classes**2:
+                pairs = _distinct(pairs, self.classes)
+            self._class_pairs[weighted] = pairs
+        return self._class_pairs[weighted]
 
-_NONE = np.empty(0)
 
-
-def by_class(by_row: np.ndarray) -> np.ndarray:
-    """With the rows last, every loop over class scores runs on vectors."""
-    turned = np.empty(by_row.shape[::-1], by_row.dtype)
-    _transpose(by_row, turned)
-    return turned
+def _distinct(pairs: ClassPairs, classes: int) -> ClassPairs:
+    matrix = np.zeros((classes, classes), np.int64 if pairs.weight is None else np.float64)
+    _tally(*pairs, matrix)
+    label, prediction = np.array(matrix.nonzero(), np.int32)
+    return ClassPairs(label, prediction, matrix[label, prediction].astype(np.float64))
 
 
 @kernel
-def _transpose(by_row: np.ndarray, turned: np.ndarray) -> None:
-    for start in range(0, len(by_row), 16):
-        tile = by_row[start : start + 16]
-        for j in range(len(turned)):
+def _tally(label: np.ndarray, prediction: np.ndarray, weight: np.ndarray | None, matrix: np.ndarray) -> None:
+    for i in range(len(label)):
+        matrix[np.uint32(label[i]), np.uint32(prediction[i])] += 1 if weight is None else weight[i]
+
+
+def by_class(by_row: np.ndarray) -> np.ndarray:
+    """Transpose rows by classes. With the rows last, every loop over class scores runs on vectors."""
+    transposed = pooled(by_row.shape[::-1], by_row.dtype)
+    _transpose(by_row, transposed)
+    return transposed
+
+
+@kernel
+def _transpose(by_row: np.ndarray, transposed: np.ndarray) -> None:
+    for start in range(0, len(by_row), _TRANSPOSE_TILE):
+        tile = by_row[start : start + _TRANSPOSE_TILE]
+        for j in range(len(transposed)):
             for i in range(len(tile)):
-                turned[j, np.uint64(start + i)] = tile[i, j]
+                transposed[j, np.uint64(start + i)] = tile[i, j]
 
 
 @kernel
 def _sigmoid(logits: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(logits)):
-        odds = exp(-abs(np.float64(logits[i])))
+        odds = exp(-abs(np.float64(logits[i])))  # of the less likely class, so that nothing overflows
         out[i] = (1.0 if logits[i] >= 0 else odds) / (1.0 + odds)
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
-    probabilities = np.empty(logits.shape)
-    _exponentiate(logits, logits.max(axis=0), probabilities, totals := np.zeros(logits.shape[1]))
+    """Turn logits, classes by rows, into float64 probabilities."""
+    probabilities = pooled(logits.shape)
+    totals = np.zeros(logits.shape[1])
+    _exponentiate(logits, logits.max(axis=0), probabilities, totals)
     probabilities /= totals
     return probabilities
 
@@ -100,9 +136,10 @@ def _exponentiate(logits: np.ndarray, top: np.ndarray, powers: np.ndarray, total
 
 
 def highest_class(class_scores: np.ndarray, order: np.ndarray | None = None) -> np.ndarray:
-    """A tie goes to the class that comes first in `order`."""
-    order = np.arange(len(class_scores)) if order is None else order
-    highest = np.empty(class_scores.shape[1], np.int32)
+    """Return each row's class with the highest score. A tie goes to the class that comes first in `order`."""
+    if order is None:
+        order = np.arange(len(class_scores))
+    highest = pooled(class_scores.shape[1], np.int32)
     _find_highest(class_scores, order, np.empty(TILE), highest)
     return highest
 
@@ -116,13 +153,16 @@ def _find_highest(class_scores: np.ndarray, order: np.ndarray, top: np.ndarray, 
         for j in order:
             scores = class_scores[j, start : start + TILE]
             for i in range(len(leaders)):
-                score, best, leader = scores[i], top[i], leaders[i]
-                top[i], leaders[i] = greater(best, score), leader ^ ((leader ^ j) & -np.int32(score > best))
+                score = scores[i]
+                leader = leaders[i]
+                overtakes = -np.int32(score > top[i])  # all ones or all zeros, to choose without a branch
+                top[i] = greater(top[i], score)
+                leaders[i] = leader ^ ((leader ^ j) & overtakes)
 
 
 def of_class(class_scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Each row's score for the given class."""
-    picked = np.empty(len(classes), class_scores.dtype)
+    """Return each row's score for the class that is given for it."""
+    picked = pooled(len(classes), class_scores.dtype)
     _pick(class_scores, classes, picked)
     return picked
 

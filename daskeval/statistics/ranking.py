@@ -1,4 +1,9 @@
-"""What is known of a ranking so far, and which of its steps a further pass should resolve."""
+"""What is known of a ranking so far, and how a further pass narrows its bounds.
+
+`Ranking.in_doubt` marks the steps that leave a metric's bounds too wide. A step that is too large to sort is replaced
+by finer bins (`split`). The rest are joined into ranges of scores and dealt into shards (`plan`). Each shard is sorted
+and reduced on its own (`Resolution.reduce_shard`), and the exact results take the place of the steps' (`resolve`).
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
@@ -11,10 +16,12 @@ from daskeval.statistics.ranges import Ranges
 from daskeval.statistics.reductions import RankBounds, RankMax, RankReduction, RankSum, RankValue, reduce_steps
 from daskeval.statistics.steps import Bins, Steps
 
-F = TypeVar("F", bound=RankReduction)
+R = TypeVar("R", bound=RankReduction)
 
 
 class Ranking:
+    """The steps of one histogram, and the bounds of each reduction that is read off them."""
+
     def __init__(self, bins: Bins, reductions: Sequence[RankReduction]) -> None:
         self.reductions = list(reductions)
         self._start(bins)
@@ -22,69 +29,85 @@ class Ranking:
     def _start(self, bins: Bins) -> None:
         self.steps = Steps.of(bins)
         self.resolved = np.zeros(len(bins.pos), bool)
-        self._outcomes = _reduced(self.reductions, self.steps)
-        self._coarse = self._outcomes
+        self._coarse = _reduced(self.reductions, self.steps)  # from the bins alone
+        self._refined = self._coarse  # with the resolved steps exact
 
     @property
     def is_exact(self) -> bool:
+        """Whether the bins were made from sorted entries, and so hide no order."""
         return self.steps.bins.rows is None
 
     def read(self, reduction: RankReduction) -> RankValue:
-        return reduction.read(self._outcomes[reduction], self.steps.totals)
+        return reduction.read(self._refined[reduction], self.steps.totals)
 
     def in_doubt(self, reduction: RankReduction, allowed: np.ndarray) -> np.ndarray:
-        (steps, at), doubtful = self.steps.of_segments(allowed < np.inf), np.zeros_like(self.resolved)
+        """Mark steps which, once resolved, bring each segment's error within what it is allowed."""
+        steps, indices = self.steps.of_segments(allowed < np.inf)
+        doubtful = np.zeros_like(self.resolved)
         with np.errstate(all="ignore"):
-            doubtful[at] = reduction.in_doubt(steps, self._coarse[reduction], allowed)
+            doubtful[indices] = reduction.in_doubt(steps, self._coarse[reduction], allowed)
         return doubtful
 
     def split(self, chosen: np.ndarray, finer: Bins) -> None:
-        """Put each segment of `finer` in the place of one chosen step."""
+        """Put each segment of `finer` in the place of one step. `chosen` has those steps' indices."""
         bins = self.steps.bins
         pieces = np.ones(len(bins.pos), np.int64)
         pieces[chosen] = np.diff(finer.bounds)
-        new = np.repeat(np.isin(np.arange(len(pieces)), chosen), pieces)
-        columns = [np.repeat(np.asarray(column), pieces) for column in bins[1:]]
-        for column, replacement in zip(columns, finer[1:], strict=True):
-            column[new] = replacement
-        self._start(Bins(np.concatenate([[0], np.cumsum(pieces)])[bins.bounds], *columns))
+        is_new = np.repeat(np.isin(np.arange(len(pieces)), chosen), pieces)
+        columns = []
+        for old, new in zip(bins[1:], finer[1:], strict=True):
+            column = np.repeat(np.asarray(old), pieces)
+            column[is_new] = new
+            columns.append(column)
+        pieces_before = np.append(0, np.cumsum(pieces))
+        self._start(Bins(pieces_before[bins.bounds], *columns))
 
     def plan(self, chosen: np.ndarray, shard_rows: int) -> "Resolution":
-        """Join neighbouring chosen steps into ranges, and cut those into shards."""
-        rows, at = np.asarray(self.steps.bins.rows), np.flatnonzero(chosen)
-        contested = self._contested(chosen)[at]
-        new_shard = np.diff((np.cumsum(rows[at]) - rows[at]) // shard_rows, prepend=-1) > 0
-        new_range = new_shard | (np.diff(at, prepend=-2) > 1) | (np.diff(self.steps.segment[at], prepend=-1) > 0)
-        starts = np.flatnonzero(new_range | np.diff(contested, prepend=False))
-        ranges = Ranges.of(self.steps, at[starts], at[np.append(starts[1:], len(at)) - 1])
-        cuts = np.append(np.flatnonzero(new_shard[starts]), len(starts))
-        return Resolution(self.reductions, ranges, contested[starts], cuts)
+        """Join neighbouring chosen steps into ranges, and cut those into shards of about so many entries."""
+        indices = np.flatnonzero(chosen)
+        rows = np.asarray(self.steps.bins.rows)[indices]
+        contested = self._contested(chosen)[indices]
+        shard = (np.cumsum(rows) - rows) // shard_rows
+
+        starts_shard = np.diff(shard, prepend=-1) > 0
+        starts_segment = np.diff(self.steps.segment[indices], prepend=-1) > 0
+        follows_gap = np.diff(indices, prepend=-2) > 1
+        changes_kind = np.diff(contested, prepend=False)
+        firsts = np.flatnonzero(starts_shard | starts_segment | follows_gap | changes_kind)
+        lasts = np.append(firsts[1:], len(indices)) - 1
+
+        ranges = Ranges.of(self.steps, indices[firsts], indices[lasts])
+        cuts = np.append(np.flatnonzero(starts_shard[firsts]), len(firsts))
+        return Resolution(self.reductions, ranges, contested[firsts], cuts)
 
     def resolve(self, chosen: np.ndarray, ranges: Ranges, exact: Sequence[RankBounds]) -> None:
-        """Take each reduction's exact outcome in each range for that of the chosen steps."""
+        """Put each reduction's exact result in each range in the place of the chosen steps' bounds."""
         touched = self._segments_with(chosen)
-        steps, at = self.steps.of_segments(touched)
-        outcomes = _reduced(_of_kind(RankSum, self.reductions), steps, chosen[at])
-        outcomes |= _reduced(_of_kind(RankMax, self.reductions), steps, self._contested(chosen)[at])
-        for reduction, parts in zip(self.reductions, exact, strict=True):
-            reduction.reduce(parts, ranges.bounds, outcomes[reduction])
-            outcomes[reduction] = RankBounds(*np.where(touched, outcomes[reduction], self._coarse[reduction]))
-        self.resolved, self._outcomes = chosen, outcomes
+        steps, indices = self.steps.of_segments(touched)
+        refined = _reduced(_of_kind(RankSum, self.reductions), steps, skip=chosen[indices])
+        refined |= _reduced(_of_kind(RankMax, self.reductions), steps, skip=self._contested(chosen)[indices])
+        for reduction, of_ranges in zip(self.reductions, exact, strict=True):
+            reduction.reduce(of_ranges, ranges.bounds, refined[reduction])
+            refined[reduction] = RankBounds(*np.where(touched, refined[reduction], self._coarse[reduction]))
+        self.resolved = chosen
+        self._refined = refined
 
     def _segments_with(self, chosen: np.ndarray) -> np.ndarray:
-        return np.diff(np.searchsorted(np.flatnonzero(chosen), self.steps.bins.bounds)) > 0
+        chosen_before = np.searchsorted(np.flatnonzero(chosen), self.steps.bins.bounds)
+        return np.diff(chosen_before) > 0
 
     def _contested(self, chosen: np.ndarray) -> np.ndarray:
-        """Those of the chosen steps that could hold a best threshold."""
-        (steps, at), contested = self.steps.of_segments(self._segments_with(chosen)), np.zeros_like(chosen)
+        """Mark those of the chosen steps that could hold a best threshold."""
+        steps, indices = self.steps.of_segments(self._segments_with(chosen))
+        contested = np.zeros_like(chosen)
         with np.errstate(all="ignore"):
             for reduction in _of_kind(RankMax, self.reductions):
-                contested[at] |= reduction.contenders(steps, self._coarse[reduction])
+                contested[indices] |= reduction.contenders(steps, self._coarse[reduction])
         return contested & chosen
 
 
 class Resolution(NamedTuple):
-    """How a pass works out the chosen steps of a ranking exactly, shard by shard."""
+    """The plan by which a pass works out the chosen steps of a ranking exactly, shard by shard."""
 
     reductions: list[RankReduction]
     ranges: Ranges
@@ -92,20 +115,28 @@ class Resolution(NamedTuple):
     cuts: np.ndarray  # shard s has ranges cuts[s]:cuts[s + 1]
 
     def reduce_shard(self, ranges: slice, entries: Entries) -> list[RankBounds]:
-        """Each reduction's outcome in each of a shard's ranges, which are the entries' segments."""
-        above, totals, contested = self.ranges.above[ranges], self.ranges.totals[ranges], self.contested[ranges]
+        """Return each reduction's exact result in each of a shard's ranges, which are the entries' segments."""
+        above = self.ranges.above[ranges]
+        totals = self.ranges.totals[ranges]
+        contested = self.contested[ranges]
+
+        def sorted_steps(entries: Entries) -> Steps:
+            return Steps.of(Bins.of_entries(entries, len(above)), above, totals)
+
         if contested.all():
-            return reduce_steps(self.reductions, Steps.of(Bins.of_entries(entries, len(above)), above, totals))
-        outcomes = {reduction: reduction.blank(len(above)) for reduction in self.reductions}
-        if sums := _of_kind(RankSum, self.reductions):
-            outcomes |= _reduced(sums, hit_steps(entries, above, totals))
+            return reduce_steps(self.reductions, sorted_steps(entries))
+        results = {reduction: reduction.blank(len(above)) for reduction in self.reductions}
+        sums = _of_kind(RankSum, self.reductions)
+        if sums:
+            results |= _reduced(sums, hit_steps(entries, above, totals))
         if contested.any():
-            bins = Bins.of_entries(entries.select(np.flatnonzero(contested.repeat(2).take(entries.tag))), len(above))
-            outcomes |= _reduced(_of_kind(RankMax, self.reductions), Steps.of(bins, above, totals))
-        return list(outcomes.values())
+            by_tag = contested.repeat(2)
+            contenders = entries.select(np.flatnonzero(by_tag.take(entries.tag)))
+            results |= _reduced(_of_kind(RankMax, self.reductions), sorted_steps(contenders))
+        return list(results.values())
 
 
-def _of_kind(kind: type[F], reductions: Sequence[RankReduction]) -> list[F]:
+def _of_kind(kind: type[R], reductions: Sequence[RankReduction]) -> list[R]:
     return [reduction for reduction in reductions if isinstance(reduction, kind)]
 
 

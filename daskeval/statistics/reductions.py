@@ -1,6 +1,7 @@
 """A ranking metric is a sum or a maximum over steps, so ranges of scores can be worked out apart and put together.
 
-A bin that holds several values hides their order. A reduction says how far that could move its result.
+A bin that holds several values hides their order. So each step gives the least and the most that it could contribute
+in any order, and reducing those gives bounds that the exact value must lie between.
 """
 
 from abc import abstractmethod
@@ -10,85 +11,97 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskeval.compiled import kernel, summing_kernel
-from daskeval.record import Record
+from daskeval.compiled import kernel, pooled, summing_kernel
+from daskeval.statistics.statistic import Definition
 from daskeval.statistics.steps import Steps, Stretch
 
 
 class RankBounds(NamedTuple):
-    """A reduction over some steps of each segment. The exact result lies between `least` and `most`."""
+    """A reduction of each step, range or segment. The exact result lies between `least` and `most`."""
 
     least: np.ndarray
     most: np.ndarray
-    threshold: np.ndarray
+    threshold: np.ndarray  # where a maximum's `least` is reached
 
 
 class RankValue(NamedTuple):
+    """A metric's value in each segment, and the most by which it can differ from the exact one."""
+
     value: np.ndarray
     error: np.ndarray
     threshold: np.ndarray
 
 
-class RankReduction(Record, kw_only=True):
-    needs_negatives: bool = False
+class RankReduction(Definition, kw_only=True):
+    """A way to reduce the steps of each segment to a metric's value."""
+
+    needs_negatives: bool = False  # or else the value is NaN
     needs_positives: bool = True
     bounded: bool = True  # if not, it only places a threshold, and is resolved only when everything must be exact
 
     @abstractmethod
-    def blank(self, segments: int) -> RankBounds: ...
+    def blank(self, segments: int) -> RankBounds:
+        """Return the bounds of segments that have no steps."""
 
     @abstractmethod
     def of_steps(self, steps: Stretch) -> RankBounds:
-        """Each step on its own."""
+        """Return the bounds of each step on its own."""
 
     @abstractmethod
     def reduce(self, parts: RankBounds, bounds: np.ndarray, into: RankBounds) -> None:
-        """RankReduction parts[bounds[l]:bounds[l + 1]] into segment l."""
+        """Reduce parts[bounds[s]:bounds[s + 1]] into segment s."""
 
     @abstractmethod
-    def _read(self, outcome: RankBounds, totals: np.ndarray) -> RankValue: ...
+    def _read(self, reduced: RankBounds, totals: np.ndarray) -> RankValue: ...
 
     @abstractmethod
-    def in_doubt(self, steps: Steps, outcome: RankBounds, allowed: np.ndarray) -> np.ndarray:
-        """Steps which, once resolved, bring each segment's error within what it is allowed."""
+    def in_doubt(self, steps: Steps, reduced: RankBounds, allowed: np.ndarray) -> np.ndarray:
+        """Mark steps which, once resolved, bring each segment's error within what it is allowed."""
 
-    def read(self, outcome: RankBounds, totals: np.ndarray) -> RankValue:
-        negatives, positives = totals.T > 0
-        defined = (negatives | positives) & (negatives >= self.needs_negatives) & (positives >= self.needs_positives)
+    def read(self, reduced: RankBounds, totals: np.ndarray) -> RankValue:
+        """Turn each segment's bounds into a value and an error, which are NaN where the metric is undefined."""
+        has_negatives, has_positives = totals.T > 0
+        defined = has_negatives | has_positives
+        if self.needs_negatives:
+            defined &= has_negatives
+        if self.needs_positives:
+            defined &= has_positives
         with np.errstate(all="ignore"):
-            return RankValue(*(np.where(defined, column, np.nan) for column in self._read(outcome, totals)))
+            return RankValue(*(np.where(defined, column, np.nan) for column in self._read(reduced, totals)))
 
 
 def reduce_steps(reductions: Sequence[RankReduction], steps: Steps, skip: np.ndarray | None = None) -> list[RankBounds]:
-    outcomes = [reduction.blank(len(steps.totals)) for reduction in reductions]
+    """Return each reduction's bounds in each segment, leaving out the steps that `skip` marks."""
+    results = [reduction.blank(len(steps.totals)) for reduction in reductions]
     with np.errstate(all="ignore"):
         for stretch in steps.stretches():
-            for reduction, outcome in zip(reductions, outcomes, strict=True):
+            for reduction, result in zip(reductions, results, strict=True):
                 parts = reduction.of_steps(stretch)
                 if skip is not None:
-                    pairs = zip(reduction.blank(1), parts, strict=True)
-                    parts = RankBounds(*(np.where(skip[stretch.span], nothing, part) for nothing, part in pairs))
-                reduction.reduce(parts, stretch.bounds, RankBounds(*(column[stretch.segments] for column in outcome)))
-    return outcomes
+                    columns = zip(reduction.blank(1), parts, strict=True)
+                    parts = RankBounds(*(np.where(skip[stretch.span], blank, part) for blank, part in columns))
+                into = RankBounds(*(column[stretch.segments] for column in result))
+                reduction.reduce(parts, stretch.bounds, into)
+    return results
 
 
 class StepCounts(NamedTuple):
-    """As a sum's formulas see it."""
+    """One step, as the formulas of a `RankSum` see it. Each count is a sum of weights."""
 
-    neg: float
+    neg: float  # in the step
     pos: float
-    fp: float
+    fp: float  # in the step and above it
     tp: float
-    negatives: float
+    negatives: float  # in the whole segment
     positives: float
-    top: float
+    top: float  # the reduction's own
 
 
 class RankSum(RankReduction):
-    """The sum of each step's `share`, over `scale(negatives, positives, top)`.
+    """The sum of each step's `share`, over `scale(negatives, positives, top)`. ROC AUC is one.
 
     `share` takes a step's entries as tied, and is 0 if none is positive. `limits` are the least and most that it could
-    be in any other order. Both are `inline` steps.
+    be in any other order. Both are `inline` helpers. The value is the middle of the bounds.
     """
 
     share: Callable[[StepCounts], float]
@@ -96,47 +109,49 @@ class RankSum(RankReduction):
     scale: Callable[..., np.ndarray]
     top: float = 0  # the rows that count, for a metric of the first few
 
-    def __repr__(self) -> str:
-        return f"RankSum({self.share.__name__}, {self.scale.__name__}, {self.top})"
-
     def blank(self, segments: int) -> RankBounds:
         return RankBounds(np.zeros(segments), np.zeros(segments), np.full(segments, np.nan))
 
     def of_steps(self, steps: Stretch) -> RankBounds:
-        least = np.empty(len(steps.tp))
-        most = least if steps.mixed is None else np.empty_like(least)
-        counts = steps.bounds, steps.neg, steps.pos, steps.fp, steps.tp, steps.totals
-        _share_finder(self.share, self.limits)(*counts, float(self.top), steps.mixed, least, most)
+        least = pooled(len(steps.tp))
+        most = least if steps.mixed is None else pooled(len(least))
+        find_shares = _share_finder(self.share, self.limits)
+        counts = steps.neg, steps.pos, steps.fp, steps.tp, steps.totals
+        find_shares(steps.bounds, *counts, float(self.top), steps.mixed, least, most)
         return RankBounds(least, most, steps.low)
 
     def reduce(self, parts: RankBounds, bounds: np.ndarray, into: RankBounds) -> None:
         sums = np.empty(len(into.least))
-        _add_by_segment(parts.least, bounds, sums)
+        _sum_by_segment(parts.least, bounds, sums)
         into.least[:] += sums
         if parts.most is not parts.least:
-            _add_by_segment(parts.most, bounds, sums)
+            _sum_by_segment(parts.most, bounds, sums)
         into.most[:] += sums
 
-    def _read(self, outcome: RankBounds, totals: np.ndarray) -> RankValue:
-        twice = 2 * self.scale(*totals.T, self.top)
-        least, most, threshold = outcome
-        return RankValue((least + most) / twice, abs(most - least) / twice, threshold)
+    def _read(self, reduced: RankBounds, totals: np.ndarray) -> RankValue:
+        twice_scale = 2 * self.scale(*totals.T, self.top)
+        least, most, threshold = reduced
+        return RankValue((least + most) / twice_scale, abs(most - least) / twice_scale, threshold)
 
-    def in_doubt(self, steps: Steps, outcome: RankBounds, allowed: np.ndarray) -> np.ndarray:
-        # Half of a segment's allowance is shared out by step and half by weight, so small and crowded steps may both stay.
-        allowed = np.where(self.read(outcome, steps.totals).error > allowed, allowed, np.inf)
-        allowed = allowed * self.scale(*steps.totals.T, self.top)
-        by_step, by_weight = allowed / np.diff(steps.bins.bounds), allowed / steps.totals.sum(axis=1)
+    def in_doubt(self, steps: Steps, reduced: RankBounds, allowed: np.ndarray) -> np.ndarray:
+        too_wide = self.read(reduced, steps.totals).error > allowed
+        allowance = np.where(too_wide, allowed, np.inf) * self.scale(*steps.totals.T, self.top)
+        # The error is half of the bounds' width, so the steps' widths may add up to two allowances. One is shared out
+        # by step and one by weight, so that small and crowded steps may both stay.
+        by_step = allowance / np.diff(steps.bins.bounds)
+        by_weight = allowance / steps.totals.sum(axis=1)
         doubtful = np.empty(len(steps.tp), bool)
-        for part in steps.stretches():
-            least, most, _ = self.of_steps(part)
-            leeway = part.per_step(by_step) + part.per_step(by_weight) * (part.pos + part.neg)
-            doubtful[part.span] = abs(most - least) > leeway
+        for stretch in steps.stretches():
+            least, most, _ = self.of_steps(stretch)
+            leeway = stretch.per_step(by_step) + stretch.per_step(by_weight) * (stretch.pos + stretch.neg)
+            doubtful[stretch.span] = abs(most - least) > leeway
         return doubtful
 
 
 @cache
 def _share_finder(share: Callable[..., float], limits: Callable[..., tuple[float, float]]) -> Callable[..., None]:
+    """Make the kernel that fills in each step's least and most share. If no step is mixed, it fills only `least`."""
+
     @kernel
     def find_shares(
         bounds: np.ndarray,
@@ -159,22 +174,25 @@ def _share_finder(share: Callable[..., float], limits: Callable[..., tuple[float
                     least[i] = tied
                 else:
                     low, high = limits(step)
-                    least[i], most[i] = low if mixed[i] else tied, high if mixed[i] else tied
+                    is_mixed = mixed[i]
+                    least[i] = low if is_mixed else tied
+                    most[i] = high if is_mixed else tied
 
     return find_shares
 
 
 @summing_kernel
-def _add_by_segment(values: np.ndarray, bounds: np.ndarray, sums: np.ndarray) -> None:
+def _sum_by_segment(values: np.ndarray, bounds: np.ndarray, sums: np.ndarray) -> None:
     for segment in range(len(sums)):
-        run, total = values[bounds[segment] : bounds[segment + 1]], 0.0
+        run = values[bounds[segment] : bounds[segment + 1]]
+        total = 0.0
         for i in range(len(run)):
             total += run[i]
         sums[segment] = total
 
 
 class Point(NamedTuple):
-    """Where a threshold leaves a ranking."""
+    """Thresholds, with the false and true positives at or above each, and their segment's totals."""
 
     threshold: np.ndarray
     fp: np.ndarray
@@ -184,70 +202,70 @@ class Point(NamedTuple):
 
 
 class RankMax(RankReduction):
-    """The greatest `objective` at any threshold, or 0, and the highest threshold that reaches it.
+    """The greatest `objective` at any threshold, or 0, and the highest threshold that reaches it. Best F1 is one.
 
     The objective is NaN where a point does not qualify. Within a bin it must peak where all of one class come first.
+    The value is the lower bound, which a threshold at a bin's edge does reach.
     """
 
     objective: Callable[..., np.ndarray]
     parameters: tuple[float, ...] = ()
 
-    def __repr__(self) -> str:
-        return f"RankMax({self.objective.__name__}, {self.parameters})"
-
     def blank(self, segments: int) -> RankBounds:
         return RankBounds(*np.full((3, segments), -np.inf))
 
     def of_steps(self, steps: Stretch) -> RankBounds:
-        def at(threshold: np.ndarray, fp: np.ndarray, tp: np.ndarray) -> np.ndarray:
+        def objective(threshold: np.ndarray, fp: np.ndarray, tp: np.ndarray) -> np.ndarray:
             return self.objective(Point(threshold, fp, tp, steps.negatives, steps.positives), *self.parameters)
 
-        least = most = at(steps.low, steps.fp, steps.tp)
-        if steps.rows is not None:
-            corners = np.fmax(
-                at(steps.high, steps.fp - steps.neg, steps.tp), at(steps.high, steps.fp, steps.tp - steps.pos)
-            )
-            most = np.where(steps.low < steps.high, np.fmax(corners, at(steps.high, steps.fp, steps.tp)), least)
-        return RankBounds(least, most, steps.low)
+        least = objective(steps.low, steps.fp, steps.tp)
+        if steps.rows is None:
+            return RankBounds(least, least, steps.low)
+        positives_first = objective(steps.high, steps.fp - steps.neg, steps.tp)
+        negatives_first = objective(steps.high, steps.fp, steps.tp - steps.pos)
+        all_at_the_top = objective(steps.high, steps.fp, steps.tp)
+        best_case = np.fmax(np.fmax(positives_first, negatives_first), all_at_the_top)
+        return RankBounds(least, np.where(steps.low < steps.high, best_case, least), steps.low)
 
     def reduce(self, parts: RankBounds, bounds: np.ndarray, into: RankBounds) -> None:
-        _keep_best(*parts, bounds, *into)
+        _keep_best(parts, bounds, into)
 
-    def _read(self, outcome: RankBounds, totals: np.ndarray) -> RankValue:
-        least, most = (np.where(side > -np.inf, side, 0.0) for side in outcome[:2])
-        return RankValue(least, most - least, np.where(outcome.least > -np.inf, outcome.threshold, np.nan))
+    def _read(self, reduced: RankBounds, totals: np.ndarray) -> RankValue:
+        is_reached = reduced.least > -np.inf
+        least = np.where(is_reached, reduced.least, 0.0)
+        most = np.where(reduced.most > -np.inf, reduced.most, 0.0)
+        return RankValue(least, most - least, np.where(is_reached, reduced.threshold, np.nan))
 
-    def in_doubt(self, steps: Steps, outcome: RankBounds, allowed: np.ndarray) -> np.ndarray:
-        value = self.read(outcome, steps.totals).value
-        enough = np.where(allowed == 0, value, value + allowed if self.bounded else np.inf)
+    def in_doubt(self, steps: Steps, reduced: RankBounds, allowed: np.ndarray) -> np.ndarray:
+        value = self.read(reduced, steps.totals).value
+        tolerated = value + allowed if self.bounded else np.inf
+        too_high = np.where(allowed == 0, value, tolerated)
         doubtful = np.empty(len(steps.tp), bool)
-        for part in steps.stretches():
-            doubtful[part.span] = (self.of_steps(part).most >= part.per_step(enough)) & (part.low < part.high)
+        for stretch in steps.stretches():
+            could_reach = self.of_steps(stretch).most >= stretch.per_step(too_high)
+            doubtful[stretch.span] = could_reach & (stretch.low < stretch.high)
         return doubtful
 
-    def contenders(self, steps: Steps, outcome: RankBounds) -> np.ndarray:
-        """The steps that could hold the best threshold."""
-        could = np.empty(len(steps.tp), bool)
-        for part in steps.stretches():
-            could[part.span] = self.of_steps(part).most >= part.per_step(outcome.least)
-        return could
+    def contenders(self, steps: Steps, reduced: RankBounds) -> np.ndarray:
+        """Mark the steps that could hold the best threshold."""
+        could_win = np.empty(len(steps.tp), bool)
+        for stretch in steps.stretches():
+            could_win[stretch.span] = self.of_steps(stretch).most >= stretch.per_step(reduced.least)
+        return could_win
 
 
 @kernel
-def _keep_best(
-    least: np.ndarray,
-    most: np.ndarray,
-    threshold: np.ndarray,
-    bounds: np.ndarray,
-    best: np.ndarray,
-    ceiling: np.ndarray,
-    chosen: np.ndarray,
-) -> None:
-    for segment in range(len(best)):
-        value, limit, place = best[segment], ceiling[segment], chosen[segment]
+def _keep_best(parts: RankBounds, bounds: np.ndarray, into: RankBounds) -> None:
+    for segment in range(len(into.least)):
+        least = into.least[segment]
+        most = into.most[segment]
+        threshold = into.threshold[segment]
         for i in range(np.uint64(bounds[segment]), np.uint64(bounds[segment + 1])):
-            if least[i] > value or (least[i] == value and threshold[i] > place):
-                value, place = least[i], threshold[i]
-            if most[i] > limit:
-                limit = most[i]
-        best[segment], ceiling[segment], chosen[segment] = value, limit, place
+            if parts.least[i] > least or (parts.least[i] == least and parts.threshold[i] > threshold):
+                least = parts.least[i]
+                threshold = parts.threshold[i]
+            if parts.most[i] > most:
+                most = parts.most[i]
+        into.least[segment] = least
+        into.most[segment] = most
+        into.threshold[segment] = threshold

@@ -2,10 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from types import FunctionType
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from msgspec.structs import asdict
 
+from daskeval.compiled import pooled
 from daskeval.record import Record
 from daskeval.statistics.predictions import Predictions
 
@@ -13,19 +16,26 @@ State = dict[str, np.ndarray]
 
 
 class Groups(NamedTuple):
-    """The group of each row. Slices and interval buckets are both groups."""
+    """The group of each row, and the number of groups. Slices and interval buckets are both groups."""
 
     of_rows: np.ndarray | None  # None when all rows are in one
     size: int
 
     def split(self, part: np.ndarray, parts: int) -> "Groups":
-        return Groups(part if self.of_rows is None else self.of_rows * np.int32(parts) + part, self.size * parts)
+        """Divide each group by its rows' `part`. Part p of group g becomes group g * parts + p."""
+        if self.of_rows is None:
+            return Groups(part, self.size * parts)
+        of_rows = np.multiply(self.of_rows, np.int32(parts), out=pooled(len(part), np.int32))
+        of_rows += part
+        return Groups(of_rows, self.size * parts)
 
 
 ALL_ROWS = Groups(None, 1)
 
 
 class Shape(NamedTuple):
+    """The numbers of groups and classes that a state covers."""
+
     groups: int
     classes: int
 
@@ -39,17 +49,36 @@ class PlacedState(NamedTuple):
 
 
 class Accumulator(Protocol):
+    """Gathers one statistic from batches of rows."""
+
     def add(self, rows: Predictions, groups: Groups) -> None: ...
 
     def state(self, shape: Shape) -> State: ...
 
 
-class Statistic(Record):
-    """A frozen, hashable description. Equal statistics are gathered once."""
+class Definition(Record):
+    """A frozen, hashable description of something to compute. Its repr is the same in every process, and is its key.
+
+    A function in a field is known by its module and qualified name, so it must be defined at the top of a module.
+    """
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={_stable_repr(value)}" for name, value in asdict(self).items())
+        return f"{type(self).__name__}({fields})"
+
+
+def _stable_repr(value: object) -> str:
+    if isinstance(value, FunctionType):
+        return f"{value.__module__}.{value.__qualname__}"
+    return repr(value)
+
+
+class Statistic(Definition):
+    """Something to gather from rows. Equal statistics are gathered once."""
 
     @abstractmethod
     def accumulator(self) -> Accumulator: ...
 
     @abstractmethod
     def merge(self, parts: Sequence[PlacedState], shape: Shape) -> State:
-        """The state of all the parts' rows. The parts are left as they are."""
+        """Return the state of all the parts' rows. The parts are left as they are."""

@@ -1,4 +1,8 @@
-"""Statistics whose state is one array with a row for each group: counts and sums."""
+"""Statistics whose state is one array with a row for each group: counts and sums.
+
+Their kernels take rows in runs. A run that is all of one group, as those of one folder or one day are, is summed on
+vectors. Any other is added to the table row by row.
+"""
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -8,37 +12,52 @@ from typing import Any, ClassVar
 import numpy as np
 
 from daskeval.compiled import inline, kernel, summing_kernel
-from daskeval.record import Record
 from daskeval.statistics.predictions import Predictions
-from daskeval.statistics.statistic import Groups, PlacedState, Shape, State, Statistic
+from daskeval.statistics.statistic import Definition, Groups, PlacedState, Shape, State, Statistic
 
-RUN = 2048  # rows that are summed on vectors if they share a group, as those of one folder or one day do
+RUN = 2048  # rows
 
-# One for each row, or an `inline` step that makes it from two columns, which spares the array.
+# A number for each row, or an `inline` helper and the two columns that it makes them from, which spares the array.
 Terms = np.ndarray | tuple[Callable[..., float], np.ndarray, np.ndarray]
 
 
 @inline
-def rows_from(start: int, rows: int) -> range:
+def run_from(start: int, rows: int) -> range:
+    """Return the indices of the run that starts here, among so many rows."""
     return range(np.uint64(start), np.uint64(min(start + RUN, rows)))
 
 
 @inline
 def sole_group(group: np.ndarray) -> int:
-    """The group of all these rows, or -1 if they have several."""
-    others = group[0] != group[-1]
-    for i in range(0 if others else len(group)):
-        others |= group[i] != group[0]
-    return -1 if others else int(group[0])
+    """Return the group of all these rows, or -1 if they have several."""
+    if group[0] != group[-1]:
+        return -1
+    several = False
+    for i in range(len(group)):  # with no early exit, this uses vectors
+        several |= group[i] != group[0]
+    return -1 if several else int(group[0])
 
 
-class CellStatistic(Record):
-    """A float64 cell for each group, which counts exactly up to 2^53. A cell of zeros has seen no row."""
+@kernel
+def add_at(totals: np.ndarray, index: np.ndarray, values: np.ndarray | None) -> None:
+    """Add each value, or else 1, to the total at its index, as `np.add.at` does but without the GIL."""
+    for i in range(len(index)):
+        totals[np.uint32(index[i])] += 1.0 if values is None else values[i]
+
+
+def grown_capacity(room: int, needed: int) -> int:
+    """Return room for what is needed, with enough to spare that steady growth copies little."""
+    return room if needed <= room else max(needed, room + room // 2)
+
+
+class CellStatistic(Definition):
+    """Has a cell of float64 for each group, which counts exactly up to 2^53. A cell of zeros has seen no row."""
 
     @abstractmethod
     def cell_shape(self, classes: int) -> tuple[int, ...]: ...
 
     def combine(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """Return the cells of two sets of rows together."""
         return left + right
 
     def blank(self, shape: Shape) -> np.ndarray:
@@ -46,6 +65,8 @@ class CellStatistic(Record):
 
 
 class TableStatistic(CellStatistic, Statistic):
+    """A statistic whose state is a `table` of cells, to which batches of rows are added."""
+
     by_class: ClassVar[bool] = False  # the second axis is the classes, which may differ between parts
 
     @abstractmethod
@@ -63,6 +84,8 @@ class TableStatistic(CellStatistic, Statistic):
 
 
 class _GrowingTable:
+    """Accumulates a table, and makes room as new groups and classes appear."""
+
     def __init__(self, statistic: TableStatistic) -> None:
         self._statistic = statistic
         self._room = Shape(0, 0)
@@ -79,17 +102,15 @@ class _GrowingTable:
 
     def _reserve(self, shape: Shape) -> None:
         if shape.groups > self._room.groups or shape.classes > self._room.classes:
+            old = self._table
             self._room = Shape(*map(grown_capacity, self._room, shape))
-            old, self._table = self._table, self._statistic.blank(self._room)
+            self._table = self._statistic.blank(self._room)
             self._table[tuple(map(slice, old.shape))] = old
 
 
-def grown_capacity(room: int, needed: int) -> int:
-    """Room for what is needed, with enough to spare that steady growth copies little."""
-    return room if needed <= room else max(needed, room + room // 2)
-
-
 class RowCount(TableStatistic):
+    """Counts each group's rows, whatever their weights."""
+
     def cell_shape(self, classes: int) -> tuple[int, ...]:
         return ()
 
@@ -102,6 +123,7 @@ class RowCount(TableStatistic):
 
 @kernel
 def count_rows(group: np.ndarray, counts: np.ndarray) -> None:
+    """Add the number of each group's rows to its count."""
     for start in range(0, len(group), RUN):
         run = group[start : start + RUN]
         if sole_group(run) >= 0:
@@ -112,33 +134,48 @@ def count_rows(group: np.ndarray, counts: np.ndarray) -> None:
 
 
 class Sums(TableStatistic):
-    """The weighted sum of a term of each row, and the sum of the weights.
+    """Gathers the weighted sum of a term of each row, and the sum of the weights.
 
-    For regression the term is an `inline` step of a label, a prediction and the parameter. Otherwise it takes
-    `Predictions`, and gives `Terms`.
+    For regression the term is an `inline` helper that takes a label, a prediction and the parameter. Otherwise it takes
+    `Predictions`, and the parameter if there is one, and returns `Terms`.
     """
 
     term: Callable[..., Any]
     parameter: float | None = None
     outputs: int = 0
 
-    def __repr__(self) -> str:
-        return f"Sums({self.term.__name__}, {self.parameter}, {self.outputs})"
-
     def cell_shape(self, classes: int) -> tuple[int, ...]:
         return (max(self.outputs, 1), 2)
 
     def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None:
-        for column, (label, prediction) in enumerate(rows.outputs):
-            _term_adder(self.term)(label, prediction, self.parameter, rows.weight, group, table, column)
-        if not self.outputs:
+        if self.outputs:
+            add_terms = _term_adder(self.term)
+            for output, (label, prediction) in enumerate(rows.outputs):
+                add_terms(label, prediction, self.parameter, rows.weight, group, table, output)
+        else:
             terms = self.term(rows) if self.parameter is None else self.term(rows, self.parameter)
             add_up(terms, rows.weight, group, table)
 
 
+class BinnedSums(TableStatistic):
+    """Gathers `Sums` in each of a few bins. The term returns each row's int32 bin, and its value."""
+
+    term: Callable[[Predictions], tuple[np.ndarray, np.ndarray]]
+    bins: int
+
+    def cell_shape(self, classes: int) -> tuple[int, ...]:
+        return (self.bins, 2)
+
+    def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None:
+        bins, terms = self.term(rows)
+        cells = Groups(group, 1).split(bins, self.bins)
+        add_up(terms, rows.weight, cells.of_rows, table.reshape(-1, 1, 2))
+
+
 def add_up(terms: Terms, weight: np.ndarray | None, group: np.ndarray | None, table: np.ndarray) -> None:
-    step, left, right = terms if isinstance(terms, tuple) else (_itself, terms, terms)
-    _term_adder(step)(left, right, None, weight, group, table, 0)
+    """Add terms to a table whose cells are those of `Sums`."""
+    term, left, right = terms if isinstance(terms, tuple) else (_itself, terms, terms)
+    _term_adder(term)(left, right, None, weight, group, table, 0)
 
 
 @inline
@@ -148,6 +185,8 @@ def _itself(term: float, _again: float, _parameter: None) -> float:
 
 @cache
 def _term_adder(term: Callable[..., float]) -> Callable[..., None]:
+    """Make the kernel that adds this term of two columns, and the weights, to one output's sums."""
+
     @summing_kernel
     def add_terms(
         left: np.ndarray,
@@ -156,39 +195,24 @@ def _term_adder(term: Callable[..., float]) -> Callable[..., None]:
         weight: np.ndarray | None,
         group: np.ndarray | None,
         table: np.ndarray,
-        column: int,
+        output: int,
     ) -> None:
         for start in range(0, len(left), RUN):
-            rows, sole = rows_from(start, len(left)), 0 if group is None else sole_group(group[start : start + RUN])
+            rows = run_from(start, len(left))
+            sole = 0 if group is None else sole_group(group[start : start + RUN])
             if sole >= 0:
                 total = total_weight = 0.0
                 for i in rows:
                     w = 1.0 if weight is None else weight[i]
                     total += w * term(np.float64(left[i]), np.float64(right[i]), parameter)
                     total_weight += w
-                table[sole, column, 0] += total
-                table[sole, column, 1] += total_weight
+                table[sole, output, 0] += total
+                table[sole, output, 1] += total_weight
             elif group is not None:
                 for i in rows:
-                    w, g = 1.0 if weight is None else weight[i], np.uint32(group[i])
-                    table[g, np.uint32(column), 0] += w * term(np.float64(left[i]), np.float64(right[i]), parameter)
-                    table[g, np.uint32(column), 1] += w
+                    w = 1.0 if weight is None else weight[i]
+                    g = np.uint32(group[i])
+                    table[g, np.uint32(output), 0] += w * term(np.float64(left[i]), np.float64(right[i]), parameter)
+                    table[g, np.uint32(output), 1] += w
 
     return add_terms
-
-
-class BinnedSums(TableStatistic):
-    """`Sums` in each of a few bins. The term gives each row's int32 bin, and its value."""
-
-    term: Callable[[Predictions], tuple[np.ndarray, np.ndarray]]
-    bins: int
-
-    def __repr__(self) -> str:
-        return f"BinnedSums({self.term.__name__}, {self.bins})"
-
-    def cell_shape(self, classes: int) -> tuple[int, ...]:
-        return (self.bins, 2)
-
-    def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None:
-        bins, terms = self.term(rows)
-        add_up(terms, rows.weight, Groups(group, 1).split(bins, self.bins).of_rows, table.reshape(-1, 1, 2))

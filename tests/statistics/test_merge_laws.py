@@ -1,6 +1,7 @@
 """The laws of merging, written once and run on every statistic."""
 
 import copy
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from daskeval.metrics.probabilities import _overconfidence, _squared_miss
-from daskeval.statistics import histogram
+from daskeval.statistics import histogram, predictions
 from daskeval.statistics.binarizers import AbsoluteErrors, OneVsOne, OneVsRest, PositiveClass
 from daskeval.statistics.classes import ClassCounts, Confusion, TwoClassCounts
 from daskeval.statistics.density import Density
@@ -117,3 +118,16 @@ def test_narrow_counters_widen_when_a_bin_fills_or_bins_are_joined(monkeypatch, 
     state = accumulator.state(SHAPE)
     assert state["counts"].max() >= 3 * rows and state["counts"].sum() == 4 * rows
     assert Bins.of_state(merged(statistic, state, state), 3).rows.sum() == 8 * rows
+
+
+def test_a_multiclass_batch_is_tallied_once(monkeypatch):
+    tally = Mock(wraps=predictions._tally)
+    monkeypatch.setattr(predictions, "_tally", tally)
+    label = np.arange(300, dtype=np.int32) % 3
+    batch, shape = Predictions(label, label // 2, classes=3), Shape(1, 3)
+    counts, confusion = ClassCounts(False).accumulator(), Confusion().accumulator()
+    counts.add(batch, Groups(None, 1))
+    confusion.add(batch, Groups(None, 1))
+    assert tally.call_count == 1
+    assert counts.state(shape)["table"].tolist() == [[[100, 0, 100], [0, 100, 100], [0, 100, 0]]]
+    assert confusion.state(shape)["weight"].tolist() == [100, 100, 100]
