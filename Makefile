@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 OLDEST := build/oldest
 
-.PHONY: demo test lint bench test-oldest
+.PHONY: demo test test-bounds lint bench test-oldest
 
 demo: $(VENV)/installed
 	$(BIN)/python examples/demo.py demo
@@ -12,6 +12,12 @@ demo: $(VENV)/installed
 
 test: $(VENV)/installed-test
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+# Kernels check no index, so their tests run once more with numba's checks on, and a cache of their own.
+test-bounds: $(VENV)/installed-test
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/checked-kernels $(BIN)/python -m pytest --numprocesses 2 --dist loadfile \
+		tests/compiled/bounds_are_checked.py tests/compiled/test_elementary.py tests/statistics \
+		tests/core/test_bounds.py tests/sources/test_jsonlines.py tests/sources/test_values.py
 
 lint: $(VENV)/installed-test
 	$(BIN)/ruff check .

@@ -14,7 +14,8 @@ ENV NUMBA_CPU_FEATURES="" NUMBA_CACHE_DIR=/opt/kernels PYTHONUNBUFFERED=1
 RUN --mount=type=bind,target=/source pip install --no-cache-dir "/source[delta]" bokeh
 
 COPY examples/demo.py docker/compile_kernels.py /opt/daskeval/
-# Rarer kernels are compiled when first used, and a cluster may run the image under any user id.
+# numba reads its cache only where it can also write, and a cluster may run the image under any user id.
+# With a read-only root file system, point NUMBA_CACHE_DIR at a writable copy of /opt/kernels.
 RUN python /opt/daskeval/compile_kernels.py \
     && chmod -R a+rwX /opt/kernels \
     && useradd --uid 1000 --create-home daskeval \

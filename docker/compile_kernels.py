@@ -1,4 +1,4 @@
-"""Fill the kernel cache by running each kind of evaluation once, so that a new container compiles nothing."""
+"""Fill numba's cache by running each kind of evaluation once, so that a new container compiles only rare kernels."""
 
 import csv
 import tempfile

@@ -14,6 +14,7 @@ from daskeval.metrics import MetricRequest
 from daskeval.metrics.group_stats import GroupStats
 from daskeval.metrics.requests import MetricInputs
 from daskeval.statistics.binarizers import Binarizer, Entries
+from daskeval.statistics.grid import is_binned
 from daskeval.statistics.histogram import Histogram
 from daskeval.statistics.ranking import Ranking
 from daskeval.statistics.reductions import RankReduction, RankValue
@@ -69,7 +70,7 @@ class EvaluationState:
         """If the buckets' histogram is fine enough. If not, they take a pass of their own."""
         histogram = slot.statistic
         n_slices = self.n_slices(slot.slicing)
-        if "counts" in state and histogram.pages(n_slices * BUCKETS) << histogram.page_bits < MIN_BUCKET_BINS:
+        if is_binned(state) and histogram.bin_budget(n_slices * BUCKETS) < MIN_BUCKET_BINS:
             return
         reductions = self.replicated_reductions(histogram.binarizer)
         shifts = replicates(state, n_slices, histogram.binarizer.segments, reductions)

@@ -10,7 +10,7 @@ _INTEGERS_BY_SIZE = {size: (np.dtype(f"i{size}"), np.dtype(f"u{size}")) for size
 
 
 def extent(values: np.ndarray) -> tuple[float, float]:
-    """The lowest and the highest value. If any value is NaN or infinite, so is one of these."""
+    """Return the lowest and the highest value. If any value is NaN or infinite, so is one of these."""
     signed, unsigned = _INTEGERS_BY_SIZE[values.itemsize]
     flat = values.ravel()
     limits = np.empty(2, values.dtype)

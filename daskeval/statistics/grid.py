@@ -128,6 +128,11 @@ def _counter_type(fullest: int, segments: int) -> type[np.integer]:
     return np.uint32 if fullest < 2**32 else np.int64
 
 
+def is_binned(state: State) -> bool:
+    """Say whether a histogram's state is a grid's, rather than raw entries."""
+    return "counts" in state
+
+
 def fullest_cell(state: State, shift: int) -> int:
     """Return the most that any count of a state could come to once its bins are joined to this shift."""
     return int(state["counts"].max(initial=0)) << (shift - int(state["shift"]))

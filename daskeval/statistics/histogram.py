@@ -12,7 +12,7 @@ import numpy as np
 
 from daskeval.compiled import Factorizer
 from daskeval.statistics.binarizers import Binarizer, Entries
-from daskeval.statistics.grid import Grid, fullest_cell
+from daskeval.statistics.grid import Grid, fullest_cell, is_binned
 from daskeval.statistics.keys import ONE_BIN, keys_of
 from daskeval.statistics.predictions import Predictions
 from daskeval.statistics.statistic import Groups, PlacedState, Shape, State, Statistic
@@ -43,17 +43,19 @@ class Histogram(Statistic):
         # The coarsest goes first, since it brings the shift that the rest will need.
         for state, groups, _ in sorted(parts, key=lambda part: -int(part.state.get("shift", -1))):
             segments = (groups[:, None] * per_group + np.arange(per_group)).ravel()
-            if "counts" in state:
+            if is_binned(state):
                 merged.add_grid(state, segments, shape.groups)
             else:
                 merged.add_entries(Entries.of(state).in_segments(segments), shape.groups)
         return merged.state(shape)
 
-    def page_budget(self, groups: int) -> int:
-        """Return the most pages that a state with so many groups may have."""
+    def bin_budget(self, groups: int) -> int:
+        """Return the most bins that a state with so many groups may have."""
         segments = groups * self.binarizer.segments
-        bins = min(self.bins or 0, self.cells // max(2 * segments, 1))
-        return bins >> self.page_bits
+        return min(self.bins or 0, self.cells // max(2 * segments, 1))
+
+    def page_budget(self, groups: int) -> int:
+        return self.bin_budget(groups) >> self.page_bits
 
     @property
     def page_bits(self) -> int:

@@ -19,7 +19,7 @@ class Recoder:
         self._is_identity = True
 
     def recode(self, codes: np.ndarray, n_codes: int, numbers_of: Callable[[np.ndarray], list[int]]) -> np.ndarray:
-        """Each code's number. `numbers_of` is asked about a code once, when it first occurs."""
+        """Return each code's number. `numbers_of` is asked about a code once, when it first occurs."""
         if n_codes > len(self._table):
             self._table = np.append(self._table, np.full(n_codes - len(self._table), _UNSEEN, np.int32))
             self._is_complete = False
@@ -34,7 +34,7 @@ class Recoder:
 
 
 def looked_up(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """`table[codes]` for int32 arrays, without the copy that NumPy makes to widen the codes."""
+    """Return `table[codes]` for int32 arrays, without the copy that NumPy makes to widen the codes."""
     out = pooled(len(codes), np.int32)
     _look_up(table, codes, out)
     return out

@@ -8,6 +8,7 @@ import numpy as np
 
 from daskeval.compiled import pooled
 from daskeval.statistics.binarizers import Entries
+from daskeval.statistics.grid import is_binned
 from daskeval.statistics.ordering import order_by_score
 from daskeval.statistics.reductions import RankReduction, reduce_steps
 from daskeval.statistics.statistic import State
@@ -32,11 +33,8 @@ def replicates(state: State, groups: int, segments: int, reductions: Sequence[Ra
     The state is that of a `Histogram` in which bucket b of group g is group g * BUCKETS + b.
     """
     moves = np.full((len(reductions), BUCKETS, groups * segments), np.nan)
-    if "counts" in state:
-        parts = _of_grid(state, groups, segments)
-    else:
-        parts = _of_entries(Entries.of(state), groups, segments)
-    for part in parts:
+    split = _of_grid if is_binned(state) else _of_entries
+    for part in split(state, groups, segments):
         steps = _leave_each_out(part)
         for move, reduction, reduced in zip(moves, reductions, reduce_steps(reductions, steps), strict=True):
             values = reduction.read(reduced, steps.totals).value.reshape(BUCKETS + 1, -1)
@@ -73,8 +71,9 @@ def _of_grid(state: State, groups: int, segments: int) -> Iterator[_BucketedBins
         )
 
 
-def _of_entries(entries: Entries, groups: int, segments: int) -> Iterator[_BucketedBins]:
+def _of_entries(state: State, groups: int, segments: int) -> Iterator[_BucketedBins]:
     """Sort raw entries and bin them by rank, since 33 copies of every step would be too many."""
+    entries = Entries.of(state)
     if not len(entries.score):
         return
     bucket_group, segment = np.divmod(entries.tag >> 1, segments)

@@ -9,7 +9,7 @@ import numpy as np
 from daskeval.compiled import kernel, pooled
 from daskeval.record import Record
 from daskeval.statistics.binarizers import Entries
-from daskeval.statistics.grid import edges
+from daskeval.statistics.grid import edges, is_binned
 from daskeval.statistics.ordering import Ordered, order_by_score, score_of
 from daskeval.statistics.statistic import State
 
@@ -29,7 +29,7 @@ class Bins(NamedTuple):
     @staticmethod
     def of_state(state: State, segments: int) -> "Bins":
         """List the bins of a `Histogram`'s state, leaving out those that are empty in a segment."""
-        if "counts" not in state:
+        if not is_binned(state):
             return Bins.of_entries(Entries.of(state), segments)
         rows = np.add(state["counts"][..., 0], state["counts"][..., 1], dtype=np.int64)
         used = np.flatnonzero(rows)

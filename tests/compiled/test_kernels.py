@@ -58,16 +58,6 @@ def test_kernels_refuse_to_run_as_python(monkeypatch):
         kernel(lambda: 1)()
 
 
-def test_indices_are_checked_exactly_when_that_is_asked_for():
-    read = kernel(lambda values, index: values[index])
-    first_half = np.arange(4)[:2]
-    if os.environ.get("NUMBA_BOUNDSCHECK") == "1":
-        with pytest.raises(IndexError):
-            read(first_half, 3)
-    else:
-        assert read(first_half, 3) == 3
-
-
 def run(script, cache, **settings):
     """Return what a new process printed last, and how many kernels it saved and loaded."""
     environment = os.environ | {"NUMBA_CACHE_DIR": str(cache), "NUMBA_DEBUG_CACHE": "1"} | settings
@@ -91,6 +81,12 @@ def test_machine_code_is_reused_until_a_helper_or_a_constant_in_another_file_cha
     assert run(write_program(tmp_path), cache) == ("21", 0, 1)
     assert run(write_program(tmp_path, factor=3), cache) == ("31", 1, 0)
     assert run(write_program(tmp_path, helper="FACTOR + x"), cache) == ("13", 1, 0)
+
+
+def test_code_with_checked_indices_is_cached_apart(tmp_path):
+    program = write_program(tmp_path)
+    assert run(program, tmp_path / "cache", NUMBA_BOUNDSCHECK="1") == ("21", 1, 0)
+    assert run(program, tmp_path / "cache", NUMBA_BOUNDSCHECK="0") == ("21", 1, 0)
 
 
 def test_a_damaged_cache_is_not_used(tmp_path):
