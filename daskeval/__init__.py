@@ -24,14 +24,15 @@ _MODULES = {
     "Evaluator": "daskeval.api.evaluator",
     "Result": "daskeval.api.result",
     "cross_validate": "daskeval.api.crossval",
-    "Search": "daskeval.api.crossval",
+    "Search": "daskeval.api.search",
 }
 
 if TYPE_CHECKING:
-    from daskeval.api.crossval import Search, cross_validate
+    from daskeval.api.crossval import cross_validate
     from daskeval.api.evaluate import evaluate
     from daskeval.api.evaluator import Evaluator
     from daskeval.api.result import Result
+    from daskeval.api.search import Search
 else:
 
     def __getattr__(name: str) -> Any:

@@ -1,30 +1,24 @@
-"""`daskeval.cross_validate` and its result."""
+"""`daskeval.cross_validate`."""
 
-import json
-import mmap
 import os
 import sys
-import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, redirect_stdout
+from typing import TYPE_CHECKING, Any, Literal, Never
 
-import pyarrow as pa
-
-from daskeval.api.outputs import CROSSVAL_FILES, publishing, save
-from daskeval.crossval.head_start import head_start
-from daskeval.crossval.models.parcel import packed
-from daskeval.errors import InputError, RunError, suggestion
+from daskeval.api.outputs import CROSSVAL_FILES, publishing
+from daskeval.api.search import Search
+from daskeval.errors import InputError
+from daskeval.execution.host import SharedChanges
 from daskeval.options.crossval import CrossvalSpec
+from daskeval.options.keywords import ClassValue, Location, Names, errors_in_keywords
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    from numpy.typing import ArrayLike
+    from sklearn.model_selection import BaseCrossValidator
 
-    from daskeval.crossval.search import Findings
-
-_PREDICTED_AT_ONCE = 10_000_000  # past this many rows, predictions wait until they are asked for
+_MAX_EAGER_PREDICTIONS = 10_000_000  # past this many rows, predictions wait until they are asked for
 _SKLEARN_KEYWORDS = {
     "cv": "folds= for a count, or split= for a splitter",
     "scoring": "metric=, with a name that `daskeval metrics` lists",
@@ -36,205 +30,197 @@ _SKLEARN_KEYWORDS = {
     "sample_weight": "weight=",
     "return_estimator": "keep_estimators=",
 }
+_stdout = SharedChanges()
 
 
-def cross_validate(estimator: Any, source: Any, y: Any = None, **options: Any) -> "Search":
+@errors_in_keywords(CrossvalSpec)
+def cross_validate(
+    estimator: Any,
+    source: Any,
+    y: "ArrayLike | None" = None,
+    *,
+    label: Names | None = None,
+    feature: Names | None = None,
+    exclude: Names | None = None,
+    weight: "str | ArrayLike | None" = None,
+    param: Mapping[str, Any] | Iterable[Mapping[str, Any] | str] | str | None = None,
+    candidates: int | None = None,
+    metric: Names | None = None,
+    task: Literal["classification", "regression"] | None = None,
+    positive: ClassValue | None = None,
+    split: "str | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]] | None" = None,
+    folds: int | None = None,
+    repeats: int = 1,
+    seed: int = 0,
+    no_shuffle: bool = False,
+    group: "str | ArrayLike | None" = None,
+    time: "str | ArrayLike | None" = None,
+    gap: int = 0,
+    fold_column: "str | ArrayLike | None" = None,
+    validation_size: float | None = None,
+    test_size: float | None = None,
+    select: Literal["best", "simplest"] = "best",
+    simpler: Mapping[str, Literal["low", "high"]] | Names | None = None,
+    learning_curve: bool = False,
+    keep_estimators: bool = False,
+    code_dir: Location | None = None,
+    where: Names | None = None,
+    missing: Literal["error", "drop"] = "error",
+    encoding: str = "utf-8",
+    quoting: Literal["none", "double", "backslash"] | None = None,
+    output: Location | None = None,
+    cache: Location | None = None,
+    workers: int | None = None,
+    client: Any = None,
+    cluster: Mapping[str, Any] | None = None,
+    scheduler: str | None = None,
+    scheduler_file: Location | None = None,
+    tls_ca_file: Location | None = None,
+    tls_cert: Location | None = None,
+    tls_key: Location | None = None,
+    wait: float = 120.0,
+    temp_dir: Location | None = None,
+    progress: bool = False,
+    **unknown: Never,
+) -> Search:
     """Cross-validate an estimator, or a grid or dict of them, and choose one.
 
-    `source` is anything that `evaluate` takes, or X if `y` is given; then `weight`, `group`, `time` and `fold_column`
-    are arrays too. The keywords are the options of `daskeval cv`. `split` may be a scikit-learn splitter, `client` a
-    `dask.distributed` client, and `keep_estimators=True` keeps each fold's fitted model:
+    The keywords are the options of ``daskeval cv``. One that repeats there takes a list here.
 
-        search = daskeval.cross_validate(Ridge(), "train/", label="y", param={"alpha": [0.1, 1]}, folds=5)
-        search.best_params, search.best_estimator, search.predictions
+    Parameters
+    ----------
+    estimator
+        A scikit-learn-compatible estimator, its class, a function that builds it, or a dotted path to one of those.
+        A list makes a pipeline, and a dict names models to compare.
+    source
+        Anything that `evaluate` takes or, if `y` is given, X in any form that the estimator takes.
+    y
+        The labels, if `source` is X. Then `weight`, `group`, `time` and `fold_column` are arrays too.
+    label
+        The column that holds the truth. Several make a multi-output regression.
+    feature, exclude
+        The columns, or patterns such as ``"x_*"``, that are features and that are not. By default, the features are
+        all columns that no other keyword names.
+    weight
+        The column of non-negative row weights, for the fits and the scores.
+    param
+        The values to try for each parameter, or a list of such grids. A value may be a SciPy distribution.
+    candidates
+        Try this many random candidates of the grid.
+    metric
+        The metrics to report. The first selects the winner, and defaults to accuracy or mse.
+    task
+        Needed only if the estimator does not say whether it is a classifier or a regressor.
+    positive
+        The positive class, where that is not 1 or true.
+    split
+        "kfold", "stratified", "group", "time", "holdout", "loo" or "hash"; a scikit-learn splitter; or pairs of row
+        numbers. Default: stratified for a classifier, else kfold, or as `group` or `time` implies.
+    folds
+        The number of folds. Default: 5.
+    repeats
+        Split this many times, shuffling anew.
+    seed
+        Seeds the splits, and estimators that have no ``random_state``.
+    no_shuffle
+        Cut the rows in their order.
+    group
+        Rows that share this column's value stay on one side of every split.
+    time
+        Train on this column's earlier values, and validate on later ones.
+    gap
+        The number of distinct times left out before held-out rows.
+    fold_column
+        The column that gives each row's fold. Rows marked -1 always train.
+    validation_size
+        The share that a holdout validates on. Default: 0.3.
+    test_size
+        The share set aside first, to score the refitted winner once.
+    select
+        "simplest" takes the least complex candidate within one standard error of the best.
+    simpler
+        Which end of a parameter is simpler, such as ``{"alpha": "high"}``.
+    learning_curve
+        Also fit the winner on growing shares of the training rows.
+    keep_estimators
+        Keep each fold's fitted model, in the result's ``estimators``.
+    code_dir
+        Look for the module of a dotted path here, and then in the current folder.
+    where
+        Conditions that the rows must meet, such as ``"age >= 18"``.
+    missing
+        Whether a row that lacks a label, weight, group, time or fold stops the run, or is dropped and counted.
+    encoding, quoting
+        How text files are written. `quoting` is needed only where their quotes can be read in two ways.
+    output
+        A folder to write ``result.json``, ``model.joblib``, ``predictions.parquet`` and more to.
+    cache
+        A folder that keeps finished fits for later runs.
+    workers
+        Run on this many local cores. Default: the active Dask client for files and Dask DataFrames, else all cores.
+    client, cluster, scheduler, scheduler_file
+        A Dask cluster to run on: its client, a description of one to start, its address, or a file that has it.
+    tls_ca_file, tls_cert, tls_key
+        The certificates for a TLS cluster.
+    wait
+        The seconds after which to give up on a cluster with no scheduler or no worker.
+    temp_dir
+        Where to keep the rows that processes share, and predictions that do not fit in memory.
+    progress
+        Report progress on stderr, and send what estimators print there too.
+
+    Returns
+    -------
+    Search
+        Every candidate's scores, the refitted winner, its out-of-fold predictions and the reason why it won.
+
+    Raises
+    ------
+    InputError
+        For bad options or bad input, or if every candidate fails.
+    RunError
+        If a process, the cluster, the storage or the disk fails.
+
+    Examples
+    --------
+    >>> search = daskeval.cross_validate(Ridge(), "train/", label="y", param={"alpha": [0.1, 1]})
+    >>> search.best_params, search.best_estimator, search.predictions
     """
-    for name in sorted(options.keys() & _SKLEARN_KEYWORDS):
+    arguments = dict(locals())
+    for name in sorted(unknown.keys() & _SKLEARN_KEYWORDS):
         raise InputError(f"There is no option {name!r}. Use {_SKLEARN_KEYWORDS[name]}.")
     if y is not None:
-        from daskeval.crossval.data.dataset import Arrays
+        from daskeval.crossval.data.dataset import ArrayInput
 
-        source, options = Arrays.of(source, y, options)
-    spec = CrossvalSpec.of(options | {"estimator": estimator})
-    found = run_search(source, spec, products=True)
-    if found.to_dict()["rows"] <= _PREDICTED_AT_ONCE:
-        _ = found.predictions  # while the files are as they were
-    return found
+        source, arguments = ArrayInput.of(source, y, arguments)
+    search = run_search(source, CrossvalSpec.of_arguments(arguments), keep_winner=True)
+    if search.to_dict()["rows"] <= _MAX_EAGER_PREDICTIONS:
+        _ = search.predictions  # while the files are as they were
+    return search
 
 
-def run_search(source: Any, spec: CrossvalSpec, *, products: bool = False, date: str | None = None) -> "Search":
-    """The winner is refitted, and its predictions gathered, for `products` or for an output folder."""
+def run_search(source: Any, spec: CrossvalSpec, *, keep_winner: bool = False, date: str | None = None) -> Search:
+    """Run a search and write its outputs. Only for those, or with `keep_winner`, are its model and predictions kept."""
     started = time.monotonic()
-    with publishing(spec.output, CROSSVAL_FILES, date) as publish, head_start(spec), _stdout_kept_clear(spec.progress):
+    stdout = _stdout.holding(_printing_to_stderr) if spec.progress else nullcontext()
+    with publishing(spec.output, CROSSVAL_FILES, date) as publish, stdout:
         from daskeval.crossval.search import search
 
-        found = Search(search(source, spec, started, products=products or spec.output is not None), spec.temp_dir)
+        result = search(source, spec, started, keep_winner=keep_winner or spec.output is not None)
+        found = Search(result, spec.temp_dir)
         if spec.output is not None:
             publish(found.files())
     return found
 
 
 @contextmanager
-def _stdout_kept_clear(is_command: bool) -> Iterator[None]:
-    """A command's stdout carries the result, so what an estimator prints, from Python or from C, goes to stderr."""
-    with ExitStack() as undo:
-        if is_command:
-            undo.enter_context(redirect_stdout(sys.stderr))
-            undo.callback(os.close, original := os.dup(1))
-            undo.callback(os.dup2, original, 1)
-            os.dup2(2, 1)
-        yield
-
-
-class Search:
-    """The outcome of a cross-validation."""
-
-    exit_status = 0
-
-    def __init__(self, findings: "Findings", temp_dir: str | None = None) -> None:
-        self._findings = findings
-        self._document = findings.document
-        self._temp_dir = temp_dir
-
-    def __getitem__(self, metric: str) -> float | None:
-        """The winner's mean over the folds."""
-        metrics = self.candidates[self.best_index]["metrics"]
-        if metric not in metrics:
-            raise KeyError(f"{metric!r} was not measured. {suggestion(metric, metrics)}")
-        return metrics[metric]["mean"]
-
-    @property
-    def candidates(self) -> list[dict[str, Any]]:
-        return self._document["candidates"]
-
-    @property
-    def best_index(self) -> int:
-        return self._document["best"]
-
-    @property
-    def best_params(self) -> dict[str, Any]:
-        return self._findings.params
-
-    @property
-    def best_score(self) -> float | None:
-        return self[self._document["metric"]]
-
-    @property
-    def best_estimator(self) -> Any:
-        """The winner, refitted on all rows but the test rows."""
-        return self._findings.model
-
-    @property
-    def reason(self) -> str:
-        return self._document["reason"]
-
-    @property
-    def test(self) -> dict[str, float | None] | None:
-        """The refitted winner's scores on the test rows. None without `test_size`."""
-        return self._document["test"]
-
-    @property
-    def estimators(self) -> list[list[Any] | None]:
-        """For each candidate, each split's fitted model. None for a candidate that failed."""
-        if self._findings.estimators is None:
-            raise InputError("The fitted models were not kept. Pass keep_estimators=True.")
-        return self._findings.estimators
-
-    @cached_property
-    def predictions(self) -> pa.Table:
-        """The winner's out-of-fold predictions, in the order of the rows."""
-        return pa.concat_tables(self._predicted())
-
-    @property
-    def content(self) -> dict[str, Any]:
-        """What the report reads."""
-        return self._document
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `result.json` holds."""
-        return self._document
-
-    def to_arrow(self) -> pa.Table:
-        """A row for each candidate and metric."""
-        text, number = pa.string(), pa.float64()
-        fields = {
-            "candidate": pa.int64(),
-            "model": text,
-            "params": text,
-            "diagnosis": text,
-            "error": text,
-            "metric": text,
-        }
-        fields |= dict.fromkeys(("mean", "std", "pooled", "train_mean"), number)
-        fields |= dict.fromkeys(("test", "train"), pa.list_(number))
-        rows = [
-            own | scores | {"candidate": index, "params": json.dumps(own["params"]), "metric": metric}
-            for index, own in enumerate(self.candidates)
-            for metric, scores in own["metrics"].items() or [(None, {})]
-        ]
-        return pa.Table.from_pylist(rows, pa.schema(fields))
-
-    def plot(self, kind: str, ax: "Axes | None" = None) -> "Axes":
-        """Draw one of the report's figures: "candidates", "validation" or "learning"."""
-        from daskeval.report.plots import plot
-
-        return plot(self._document, kind, ax)
-
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write what `--output` does."""
-        save(folder, self.files())
-
-    def files(self) -> dict[str, Any]:
-        from daskeval.report.files import output_files
-
-        products = {"model.joblib": packed(self.best_estimator), "predictions.parquet": self._parquet()}
-        return output_files(self._document) | products
-
-    def _predicted(self) -> Iterator[pa.Table]:
-        if "predictions" in vars(self):
-            return iter([self.predictions])
-        if self._findings.predictions is None:
-            raise InputError("This search was run without its predictions. Use cross_validate, or give it an output.")
-        return self._findings.predictions()
-
-    def _parquet(self) -> memoryview:
-        """By way of a file, as the predictions of streamed rows may not fit in memory either."""
-        import pyarrow.parquet as pq
-
-        tables = _gathered(self._predicted())
-        first = next(tables)
-        try:
-            with tempfile.TemporaryFile(dir=self._temp_dir) as file:
-                with pq.ParquetWriter(file, first.schema, use_dictionary=_repetitive(first.schema)) as writer:
-                    writer.write_table(first)
-                    for table in tables:
-                        writer.write_table(table)
-                file.flush()
-                return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-        except OSError as error:
-            raise RunError(f"Cannot write the predictions: {error}. Give --temp-dir a folder with room.") from None
-
-    def __repr__(self) -> str:
-        from daskeval.report.terminal import as_text
-
-        return as_text(self._document)
-
-    def _repr_html_(self) -> str:
-        from daskeval.report.page import notebook_html
-
-        return notebook_html(self._document)
-
-
-def _gathered(tables: Iterator[pa.Table], rows: int = 1 << 20) -> Iterator[pa.Table]:
-    """Small tables joined, to make row groups of a useful size."""
-    waiting: list[pa.Table] = []
-    for table in tables:
-        waiting.append(table)
-        if sum(map(len, waiting)) >= rows:
-            yield pa.concat_tables(waiting)
-            waiting = []
-    if waiting:
-        yield pa.concat_tables(waiting)
-
-
-def _repetitive(schema: pa.Schema) -> list[str]:
-    return [field.name for field in schema if field.name != "row" and not pa.types.is_floating(field.type)]
+def _printing_to_stderr() -> Iterator[None]:
+    """Send what an estimator prints, from Python or from C, to stderr. A command's stdout carries its result."""
+    stdout = os.dup(1)
+    try:
+        os.dup2(2, 1)
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(stdout, 1)
+        os.close(stdout)

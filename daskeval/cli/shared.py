@@ -11,8 +11,8 @@ from daskeval.options.declare import Option, Spec, flag
 from daskeval.options.running import RunSpec
 
 if TYPE_CHECKING:
-    from daskeval.api.crossval import Search
     from daskeval.api.result import Result
+    from daskeval.api.search import Search
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -1,4 +1,9 @@
 """Cross-validation and model selection. Nothing else imports scikit-learn.
 
-`search` runs it all: models (the candidates) and data (rows and splits) -> an engine, plain or least_squares -> results
+`search.py` runs the steps in order:
+
+1. `models` turns the options into candidates.
+2. `data` reads the rows and splits them.
+3. `engines.py` has each candidate fitted on each split, by `fitting` or by the faster `least_squares`.
+4. `results` chooses the winner and describes the search.
 """

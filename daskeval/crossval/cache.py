@@ -8,46 +8,54 @@ import sklearn
 
 from daskeval import storage
 from daskeval.crossval.data.dataset import Dataset
-from daskeval.crossval.data.splits import Census
+from daskeval.crossval.data.splits import SplitInfo
+from daskeval.crossval.fits import FitResult
 from daskeval.crossval.models.fingerprint import fingerprint
-from daskeval.crossval.outcomes import Fit
 from daskeval.options.crossval import CrossvalSpec
 from daskeval.runner.cache import KEPT_DAYS, digest
 from daskeval.storage.arrays import ArrayStore
 
-_FACTS = [item.name for item in fields(Fit) if item.name not in ("arrays", "model")]
+_JSON_FIELDS = [item.name for item in fields(FitResult) if item.name not in ("arrays", "model")]
 
 
 class FitCache:
-    """An entry's key digests everything that decides it, so a changed file, option or estimator finds none.
+    """The stored fits of one search. Without --cache it keeps nothing.
 
-    Without --cache it keeps nothing.
+    An entry's key digests everything that decides it, so a changed file, option or estimator finds none.
     """
 
     def __init__(self, spec: CrossvalSpec, dataset: Dataset, estimators: Mapping[int, Any]) -> None:
         self.reused = 0  # fits of candidates, as the engines count them
-        self._used: set[str] = set()
-        self._entries = None if spec.cache is None else ArrayStore(storage.join(spec.cache, "fits"))
-        if self._entries:
-            facts = (sklearn.__version__, sklearn.get_config(), spec.metric, spec.positive, spec.seed, dataset.digest())
-            self._stems = {index: fingerprint(facts) + fingerprint(own) for index, own in estimators.items()}
-            self._stored = set() if spec.keep_estimators else self._entries.keys()
+        self._used_keys: set[str] = set()
+        self._store = None if spec.cache is None else ArrayStore(storage.join(spec.cache, "fits"))
+        if self._store:
+            options = (sklearn.__version__, sklearn.get_config(), spec.metric, spec.positive, spec.seed)
+            search = fingerprint((options, dataset.digest()))
+            self._fingerprints = {index: search + fingerprint(estimator) for index, estimator in estimators.items()}
+            self._stored_keys = set() if spec.keep_estimators else self._store.keys()
 
-    def get(self, index: int, census: Census, part: object) -> Fit | None:
-        if not self._entries or (key := self._key(index, census, part)) not in self._stored:
+    def get(self, candidate: int, splits: SplitInfo, rows: object) -> FitResult | None:
+        """Find a candidate's fit. `rows` is whatever an engine names the rows of the fit by."""
+        if not self._store:
             return None
-        entry = self._entries.load(key)
-        return None if entry is None else Fit(**entry[0], arrays=entry[1])
+        key = self._key(candidate, splits, rows)
+        entry = self._store.load(key) if key in self._stored_keys else None
+        if entry is None:
+            return None
+        values, arrays = entry
+        return FitResult(**values, arrays=arrays)
 
-    def put(self, index: int, census: Census, part: object, fit: Fit) -> None:
-        if self._entries and fit.error is None:  # a failure may have been the machine's
-            facts = {name: getattr(fit, name) for name in _FACTS}
-            self._entries.store(self._key(index, census, part), facts, fit.arrays)
+    def put(self, candidate: int, splits: SplitInfo, rows: object, fit: FitResult) -> None:
+        if self._store and fit.error is None:  # a failure may have been the machine's
+            values = {name: getattr(fit, name) for name in _JSON_FIELDS}
+            self._store.store(self._key(candidate, splits, rows), values, fit.arrays)
 
     def expire(self) -> None:
-        if self._entries:
-            self._entries.expire(self._used, KEPT_DAYS)
+        """Delete the entries that no search has used for long."""
+        if self._store:
+            self._store.expire(self._used_keys, KEPT_DAYS)
 
-    def _key(self, index: int, census: Census, part: object) -> str:
-        self._used.add(key := digest(self._stems[index], census.digest, part))
+    def _key(self, candidate: int, splits: SplitInfo, rows: object) -> str:
+        key = digest(self._fingerprints[candidate], splits.digest, rows)
+        self._used_keys.add(key)
         return key

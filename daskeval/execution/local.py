@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from daskeval.chunks import Chunk
 from daskeval.errors import InputError
-from daskeval.execution.daemons import DaemonPool
 from daskeval.execution.executor import Build, Executor, Item, Shuffle, T
 from daskeval.execution.progress import Progress
 from daskeval.execution.shards import Shard, StoredChunk
@@ -92,7 +91,7 @@ class LocalExecutor(Executor):
             except BaseException as error:
                 finished.put(error)
 
-        with self._supervised(title, DaemonPool(self.cores)) as (supervisor, graph):
+        with self._supervised(title, futures.ThreadPoolExecutor(self.cores, "daskeval")) as (supervisor, graph):
             keys = [graph.add("map", hand_over, index, *graph.inputs([item])).key for index, item in enumerate(items)]
             try:
                 threading.Thread(target=schedule, daemon=True).start()

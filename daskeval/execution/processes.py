@@ -1,207 +1,204 @@
-"""Lanes for work that may hold the GIL or touch process-wide state, as a model's `fit` does.
+"""Runs calls that may hold the GIL, such as a model's `fit`, one to a process.
 
-Only one such task runs in a process at a time. The first lane is the process that Dask runs the task in, so a short
-job starts nothing. Tasks that are kept waiting start helper processes, which map the loaded data instead of copying it.
-A helper imports none of the caller's script, so no `__main__` guard is needed.
+The first process is this one, so a short job starts no other. Calls that are kept waiting each start a loky worker.
 """
 
 import logging
+import multiprocessing
 import os
+import shutil
+import signal
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
-from functools import cache
-from typing import Any, Generic, TypeVar
-from uuid import uuid4
+from contextvars import copy_context
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, TypeVar
 
-from threadpoolctl import ThreadpoolController
+import joblib
 
-from daskeval.execution.helpers import Helper, Image
+from daskeval.errors import RunError
+from daskeval.execution.host import SharedChanges, ignored_warning
 from daskeval.execution.tasks import check_cancelled
 
-State = TypeVar("State")
 T = TypeVar("T")
 
-PATIENCE = 0.3  # seconds of queuing before helpers are worth starting
-_IDLE_LIMIT = 60.0  # a cluster's worker may never hear that a run has ended
+PATIENCE = 0.1  # the seconds for which calls queue before a worker is worth starting
+_POLL_SECONDS = 0.05
+# A worker is starved if handing a call over and back takes this long, and this share of the call's own time besides.
+_STARVED_SECONDS = 0.25
+_STARVED_SHARE = 0.25
 
-_changed = threading.Condition()  # guards everything that decides who runs where
-_own_lane = threading.Lock()
-_crews: dict[str, "_Crew"] = {}
-_limits = ExitStack()
-_sharing = 0
-_thread_pools = cache(ThreadpoolController)  # finding them takes milliseconds
-_standing_by: list[Helper] = []
-
-
-@dataclass(frozen=True)
-class Lanes(Generic[State]):
-    """A picklable handle on a state that each process loads once, and on the lanes that work on it."""
-
-    load: Callable[[], State]
-    temp_dir: str | None = None
-    key: str = field(default_factory=lambda: uuid4().hex)
-
-    def state(self) -> State:
-        with self._crew() as crew:
-            return crew.state
-
-    def run(self, work: Callable[..., T], *arguments: Any) -> T:
-        """`work(state, *arguments)`, in the first lane that is free."""
-        with self._crew() as crew:
-            return crew.run(work, arguments)
-
-    def close(self, _item: object = None) -> None:
-        """Free the state and end the helpers of this process."""
-        with _changed:
-            crew = _crews.pop(self.key, None)
-        if crew is not None:
-            crew.close()
-
-    @contextmanager
-    def _crew(self) -> Iterator["_Crew"]:
-        with _changed:
-            if self.key not in _crews:
-                _crews[self.key] = _Crew(self.temp_dir)
-                threading.Thread(target=self._expire, args=[_crews[self.key]], daemon=True).start()
-            crew = _crews[self.key]
-            crew.users += 1
-        try:
-            with crew.preparing:
-                if crew.state is None:
-                    check_cancelled()
-                    crew.state = self.load()
-            yield crew
-        finally:
-            with _changed:
-                crew.users -= 1
-                crew.last_used = time.monotonic()
-
-    def _expire(self, crew: "_Crew") -> None:
-        while not crew.closed.wait(_IDLE_LIMIT / 4):
-            with _changed:
-                if not crew.users and time.monotonic() - crew.last_used > _IDLE_LIMIT:
-                    self.close()
+_changed = threading.Condition()  # guards everything that decides which call runs where
+_this_process = threading.Lock()  # held by the one call, of any pool, that runs here
+_daemon_flag = SharedChanges()
 
 
-class _Crew:
-    def __init__(self, temp_dir: str | None) -> None:
-        self.state: Any = None
-        self.preparing = threading.Lock()
-        self.closed = threading.Event()
-        self.users = 0
-        self.last_used = time.monotonic()
+class ProcessPool:
+    """Calls functions on one large value, which workers map from a file instead of each holding a copy."""
+
+    def __init__(self, value: Any, temp_dir: str | None) -> None:
+        self.value = value
         self._temp_dir = temp_dir
-        self._image: Image | None = None
-        self._imaging = threading.Lock()
-        self._helpers: list[Helper] = []
-        self._idle: list[Helper] = []
-        self._waiting = self._starting = 0
-        self._queued = 0.0
-        self._can_hire = os.name == "posix"
-        self._starves_helpers = False
+        self._path: str | None = None
+        self._resources = ExitStack()
+        self._resources_lock = threading.Lock()
+        self._idle: list[Executor] = []
+        self._waiting_calls = 0
+        self._starting_workers = 0
+        self._queued_seconds = 0.0
+        self._can_start_workers = True
+        self._starves_workers = False
 
-    def run(self, work: Callable[..., T], arguments: tuple[Any, ...]) -> T:
-        helper = self._take_lane()
-        if helper is None:
-            try:
-                return work(self.state, *arguments)
-            finally:
-                with _changed:
-                    _own_lane.release()
-                    _changed.notify_all()
-        began = time.monotonic()
-        failure, result, seconds = helper.ask((work, arguments))
-        with _changed:
-            # Compiled code that keeps the GIL in this process leaves helpers waiting for their next task.
-            self._starves_helpers |= time.monotonic() - began > 1.25 * seconds + 0.25 and _own_lane.locked()
-            self._idle.append(helper)
-            _changed.notify_all()
-        if failure is not None:
-            raise failure
-        return result
+    def run(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Return `function(value, *arguments)`, from the first process that is free."""
+        worker = self._acquire()
+        if worker is None:
+            return _awaited(_start_here(partial(function, self.value, *arguments)))
+        return self._run_on(worker, function, arguments)
 
-    def _take_lane(self) -> Helper | None:
+    def close(self) -> None:
+        """Kill the workers, and delete the file."""
+        self._can_start_workers = False
+        with self._resources_lock:
+            self._resources.close()
+
+    def _acquire(self) -> Executor | None:
+        """Wait for an idle worker, or for this process, which is None."""
         with _changed:
-            self._waiting += 1
+            self._waiting_calls += 1
             try:
                 while True:
                     check_cancelled()
-                    if not (self._starves_helpers and self._can_hire) and _own_lane.acquire(blocking=False):
+                    may_run_here = not (self._starves_workers and self._can_start_workers)
+                    if may_run_here and _this_process.acquire(blocking=False):
                         return None
                     if self._idle:
                         return self._idle.pop()
-                    is_worth_it = self._queued >= PATIENCE or len(_standing_by) > self._starting
-                    if self._can_hire and is_worth_it and self._starting < self._waiting:
-                        self._starting += 1
-                        threading.Thread(target=self._hire, daemon=True).start()
-                    began = time.monotonic()
-                    _changed.wait(0.05)
-                    self._queued += (time.monotonic() - began) / self._waiting
+                    self._queue_for_a_moment()
             finally:
-                self._waiting -= 1
+                self._waiting_calls -= 1
 
-    def _hire(self) -> None:
+    def _queue_for_a_moment(self) -> None:
+        needs_worker = self._queued_seconds >= PATIENCE and self._starting_workers < self._waiting_calls
+        if needs_worker and self._can_start_workers:
+            self._starting_workers += 1
+            threading.Thread(target=self._add_worker, daemon=True).start()
+        began = time.monotonic()
+        _changed.wait(_POLL_SECONDS)
+        self._queued_seconds += (time.monotonic() - began) / self._waiting_calls
+
+    def _run_on(self, worker: Executor, function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+        began = time.monotonic()
         try:
-            with self._imaging:
-                self._image = self._image or Image.of(self.state, self._temp_dir)
-            with _changed:
-                if self.closed.is_set():
-                    self._image.file.close()
+            result, seconds = _awaited(worker.submit(_timed_call, self._path, function, *arguments))
+        except BrokenExecutor as error:
+            raise RunError("A process died while fitting. If memory ran out, try fewer --workers.") from error
+        handover = time.monotonic() - began - seconds
+        with _changed:
+            # Compiled code that keeps the GIL in this process leaves workers waiting for their next call.
+            if handover > _STARVED_SECONDS + _STARVED_SHARE * seconds and _this_process.locked():
+                self._starves_workers = True
+            self._idle.append(worker)
+            _changed.notify_all()
+        return result
+
+    def _add_worker(self) -> None:
+        try:
+            with self._resources_lock:
+                if not self._can_start_workers:
                     return
-                helper = _standing_by.pop() if _standing_by else Helper()
-                self._helpers.append(helper)
-            helper.load(self._image)
+                worker = self._new_worker()
+                loaded = worker.submit(_timed_call, self._path, id)
+            loaded.result()
             with _changed:
-                self._idle.append(helper)
+                self._idle.append(worker)
         except Exception as error:
-            if self._can_hire and not self.closed.is_set():
+            if self._can_start_workers:
                 logging.getLogger("daskeval").warning("Fits will share one process, as no other could start: %r", error)
-            self._can_hire = False
+            self._can_start_workers = False
         finally:
             with _changed:
-                self._starting -= 1
+                self._starting_workers -= 1
                 _changed.notify_all()
 
-    def close(self) -> None:
-        with _changed:
-            self.closed.set()
-        for helper in self._helpers:
-            helper.end()
-        if self._image:
-            self._image.file.close()
-        self.state = None
+    def _new_worker(self) -> Executor:
+        """Make a pool of one process: loky cannot enlarge a pool that is at work."""
+        import loky
+
+        if self._path is None:
+            folder = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="daskeval-", dir=self._temp_dir))
+            [self._path] = joblib.dump(self.value, os.path.join(folder, "value"))
+            self._resources.enter_context(_daemon_flag.holding(_allowing_children))
+            # loky replaces a worker whose memory has grown, as that of any large fit does, and calls it a leak.
+            self._resources.enter_context(ignored_warning("A worker (was restarted|stopped)", module="loky"))
+        worker = loky.ProcessPoolExecutor(1, initializer=_prepare_worker, initargs=(os.getpid(), self._path))
+        self._resources.callback(worker.shutdown, kill_workers=True)
+        return worker
+
+
+def _start_here(call: Callable[[], T]) -> Future[T]:
+    """Start a call on a daemon thread. A fit cannot be interrupted, and Ctrl-C must not wait for it."""
+    future: Future[T] = Future()
+
+    def work() -> None:
+        try:
+            try:
+                result = call()
+            finally:
+                with _changed:
+                    _this_process.release()
+                    _changed.notify_all()
+        except BaseException as error:
+            future.set_exception(error)
+        else:
+            future.set_result(result)
+
+    threading.Thread(target=copy_context().run, args=[work], name="daskeval-fit", daemon=True).start()
+    return future
+
+
+def _awaited(future: Future[T]) -> T:
+    while wait([future], _POLL_SECONDS).not_done:
+        check_cancelled()
+    return future.result()
 
 
 @contextmanager
-def standing_by(count: int, warm_up: Callable[[], object]) -> Iterator[None]:
-    """Start helpers ahead of need, on cores that would idle while this process imports the same libraries."""
-    started = [Helper(warm_up) for _ in range(count if os.name == "posix" else 0)]
-    with _changed:
-        _standing_by.extend(started)
+def _allowing_children() -> Iterator[None]:
+    """Let a Dask worker start processes. It is a daemon, which may not lest they outlive it, but ours end with it."""
+    process = multiprocessing.current_process()
+    was_daemon = process.daemon
+    process.daemon = False
     try:
         yield
     finally:
-        with _changed:
-            for helper in set(started) & set(_standing_by):
-                _standing_by.remove(helper)
-                helper.end()
+        process.daemon = was_daemon
 
 
-@contextmanager
-def one_thread_each() -> Iterator[None]:
-    """Hold BLAS to one thread while any task is in here, for NumPy work that Dask's threads already spread."""
-    global _sharing
-    with _changed:
-        if not _sharing:
-            _limits.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
-        _sharing += 1
-    try:
-        yield
-    finally:
-        with _changed:
-            _sharing -= 1
-            if not _sharing:
-                _limits.close()
+def _prepare_worker(parent: int, path: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the caller's to handle
+    threading.Thread(target=_exit_with_parent, args=[parent, Path(path)], daemon=True).start()
+
+
+def _exit_with_parent(parent: int, file: Path) -> None:
+    """Leave nothing behind if the parent is killed."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    shutil.rmtree(file.parent, ignore_errors=True)
+    os._exit(1)
+
+
+def _timed_call(path: str, function: Callable[..., T], *arguments: Any) -> tuple[T, float]:
+    began = time.monotonic()
+    result = function(_mapped(path), *arguments)
+    return result, time.monotonic() - began
+
+
+@cache
+def _mapped(path: str) -> Any:
+    return joblib.load(path, mmap_mode="c")

@@ -20,8 +20,8 @@ from daskeval.scheduling.refusal import note_refusal
 from daskeval.sources import has_files
 
 if TYPE_CHECKING:
-    from daskeval.api.crossval import Search
     from daskeval.api.result import Result
+    from daskeval.api.search import Search
 
 _THREADS = 8  # an object store answers slowly
 _MOST_NAMED_DAYS = 10

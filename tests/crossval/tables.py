@@ -22,7 +22,7 @@ def columns(X, y, **more):
 
 
 def write(folder, table, files=3):
-    """In folders of their own, so that each file is a pack."""
+    """In folders of their own, so that each file is a partition."""
     table = pa.table(table)
     edges = np.linspace(0, len(table), files + 1).astype(int)
     for index in range(files):

@@ -15,7 +15,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.preprocessing import FunctionTransformer
 
 from daskeval import InputError, cross_validate
-from daskeval.crossval.models.grid import parse_param
+from daskeval.crossval.models.params import parse_param
 from tests.crossval.tables import classification, columns, regression, scores, write
 
 X, Y = classification(60, 2)
@@ -57,7 +57,7 @@ def test_a_missing_value_is_refused_or_dropped_and_counted(tmp_path, model, spli
     table = columns(*regression(60), g=np.arange(60.0))
     table[column][45] = value
     options = {"label": "y", "group": "g", "split": split, "folds": 3}
-    with pytest.raises(InputError, match=f"part2.*'{column}'.*--missing drop"):
+    with pytest.raises(InputError, match=f"part2.*'{column}'.*missing='drop'"):
         cross_validate(model, write(tmp_path, table), **options)
     search = cross_validate(model, tmp_path, missing="drop", **options)
     assert (search.to_dict()["rows"], search.to_dict()["dropped"]) == (59, 1)
@@ -82,15 +82,15 @@ def test_a_kept_column_that_some_files_lack_does_not_stop_the_search(tmp_path):
         (Ridge, {"feature": "x11"}, "Did you mean 'x1'"),
         (Ridge, {"feature": None}, "not numbers: 'text'"),
         (Ridge, {"exclude": "x*"}, "No column is left"),
-        (Ridge, {"where": "x0 > 99"}, "none meets --where"),
+        (Ridge, {"where": "x0 > 99"}, "no rows.*where="),
         (Ridge, {"param": "alhpa=1"}, "Did you mean 'alpha'"),
         (["sklearn.preprocessing.Normalizer", Ridge], {"param": "alpha=1"}, "Did you mean 'ridge__alpha'"),
         (Ridge, {"param": ["alpha=1", "alpha=2"]}, "given twice"),
-        (Ridge, {"param": {"alpha": range(999), "tol": range(999)}}, "--candidates"),
+        (Ridge, {"param": {"alpha": range(999), "tol": range(999)}}, "candidates="),
         (Ridge, {"task": "classification"}, "The estimator decides"),
         (GaussianNB, {"label": "x0"}, "fractional numbers"),
         (GaussianNB, {"label": "zero"}, "only one class"),
-        (GaussianNB, {"positive": "yes"}, "one of two labels"),
+        (GaussianNB, {"positive": "yes"}, "neither of the classes"),
         ("sklearn.linear_model.Rige", {}, "Did you mean 'Ridge'"),
         ("nowhere.build", {}, "beside the job file"),
         ("sklearn.pipeline.Pipeline", {}, "no arguments failed"),

@@ -1,10 +1,12 @@
-"""Helper processes and clusters: every core is used, the user's own code travels, and the result is the same."""
+"""Worker processes and clusters: every core is used, the user's own code travels, and the result is the same."""
 
 import json
+import multiprocessing
 import os
 import signal
 import subprocess
 import sys
+from contextlib import closing
 
 import numpy as np
 import psutil
@@ -34,6 +36,16 @@ steps = [FunctionTransformer(lambda rows: rows[:, :2]), Slow()]
 search = daskeval.cross_validate(steps, "rows", label="y", repeats=40, workers=2, keep_estimators=True)
 models = [model[-1] for model in search.estimators[0]]
 print(json.dumps([len({model.pid_ for model in models}), all(type(m) is Slow for m in models), search["mse"]]))
+"""
+
+ENDLESS = """
+import os, pathlib, time
+from sklearn.linear_model import Ridge
+
+class Endless(Ridge):
+    def fit(self, X, y):
+        pathlib.Path(f"{os.getpid()}.pid").touch()
+        time.sleep(200)
 """
 
 FACTORY = """
@@ -67,20 +79,61 @@ def test_a_script_without_a_guard_uses_several_processes(tmp_path):
     assert not any(psutil.pid_exists(int(file.stem)) for file in tmp_path.glob("*.pid"))
 
 
-def test_a_helper_that_dies_stops_the_run(monkeypatch, tmp_path):
+def test_a_worker_that_dies_stops_the_run(monkeypatch, tmp_path):
     monkeypatch.setattr(processes, "PATIENCE", 0)
-    parent, lanes = os.getpid(), processes.Lanes(lambda: np.arange(3), str(tmp_path))
+    parent = os.getpid()
+    pool = processes.ProcessPool(np.arange(3), str(tmp_path))
 
-    def work(state, _item):
+    def work(value):
         if os.getpid() != parent:
-            (tmp_path / "died").touch()
-            os._exit(int(state.sum()))
+            (tmp_path / "died").write_text(str(value.sum()))
+            os._exit(1)
         until((tmp_path / "died").exists)
 
-    with open_executor(RunSpec(workers=2)) as executor, pytest.raises(RunError, match="exit status 3"):
-        list(executor.map(lambda item: lanes.run(work, item), range(2), title=""))
-    lanes.close()
-    assert os.listdir(tmp_path) == ["died"]
+    with closing(pool), open_executor(RunSpec(workers=2)) as executor, pytest.raises(RunError, match="process died"):
+        list(executor.map(lambda _: pool.run(work), range(2), title=""))
+    assert os.listdir(tmp_path) == ["died"] and (tmp_path / "died").read_text() == "3"
+
+
+@pytest.mark.parametrize("stop, status", [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_a_stopped_search_waits_for_no_fit_and_leaves_nothing(tmp_path, stop, status):
+    write(tmp_path / "rows", columns(*regression()))
+    (tmp_path / "endless.py").write_text(ENDLESS)
+    (tmp_path / "temp").mkdir()
+    arguments = ["cv", "rows", "--label", "y", "--estimator", "endless.Endless", "--workers", "2", "--temp-dir", "temp"]
+    command = [sys.executable, "-c", "from daskeval.cli import main; main()", *arguments]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, start_new_session=True) as search:
+        try:
+            until(lambda: len(list(tmp_path.glob("*.pid"))) == 2)
+            started = psutil.Process(search.pid).children(recursive=True)
+            (os.killpg if stop == signal.SIGINT else os.kill)(search.pid, stop)  # a terminal signals the whole group
+            _, errors = search.communicate(timeout=30)
+        finally:
+            search.kill()
+    assert search.returncode == status and "Traceback" not in errors
+    until(lambda: all(map(has_ended, started)))
+    assert not os.listdir(tmp_path / "temp")
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_a_daemon_such_as_a_dask_worker_starts_workers_too(monkeypatch, tmp_path):
+    monkeypatch.setattr(processes, "PATIENCE", 0)
+    monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
+    pool = processes.ProcessPool(None, None)
+
+    def work(_):
+        (tmp_path / str(os.getpid())).touch()
+        until(lambda: len(os.listdir(tmp_path)) == 2)
+
+    with closing(pool), open_executor(RunSpec(workers=2)) as executor:
+        list(executor.map(lambda _: pool.run(work), range(2), title=""))
+    assert multiprocessing.current_process().daemon
 
 
 def test_a_cluster_gives_the_local_result_though_a_worker_dies(tmp_path):

@@ -1,13 +1,21 @@
 """Choosing a winner, the diagnosis and the curves."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
+from lightgbm import LGBMRegressor
 from sklearn import model_selection as ms
-from sklearn.dummy import DummyRegressor
+from sklearn.datasets import make_classification
+from sklearn.decomposition import PCA
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from xgboost import XGBRegressor
 
 from daskeval import InputError, cross_validate
 from tests.crossval.tables import classification, columns, regression, scores
@@ -76,13 +84,91 @@ def test_curves():
     assert learning["test"][0] > learning["test"][-1] == pytest.approx(search["mse"])
 
 
-def test_a_candidate_cannot_win_on_the_few_folds_where_its_metric_is_defined():
+@pytest.mark.parametrize("metric, scoring", [("precision", "precision"), ("mcc", "matthews_corrcoef")])
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.UndefinedMetricWarning")
+def test_a_fold_in_which_nothing_is_flagged_counts_as_0(metric, scoring):
     X, y = classification(200)
     y[np.flatnonzero(y)[20:]] = 0
     X[:, 0] += 3 * y
-    search = cross_validate(LogisticRegression(), X, y, param={"C": [0.03, 1]}, metric="precision")
-    timid = search.candidates[0]["metrics"]["precision"]
-    assert set(timid["test"]) == {None, 1} and timid["mean"] is None and search.best_index == 1
+    folds = ms.StratifiedKFold(5, shuffle=True, random_state=0)
+    expected = ms.cross_val_score(LogisticRegression(C=0.03), X, y, scoring=scoring, cv=folds)
+    assert 0 == expected.min() < expected.max()
+    for values in ([0.03], [0.03, 1]):
+        search = cross_validate(LogisticRegression(), X, y, param={"C": values}, metric=metric)
+        assert scores(search, metric)[0] == pytest.approx(expected)
+        assert scores(search, metric, "mean")[0] == pytest.approx(expected.mean())
+
+
+@pytest.mark.parametrize("metric", ["precision", "f1", "mcc", "roc_auc"])
+def test_a_fold_without_positives_is_left_out_whatever_the_model_flags(metric):
+    X, y = classification()
+    fold = np.arange(120) % (3 - y)
+    grid = {"strategy": ["constant"], "constant": [0, 1]}
+    search = cross_validate(DummyClassifier(), X, y, param=grid, fold_column=fold, metric=metric)
+    assert np.isnan(scores(search, metric)).tolist() == [[False, False, True]] * 2
+    assert scores(search, metric, "mean") == pytest.approx(scores(search, metric)[:, :2].mean(axis=1))
+    assert "undefined in 1 of the folds" in str(search.to_dict()["notes"])
+
+
+def test_a_models_own_predictions_leave_no_fold_out():
+    x = np.arange(30.0)
+    y = np.maximum(x - 10, 0)  # a line through the later rows predicts below -1 for the first
+    with pytest.raises(InputError, match="msle is undefined in some fold"):
+        cross_validate(LinearRegression(), x[:, None], y, folds=3, no_shuffle=True, metric="msle")
+
+
+def test_scores_of_models_that_each_saw_one_row_are_not_ranked_together():
+    X, y = classification(30)
+    with pytest.raises(InputError, match=r"roc_auc.*leave-one-out.*stratified"):
+        cross_validate(GaussianNB(), X, y, split="loo", metric=["accuracy", "roc_auc"])
+    reported = cross_validate(GaussianNB(), X, y, split="loo").to_dict()["directions"]
+    assert "log_loss" in reported and not {"roc_auc", "average_precision"} & set(reported)
+    assert cross_validate(GaussianNB(), X, y, split=ms.KFold(30)).candidates[0]["metrics"]["roc_auc"]["pooled"] is None
+
+
+def test_memorising_is_overfitting_even_in_the_winner():
+    X, y = make_classification(400, 20, flip_y=0.4, random_state=0)
+    search = cross_validate(DecisionTreeClassifier(), X, y, param={"criterion": ["gini", "entropy"]})
+    assert [own["diagnosis"] for own in search.candidates] == ["overfit"] * 2
+    X, y = make_classification(400, 20, class_sep=2, random_state=0)
+    search = cross_validate(DecisionTreeClassifier(), X, y, param={"criterion": ["gini", "entropy"]})
+    assert scores(search, "accuracy", "train_mean").min() == 1
+    assert search.candidates[search.best_index]["diagnosis"] == "good fit"
+
+
+@pytest.mark.parametrize("options", [{"repeats": 10}, {"repeats": 10, "split": "hash"}])
+def test_repeats_leave_the_standard_error_that_of_one_round_of_folds(options):
+    X, y = regression(300)
+    search = cross_validate(Ridge(), X, y, **options)
+    assert search.to_dict()["standard_error"] == pytest.approx(scores(search, "mse").std() / 4**0.5, rel=0.03)
+
+
+def test_repeated_holdouts_get_nadeau_and_bengios_standard_error():
+    search = cross_validate(Ridge(), *regression(1000), split="holdout", repeats=20)
+    expected = scores(search, "mse").std(ddof=1) * (1 / 20 + 0.3 / 0.7) ** 0.5
+    assert search.to_dict()["standard_error"] == pytest.approx(expected, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    "model, name, ascending",
+    [
+        (LGBMRegressor(n_estimators=1, verbose=-1), "max_depth", [2, 6, -1]),
+        (XGBRegressor(n_estimators=1), "max_depth", [2, None, 9, 0]),
+        (XGBRegressor(n_estimators=1), "max_leaves", [2, 9, 0]),
+        (XGBRegressor(n_estimators=1), "gamma", [5, 1, 0]),
+        (DecisionTreeRegressor(), "min_samples_leaf", [30, 0.2, 5, 0.02, 1]),
+        (DecisionTreeRegressor(), "max_features", [2, "sqrt", 0.5, 12, 1.0]),
+        (make_pipeline(PCA(2), DecisionTreeRegressor()), "decisiontreeregressor__max_features", [1, 1.0]),
+        (make_pipeline(PCA(), Ridge()), "pca__n_components", [1, 0.5, 12, 0.9999]),
+        (make_pipeline(SelectKBest(f_regression), Ridge()), "selectkbest__k", [3, 9, "all"]),
+    ],
+)
+def test_simplest_knows_the_true_order_of_limits_shares_and_counts(model, name, ascending):
+    X = np.random.default_rng(0).normal(size=(100, 16))
+    for simpler, more_complex in pairwise(ascending):
+        grid = {name: [more_complex, simpler]}
+        search = cross_validate(model, X, np.zeros(100), param=grid, select="simplest")  # every candidate is perfect
+        assert search.best_index == 1, grid
 
 
 def test_notes_name_imbalance_and_row_ids():
@@ -95,7 +181,7 @@ def test_notes_name_imbalance_and_row_ids():
 @pytest.mark.parametrize(
     "options, words",
     [
-        ({"select": "simplest", "param": "tol=1,2"}, "--simpler NAME=low"),
+        ({"select": "simplest", "param": "tol=1,2"}, "simpler= NAME=low"),
         ({"simpler": "alpha=up", "param": "alpha=1,2"}, "NAME=low or NAME=high"),
         ({"simpler": "alhpa=low", "param": "alpha=1,2"}, "Did you mean 'alpha'"),
         ({"metric": "mean_error"}, "Put another one first"),

@@ -12,12 +12,10 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder
-from sklearn.svm import SVC, NuSVC
 
 from daskeval import InputError, cross_validate
-from daskeval.crossval import search as searching
+from daskeval.crossval import engines
 from daskeval.crossval.least_squares.engine import _SQUARES_ONLY
-from daskeval.crossval.plain.support_vectors import predict_by_votes, votes_by_rbf
 from tests.crossval.tables import classification, columns, fold_scores, regression, scores, write
 
 FOLDS = ms.KFold(3, shuffle=True, random_state=0)
@@ -60,32 +58,6 @@ def test_leading_steps_are_fitted_once_for_each_fold_and_setting(fits):
     search = cross_validate(model, X, y, param=grid, split=FOLDS, metric="log_loss", workers=1)
     assert (len(scalers), len(projections)) == (3 + 1, 3 * 2 + 1)
     assert_as_grid_search(search, model, grid, X, y, "log_loss", "neg_log_loss")
-
-
-@pytest.mark.parametrize("classes", [2, 5])
-@pytest.mark.parametrize("model", [SVC(), SVC(C=100, gamma=3, class_weight="balanced"), NuSVC(gamma=1e-3)], ids=repr)
-def test_an_svm_predicts_by_matrix_products(fits, model, classes):
-    X, y = classification(classes=classes)
-    X, y = X.astype(np.float32) + 1000, np.array(["e", "10", "9", "b", "a"])[y]
-    asked = fits(type(model), "predict")
-    search = cross_validate(model, X, y, split=FOLDS, metric="accuracy")
-    assert sum(asked) < 20
-    assert search.predictions["prediction"].to_pylist() == ms.cross_val_predict(model, X, y, cv=FOLDS).tolist()
-
-
-def test_an_svm_predicts_for_itself_when_a_class_has_no_weight():
-    X, y = classification(classes=3)
-    assert votes_by_rbf(SVC().fit(X, y), X) and not votes_by_rbf(SVC().fit(X, y, sample_weight=y), X)
-
-
-@pytest.mark.parametrize("scale", [1, 1e7])
-def test_an_svm_decides_its_own_close_votes(scale):
-    """The classes mirror each other, so the middle line is a tie. At a large scale, products lose their digits."""
-    half = np.random.default_rng(0).uniform(0.1, 2, (40, 2)) * scale
-    X = np.vstack([half, half * [-1, 1]])
-    model = SVC(gamma=1, tol=1e-15).fit(X, np.arange(80) // 40)
-    rows = np.vstack([X * [0, 1], X + 3])
-    assert (predict_by_votes(model, rows) == model.predict(rows)).all()
 
 
 def double_in_place(rows):
@@ -186,7 +158,7 @@ def awkward(kind):
 )
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_least_squares_from_factors(monkeypatch, model, grid, kind):
-    monkeypatch.setattr(searching, "Plain", None)
+    monkeypatch.setattr(engines, "FitEngine", None)
     X, y = awkward(kind)
     search = cross_validate(model, X, y, param=grid, split=FOLDS, metric="mae")
     peer = ms.GridSearchCV(model, grid, cv=FOLDS, scoring="neg_mean_absolute_error", return_train_score=True).fit(X, y)
@@ -224,7 +196,7 @@ def test_streaming_equals_fitting_under_every_split(monkeypatch, tmp_path, optio
     source = write(tmp_path, table) if in_files else table
     options = options | {"label": "y", "feature": "x*", "missing": "drop", "param": {"lasso__alpha": [0.01, 0.5]}}
     streamed = cross_validate([StandardScaler(), Lasso()], source, **options)
-    monkeypatch.setattr(searching, "is_least_squares", lambda _: False)
+    monkeypatch.setattr(engines, "is_least_squares", lambda *_: False)
     plain = cross_validate([StandardScaler(), Lasso()], source, **options)
     for name in plain.to_dict()["directions"]:
         for side in ("test", "train", "pooled"):

@@ -139,6 +139,73 @@ def test_test_rows_are_those_of_train_test_split():
     assert test == sorted(ms.train_test_split(range(ROWS), test_size=0.2, random_state=3, stratify=Y)[1])
 
 
+class ByPatient:
+    def split(self, X, y=None, groups=None):
+        return ms.PredefinedSplit(GROUP[X[:, 0].astype(int)] % 6).split()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"fold_column": GROUP % 6},
+        {"split": ms.PredefinedSplit(GROUP % 6)},
+        {"split": listed(ms.GroupKFold(6), GROUP)},
+        {"split": ByPatient()},
+    ],
+)
+def test_test_rows_are_whole_folds_of_the_users(options):
+    splits, (train, test) = fits_of(SpyRegressor(), test_size=0.3, **options)
+    assert len(splits) == 4 and sorted(train + test) == list(range(ROWS))
+    assert not set(GROUP[test]) & set(GROUP[train])
+    assert all(sorted(fitted + held_out) == train for fitted, held_out in splits)
+
+
+def test_test_rows_are_the_last_block_of_an_unshuffled_splitter():
+    splits, (_, test) = fits_of(SpyRegressor(), split=ms.KFold(5), test_size=0.2)
+    assert test == list(range(48, 60)) and len(splits) == 4
+
+
+@pytest.mark.parametrize("as_pairs", [False, True])
+def test_test_rows_are_the_latest_for_a_time_splitter(as_pairs):
+    splitter = ms.TimeSeriesSplit(4, gap=2)
+    splits, final = fits_of(SpyRegressor(), split=list(splitter.split(ID)) if as_pairs else splitter, test_size=0.2)
+    assert final == (list(range(46)), list(range(48, 60)))
+    assert max(max(train + test) for train, test in splits) < 48
+
+
+@pytest.mark.parametrize(
+    "splitter", [ms.TimeSeriesSplit(6), ms.KFold(7), ms.StratifiedKFold(3, shuffle=True)], ids=repr
+)
+def test_no_splitter_cuts_through_a_time(splitter):
+    time = TIME // 2
+    splits, final = fits_of(SpyClassifier(), split=splitter, time=time, test_size=0.1)
+    assert len(splits) == splitter.n_splits
+    assert not any(set(time[train]) & set(time[test]) for train, test in [*splits, final])
+
+
+def test_a_time_splitter_counts_distinct_times():
+    expected = fits_of(SpyRegressor(), time=TIME, gap=2, test_size=0.2)
+    assert fits_of(SpyRegressor(), split=ms.TimeSeriesSplit(gap=2), time=TIME, test_size=0.2) == expected
+    assert fits_of(SpyRegressor(), split=ms.TimeSeriesSplit(), time=TIME, gap=2, test_size=0.2) == expected
+
+
+@pytest.mark.parametrize(
+    "options, shuffled",
+    [
+        ({}, True),
+        ({"split": "hash"}, True),
+        ({"split": ms.RepeatedKFold(n_repeats=1)}, True),
+        ({"no_shuffle": True}, False),
+        ({"time": TIME}, False),
+        ({"split": ms.KFold()}, False),
+        ({"split": "loo"}, None),
+        ({"fold_column": Y}, None),
+    ],
+)
+def test_the_result_says_whether_rows_were_shuffled(options, shuffled):
+    assert cross_validate(Ridge(), ID, Y, **options).to_dict()["shuffled"] is shuffled
+
+
 def test_hash_folds_are_even_and_stay_put_when_a_file_is_added(tmp_path):
     table = columns(*regression(6000, 1))
 
@@ -156,21 +223,24 @@ def test_hash_folds_are_even_and_stay_put_when_a_file_is_added(tmp_path):
 @pytest.mark.parametrize(
     "options, words",
     [
-        ({"split": "group"}, "Name it with --group"),
-        ({"split": "kfold", "group": GROUP}, "--group does not go with --split kfold"),
+        ({"split": "group"}, "Name it with group="),
+        ({"split": "kfold", "group": GROUP}, "group= does not go with split='kfold'"),
         ({"split": "stratified"}, "for classifiers"),
         ({"split": "kflod"}, "Did you mean 'kfold'"),
-        ({"split": 5}, "use --folds"),
-        ({"split": "loo", "folds": 3}, "--folds does not go"),
+        ({"split": 5}, "use folds="),
+        ({"split": "loo", "folds": 3}, "folds= does not go"),
         ({"repeats": 2, "no_shuffle": True}, "every repeat would be the same"),
-        ({"gap": 1}, "--gap does not go"),
+        ({"gap": 1}, "gap= does not go"),
         ({"folds": 61}, "60 rows are too few"),
         ({"group": GROUP % 2}, "2 groups are too few"),
         ({"time": TIME % 4}, "4 distinct times are too few"),
         ({"test_size": 1.0}, "between 0 and 1"),
         ({"fold_column": np.zeros(ROWS)}, "no rows to train on"),
-        ({"fold_column": Y, "group": GROUP}, "one --group in different folds"),
-        ({"split": ms.KFold(), "group": GROUP}, "one --group in different folds"),
+        ({"fold_column": Y, "group": GROUP}, "one group= in different folds"),
+        ({"split": ms.KFold(), "group": GROUP}, "one group= in different folds"),
+        ({"split": ms.PredefinedSplit(Y), "time": TIME}, "some rows of a time"),
+        ({"split": ByPatient(), "time": TIME}, "some rows of a time"),
+        ({"fold_column": Y % 2, "test_size": 0.2}, "test rows are whole folds"),
         ({"split": "hash", "folds": 50}, "no rows to validate on"),
     ],
 )
@@ -180,14 +250,16 @@ def test_impossible_splits_are_refused(options, words):
 
 
 @pytest.mark.parametrize("as_pairs", [False, True])
-@pytest.mark.parametrize("options", [{"time": TIME}, {"missing": "drop"}, {"test_size": 0.25, "no_shuffle": True}])
+@pytest.mark.parametrize(
+    "options", [{"time": TIME * 3 + Y}, {"missing": "drop"}, {"test_size": 0.25, "no_shuffle": True}]
+)
 def test_listed_folds_number_the_rows_as_they_were_given(options, as_pairs):
     X, y = regression(ROWS)
     seen = np.ones(ROWS, bool)
     if "missing" in options:
         y[:4], seen[:4] = np.nan, False
     if "test_size" in options:
-        seen[45:] = False
+        seen[Y == 2] = False
     split = ms.PredefinedSplit(Y)
     found = cross_validate(Ridge(), X, y, split=list(split.split()) if as_pairs else split, **options).predictions
     expected = ms.cross_val_predict(Ridge(), X[seen], y[seen], cv=ms.PredefinedSplit(Y[seen]))

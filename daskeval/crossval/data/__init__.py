@@ -1,1 +1,5 @@
-"""What there is to learn from: options -> columns -> dataset -> rows, and options -> folding -> splits."""
+"""The rows that a search learns from, and how they are split.
+
+Options become `ColumnRoles` and a `Dataset`, from which a worker loads `TrainingData`. They also become a
+`SplitConfig`, by which the worker cuts that into `Splits`.
+"""

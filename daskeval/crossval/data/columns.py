@@ -21,125 +21,157 @@ from daskeval.sources.where import parse_condition
 from daskeval.spelling import is_fraction
 
 _ID_NAME = re.compile(r"(?i:(^|[_ .])(id|uuid|idx|index|row|key)$|^unnamed)|[a-z]I[dD]$")
+_FEWEST_IDS = 10  # fewer values may all differ by chance
 
 
-class Columns(Record):
+class ColumnRoles(Record):
+    """The columns of a search by their role, and the kind that each is read as."""
+
     label: tuple[Column, ...]
     weight: Column | None
     group: Column | None
     time: Column | None
     fold: Column | None
     drops_missing: bool
-    text_groups: bool  # groups sort as text, even if they look like numbers
-    text_labels: bool  # and classes stay text
+    has_text_groups: bool  # groups sort as text, even if they look like numbers
+    has_text_labels: bool  # classes stay text, even if they look like numbers
     features: tuple[Column, ...] = ()
     feature_names: tuple[str, ...] = ()  # a vector has one for each position
-    as_frame: bool = False
-    text: tuple[str, ...] = ()  # the features that are not numbers
-    id_like: tuple[str, ...] = ()
-    kept: tuple[str, ...] = ()  # the rest, for predictions.parquet
+    as_frame: bool = False  # estimators get a DataFrame, not an array
+    non_numeric: tuple[str, ...] = ()  # of the features
+    id_like: tuple[str, ...] = ()  # of the features
+    passthrough: tuple[str, ...] = ()  # the other columns, for predictions.parquet
 
     @property
-    def classifies(self) -> bool:
+    def has_classes(self) -> bool:
         return self.label[0].kind is Kind.CATEGORY
 
     @property
-    def keys(self) -> list[Column]:
+    def required(self) -> list[Column]:
         """The columns in which every row needs a value."""
         return [column for column in (*self.label, self.weight, self.group, self.time, self.fold) if column]
 
     @property
     def times(self) -> list[Column]:
-        """Those that are put in order of time. A group may be a timestamp."""
+        """The columns that are put in order of time. A group may be a timestamp."""
         return [column for column in (self.time, self.group) if column and column.kind in (Kind.NUMBER, Kind.TIME)]
 
     @property
     def to_read(self) -> list[Column]:
-        return [*self.keys, *(Column(column.name, Kind.RAW) for column in self.times), *self.features]
+        unrounded_times = [Column(column.name, Kind.RAW) for column in self.times]
+        return [*self.required, *unrounded_times, *self.features]
 
-    def without_features(self) -> "Columns":
+    def without_features(self) -> "ColumnRoles":
         return self.replace(features=(), feature_names=(), as_frame=False)
 
 
 def named_columns(spec: CrossvalSpec) -> list[str]:
+    """List the columns that the options give a role other than a feature's."""
     return [name for name in (*spec.label, spec.weight, spec.group, spec.time, spec.fold_column) if name is not None]
 
 
-def plan_columns(source: Source, spec: CrossvalSpec, names: list[str], *, classify: bool, by_name: bool) -> Columns:
-    """`names` are the features'. `by_name`: an estimator picks columns by name."""
+def choose_features(source: Source, spec: CrossvalSpec) -> list[str]:
+    """List the columns that --feature names, or else all that no option names, less those of --exclude."""
+    for name in named_columns(spec):
+        if "*" in name and name not in source.columns:
+            raise InputError(f"{name!r} is a pattern, which only --feature and --exclude take. Name one column.")
+    for name in spec.feature:
+        if name in spec.label:
+            raise InputError(f"--feature {name!r} is the label, which would give the answer away. Leave it out.")
+    taken = {*named_columns(spec), *_matching(source, source.index)}
+    if spec.feature:
+        names = [name for name in _expanded(source, spec.feature) if name in spec.feature or name not in taken]
+    else:
+        taken.update(_matching(source, [parse_condition(text).column for text in spec.where]))
+        names = [name for name in source.columns if name not in taken]
+    excluded = set(_expanded(source, spec.exclude))
+    names = [name for name in names if name not in excluded]
+    if not names:
+        raise InputError("No column is left to be a feature. Name some with --feature.")
+    return names
+
+
+def _matching(source: Source, patterns: Iterable[str]) -> list[str]:
+    columns = source.columns
+    return [columns[index] for pattern in patterns for index in matching(pattern, columns)]
+
+
+def _expanded(source: Source, patterns: Sequence[str]) -> list[str]:
+    """Replace each pattern by the columns that it matches. A plain name stays, as it may be a folder key's."""
+    names: list[str] = []
+    for pattern in patterns:
+        names += _matching(source, [pattern]) if "*" in pattern else [pattern]
+    return list(dict.fromkeys(names))
+
+
+def assign_roles(
+    source: Source, spec: CrossvalSpec, features: list[str], *, classify: bool, selects_by_name: bool
+) -> ColumnRoles:
+    """Decide how each column is read. `selects_by_name` says that some estimator picks its columns by name."""
     if classify and len(spec.label) > 1:
         raise InputError("Several --label columns are for regression. Classify one label at a time.")
-    label = tuple(Column(name, Kind.CATEGORY if classify else Kind.NUMBER) for name in spec.label)
-    typed = [name for name in (*names, spec.label[0], spec.group, spec.time) if name is not None]
-    sample = _sample(source, typed, Kind.RAW)
-    vectors = _sample(source, [name for name in names if holds_vectors(sample[name])], Kind.VECTOR)
+    first_label = spec.label[0]
+    sample = _sample(source, [*features, first_label, spec.group, spec.time], Kind.RAW)
 
     def is_text(name: str) -> bool:
         return not _is_numeric(plain(sample[name]).type) and name not in source.folder_keys  # folders have no types
 
-    if classify and not is_text(spec.label[0]):  # before millions of distinct numbers are read as classes
-        check_no_fractions(spec.label[0], _sample(source, spec.label, Kind.CATEGORY)[spec.label[0]].values)
-    times = None if spec.time is None else plain(sample[spec.time])
-    time_is_number = times is not None and (_is_numeric(times.type) or are_long_numbers(times))
-    group_is_time = spec.group is not None and pa.types.is_timestamp(sample[spec.group].type)
-    text = tuple(name for name in names if name not in vectors and not _is_numeric(sample[name].type))
-    as_frame = bool(names) and (by_name or bool(text))
-    scalar = Kind.RAW if as_frame else Kind.NUMBER
-    positions = {name: [f"{name}_{at}" for at in range(values.shape[1])] for name, values in vectors.items()}
-    not_kept = {*names, *spec.label}
-    return Columns(
-        label=label,
-        weight=_column(spec.weight, Kind.NUMBER),
-        group=_column(spec.group, Kind.ID if spec.split == "hash" else Kind.TIME if group_is_time else Kind.CATEGORY),
-        time=_column(spec.time, Kind.NUMBER if time_is_number else Kind.TIME),
-        fold=_column(spec.fold_column, Kind.CATEGORY),
+    if classify and not is_text(first_label):  # before millions of distinct numbers are read as classes
+        check_no_fractions(first_label, _sample(source, [first_label], Kind.CATEGORY)[first_label].values)
+
+    vectors = _sample(source, [name for name in features if holds_vectors(sample[name])], Kind.VECTOR)
+    scalars = [name for name in features if name not in vectors]
+    non_numeric = tuple(name for name in scalars if not _is_numeric(sample[name].type))
+    as_frame = bool(features) and (selects_by_name or bool(non_numeric))
+    scalar_kind = Kind.RAW if as_frame else Kind.NUMBER
+    learned = {*features, *spec.label}
+    everything = dict.fromkeys([*source.columns, *source.folder_keys])
+    return ColumnRoles(
+        label=tuple(Column(name, Kind.CATEGORY if classify else Kind.NUMBER) for name in spec.label),
+        weight=None if spec.weight is None else Column(spec.weight, Kind.NUMBER),
+        group=None if spec.group is None else Column(spec.group, _group_kind(sample[spec.group], spec)),
+        time=None if spec.time is None else Column(spec.time, _time_kind(plain(sample[spec.time]))),
+        fold=None if spec.fold_column is None else Column(spec.fold_column, Kind.CATEGORY),
         drops_missing=spec.missing == "drop",
-        text_groups=spec.group is not None and is_text(spec.group),
-        text_labels=is_text(spec.label[0]),
-        features=tuple(Column(name, Kind.VECTOR if name in vectors else scalar) for name in names),
-        feature_names=tuple(own for name in names for own in positions.get(name, [name])),
+        has_text_groups=spec.group is not None and is_text(spec.group),
+        has_text_labels=is_text(first_label),
+        features=tuple(Column(name, Kind.VECTOR if name in vectors else scalar_kind) for name in features),
+        feature_names=_feature_names(features, vectors),
         as_frame=as_frame,
-        text=text,
-        id_like=tuple(name for name in names if name not in vectors and _looks_like_id(name, plain(sample[name]))),
-        kept=tuple(name for name in dict.fromkeys([*source.columns, *source.folder_keys]) if name not in not_kept),
+        non_numeric=non_numeric,
+        id_like=tuple(name for name in scalars if _looks_like_id(name, plain(sample[name]))),
+        passthrough=tuple(name for name in everything if name not in learned),
     )
 
 
-def _sample(source: Source, names: Sequence[str], kind: Kind) -> dict[str, Any]:
-    if not names:
+def _sample(source: Source, names: Sequence[str | None], kind: Kind) -> dict[str, Any]:
+    columns = [Column(name, kind) for name in dict.fromkeys(names) if name is not None]
+    if not columns:
         return {}
-    if (batch := source.sample([Column(name, kind) for name in dict.fromkeys(names)])) is None:
+    batch = source.sample(columns)
+    if batch is None:
         raise InputError("There are no rows to learn from.")
     return {column.name: values for column, values in batch.columns.items()}
 
 
-def _column(name: str | None, kind: Kind) -> Column | None:
-    return None if name is None else Column(name, kind)
+def _group_kind(sample: pa.Array, spec: CrossvalSpec) -> Kind:
+    if spec.split == "hash":
+        return Kind.ID
+    return Kind.TIME if pa.types.is_timestamp(sample.type) else Kind.CATEGORY
 
 
-def _matching(source: Source, patterns: Sequence[str]) -> list[str]:
-    columns = source.columns
-    found = ([columns[index] for index in matching(name, columns)] if "*" in name else [name] for name in patterns)
-    return list(dict.fromkeys(name for names in found for name in names))
+def _time_kind(sample: pa.Array) -> Kind:
+    return Kind.NUMBER if _is_numeric(sample.type) or are_long_numbers(sample) else Kind.TIME
 
 
-def choose_features(source: Source, spec: CrossvalSpec) -> list[str]:
-    if patterns := [name for name in named_columns(spec) if "*" in name and name not in source.columns]:
-        raise InputError(f"{patterns[0]!r} is a pattern, which only --feature and --exclude take. Name one column.")
-    if leaked := [name for name in spec.feature if name in spec.label]:
-        raise InputError(f"--feature {leaked[0]!r} is the label, which would give the answer away. Leave it out.")
-    index = (source.columns[at] for name in source.index for at in matching(name, source.columns))
-    taken = {*named_columns(spec), *index}
-    if spec.feature:
-        names = [name for name in _matching(source, spec.feature) if name in spec.feature or name not in taken]
-    else:
-        filters = (matching(parse_condition(text).column, source.columns) for text in spec.where)
-        taken |= {source.columns[at] for found in filters for at in found}
-        names = [name for name in source.columns if name not in taken]
-    excluded = set(_matching(source, spec.exclude))
-    if not (names := [name for name in names if name not in excluded]):
-        raise InputError("No column is left to be a feature. Name some with --feature.")
-    return names
+def _feature_names(features: list[str], vectors: dict[str, np.ndarray]) -> tuple[str, ...]:
+    names = []
+    for name in features:
+        if name in vectors:
+            names += [f"{name}_{position}" for position in range(vectors[name].shape[1])]
+        else:
+            names.append(name)
+    return tuple(names)
 
 
 def _is_numeric(kind: pa.DataType) -> bool:
@@ -148,16 +180,17 @@ def _is_numeric(kind: pa.DataType) -> bool:
 
 
 def check_no_fractions(label: str, spellings: Iterable[str | None]) -> None:
-    if fraction := next(filter(is_fraction, filter(None, spellings)), None):
-        raise InputError(
-            f"The estimator is a classifier, but the label {label!r} holds fractional numbers, such as {fraction}. "
-            "Use a regressor, or name another --label."
-        )
+    for text in spellings:
+        if text and is_fraction(text):
+            raise InputError(
+                f"The estimator is a classifier, but the label {label!r} holds fractional numbers, such as {text}. "
+                "Use a regressor, or name another --label."
+            )
 
 
 def _looks_like_id(name: str, values: pa.Array) -> bool:
-    """Every value differs, and it is named like an id, or counts up, or is text without spaces."""
-    if len(values) < 10 or values.null_count or pa.types.is_nested(values.type):
+    """Tell whether every value differs, and the column is named like an id, or counts up, or is text without spaces."""
+    if len(values) < _FEWEST_IDS or values.null_count or pa.types.is_nested(values.type):
         return False
     if _is_numeric(values.type):
         numbers = values.to_numpy(zero_copy_only=False).astype(float)

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
-from sklearn.utils import _safe_indexing, indexable
+from sklearn.utils import indexable
 
 from daskeval.batches import Batch, Column
-from daskeval.crossval.data.columns import Columns, choose_features, named_columns, plan_columns
-from daskeval.crossval.data.rows import Rows, gather_rows, read_batches
+from daskeval.crossval.data.columns import ColumnRoles, named_columns
+from daskeval.crossval.data.features import is_array, take_rows
+from daskeval.crossval.data.training import TrainingData, join_batches, load_training_data, read_batches
 from daskeval.errors import InputError
 from daskeval.execution import Executor
 from daskeval.options.crossval import CrossvalSpec
@@ -17,105 +18,124 @@ from daskeval.options.declare import flag
 from daskeval.record import Record
 from daskeval.sources import Partition, Source, open_source
 
+_TABLE_OPTIONS = ("label", "feature", "exclude", "where")
+_ARRAY_OPTIONS = ("weight", "group", "time", "fold_column")
 
-class Arrays(NamedTuple):
-    """scikit-learn's form of input. X reaches the estimator as it is; the table holds the other columns."""
+
+class ArrayInput(NamedTuple):
+    """scikit-learn's form of input. X reaches the estimator as it is, and the table holds y and the other arrays."""
 
     features: Any
     table: dict[str, Any]
 
     @classmethod
-    def of(cls, features: Any, label: Any, options: dict[str, Any]) -> tuple["Arrays", dict[str, Any]]:
-        """The input, and the options with column names in place of arrays."""
-        for name in ("label", "feature", "exclude", "where"):
+    def of(cls, features: Any, y: Any, options: dict[str, Any]) -> tuple["ArrayInput", dict[str, Any]]:
+        """Return the input, and the options with column names in place of arrays."""
+        for name in _TABLE_OPTIONS:
             if options.get(name) is not None:
                 raise InputError(f"With X and y there is no {flag(name)}. Pass one table instead, and name its label.")
         if not hasattr(features, "shape") and not isinstance(features, list | tuple):
             raise InputError(f"With y, X must be an array or a table, not {features!r:.60}. Name a column with label=.")
-        if isinstance(label, str):
-            raise InputError(f"y holds the labels themselves. To name their column, write label={label!r:.60}.")
-        outputs = np.asarray(label)
-        if outputs.ndim == 2:
-            table = {"y" if outputs.shape[1] == 1 else f"y{i}": line for i, line in enumerate(outputs.T)}
-        else:
-            table = {"y": outputs}
+        table = _label_columns(y)
         options = options | {"label": list(table)}
-        for name in ("weight", "group", "time", "fold_column"):
+        for name in _ARRAY_OPTIONS:
             if isinstance(options.get(name), str):
                 raise InputError(f"With X and y, {name} is an array too. To name columns, pass one table and label=.")
             if options.get(name) is not None:
-                table[name], options[name] = np.asarray(options[name]), name
-        count = features.shape[0] if hasattr(features, "shape") else len(features)
+                table[name] = np.asarray(options[name])
+                options[name] = name
+        rows = features.shape[0] if hasattr(features, "shape") else len(features)
         for name, values in table.items():
-            if values.shape != (count,):
-                raise InputError(f"X has {count:,} rows, but {name} has the shape {values.shape}. Give a value a row.")
+            if values.shape != (rows,):
+                raise InputError(f"X has {rows:,} rows, but {name} has the shape {values.shape}. Give a value a row.")
         return cls(indexable(features)[0], table), options
 
 
-def open_rows(given: Any, spec: CrossvalSpec, *, classify: bool, by_name: bool) -> tuple[Source, Columns]:
-    names, has_x = [*named_columns(spec), *spec.feature, *spec.exclude], isinstance(given, Arrays)
-    source = open_source(
-        given.table if has_x else given, names=names, where=spec.where, encoding=spec.encoding, quoting=spec.quoting
+def _label_columns(y: Any) -> dict[str, np.ndarray]:
+    if isinstance(y, str):
+        raise InputError(f"y holds the labels themselves. To name their column, write label={y!r:.60}.")
+    outputs = np.asarray(y)
+    if outputs.ndim != 2:
+        return {"y": outputs}
+    if outputs.shape[1] == 1:
+        return {"y": outputs[:, 0]}
+    return {f"y{index}": output for index, output in enumerate(outputs.T)}
+
+
+def open_input(given: Any, spec: CrossvalSpec) -> Source:
+    """Open every column of the input, as those that no option names are features or go beside the predictions."""
+    return open_source(
+        given.table if isinstance(given, ArrayInput) else given,
+        names=[*named_columns(spec), *spec.feature, *spec.exclude],
+        where=spec.where,
+        encoding=spec.encoding,
+        quoting=spec.quoting,
+        temp_dir=spec.temp_dir,
     )
-    features = [] if has_x else choose_features(source, spec)
-    return source, plan_columns(source, spec, features, classify=classify, by_name=by_name)
 
 
 class Dataset(Record):
-    """Small and picklable for files. For a table it holds the rows, which have nowhere else to come from."""
+    """The rows of a search. For files it is small and picklable. For a table it holds the rows themselves."""
 
-    columns: Columns
-    packs: tuple[Partition, ...] = ()
-    rows: Rows | None = None
+    roles: ColumnRoles
+    partitions: tuple[Partition, ...] = ()
+    in_memory: TrainingData | None = None
 
     @classmethod
-    def of(cls, given: Any, source: Source, columns: Columns, executor: Executor) -> "Dataset":
-        packs = source.partitions()
+    def of(cls, given: Any, source: Source, roles: ColumnRoles, executor: Executor) -> "Dataset":
+        partitions = source.partitions()
         if source.files:
-            return cls(columns, tuple(packs))
-        rows = gather_rows(read_packs(packs, columns.to_read, executor), columns)
-        if isinstance(given, Arrays):
-            rows.features = _safe_indexing(given.features, rows.number) if rows.dropped else given.features
-        return cls(columns, rows=rows)
+            return cls(roles, tuple(partitions))
+        data = join_batches(read_table(partitions, roles.to_read, executor), roles)
+        if isinstance(given, ArrayInput):
+            data.features = take_rows(given.features, data.row_number) if data.dropped else given.features
+        return cls(roles, in_memory=data)
+
+    def load(self, threads: int) -> TrainingData:
+        return self.in_memory or load_training_data(self.partitions, self.roles, threads)
 
     def without_features(self) -> "Dataset":
-        return self if self.rows else self.replace(columns=self.columns.without_features())
+        """Return a dataset that reads no features from files."""
+        return self if self.in_memory else self.replace(roles=self.roles.without_features())
 
     @property
     def feature_names(self) -> list[str]:
-        if self.rows is None or self.columns.features:
-            return list(self.columns.feature_names)
-        features = self.rows.features
+        if self.in_memory is None or self.roles.features:
+            return list(self.roles.feature_names)
+        features = self.in_memory.features
         if hasattr(features, "columns"):
             return list(map(str, features.columns))
-        return [f"x{index}" for index in range(features.shape[1])] if getattr(features, "ndim", 0) == 2 else []
+        if getattr(features, "ndim", 0) == 2:
+            return [f"x{index}" for index in range(features.shape[1])]
+        return []
 
-    def numeric_width(self) -> int | None:
-        """The number of features, if they are all plain numbers."""
-        if self.rows is None:
-            return None if self.columns.as_frame else len(self.columns.feature_names)
-        features = self.rows.features
-        if type(features) is np.ndarray and features.ndim == 2:
-            kinds = [features.dtype]
+    def numeric_width(self) -> int:
+        """Return the number of features if they are all dense numbers, and else 0."""
+        if self.in_memory is None:
+            return 0 if self.roles.as_frame else len(self.roles.feature_names)
+        features = self.in_memory.features
+        if is_array(features) and features.ndim == 2:
+            dtypes = [features.dtype]
         elif hasattr(features, "iloc") and features.ndim == 2:
-            kinds = list(features.dtypes)
+            dtypes = list(features.dtypes)
         else:
-            return None
-        is_plain = all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in kinds)
-        return features.shape[1] if is_plain else None
+            return 0
+        is_numeric = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
+        return features.shape[1] if is_numeric else 0
 
     def digest(self) -> str:
-        """Changes with the files or the table, and with what is read of them."""
-        return joblib.hash([self.rows, [pack.key for pack in self.packs], repr(self.columns.replace(kept=()))], "sha1")
+        """Return a text that changes with the files or the table, and with what is read of them."""
+        keys = [partition.key for partition in self.partitions]
+        return joblib.hash([self.in_memory, keys, repr(self.roles.replace(passthrough=()))], "sha1")
 
 
-def read_packs(packs: list[Partition], columns: list[Column], executor: Executor) -> list[list[Batch]]:
-    """A table's batches. Only a Dask DataFrame's need the executor."""
-    if all(pack.upstream is None for pack in packs):
-        return [_batches(columns, pack) for pack in packs]
-    found = dict(executor.map(partial(_batches, columns), packs, title="Gathering rows"))
-    return [found[index] for index in range(len(packs))]
+def read_table(partitions: list[Partition], columns: list[Column], executor: Executor) -> list[list[Batch]]:
+    """Bring each partition's batches to this process. Only a Dask DataFrame's need the executor."""
+    if all(partition.upstream is None for partition in partitions):
+        return [_all_batches(columns, partition) for partition in partitions]
+    by_index = dict(executor.map(partial(_all_batches, columns), partitions, title="Gathering rows"))
+    return [by_index[index] for index in range(len(partitions))]
 
 
-def _batches(columns: list[Column], pack: Partition) -> list[Batch]:
-    return list(read_batches(pack, columns))
+def _all_batches(columns: list[Column], partition: Partition) -> list[Batch]:
+    return list(read_batches(partition, columns))

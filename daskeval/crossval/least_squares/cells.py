@@ -3,72 +3,94 @@
 Under K-fold a cell is a fold. Each repeat has cells of its own.
 """
 
+from enum import IntEnum
+
 import numpy as np
 
-from daskeval.crossval.data.folding import Folding
-from daskeval.crossval.data.rows import Rows
-from daskeval.crossval.data.splits import Census, Place, Splits
+from daskeval.crossval.data.folds import Split
+from daskeval.crossval.data.split_config import SplitConfig
+from daskeval.crossval.data.splits import SplitId, SplitInfo, Splits
+from daskeval.crossval.data.training import TrainingData
 from daskeval.record import Record
 
-UNUSED, TRAINS, HELD_OUT = range(3)
-MOST_SPLITS = 200
-_MOST_CELLS = 255
+MAX_SPLITS = 200
+FINAL = SplitId(repeat=0, fold=-1)  # the split of the refit and the test rows
+_MAX_CELLS = 255
 
 
-class Layout(Record):
-    """`roles[repeat][k, cell]` is what the cell is to the repeat's k-th split. The last k is the final fit's."""
+class Side(IntEnum):
+    """What a row, or a cell, is to a split."""
 
-    roles: list[np.ndarray]
+    UNUSED = 0
+    TRAIN = 1
+    TEST = 2
+
+
+class CellSides(Record):
+    """The side that each cell is on: `by_repeat[repeat][fold, cell]`. A repeat's last fold is the final split."""
+
+    by_repeat: list[np.ndarray]
 
     @classmethod
-    def hashed(cls, folding: Folding) -> "Layout":
-        roles = np.full((folding.folds + 1, folding.folds + 1), TRAINS)
-        roles[:, -1] = UNUSED
-        np.fill_diagonal(roles, HELD_OUT)
-        return cls([roles] * folding.repeats)
+    def of_hash_split(cls, config: SplitConfig) -> "CellSides":
+        """Make a cell of each fold, and a last one of the test rows."""
+        sides = np.full((config.folds + 1, config.folds + 1), Side.TRAIN)
+        sides[:, -1] = Side.UNUSED
+        np.fill_diagonal(sides, Side.TEST)
+        return cls([sides] * config.repeats)
 
     @property
-    def places(self) -> list[Place]:
-        return [(repeat, fold) for repeat, roles in enumerate(self.roles) for fold in range(len(roles) - 1)]
+    def split_ids(self) -> list[SplitId]:
+        return [SplitId(repeat, fold) for repeat, sides in enumerate(self.by_repeat) for fold in range(len(sides) - 1)]
 
-    def cells(self, place: Place, role: int) -> np.ndarray:
-        return np.flatnonzero(self.roles[place[0]][place[1]] == role)
+    def cell_count(self, repeat: int) -> int:
+        return self.by_repeat[repeat].shape[1]
 
-
-FINAL = (0, -1)  # the place of the final fit
-
-
-class Cells:
-    """What a worker holds, unless files are split by hash: all but the files' features, and each row's cells."""
-
-    def __init__(self, rows: Rows, splits: Splits) -> None:
-        self.rows, self.census = rows, splits.census
-        self.of_rows = np.zeros((self.census.places[-1][0] + 1, len(rows)), np.uint8)  # by repeat
-        self._layout = _lay_out(splits, self.of_rows)
-
-    def survey(self) -> tuple[Census, Layout | None]:
-        return self.census, self._layout
+    def is_on(self, split: SplitId, side: Side) -> np.ndarray:
+        """Mark the cells that are on one side of a split."""
+        return self.by_repeat[split.repeat][split.fold] == side
 
 
-def _lay_out(splits: Splits, cells: np.ndarray) -> Layout | None:
-    """Fills in `cells`. None if the splits are too many or too tangled for them."""
-    if len(splits.folds) > MOST_SPLITS:
-        return None
-    layout = []
-    for repeat, cell in enumerate(cells):
-        roles = np.empty((0, 1), int)
-        own = [split for split, place in zip(splits.folds, splits.census.places, strict=True) if place[0] == repeat]
-        for split in [*own, splits.final]:
-            role = np.zeros(len(cell), np.uint16)
-            role[split.train], role[split.test] = TRAINS, HELD_OUT
-            if np.count_nonzero(role) < len(split.train) + len(split.test):  # some row counts twice
+class CellAssignment:
+    """Each row's cell in each repeat, beside all else but the files' features. A hash split of files needs none."""
+
+    def __init__(self, data: TrainingData, splits: Splits) -> None:
+        self.data = data
+        self.split_info = splits.info
+        self.cells = np.zeros((splits.info.repeats, len(data)), np.uint8)
+        self._sides = self._assign(splits) if len(splits.folds) <= MAX_SPLITS else None
+
+    def summary(self) -> tuple[SplitInfo, CellSides | None]:
+        """Describe the splits. There are no sides if the splits are too many or too tangled for cells."""
+        return self.split_info, self._sides
+
+    def _assign(self, splits: Splits) -> CellSides | None:
+        by_repeat = []
+        for repeat, cells in enumerate(self.cells):
+            named_folds = zip(splits.info.split_ids, splits.folds, strict=True)
+            folds = [split for split_id, split in named_folds if split_id.repeat == repeat]
+            sides = _refine(cells, [*folds, splits.final])
+            if sides is None:
                 return None
-            role += cell * np.uint16(3)
-            occurs = np.zeros(3 * _MOST_CELLS, bool)
-            occurs[role] = True
-            if len(kinds := np.flatnonzero(occurs)) > _MOST_CELLS:
-                return None
-            cell[:] = (np.cumsum(occurs) - 1).astype(np.uint8)[role]
-            roles = np.vstack([roles[:, kinds // 3], kinds % 3])
-        layout.append(roles)
-    return Layout(layout)
+            by_repeat.append(sides)
+        return CellSides(by_repeat)
+
+
+def _refine(cells: np.ndarray, splits: list[Split]) -> np.ndarray | None:
+    """Divide the rows' `cells` in place by each split in turn, and return each cell's side in each split."""
+    sides = np.empty((0, 1), int)
+    for split in splits:
+        codes = np.full(len(cells), Side.UNUSED, np.uint16)
+        codes[split.train] = Side.TRAIN
+        codes[split.test] = Side.TEST
+        if np.count_nonzero(codes) < len(split.train) + len(split.test):  # some row counts twice
+            return None
+        codes += cells * np.uint16(len(Side))  # a code for each pair of an old cell and a side
+        occurs = np.zeros(len(Side) * _MAX_CELLS, bool)
+        occurs[codes] = True
+        old_cell, side = np.divmod(np.flatnonzero(occurs), len(Side))
+        if len(side) > _MAX_CELLS:
+            return None
+        cells[:] = (np.cumsum(occurs) - 1).astype(np.uint8)[codes]
+        sides = np.vstack([sides[:, old_cell], side])
+    return sides

@@ -4,181 +4,233 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import product
-from typing import Any
 
 import numpy as np
 
-from daskeval.crossval.data.rows import check_some_left
-from daskeval.crossval.data.splits import Census, Place, check_sides
-from daskeval.crossval.least_squares.blocks import Piece, Stream, table_pieces
-from daskeval.crossval.least_squares.cells import FINAL, HELD_OUT, MOST_SPLITS, TRAINS, Cells, Layout
-from daskeval.crossval.least_squares.factors import Factor
+from daskeval.crossval.context import SearchContext
+from daskeval.crossval.data.splits import SplitId, SplitInfo, check_both_sides
+from daskeval.crossval.fits import CONSTANT, CandidateResult, FitResult, OutOfFold
+from daskeval.crossval.least_squares.cells import FINAL, MAX_SPLITS, CellAssignment, CellSides, Side
+from daskeval.crossval.least_squares.factors import GramFactor
 from daskeval.crossval.least_squares.passes import (
-    Errors,
-    Factors,
+    CellFactors,
+    ErrorStates,
     errors_of,
     gather_errors,
     gather_factors,
     merge_errors,
     predict,
 )
-from daskeval.crossval.least_squares.solving import MOST_FEATURES, solve
-from daskeval.crossval.models.parcel import Parcel
-from daskeval.crossval.outcomes import CONSTANT, Fit, HeldOut, Outcome
+from daskeval.crossval.least_squares.reading import CellBatch, CellReader, row_ranges
+from daskeval.crossval.least_squares.solving import MAX_FEATURES, Solver, SolveTask
+from daskeval.crossval.models.pickling import portable
 from daskeval.crossval.scoring import Scoring
-from daskeval.crossval.setting import Setting
-from daskeval.execution.processes import Lanes, one_thread_each
+from daskeval.execution.host import thread_limit
+from daskeval.execution.process_local import ProcessLocal, release
+from daskeval.validation import check_some_rows
 
-_SOLVED_TOGETHER = 50
+_CANDIDATES_PER_TASK = 50
+_POOLED = "pooled"  # names a candidate's pooled scores in the cache
 # These metrics see the rows only through their means and cross-products too, so they need no second pass.
 _SQUARES_ONLY = {"mse", "rmse", "r2", "r2_variance_weighted", "explained_variance", "mean_error"}
 
 
-class LeastSquares:
+class LeastSquaresEngine:
+    """The `Engine` for estimators that `is_least_squares` accepts. Opening it runs the first pass."""
+
     @classmethod
-    def open(cls, setting: Setting) -> "LeastSquares | None":
-        """None if these features or splits need the plain fit. A user's own splitter may look at the features."""
-        dataset, folding = setting.dataset, setting.folding
-        if folding.kind == "loo" or folding.has_own_splitter or not 0 < (dataset.numeric_width() or 0) <= MOST_FEATURES:
+    def open(cls, context: SearchContext) -> "LeastSquaresEngine | None":
+        """Return None if these features or splits need the general engine."""
+        dataset = context.dataset
+        config = context.split_config
+        if config.strategy == "loo" or config.splitter_kind == "custom":  # which may look at the features
             return None
-        if folding.kind == "hash" and dataset.rows is None:
-            return cls(setting, Layout.hashed(folding)) if folding.folds * folding.repeats <= MOST_SPLITS else None
-        lanes, survey = setting.hold(Cells, dataset.without_features(), Cells.survey)
-        census, layout = survey
-        return cls(setting, layout, lanes, census) if layout else None
+        if not 0 < dataset.numeric_width() <= MAX_FEATURES:
+            return None
+        if config.strategy == "hash" and dataset.in_memory is None:
+            if config.folds * config.repeats > MAX_SPLITS:
+                return None
+            return cls(context, CellReader(dataset.roles, config), CellSides.of_hash_split(config))
+        assignment, summary = context.load_on_workers(
+            dataset.without_features(), CellAssignment, CellAssignment.summary
+        )
+        info, sides = summary
+        if sides is None:
+            return None
+        return cls(context, CellReader(dataset.roles, config, assignment, info.digest), sides, info)
 
     def __init__(
-        self, setting: Setting, layout: Layout, lanes: Lanes[Cells] | None = None, census: Census | None = None
+        self, context: SearchContext, reader: CellReader, sides: CellSides, split_info: SplitInfo | None = None
     ) -> None:
-        dataset = setting.dataset
-        self._setting, self._layout = setting, layout
-        self.scoring = Scoring(setting.spec, None)
-        self._stream = Stream(dataset.columns, setting.folding, lanes, census.digest if census else "")
-        self._pieces: list[Piece] = list(enumerate(dataset.packs))
-        if dataset.rows:
-            self._pieces = table_pieces(len(dataset.rows), dataset.rows.features.shape[1])
-        self._solvers: Lanes[Any] = Lanes(tuple)
-        setting.cleanup.callback(self._solvers.close)
+        self._context = context
+        self._reader = reader
+        self._sides = sides
+        self._ranges = row_ranges(context.dataset)
+        self._coefficients: dict[int, list[np.ndarray]] = {}  # by candidate and split
+        self.scoring = Scoring(context.spec, classes=None)
+
+        table = context.dataset.in_memory.features if context.dataset.in_memory else None
+        self._solver = ProcessLocal(partial(Solver, len(context.spec.label), getattr(table, "columns", None)))
+        context.cleanup.callback(release, self._solver.key)
+
         began = time.perf_counter()
-        task = partial(gather_factors, self._stream, layout)
-        self._factors = setting.executor.reduce(task, self._pieces, Factors.merged, title="Gathering cross-products")
+        task = partial(gather_factors, reader, sides)
+        self._cells = context.executor.reduce(task, self._ranges, CellFactors.merged, title="Gathering cross-products")
         self._reading_time = time.perf_counter() - began
-        self.census = census or self._hashed_census()
-        self._coefficients: dict[int, list[np.ndarray]] = {}
+        self.split_info = split_info or self._hash_split_info()
 
-    def outcomes(self, indices: list[int]) -> dict[int, Outcome]:
-        if self._factors.incomplete:
-            return {index: Outcome([Fit(error=self._incomplete())]) for index in indices}
-        outcomes = {index: outcome for index in indices if (outcome := self._cached(index))}
-        fresh = self._fitted([index for index in indices if index not in outcomes])
-        for index, outcome in fresh.items():
-            fits = [*outcome.fits, Fit(test=outcome.pooled, error=outcome.error)]
-            for part, fit in zip([*self._layout.places, "pooled"], fits, strict=True):
-                self._setting.cache.put(index, self.census, part, fit)
-        outcomes |= fresh
-        for index, outcome in outcomes.items():
-            self._coefficients[index] = [fit.arrays["coefficients"] for fit in outcome.fits if not fit.error]
-        return outcomes
+    def evaluate_candidates(self, candidates: list[int]) -> dict[int, CandidateResult]:
+        if self._cells.incomplete_features:
+            return {index: CandidateResult([FitResult(error=self._incomplete_message())]) for index in candidates}
+        results = {}
+        for index in candidates:
+            cached = self._from_cache(index)
+            if cached:
+                results[index] = cached
+        for index, result in self._fit_and_score([index for index in candidates if index not in results]).items():
+            self._to_cache(index, result)
+            results[index] = result
+        for index, result in results.items():
+            self._coefficients[index] = [fit.arrays["coefficients"] for fit in result.fits if not fit.error]
+        return results
 
-    def refit(self, index: int) -> Fit:
-        fit = self._solved([index], [FINAL], keep_models=True)[FINAL][index]
-        if fit.error is None and self.census.test_rows:
-            errors = self._errors({FINAL: fit.arrays["coefficients"][None]}, [HELD_OUT])
-            fit.test = self.scoring.fullest.finish(errors.by_side[FINAL, HELD_OUT])
+    def refit(self, candidate: int) -> FitResult:
+        fit = self._solve([candidate], [FINAL], keep_models=True)[FINAL][candidate]
+        if fit.error is None and self.split_info.test_rows:
+            errors = self._errors({FINAL: fit.arrays["coefficients"][None]}, [Side.TEST])
+            fit.test = self.scoring.fullest.finish(errors.by_side[FINAL, Side.TEST])
         return fit
 
-    def held_out(self, index: int) -> Callable[[], Iterable[HeldOut]]:
-        """They may not fit in memory, so each call reads the rows again."""
-        return partial(self._held_out, index)
+    def out_of_fold(self, candidate: int) -> Callable[[], Iterable[OutOfFold]]:
+        """The predictions may not fit in memory, so each call of the function reads the rows again."""
+        return partial(self._predict_again, self._coefficients[candidate])
 
-    def _held_out(self, index: int) -> Iterator[HeldOut]:
-        models = dict(zip(self._layout.places, self._coefficients[index], strict=True))
-        first = 0
+    def _predict_again(self, models: list[np.ndarray]) -> Iterator[OutOfFold]:
+        first_number = 0
         try:
-            for block in (block for piece in self._pieces for block in self._stream.blocks(piece)):
-                lines, found = np.array([np.ones(len(block.place)), *block.lines], float), []
-                for (repeat, fold), model in models.items():
-                    rows = np.flatnonzero((self._layout.roles[repeat][fold] == HELD_OUT)[block.cells[repeat]])
-                    label, [prediction] = predict(model[None], lines.take(rows, axis=1))
-                    folds, repeats = np.full((len(rows), 2), [fold, repeat], np.int32).T
-                    found.append((block.place[rows] + first, folds, repeats, label, prediction))
-                columns = [np.concatenate(values) for values in zip(*found, strict=True)]
-                order = np.argsort(columns[0], kind="stable")
-                yield HeldOut(*(values[order] for values in columns))
-                first += block.read
+            for rows in self._ranges:
+                for batch in self._reader.batches(rows):
+                    yield self._predict_batch(models, batch, first_number)
+                    first_number += batch.rows_read
         finally:
-            if self._stream.lanes:
-                self._stream.lanes.close()
+            if self._reader.assignment:
+                release(self._reader.assignment.key)
 
-    def _hashed_census(self) -> Census:
-        factors, folding = self._factors, self._setting.folding
-        check_some_left(factors.rows, factors.dropped)
-        if not factors.incomplete:
-            for place in self._layout.places + [FINAL] * bool(folding.test_size):
-                check_sides(len(self._parts(place, TRAINS)), len(self._parts(place, HELD_OUT)))
-        test_rows = factors.counts.get(folding.folds, 0)
-        return Census(factors.rows, factors.dropped, test_rows, self._layout.places, digest=repr(folding))
+    def _predict_batch(self, models: list[np.ndarray], batch: CellBatch, first_number: int) -> OutOfFold:
+        design = np.array([np.ones(len(batch.offsets)), *batch.columns], float)
+        by_split = []
+        for split, model in zip(self._sides.split_ids, models, strict=True):
+            rows = np.flatnonzero(self._sides.is_on(split, Side.TEST)[batch.cells[split.repeat]])
+            label, [prediction] = predict(model[None], design.take(rows, axis=1))
+            fold = np.full(len(rows), split.fold, np.int32)
+            repeat = np.full(len(rows), split.repeat, np.int32)
+            by_split.append((batch.offsets[rows] + first_number, fold, repeat, label, prediction))
+        return OutOfFold(*map(np.concatenate, zip(*by_split, strict=True))).sorted_by_row()
 
-    def _incomplete(self) -> str:
-        name = self._setting.dataset.feature_names[min(self._factors.incomplete)]
+    def _hash_split_info(self) -> SplitInfo:
+        """Describe a hash split of files, whose rows the first pass has counted."""
+        cells = self._cells
+        config = self._context.split_config
+        split_ids = self._sides.split_ids
+        check_some_rows(cells.rows, cells.dropped)
+        if not cells.incomplete_features:
+            for split in [*split_ids, FINAL] if config.test_size else split_ids:
+                check_both_sides(len(self._factors_on(split, Side.TRAIN)), len(self._factors_on(split, Side.TEST)))
+        return SplitInfo(
+            rows=cells.rows,
+            dropped=cells.dropped,
+            test_rows=cells.rows_by_cell[config.folds],
+            split_ids=split_ids,
+            digest=repr(config),
+            variance_ratio=1 / config.folds,
+        )
+
+    def _incomplete_message(self) -> str:
+        name = self._context.dataset.feature_names[min(self._cells.incomplete_features)]
         return (
             f"The feature {name!r} has a NaN, missing or infinite value, which least "
             "squares cannot take. Exclude it, or start the pipeline with sklearn.impute.SimpleImputer."
         )
 
-    def _cached(self, index: int) -> Outcome | None:
-        cache, parts = self._setting.cache, [*self._layout.places, "pooled"]
-        found = [fit for part in parts if (fit := cache.get(index, self.census, part))]
-        if len(found) < len(parts):
+    def _from_cache(self, candidate: int) -> CandidateResult | None:
+        cache = self._context.cache
+        entries = [cache.get(candidate, self.split_info, name) for name in [*self._sides.split_ids, _POOLED]]
+        found = [fit for fit in entries if fit]
+        if len(found) < len(entries):
             return None
         *fits, pooled = found
-        cache.reused += len(fits) * (index != CONSTANT)
-        return Outcome(fits, pooled.test)
+        if candidate != CONSTANT:
+            cache.reused += len(fits)
+        return CandidateResult(fits, pooled.test)
 
-    def _fitted(self, indices: list[int]) -> dict[int, Outcome]:
-        places, scorer = self._layout.places, self.scoring.fullest
-        solved = self._solved(indices, places, self._setting.spec.keep_estimators)
-        outcomes = {index: Outcome([solved[place][index] for place in places]) for index in indices}
-        if not (sound := [index for index in indices if outcomes[index].error is None]):
-            return outcomes
+    def _to_cache(self, candidate: int, result: CandidateResult) -> None:
+        if result.error:
+            return
+        cache = self._context.cache
+        for split, fit in zip(self._sides.split_ids, result.fits, strict=True):
+            cache.put(candidate, self.split_info, split, fit)
+        cache.put(candidate, self.split_info, _POOLED, FitResult(test=result.pooled))
+
+    def _fit_and_score(self, candidates: list[int]) -> dict[int, CandidateResult]:
+        splits = self._sides.split_ids
+        solved = self._solve(candidates, splits, self._context.spec.keep_estimators)
+        results = {}
+        for index in candidates:
+            results[index] = CandidateResult([solved[split][index] for split in splits])
+        fitted = [result for result in results.values() if result.error is None]
+        if fitted:
+            self._add_scores(fitted)
+        return results
+
+    def _add_scores(self, results: list[CandidateResult]) -> None:
+        splits = self._sides.split_ids
+        scorer = self.scoring.fullest
         began = time.perf_counter()
-        models = {place: np.array([solved[place][i].arrays["coefficients"] for i in sound]) for place in places}
-        errors = self._errors(models, [HELD_OUT, TRAINS]).by_side
-        seconds, count = time.perf_counter() - began, len(sound) * len(places)
-        for position, index in enumerate(sound):
-            for place, fit in zip(places, outcomes[index].fits, strict=True):
-                fit.test, fit.train = (scorer.finish([errors[place, role][position]]) for role in (HELD_OUT, TRAINS))
-                fit.fit_time, fit.score_time = fit.fit_time + self._reading_time / count, seconds / count
-            outcomes[index].pooled = scorer.finish([errors[place, HELD_OUT][position] for place in places])
-        return outcomes
+        models = {}
+        for position, split in enumerate(splits):
+            models[split] = np.array([result.fits[position].arrays["coefficients"] for result in results])
+        states = self._errors(models, [Side.TEST, Side.TRAIN]).by_side
+        scoring_time = time.perf_counter() - began
+        fit_count = len(results) * len(splits)
+        for model, result in enumerate(results):
+            for split, fit in zip(splits, result.fits, strict=True):
+                fit.test = scorer.finish([states[split, Side.TEST][model]])
+                fit.train = scorer.finish([states[split, Side.TRAIN][model]])
+                fit.fit_time += self._reading_time / fit_count
+                fit.score_time = scoring_time / fit_count
+            result.pooled = scorer.finish([states[split, Side.TEST][model] for split in splits])
 
-    def _parts(self, place: Place, role: int) -> list[Factor]:
-        cells = ((place[0], cell) for cell in self._layout.cells(place, role).tolist())
-        return [self._factors.by_cell[cell] for cell in cells if cell in self._factors.by_cell]
+    def _factors_on(self, split: SplitId, side: Side) -> list[GramFactor]:
+        """List the factors of the cells on one side of a split. An empty cell has none."""
+        keys = [(split.repeat, cell) for cell in np.flatnonzero(self._sides.is_on(split, side)).tolist()]
+        return [self._cells.factors[key] for key in keys if key in self._cells.factors]
 
-    def _solved(self, indices: list[int], places: Sequence[Place], keep_models: bool) -> dict[Place, dict[int, Fit]]:
-        setting = self._setting
-        groups = [indices[start : start + _SOLVED_TOGETHER] for start in range(0, len(indices), _SOLVED_TOGETHER)]
-        parcels = [Parcel({index: setting.estimators[index] for index in group}) for group in groups]
-        with one_thread_each():
-            factors = [Factor.merged(self._parts(place, TRAINS)) for place in places]
-        names = getattr(setting.dataset.rows and setting.dataset.rows.features, "columns", None)
-        task = partial(self._solvers.run, solve, len(setting.spec.label), names, keep_models)
-        solved: dict[Place, dict[int, Fit]] = {place: {} for place in places}
-        for position, fits in setting.executor.map(task, list(product(factors, parcels)), title="Solving"):
-            solved[places[position // len(parcels)]] |= fits
+    def _solve(
+        self, candidates: list[int], splits: Sequence[SplitId], keep_models: bool
+    ) -> dict[SplitId, dict[int, FitResult]]:
+        context = self._context
+        groups = []
+        for start in range(0, len(candidates), _CANDIDATES_PER_TASK):
+            members = candidates[start : start + _CANDIDATES_PER_TASK]
+            groups.append(portable({index: context.estimators[index] for index in members}))
+        with thread_limit(1):
+            factors = [GramFactor.merged(self._factors_on(split, Side.TRAIN)) for split in splits]
+        tasks = [SolveTask(factor, group, keep_models) for factor, group in product(factors, groups)]
+        solved: dict[SplitId, dict[int, FitResult]] = {split: {} for split in splits}
+        for position, fits in context.map(partial(self._solver.run, Solver.solve), tasks, "Solving"):
+            solved[splits[position // len(groups)]] |= fits
         return solved
 
-    def _errors(self, models: dict[Place, np.ndarray], roles: Sequence[int]) -> Errors:
+    def _errors(self, models: dict[SplitId, np.ndarray], sides: Sequence[Side]) -> ErrorStates:
+        """Score each split's models from the factors if the metrics allow, and else in a second pass."""
         scorer = self.scoring.fullest
-        if _SQUARES_ONLY.issuperset(scorer.names):
-            sides = {}
-            for place, role in product(models, roles):
-                with one_thread_each():
-                    rows, weight = Factor.merged(self._parts(place, role)).stand_in()
-                    sides[place, role] = errors_of(
-                        scorer, models[place], np.vstack([np.ones(len(rows)), rows.T]), weight
-                    )
-            return Errors(0, sides)
-        task = partial(gather_errors, self._stream, self._layout, scorer, models, roles)
-        return self._setting.executor.reduce(task, self._pieces, partial(merge_errors, scorer), title="Scoring")
+        if not _SQUARES_ONLY.issuperset(scorer.names):
+            task = partial(gather_errors, self._reader, self._sides, scorer, models, sides)
+            return self._context.executor.reduce(task, self._ranges, partial(merge_errors, scorer), title="Scoring")
+        errors = ErrorStates()
+        with thread_limit(1):
+            for split, side in product(models, sides):
+                rows, weight = GramFactor.merged(self._factors_on(split, side)).equivalent_rows()
+                design = np.vstack([np.ones(len(rows)), rows.T])
+                errors.by_side[split, side] = errors_of(scorer, models[split], design, weight)
+        return errors

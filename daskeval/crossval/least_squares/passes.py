@@ -1,119 +1,152 @@
-"""The passes of a least-squares search: one gathers factors, and one scores models on metrics that need the rows."""
+"""The passes of a least-squares search: one gathers factors, and one scores models on metrics that need the rows.
 
-from collections import defaultdict
+Models are arrays of coefficients, of shape (models, outputs, 1 + features), with the intercept first.
+"""
+
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
 import numpy as np
 
-from daskeval.compiled.memory import reuse_freed_memory
 from daskeval.core import Summary
-from daskeval.crossval.data.splits import Place
-from daskeval.crossval.least_squares.blocks import ByCell, Piece, Stream, in_lots
-from daskeval.crossval.least_squares.cells import Layout
-from daskeval.crossval.least_squares.factors import Factor
+from daskeval.crossval.data.splits import SplitId
+from daskeval.crossval.least_squares.cells import CellSides, Side
+from daskeval.crossval.least_squares.factors import GramFactor
+from daskeval.crossval.least_squares.reading import CellBatch, CellReader, RowRange, SortedByCell, grouped
 from daskeval.crossval.scorer import Scorer
-from daskeval.execution.processes import one_thread_each
+from daskeval.execution.host import thread_limit
 
-_MOST_UNMERGED = 16
-_FACTORED_AT_ONCE = 1 << 20  # values of the features
-_SCORED_AT_ONCE = 1 << 21
-_PREDICTED_AT_ONCE = 1 << 19
+_MAX_UNMERGED = 16
+_VALUES_FACTORED_AT_ONCE = 1 << 20
+_VALUES_SCORED_AT_ONCE = 1 << 21
+_PREDICTIONS_AT_ONCE = 1 << 19
 
 
 @dataclass
-class Factors:
+class CellFactors:
+    """What the first pass gathers from some rows."""
+
     rows: int = 0  # usable ones
     dropped: int = 0
-    counts: dict[int, int] = field(default_factory=dict)  # of rows, in the first repeat's cells
-    incomplete: set[int] = field(default_factory=set)  # features that have a missing or infinite value
-    by_cell: dict[tuple[int, int], Factor] = field(default_factory=dict)  # by repeat and cell
+    rows_by_cell: Counter[int] = field(default_factory=Counter)  # in the first repeat
+    incomplete_features: set[int] = field(default_factory=set)  # those with a missing or infinite value
+    factors: dict[tuple[int, int], GramFactor] = field(default_factory=dict)  # by repeat and cell
 
     @classmethod
-    def merged(cls, parts: Sequence["Factors"]) -> "Factors":
-        total, by_cell = cls(), defaultdict(list)
+    def merged(cls, parts: Sequence["CellFactors"]) -> "CellFactors":
+        total = cls()
+        by_cell = defaultdict(list)
         for part in parts:
             total.rows += part.rows
             total.dropped += part.dropped
-            total.counts |= {cell: total.counts.get(cell, 0) + count for cell, count in part.counts.items()}
-            total.incomplete |= part.incomplete
-            for place, factor in part.by_cell.items():
-                by_cell[place].append(factor)
-        with one_thread_each():
-            total.by_cell = {place: Factor.merged(factors) for place, factors in by_cell.items()}
+            total.rows_by_cell += part.rows_by_cell
+            total.incomplete_features |= part.incomplete_features
+            for cell, factor in part.factors.items():
+                by_cell[cell].append(factor)
+        with thread_limit(1):
+            total.factors = {cell: GramFactor.merged(factors) for cell, factors in by_cell.items()}
         return total
 
 
-def gather_factors(stream: Stream, layout: Layout, piece: Piece) -> Factors:
-    parts: list[Factors] = []
-    reuse_freed_memory()
-    with one_thread_each(), np.errstate(invalid="ignore"):
-        for blocks in in_lots(stream.blocks(piece), _FACTORED_AT_ONCE):
-            counts = np.bincount(np.concatenate([block.cells[0] for block in blocks])).tolist()
-            part = Factors(sum(counts), sum(block.read for block in blocks) - sum(counts), dict(enumerate(counts)))
-            for repeat in range(len(layout.roles)):
-                rows = ByCell.of(blocks, repeat, layout)
-                part.incomplete.update(np.flatnonzero(~np.isfinite(rows.lines[1:] @ rows.lines[0])).tolist())
-                for cell in () if part.incomplete else np.flatnonzero(np.diff(rows.starts)).tolist():
-                    own = slice(rows.starts[cell], rows.starts[cell + 1])
-                    part.by_cell[repeat, cell] = Factor.of(rows.lines[1:, own], rows.weight_of(own))
-            parts = [*parts, part] if len(parts) < _MOST_UNMERGED else [Factors.merged([*parts, part])]
-        return Factors.merged(parts)
+def gather_factors(reader: CellReader, sides: CellSides, rows: RowRange) -> CellFactors:
+    parts: list[CellFactors] = []
+    with thread_limit(1), np.errstate(invalid="ignore"):
+        for batches in grouped(reader.batches(rows), _VALUES_FACTORED_AT_ONCE):
+            parts.append(_factors_of(batches, sides))
+            if len(parts) > _MAX_UNMERGED:
+                parts = [CellFactors.merged(parts)]
+        return CellFactors.merged(parts)
+
+
+def _factors_of(batches: list[CellBatch], sides: CellSides) -> CellFactors:
+    counts = np.bincount(np.concatenate([batch.cells[0] for batch in batches])).tolist()
+    dropped = sum(batch.rows_read for batch in batches) - sum(counts)
+    found = CellFactors(sum(counts), dropped, Counter(dict(enumerate(counts))))
+    for repeat in range(len(sides.by_repeat)):
+        rows = SortedByCell.of(batches, repeat, sides.cell_count(repeat))
+        columns = rows.design[1:]
+        column_sums = columns @ rows.design[0]
+        found.incomplete_features.update(np.flatnonzero(~np.isfinite(column_sums)).tolist())
+        if found.incomplete_features:
+            break
+        for cell in np.flatnonzero(np.diff(rows.starts)).tolist():
+            span = slice(rows.starts[cell], rows.starts[cell + 1])
+            found.factors[repeat, cell] = GramFactor.of(columns[:, span], rows.weight_of(span))
+    return found
 
 
 @dataclass
-class Errors:
+class ErrorStates:
+    """What the second pass gathers from some rows: each model's scorer state, on each side of each split."""
+
     rows: int = 0
-    by_side: dict[tuple[Place, int], list[Summary]] = field(default_factory=dict)  # by split and role, then model
+    by_side: dict[tuple[SplitId, Side], list[Summary]] = field(default_factory=dict)
 
 
-def merge_errors(scorer: Scorer, parts: Sequence[Errors]) -> Errors:
+def merge_errors(scorer: Scorer, parts: Sequence[ErrorStates]) -> ErrorStates:
     by_side = defaultdict(list)
     for part in parts:
-        for side, gathered in part.by_side.items():
-            by_side[side].append(gathered)
-    merged = {side: list(map(scorer.merge, zip(*own, strict=True))) for side, own in by_side.items()}
-    return Errors(sum(part.rows for part in parts), merged)
+        for side, states in part.by_side.items():
+            by_side[side].append(states)
+    merged = ErrorStates(sum(part.rows for part in parts))
+    for side, states_by_part in by_side.items():
+        merged.by_side[side] = [scorer.merge(states) for states in zip(*states_by_part, strict=True)]
+    return merged
 
 
 def gather_errors(
-    stream: Stream, layout: Layout, scorer: Scorer, models: dict[Place, np.ndarray], roles: Sequence[int], piece: Piece
-) -> Errors:
-    """`models[split]` is (models, outputs, 1 + features)."""
-    parts: list[Errors] = []
-    with one_thread_each():
-        for blocks in in_lots(stream.blocks(piece), _SCORED_AT_ONCE):
-            parts.append(Errors(sum(len(block.place) for block in blocks)))
-            for repeat in sorted({repeat for repeat, _ in models}):
-                rows = ByCell.of(blocks, repeat, layout)
-                for place, role in product([place for place in models if place[0] == repeat], roles):
-                    longest = max(1, _PREDICTED_AT_ONCE // models[place][..., 0].size)
-                    for run in _runs(layout.cells(place, role), rows.starts, longest):
-                        gathered = errors_of(scorer, models[place], rows.lines[:, run], rows.weight_of(run))
-                        parts.append(Errors(0, {(place, role): gathered}))
-            if len(parts) > _MOST_UNMERGED * len(models):
+    reader: CellReader,
+    sides: CellSides,
+    scorer: Scorer,
+    models: dict[SplitId, np.ndarray],
+    wanted_sides: Sequence[Side],
+    rows: RowRange,
+) -> ErrorStates:
+    """Score each split's models on the wanted sides of that split."""
+
+    def errors_in(batches: list[CellBatch], repeat: int) -> Iterator[ErrorStates]:
+        by_cell = SortedByCell.of(batches, repeat, sides.cell_count(repeat))
+        splits = [split for split in models if split.repeat == repeat]
+        for split, side in product(splits, wanted_sides):
+            count, outputs, _ = models[split].shape
+            longest = max(1, _PREDICTIONS_AT_ONCE // (count * outputs))
+            for span in _spans(np.flatnonzero(sides.is_on(split, side)), by_cell.starts, longest):
+                states = errors_of(scorer, models[split], by_cell.design[:, span], by_cell.weight_of(span))
+                yield ErrorStates(by_side={(split, side): states})
+
+    parts: list[ErrorStates] = []
+    repeats = sorted({split.repeat for split in models})
+    with thread_limit(1):
+        for batches in grouped(reader.batches(rows), _VALUES_SCORED_AT_ONCE):
+            parts.append(ErrorStates(rows=sum(len(batch.offsets) for batch in batches)))
+            for repeat in repeats:
+                parts += errors_in(batches, repeat)
+            if len(parts) > _MAX_UNMERGED * len(models):
                 parts = [merge_errors(scorer, parts)]
     return merge_errors(scorer, parts)
 
 
-def errors_of(scorer: Scorer, models: np.ndarray, lines: np.ndarray, weight: np.ndarray | None) -> list[Summary]:
-    label, predictions = predict(models, lines)
+def errors_of(scorer: Scorer, models: np.ndarray, design: np.ndarray, weight: np.ndarray | None) -> list[Summary]:
+    label, predictions = predict(models, design)
     return [scorer.gather(label, prediction, None, weight) for prediction in predictions]
 
 
-def predict(models: np.ndarray, lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The labels and each model's predictions, from lines of ones, features and labels."""
+def predict(models: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the labels and each model's predictions, from columns of ones, features and labels."""
     count, outputs, width = models.shape
-    predicted = models.reshape(-1, width) @ lines[:width]
+    predicted = models.reshape(-1, width) @ design[:width]
     if outputs == 1:
-        return lines[width], predicted
-    return lines[width:].T, predicted.reshape(count, outputs, -1).transpose(0, 2, 1)
+        return design[width], predicted
+    return design[width:].T, predicted.reshape(count, outputs, -1).transpose(0, 2, 1)
 
 
-def _runs(cells: np.ndarray, starts: np.ndarray, longest: int) -> Iterator[slice]:
-    """The rows of these cells, neighbours together."""
-    for neighbours in np.split(cells, np.flatnonzero(np.diff(cells) > 1) + 1) if len(cells) else ():
-        start, stop = starts[neighbours[0]], starts[neighbours[-1] + 1]
-        for first in range(start, stop, longest):
-            yield slice(first, min(first + longest, stop))
+def _spans(cells: np.ndarray, starts: np.ndarray, longest: int) -> Iterator[slice]:
+    """Yield the rows of these cells, with those of neighbouring cells together."""
+    if not len(cells):
+        return
+    for neighbours in np.split(cells, np.flatnonzero(np.diff(cells) > 1) + 1):
+        stop = starts[neighbours[-1] + 1]
+        for start in range(starts[neighbours[0]], stop, longest):
+            yield slice(start, min(start + longest, stop))

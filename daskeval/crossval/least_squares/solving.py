@@ -1,4 +1,4 @@
-"""Fits least-squares candidates on a stand-in for the training rows.
+"""Fits least-squares candidates on a few rows that are equivalent to the training rows.
 
 These estimators see the rows only through their total weight, means and cross-products. So scikit-learn's own `fit`,
 given a few rows that have the same, arrives at the same model.
@@ -14,65 +14,89 @@ from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
 from sklearn.preprocessing import StandardScaler
 
-from daskeval.crossval.least_squares.factors import Factor
-from daskeval.crossval.models.loading import described
-from daskeval.crossval.models.parcel import Parcel
-from daskeval.crossval.models.traits import steps_of, with_steps
-from daskeval.crossval.outcomes import Fit, count_nonzero, noting_warnings
-from daskeval.execution.processes import one_thread_each
+from daskeval.crossval.fits import FitResult, count_nonzero, noting_warnings
+from daskeval.crossval.least_squares.factors import GramFactor
+from daskeval.crossval.models.loading import one_line
+from daskeval.crossval.models.pickling import portable
+from daskeval.crossval.models.traits import steps_of, weight_request, with_fitted_steps
+from daskeval.execution.host import thread_limit
+from daskeval.execution.serialized import Serialized
+from daskeval.record import Record
 
-MOST_FEATURES = 1_000  # a factor grows with the square of this
-Problem = tuple[Factor, Parcel[dict[int, Any]]]  # one split's training rows, and some candidates
+MAX_FEATURES = 1_000  # a factor grows with the square of this
+_DIRECT_SOLVERS = ("auto", "cholesky", "svd")  # the others iterate, and stop short in ways that depend on the rows
 
 
-def is_least_squares(estimator: Any) -> bool:
-    *leading, last = steps_of(estimator)
-    if len(leading) > 1 or any(type(step) is not StandardScaler for step in leading):
+def is_least_squares(estimator: Any, weighted: bool) -> bool:
+    """Tell whether an estimator can be fitted from the factor of its training rows."""
+    *transformers, model = steps = steps_of(estimator)
+    if [type(step) for step in transformers] not in ([], [StandardScaler]) or not _sees_only_moments(model):
         return False
-    if type(last) is Ridge:  # the other solvers iterate, and stop short in ways that depend on the rows
-        return last.solver in ("auto", "cholesky", "svd") and last.positive is False and isinstance(last.alpha, Real)
-    if type(last) in (Lasso, ElasticNet):
-        return isinstance(last.precompute, bool)
-    return type(last) is LinearRegression or (type(last) is DummyRegressor and last.strategy == "mean")
+    return not weighted or all(weight_request(step) is not False for step in steps)
 
 
-@one_thread_each()
-def solve(_state: object, outputs: int, names: Any, keep_models: bool, problem: Problem) -> dict[int, Fit]:
-    """Runs in a lane. `names` are the features', if the caller gave a DataFrame.
+def _sees_only_moments(model: Any) -> bool:
+    if type(model) is Ridge:
+        return model.solver in _DIRECT_SOLVERS and model.positive is False and isinstance(model.alpha, Real)
+    if type(model) in (Lasso, ElasticNet):
+        return isinstance(model.precompute, bool)
+    if type(model) is DummyRegressor:
+        return model.strategy == "mean"
+    return type(model) is LinearRegression
 
-    Each fit's "coefficients" are (outputs, 1 + features): the intercept, and slopes for unscaled features.
-    """
-    factor, estimators = problem
-    rows, weight = factor.stand_in()
-    features, label = rows[:, :-outputs], rows[:, -1] if outputs == 1 else rows[:, -outputs:]
-    if names is not None:
-        import pandas as pd
 
-        features = pd.DataFrame(features, columns=names)
-    fits = {}
-    for index, estimator in estimators.open().items():
-        fit = fits[index] = Fit()
+class SolveTask(Record):
+    """Some candidates to fit on one split's training rows."""
+
+    factor: GramFactor
+    estimators: Serialized[dict[int, Any]]
+    keep_models: bool
+
+
+class Solver(Record):
+    """Fits candidates from factors."""
+
+    outputs: int
+    column_names: Any  # of the features, if the caller gave a DataFrame
+
+    def solve(self, task: SolveTask) -> dict[int, FitResult]:
+        """Return each candidate's fit, with an array "coefficients" of shape (outputs, 1 + features)."""
+        rows, weight = task.factor.equivalent_rows()
+        features = rows[:, : -self.outputs]
+        label = rows[:, -1] if self.outputs == 1 else rows[:, -self.outputs :]
+        if self.column_names is not None:
+            import pandas as pd
+
+            features = pd.DataFrame(features, columns=self.column_names)
+        with thread_limit(1):
+            return {
+                index: self._fit(estimator, features.copy(), label.copy(), weight, task.keep_models)
+                for index, estimator in task.estimators.value.items()
+            }
+
+    def _fit(self, estimator: Any, features: Any, label: np.ndarray, weight: np.ndarray, keep: bool) -> FitResult:
+        fit = FitResult()
         began = time.perf_counter()
         try:
             with noting_warnings(fit.warnings):
-                *scalers, model = steps = [clone(step) for step in steps_of(estimator)]
-                scaled = features.copy()
+                *scalers, model = map(clone, steps_of(estimator))
                 for scaler in scalers:
-                    scaled = scaler.fit_transform(scaled, sample_weight=weight)
-                model.fit(scaled, label.copy(), sample_weight=weight)
+                    features = scaler.fit(features, sample_weight=weight).transform(features)
+                model.fit(features, label, sample_weight=weight)
         except Exception as error:
-            fit.error = described(error)
-            continue
+            return FitResult(error=one_line(error))
         fit.fit_time = time.perf_counter() - began
         fit.nonzero = count_nonzero(model)
-        fit.arrays = {"coefficients": _coefficients(scalers, model, outputs, features.shape[1])}
-        if keep_models:
-            fit.model = Parcel(with_steps(estimator, iter(steps)))
-    return fits
+        fit.arrays = {"coefficients": _coefficients(scalers, model, self.outputs, features.shape[1])}
+        if keep:
+            fit.model = portable(with_fitted_steps(estimator, iter([*scalers, model])))
+        return fit
 
 
 def _coefficients(scalers: list[Any], model: Any, outputs: int, features: int) -> np.ndarray:
-    slopes, intercept = np.zeros((outputs, features)), np.zeros(outputs)
+    """Return each output's intercept, and its slopes for the unscaled features."""
+    slopes = np.zeros((outputs, features))
+    intercept = np.zeros(outputs)
     if type(model) is DummyRegressor:
         intercept += model.constant_[0]
     else:

@@ -9,73 +9,76 @@ from uuid import uuid4
 
 from joblib.hashing import NumpyHasher
 
-from daskeval.crossval.models.parcel import is_users_module
+from daskeval.crossval.models.pickling import is_users_module
 
 
 def fingerprint(value: Any) -> str:
-    """What cannot be digested gets a fingerprint that nothing else has, so nothing is reused for it."""
+    """Digest a value. One that cannot be digested gets a fingerprint of its own, so nothing is reused for it."""
     try:
-        return _Hasher().hash(value)
+        return _CodeHasher().hash(value)
     except Exception:
         return uuid4().hex
 
 
-class _Hasher(NumpyHasher):
-    """Pickle names a class or function; this digests the user's code instead, and a library's version."""
+class _CodeHasher(NumpyHasher):
+    """Where pickle would name a class or function, this digests the user's code, or a library's version."""
 
     def __init__(self) -> None:
         super().__init__(hash_name="sha256")
         self._seen: set[int] = set()
 
     def save(self, value: Any) -> None:
-        super().save(self._described(value) if isinstance(value, type | FunctionType | ModuleType) else value)
+        is_code = isinstance(value, type | FunctionType | ModuleType)
+        super().save(self._description(value) if is_code else value)
 
-    def _described(self, code: Any) -> tuple[Any, ...]:
+    def _description(self, code: Any) -> tuple[Any, ...]:
         module = code.__name__ if isinstance(code, ModuleType) else code.__module__
         name = (module, getattr(code, "__qualname__", None))
         if id(code) in self._seen:
             return name
         self._seen.add(id(code))
         if isinstance(code, FunctionType):
-            closure = [cell.cell_contents for cell in code.__closure__ or ()]
-            if not is_users_module(code.__globals__.get("__name__")):
-                return name, _version(module), closure if is_users_module(module) or "<" in code.__qualname__ else None
-            blocks = list(_blocks(code.__code__))
-            used = {
-                word: code.__globals__[word] for block in blocks for word in block.co_names & code.__globals__.keys()
-            }
-            return (
-                name,
-                [_instructions(block) for block in blocks],
-                code.__defaults__,
-                code.__kwdefaults__,
-                closure,
-                used,
-            )
+            return name, _function_description(code)
         if not is_users_module(module):
             return name, _version(module)
-        members = {word: _unwrapped(member) for word, member in vars(code).items() if _matters(word, member)}
+        members = {key: _unwrapped(member) for key, member in vars(code).items() if _matters(key, member)}
         return name, getattr(code, "__bases__", None), members
 
 
+def _function_description(function: FunctionType) -> tuple[Any, ...]:
+    closure = [cell.cell_contents for cell in function.__closure__ or ()]
+    if not is_users_module(function.__globals__.get("__name__")):
+        # A library's wrapper or local function may close over the user's code.
+        may_hold_users_code = is_users_module(function.__module__) or "<" in function.__qualname__
+        return _version(function.__module__), closure if may_hold_users_code else None
+    blocks = list(_code_blocks(function.__code__))
+    used_globals = {}
+    for block in blocks:
+        used_globals |= {name: function.__globals__[name] for name in block.co_names & function.__globals__.keys()}
+    return list(map(_instructions, blocks)), function.__defaults__, function.__kwdefaults__, closure, used_globals
+
+
 def _version(module: str | None) -> str:
-    return str(getattr(sys.modules.get((module or "").partition(".")[0]), "__version__", None))
+    package = sys.modules.get((module or "").partition(".")[0])
+    return str(getattr(package, "__version__", None))
 
 
-def _blocks(block: CodeType) -> Iterator[CodeType]:
+def _code_blocks(block: CodeType) -> Iterator[CodeType]:
     yield block
     for constant in block.co_consts:
         if isinstance(constant, CodeType):
-            yield from _blocks(constant)
+            yield from _code_blocks(constant)
 
 
 def _instructions(block: CodeType) -> tuple[Any, ...]:
-    constants = [set(c) if isinstance(c, frozenset) else c for c in block.co_consts if not isinstance(c, CodeType)]
+    constants = [constant for constant in block.co_consts if not isinstance(constant, CodeType)]
+    # The hasher sorts a set, but not a frozenset.
+    constants = [set(constant) if isinstance(constant, frozenset) else constant for constant in constants]
     return block.co_code, block.co_names, block.co_varnames, constants
 
 
-def _matters(word: str, member: Any) -> bool:
-    return inspect.isfunction(member) or not word.startswith(("__", "_abc_"))
+def _matters(name: str, member: Any) -> bool:
+    return inspect.isfunction(member) or not name.startswith(("__", "_abc_"))
 
 
 def _unwrapped(member: Any) -> Any:

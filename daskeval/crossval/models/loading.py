@@ -13,7 +13,7 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import get_tags
 
-from daskeval.crossval.models.traits import steps_of
+from daskeval.crossval.models.traits import is_sampler, steps_of
 from daskeval.errors import InputError, suggestion
 
 Models = dict[str | None, Any]  # by name; a lone model has none
@@ -33,33 +33,41 @@ def importing_from(folder: str | None) -> Iterator[None]:
 
 
 def build_models(given: Sequence[Any]) -> Models:
-    """Several make a pipeline, in which one step may be a dict of named alternatives."""
+    """Build what --estimator names. Several make a pipeline, in which one step may be a dict of named alternatives."""
     steps = [_built(item) for item in given]
-    choices = [step for step in steps if isinstance(step, Mapping)]
-    if len(choices) > 1 or (choices and not choices[0]):
+    dicts = [step for step in steps if isinstance(step, Mapping)]
+    if not dicts:
+        return {None: _pipeline_of(steps)}
+    if len(dicts) > 1 or not dicts[0]:
         raise InputError("Only one --estimator may be a dict of estimators to compare, and it may not be empty.")
     models: Models = {}
-    for name, choice in choices[0].items() if choices else [(None, None)]:
-        chain = [_checked(choice if isinstance(step, Mapping) else step) for step in steps]
-        for step in chain[:-1]:
-            if not hasattr(step, "transform"):
-                raise InputError(
-                    f"{type(step).__name__} is no transformer, so it cannot lead a pipeline. "
-                    "To compare models, name a function that returns a dict of them."
-                )
-        models[None if name is None else str(name)] = make_pipeline(*chain) if chain[1:] else chain[0]
+    for name, alternative in dicts[0].items():
+        models[str(name)] = _pipeline_of([alternative if isinstance(step, Mapping) else step for step in steps])
     return models
 
 
+def _pipeline_of(given: list[Any]) -> Any:
+    steps = [_cloned(step) for step in given]
+    for step in steps[:-1]:
+        if not hasattr(step, "transform") and not is_sampler(step):
+            raise InputError(
+                f"{type(step).__name__} is no transformer, so it cannot lead a pipeline. "
+                "To compare models, name a function that returns a dict of them."
+            )
+    return make_pipeline(*steps) if len(steps) > 1 else steps[0]
+
+
 def _built(item: Any) -> Any:
+    """Import a path, and call a class or a function."""
     found = _imported(item) if isinstance(item, str) else item
-    if not callable(found) or (hasattr(found, "fit") and not inspect.isclass(found)):
+    is_estimator = hasattr(found, "get_params") and not inspect.isclass(found)
+    if is_estimator or not callable(found):
         return found
     try:
         return found()
     except Exception as error:
         raise InputError(
-            f"Calling --estimator {getattr(found, '__name__', item)} with no arguments failed: {described(error)} "
+            f"Calling --estimator {getattr(found, '__name__', item)} with no arguments failed: {one_line(error)} "
             "Name a function that builds the estimator."
         ) from error
 
@@ -75,35 +83,37 @@ def _imported(path: str) -> Any:
         return pkgutil.resolve_name(path)
     except AttributeError as error:
         if error.name is None or error.name not in path:
-            raise InputError(f"Importing --estimator {path!r} failed: {described(error)}") from error
+            raise InputError(f"Importing --estimator {path!r} failed: {one_line(error)}") from error
         public = [name for name in getattr(error.obj, "__all__", dir(error.obj)) if not name.startswith("_")]
         raise InputError(
             f"--estimator {path!r}: there is no {error.name!r}. {suggestion(error.name, public)}"
         ) from None
     except Exception as error:
         raise InputError(
-            f"Importing --estimator {path!r} failed: {described(error)} "
+            f"Importing --estimator {path!r} failed: {one_line(error)} "
             "Its module must be installed, or lie in the current folder or beside the job file."
         ) from error
 
 
-def _checked(estimator: Any) -> Any:
-    if not all(hasattr(estimator, method) for method in ("fit", "get_params", "set_params")):
+def _cloned(estimator: Any) -> Any:
+    can_fit = hasattr(estimator, "fit") or is_sampler(estimator)
+    if not (can_fit and hasattr(estimator, "get_params") and hasattr(estimator, "set_params")):
         raise InputError(f"{estimator!r:.80} is not an estimator: it needs fit, get_params and set_params.")
     try:
         return clone(estimator)
     except Exception as error:
-        raise InputError(f"scikit-learn cannot clone {type(estimator).__name__}: {described(error)}") from error
+        raise InputError(f"scikit-learn cannot clone {type(estimator).__name__}: {one_line(error)}") from error
 
 
-def described(error: BaseException) -> str:
-    """An exception or a warning in a line."""
+def one_line(error: BaseException) -> str:
+    """Describe an exception or a warning in one line."""
     paragraph = " ".join(str(error).strip().split("\n\n")[0].split())
     text = f"{type(error).__name__}: {paragraph:.400}".rstrip(":. ")
     return text if text.endswith(("?", "!")) else f"{text}."
 
 
 def task_of(estimators: Sequence[Any], asked: str | None) -> str:
+    """Return the task that the estimators are for, or that --task names if they do not say."""
     tasks = {_own_task(steps_of(estimator)[-1]) for estimator in estimators} - {None}
     if len(tasks) > 1:
         raise InputError("Some candidates are classifiers and some are regressors. Compare one kind at a time.")
@@ -111,7 +121,8 @@ def task_of(estimators: Sequence[Any], asked: str | None) -> str:
         raise InputError(f"--task is {asked}, but the estimator is for {tasks.pop()}. The estimator decides the task.")
     if not any(hasattr(estimator, "predict") for estimator in estimators):
         raise InputError("The estimator cannot predict. End the pipeline with a classifier or a regressor.")
-    if not (task := tasks.pop() if tasks else asked):
+    task = tasks.pop() if tasks else asked
+    if not task:
         raise InputError("The estimator does not say whether it is a classifier or a regressor. Say so with --task.")
     return task
 

@@ -2,41 +2,52 @@
 
 import inspect
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any
 
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-ScoreKind = Literal["probabilities", "margins"] | None
+from daskeval.crossval.scorer import ScoreKind
 
 
 def library_name(step: Any) -> str:
-    """Such as sklearn.Ridge. A subclass has another, as it may behave in any way."""
+    """Return a name such as sklearn.Ridge. A subclass has another, as it may behave in any way."""
     return f"{type(step).__module__.partition('.')[0]}.{type(step).__name__}"
 
 
-def leaf(name: str) -> str:
-    """A parameter's name without the steps that lead to it."""
-    return name.rpartition("__")[2]
+def base_name(param: str) -> str:
+    """Return a parameter's name without the steps that lead to it."""
+    return param.rpartition("__")[2]
+
+
+def owner_of(estimator: Any, param: str) -> Any:
+    """Return the part of an estimator that a parameter belongs to."""
+    return estimator.get_params().get(param.rpartition("__")[0], estimator)
 
 
 def steps_of(estimator: Any) -> list[Any]:
-    """The steps that run, nested pipelines unpacked. A subclass of Pipeline has its own rules, and stays whole."""
-    if not _is_plain_pipeline(estimator):
+    """List the steps that run, nested pipelines unpacked. A subclass of Pipeline has its own rules, and stays whole."""
+    if not _can_unpack(estimator):
         return [estimator]
-    return [inner for _, step in estimator.steps if not _is_skipped(step) for inner in steps_of(step)]
+    steps = []
+    for _, step in estimator.steps:
+        if not _is_skipped(step):
+            steps += steps_of(step)
+    return steps
 
 
-def with_steps(estimator: Any, fitted: Iterator[Any]) -> Any:
-    """The estimator, with fitted steps in the places of `steps_of(estimator)`."""
-    if not _is_plain_pipeline(estimator):
-        return next(fitted)
-    steps = [(name, step if _is_skipped(step) else with_steps(step, fitted)) for name, step in estimator.steps]
+def with_fitted_steps(estimator: Any, fitted: Iterator[Any]) -> Any:
+    """Return the estimator with fitted steps in the places of `steps_of(estimator)`."""
+    if not _can_unpack(estimator):
+        step = next(fitted)
+        return "passthrough" if is_sampler(step) else step  # a sampler has no part in predicting
+    steps = [(name, step if _is_skipped(step) else with_fitted_steps(step, fitted)) for name, step in estimator.steps]
     return Pipeline(steps, memory=estimator.memory, verbose=estimator.verbose)
 
 
-def _is_plain_pipeline(estimator: Any) -> bool:
+def _can_unpack(estimator: Any) -> bool:
     if type(estimator) is not Pipeline or estimator.transform_input is not None:
         return False
     return bool(estimator.steps) and not _is_skipped(estimator.steps[-1][1])
@@ -46,61 +57,105 @@ def _is_skipped(step: Any) -> bool:
     return step is None or (isinstance(step, str) and step == "passthrough")
 
 
+def is_sampler(step: Any) -> bool:
+    """Tell whether a step resamples the training rows, as imbalanced-learn's do."""
+    return hasattr(step, "fit_resample") and not hasattr(step, "predict")
+
+
 def score_kind(estimator: Any) -> ScoreKind:
+    """Return the kind of score for each class that a classifier can give."""
     if hasattr(estimator, "predict_proba"):
         return "probabilities"
-    by_pair = any(leaf(name) == "decision_function_shape" and v == "ovo" for name, v in estimator.get_params().items())
-    return "margins" if hasattr(estimator, "decision_function") and not by_pair else None
+    if not hasattr(estimator, "decision_function"):
+        return None
+    has_margins_by_pair = "ovo" in _params_named(estimator, "decision_function_shape")
+    return None if has_margins_by_pair else "margins"
+
+
+def _params_named(estimator: Any, name: str) -> list[Any]:
+    return [value for param, value in estimator.get_params().items() if base_name(param) == name]
 
 
 def selects_by_name(estimator: Any) -> bool:
-    """Whether a ColumnTransformer within it picks columns by name or type."""
-    for name, value in estimator.get_params().items():
-        if leaf(name) == "transformers" and isinstance(value, list):
-            for *_, columns in value:
-                picks = [columns.start, columns.stop] if isinstance(columns, slice) else columns
-                if callable(picks) or isinstance(picks, str):
-                    return True
-                if hasattr(picks, "__iter__") and any(isinstance(pick, str) for pick in picks):
-                    return True
+    """Tell whether a ColumnTransformer within an estimator picks columns by name or type."""
+    for transformers in _params_named(estimator, "transformers"):
+        if isinstance(transformers, list) and any(_names_columns(selector) for *_, selector in transformers):
+            return True
     return False
 
 
-def takes_pairs(step: Any) -> bool:
-    """Whether its features are a precomputed kernel, or distances, between rows."""
+def _names_columns(selector: Any) -> bool:
+    if callable(selector) or isinstance(selector, str):
+        return True
+    picks = [selector.start, selector.stop] if isinstance(selector, slice) else selector
+    return hasattr(picks, "__iter__") and any(isinstance(pick, str) for pick in picks)
+
+
+def is_pairwise(step: Any) -> bool:
+    """Tell whether a step's features are a precomputed kernel, or distances, between rows."""
     return hasattr(step, "__sklearn_tags__") and get_tags(step).input_tags.pairwise
 
 
-def takes_weights(step: Any) -> bool:
+def takes_texts(step: Any) -> bool:
+    """Tell whether a step takes a list of texts rather than a table, as a vectoriser does."""
+    if isinstance(step, Pipeline):
+        return takes_texts(step.steps[0][1])
+    if isinstance(step, FeatureUnion):
+        return any(takes_texts(transformer) for _, transformer in step.transformer_list)
+    if not hasattr(step, "__sklearn_tags__"):
+        return False
+    tags = get_tags(step).input_tags
+    return tags.string and not tags.two_d_array
+
+
+def weight_request(step: Any) -> bool | None:
+    """Return whether `set_fit_request` asked for sample_weight, in a step or its parts. None if it was not called."""
+    requests = set(_weight_requests(get_routing_for_object(step)))
+    if True in requests:
+        return True
+    return False if requests and None not in requests else None  # an alias asks for some other weight
+
+
+def _weight_requests(routing: Any) -> Iterator[bool | str | None]:
+    if isinstance(routing, MetadataRouter):
+        for _, route in routing:
+            yield from _weight_requests(route.router)
+    elif "sample_weight" in routing.fit.requests:
+        yield routing.fit.requests["sample_weight"]
+
+
+def names_weights(step: Any) -> bool:
     return has_fit_parameter(step, "sample_weight")
 
 
-def refuses_weights(step: Any) -> bool:
-    """One whose fit takes any keywords may pass them on."""
+def accepts_weights(step: Any) -> bool:
+    """Tell whether `fit` names sample_weight, or takes any keywords, which it may pass on."""
     kinds = {parameter.kind for parameter in inspect.signature(step.fit).parameters.values()}
-    return not takes_weights(step) and inspect.Parameter.VAR_KEYWORD not in kinds
+    return names_weights(step) or inspect.Parameter.VAR_KEYWORD in kinds
 
 
 def may_write_to_input(step: Any) -> bool:
-    """False only for scikit-learn's own estimators that wrap no other code and were not told to work in place."""
-    return not type(step).__module__.startswith("sklearn.") or any(
+    """Return False only for scikit-learn's own estimators that wrap no other code and do not work in place."""
+    if not type(step).__module__.startswith("sklearn."):
+        return True
+    return any(
         callable(value) or hasattr(value, "fit") or (name.startswith("copy") and value is False)
         for name, value in step.get_params().items()
     )
 
 
-def thread_settings(step: Any) -> dict[str, Any]:
-    """The n_jobs parameters that would start threads. To scikit-learn None means one, but to others all cores."""
-    params = step.get_params()
-    owners = {name: params.get(name.rpartition("__")[0], step) for name in params if leaf(name) == "n_jobs"}
-    return {
-        name: params[name]
-        for name, owner in owners.items()
-        if params[name] != 1 and (params[name] is not None or not _is_sklearns(owner))
-    }
+def parallel_params(step: Any) -> dict[str, Any]:
+    """Return the n_jobs parameters that would start threads. To scikit-learn None means one, but to others all."""
+    found = {}
+    for name, value in step.get_params().items():
+        if base_name(name) != "n_jobs" or value == 1:
+            continue
+        if value is not None or not _fits_as_sklearn(owner_of(step, name)):
+            found[name] = value
+    return found
 
 
-def _is_sklearns(estimator: Any) -> bool:
-    """Or a subclass of one of its models, which inherits the meaning of n_jobs."""
+def _fits_as_sklearn(estimator: Any) -> bool:
+    """Tell whether an estimator is one of scikit-learn's models or a subclass, which inherits what n_jobs means."""
     modules = (kind.__module__ for kind in type(estimator).__mro__ if "fit" in vars(kind))
     return any(module.startswith("sklearn.") for module in modules)

@@ -1,1 +1,1 @@
-"""What a search found: the verdict, the result's document and the winner's predictions."""
+"""What a search found: the winner and why, the result's document, and the winner's predictions."""

@@ -1,144 +1,130 @@
-"""The parts of a search's result, as plain JSON data."""
+"""The fields of a search's result.json."""
 
-import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from numbers import Real
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
-import numpy as np
 from msgspec.structs import asdict
 
-from daskeval.crossval.data.columns import Columns
-from daskeval.crossval.data.splits import Census
+from daskeval.crossval.context import Engine, SearchContext
+from daskeval.crossval.data.splits import SplitInfo
+from daskeval.crossval.fits import CandidateResult, FitResult
 from daskeval.crossval.models.grid import Candidate
-from daskeval.crossval.outcomes import Fit, Outcome
-from daskeval.record import Record
+from daskeval.crossval.models.params import as_json
+from daskeval.crossval.results.curves import validation_curves
+from daskeval.crossval.results.scores import mean_and_std
+from daskeval.crossval.results.selection import Selection
+from daskeval.crossval.scoring import Scoring
+from daskeval.options.crossval import CrossvalSpec
 
+_OBJECT_OPTIONS = ("estimator", "param", "split", "simpler")
 _FIGURE = re.compile(r"[-+]?\d[\d.,]*(e[-+]?\d+)?")
 _IMBALANCE = 1.5  # the largest class against an even share
+_BETTER = {1: "higher", -1: "lower", 0: None}
 _REMEDIES = {
     "underfit": "Try a more flexible model, weaker regularisation or better features.",
     "overfit": "Try stronger regularisation, a simpler model, early stopping or more rows.",
 }
 
 
-class Standing(Record):
-    """One candidate's scores on one metric. Leave-one-out has no lists, and its mean is the pooled value."""
-
-    test: list[float | None] | None
-    train: list[float | None] | None
-    mean: float | None
-    std: float | None
-    train_mean: float | None
-    pooled: float | None
+def object_options(spec: CrossvalSpec) -> dict[str, Any]:
+    """Return those of the given options that may hold Python objects."""
+    return {name: as_json(value) for name, value in spec.given().items() if name in _OBJECT_OPTIONS}
 
 
-def mean_and_std(scores: Sequence[float | None]) -> tuple[float | None, float | None]:
-    if not scores or None in scores:
-        return None, None
-    values = np.array(scores, float)
-    with np.errstate(over="ignore", invalid="ignore"):
-        mean, std = float(values.mean()), float(values.std())
-    return mean if math.isfinite(mean) else None, std if math.isfinite(std) else None
-
-
-def as_json(value: Any) -> Any:
-    """A parameter or an option as JSON can hold it."""
-    if isinstance(value, np.generic | np.ndarray | range):
-        value = np.asarray(value).tolist()
-    if isinstance(value, Mapping):
-        return {str(key): as_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [as_json(item) for item in value]
-    if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
-        return value
-    return f"{getattr(value, '__name__', None) or re.sub(' at 0x[0-9a-f]+', '', ' '.join(repr(value).split())):.300}"
-
-
-def candidate_entry(
-    candidate: Candidate, outcome: Outcome, metrics: Mapping[str, Standing], diagnosis: str | None
-) -> dict[str, Any]:
-    has_lists = outcome.whole is None
-    fits = [] if outcome.error else outcome.fits
-    counted = [outcome.whole] if outcome.whole else fits
+def data_fields(context: SearchContext, engine: Engine, files: int) -> dict[str, Any]:
+    """Describe the rows, the features and the splits."""
+    info = engine.split_info
     return {
-        "model": candidate.model,
-        "params": as_json(candidate.params),
-        "error": outcome.error,
-        "fit_time": [fit.fit_time for fit in fits] if has_lists else None,
-        "score_time": [fit.score_time for fit in fits] if has_lists else None,
-        "diagnosis": diagnosis,
-        "remedy": _REMEDIES.get(diagnosis or ""),
-        "nonzero": mean_and_std([fit.nonzero for fit in counted])[0],
-        "metrics": {name: asdict(standing) for name, standing in metrics.items()},
+        "task": engine.scoring.fullest.task,
+        "rows": info.rows,
+        "dropped": info.dropped,
+        "files": files,
+        "split": context.split_config.strategy,
+        "shuffled": context.split_config.shuffled,
+        "folds": info.folds,
+        "repeats": info.repeats,
+        "features": context.dataset.feature_names,
+        "id_like_features": list(context.dataset.roles.id_like),
+        "classes": info.classes,
+        "positive": engine.scoring.positive,
     }
 
 
-def notes_on_rows(census: Census, columns: Columns, metric: str) -> Iterator[str]:
-    yield from census.notes
-    for name in columns.id_like:
+def selection_fields(
+    selection: Selection, candidates: Sequence[Candidate], results: Mapping[int, CandidateResult], scoring: Scoring
+) -> dict[str, Any]:
+    """Describe the candidates, the winner and why it won."""
+    measured = [name for name, by_candidate in selection.scores.items() if by_candidate]
+    return {
+        "metric": scoring.selecting,
+        "directions": {name: _BETTER[scoring.fullest.direction(name)] for name in measured},
+        "best": selection.winner,
+        "reason": selection.reason,
+        "standard_error": selection.standard_error,
+        "constant": selection.constant,
+        "candidates": [_candidate_entry(index, candidates[index], results[index], selection) for index in results],
+        "validation_curves": validation_curves(candidates, selection.scores[scoring.selecting], selection.ranked),
+    }
+
+
+def _candidate_entry(index: int, candidate: Candidate, result: CandidateResult, selection: Selection) -> dict[str, Any]:
+    has_folds = result.on_all_rows is None
+    fits = result.training_fits
+    diagnosis = selection.diagnoses.get(index)
+    nonzero, _ = mean_and_std([fit.nonzero for fit in fits])
+    return {
+        "model": candidate.model,
+        "params": as_json(candidate.params),
+        "error": result.error,
+        "fit_time": [fit.fit_time for fit in fits] if has_folds else None,
+        "score_time": [fit.score_time for fit in fits] if has_folds else None,
+        "diagnosis": diagnosis,
+        "remedy": _REMEDIES.get(diagnosis or ""),
+        "nonzero": nonzero,
+        "metrics": {name: asdict(scores[index]) for name, scores in selection.scores.items() if index in scores},
+    }
+
+
+def test_fields(final: FitResult | None, info: SplitInfo) -> dict[str, Any]:
+    """Describe how the refitted winner did on the test rows."""
+    if final is None or not info.test_rows:
+        return {"test": None, "test_rows": None, "test_thresholds": None}
+    return {"test": final.test, "test_rows": info.test_rows, "test_thresholds": final.thresholds or None}
+
+
+def notes_on_rows(context: SearchContext, engine: Engine) -> Iterator[str]:
+    info = engine.split_info
+    yield from info.notes
+    for name in context.dataset.roles.id_like:
         yield f"The feature {name!r} looks like a row id. If it is one, leave it out with --exclude."
-    share, classes = census.largest_class_share, census.classes
-    if metric == "accuracy" and share and classes and share >= _IMBALANCE / len(classes):
+    share = info.largest_class_share
+    if engine.scoring.selecting == "accuracy" and share and info.classes and share >= _IMBALANCE / len(info.classes):
         yield (
             f"The classes are imbalanced: always guessing the largest has an accuracy of {share:.3g}. "
             "Consider selecting with --metric balanced_accuracy."
         )
 
 
-def counted_warnings(fits: Sequence[Fit]) -> list[dict[str, Any]]:
-    """Warnings that differ only in their figures are one."""
-    counts, first = Counter[str](), dict[str, str]()
-    for message in (message for fit in fits for message in fit.warnings):
-        counts[kind := _FIGURE.sub("", message)] += 1
-        first.setdefault(kind, message)
-    return [{"message": first[kind], "count": count} for kind, count in counts.most_common()]
+def notes_on_test(final: FitResult | None) -> Iterator[str]:
+    for name, threshold in final.thresholds.items() if final else ():
+        if threshold is None:
+            yield f"The test {name} flags no row, as no threshold suited the out-of-fold predictions."
+        else:
+            yield f"The test {name} is measured at {threshold:.4g}, the threshold chosen on out-of-fold predictions."
 
 
-def validation_curves(
-    candidates: Sequence[Candidate], standings: Mapping[int, Standing], leaders: Sequence[int]
-) -> list[dict[str, Any]]:
-    """For each leader and each of its parameters, the candidates that differ from it in that one alone."""
-    curves = []
-    for leader in (candidates[index] for index in leaders):
-        for name in leader.params:
-            points = {
-                repr(own.params[name]): (own.params[name], standings[index])
-                for index, own in enumerate(candidates)
-                if index in standings and own.model == leader.model and _agree_but_for(name, own.params, leader.params)
-            }
-            line = list(points.values())
-            if all(value is None or isinstance(value, Real) for value, _ in line):
-                line.sort(key=lambda point: math.inf if point[0] is None else point[0])
-            if len(line) > 1:
-                curves.append(
-                    {
-                        "model": leader.model,
-                        "param": name,
-                        "values": [as_json(value) for value, _ in line],
-                        "train": [standing.train_mean for _, standing in line],
-                        "test": [standing.mean for _, standing in line],
-                        "test_std": [standing.std for _, standing in line],
-                    }
-                )
-    return curves
-
-
-def _agree_but_for(name: str, params: dict[str, Any], others: dict[str, Any]) -> bool:
-    """Candidates of one grid share their values themselves, which may not be comparable."""
-    return params.keys() == others.keys() and all(params[key] is others[key] for key in params if key != name)
-
-
-def learning_curve(fits_by_share: Sequence[Sequence[Fit]], metric: str) -> dict[str, list[Any]]:
-    """A share too small for the estimator to be fitted on is left out."""
-    sound = [fits for fits in fits_by_share if not any(fit.error for fit in fits)]
-    points = {round(np.mean([fit.train_rows for fit in fits])): fits for fits in sound}
-    tests = [mean_and_std([fit.test[metric] for fit in fits]) for fits in points.values()]
-    return {
-        "rows": list(points),
-        "train": [mean_and_std([fit.train[metric] for fit in fits])[0] for fits in points.values()],
-        "test": [mean for mean, _ in tests],
-        "test_std": [std for _, std in tests],
-    }
+def counted_warnings(results: Iterable[CandidateResult], final: FitResult | None) -> list[dict[str, Any]]:
+    """Count the fits that gave each warning. Warnings that differ only in their figures are one."""
+    fits = [fit for result in results for fit in result.fits]
+    if final:
+        fits.append(final)
+    counts: Counter[str] = Counter()
+    examples: dict[str, str] = {}
+    for message in chain.from_iterable(fit.warnings for fit in fits):
+        kind = _FIGURE.sub("", message)
+        counts[kind] += 1
+        examples.setdefault(kind, message)
+    return [{"message": examples[kind], "count": count} for kind, count in counts.most_common()]

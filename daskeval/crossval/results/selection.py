@@ -1,182 +1,183 @@
-"""From fold scores to a winner, a reason and a diagnosis."""
+"""From fold scores to a winner, a reason and each candidate's diagnosis."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Literal
 
+from daskeval.crossval.engines import Engines
+from daskeval.crossval.fits import CONSTANT, CandidateResult
 from daskeval.crossval.models.grid import Candidate
-from daskeval.crossval.outcomes import Outcome
 from daskeval.crossval.results.complexity import Complexity
-from daskeval.crossval.results.document import Standing, candidate_entry, mean_and_std, validation_curves
-from daskeval.crossval.scoring import Scoring
+from daskeval.crossval.results.scores import CVScores, standard_error, summarize
 from daskeval.errors import InputError
 from daskeval.record import Record
 
+Diagnosis = Literal["underfit", "good fit", "overfit"] | None
+
 _ROUNDING = 1e-10  # scores this close, relatively, are equal
 _CLEAR_GAIN = 0.2  # of the way from the constant predictor's score to a perfect one
+_MEMORISED = 0.5  # the share of its gain on the training rows that an overfitted model loses on held-out rows
 
 
-def _standings(outcomes: Mapping[int, Outcome], metric: str) -> tuple[dict[int, Standing], int]:
-    """Of the candidates that have the metric; and the count of folds left out, as it is undefined there for all."""
-    scored = {index: own for index, own in outcomes.items() if own.error is None and metric in own.pooled}
-    if any(own.whole for own in scored.values()):
-        return {
-            index: Standing(None, None, own.pooled[metric], None, own.whole.train[metric], own.pooled[metric])
-            for index, own in scored.items()
-            if own.whole
-        }, 0
-    tests = {index: [fit.test[metric] for fit in own.fits] for index, own in scored.items()}
-    usable = [k for k, scores in enumerate(zip(*tests.values(), strict=True)) if set(scores) != {None}]
-    found = {}
-    for index, own in scored.items():
-        train = [fit.train[metric] for fit in own.fits]
-        mean, std = mean_and_std([tests[index][k] for k in usable])
-        found[index] = Standing(tests[index], train, mean, std, mean_and_std(train)[0], own.pooled[metric])
-    return found, max(map(len, tests.values()), default=0) - len(usable)
+class Selection(Record):
+    """The winner, and all that was worked out to choose it."""
+
+    winner: int
+    reason: str
+    ranked: list[int]  # the candidates that could be chosen: the winner, and then the others from best to worst
+    scores: dict[str, dict[int, CVScores]]  # by metric and candidate
+    standard_error: float
+    constant: float | None  # the constant predictor's mean
+    diagnoses: dict[int, Diagnosis]
+    notes: list[str]
 
 
-def _standard_error(scores: Sequence[float | None]) -> float:
-    defined = [score for score in scores if score is not None]
-    return (mean_and_std(defined)[1] or 0.0) / math.sqrt(len(defined) - 1) if len(defined) > 1 else 0.0
-
-
-class Ranking(Record):
-    """The candidates that have a score on the selecting metric."""
+class _MeanScores(Record):
+    """The candidates' means on the selecting metric, and how they compare."""
 
     metric: str
     direction: int
-    means: dict[int, float]
-    trains: dict[int, float | None]
+    test: dict[int, float]
+    train: dict[int, float | None]
 
     def gain(self, score: float, over: float) -> float:
+        """Return how much better one score is than another, or 0 if they differ by rounding alone."""
         difference = (score - over) * self.direction
         return 0.0 if abs(difference) <= _ROUNDING * abs(over) else difference
 
-    @property
+    @cached_property
     def best(self) -> int:
-        """The first of those that tie."""
-        top = self.direction * max(mean * self.direction for mean in self.means.values())
-        return next(index for index, mean in self.means.items() if not self.gain(mean, top))
+        """The first of the candidates that tie for the best mean."""
+        top = max(self.test.values()) if self.direction > 0 else min(self.test.values())
+        return next(index for index, mean in self.test.items() if not self.gain(mean, top))
 
-    def near_best(self, margin: float) -> list[int]:
-        edge = self.means[self.best] - margin * self.direction
-        return [index for index, mean in self.means.items() if self.gain(mean, edge) >= 0]
-
-    def diagnoses(self, margin: float, constant: float | None, constant_train: float | None) -> dict[int, str | None]:
-        near, best_train = set(self.near_best(margin)), self.trains[self.best]
-        found: dict[int, str | None] = {}
-        for index, mean in self.means.items():
-            train = self.trains[index]
-            if constant is not None and self.gain(mean, constant) <= 0:
-                found[index] = "overfit" if self._clearly_beats(train, constant_train) else "underfit"
-            elif index in near:
-                found[index] = "good fit" if len(self.means) > 1 else None
-            else:
-                beats_best = train is not None and best_train is not None and self.gain(train, best_train) > 0
-                found[index] = "overfit" if beats_best else "underfit"
-        return found
-
-    def _clearly_beats(self, score: float | None, constant: float | None) -> bool:
-        if score is None or constant is None:
-            return False
-        room = 1 - constant if self.direction > 0 and constant <= 1 else abs(constant)
-        return self.gain(score, constant) > _CLEAR_GAIN * room
+    def is_near_best(self, index: int, margin: float) -> bool:
+        return self.gain(self.test[index], self.test[self.best] - margin * self.direction) >= 0
 
 
-def _choose(
-    ranking: Ranking, margin: float, candidates: Sequence[Candidate], complexity: Complexity | None
-) -> tuple[int, str]:
-    """The winner, and why. With a `complexity`, the simplest of the best one's model within the margin."""
-    best, means = ranking.best, ranking.means
-    score = f"{'highest' if ranking.direction > 0 else 'lowest'} {ranking.metric}, {means[best]:.4g}"
-    if len(means) == 1:
-        others = "that could be scored" if candidates[1:] else ""
-        return best, f"It is the only candidate {others}".strip() + f", with {ranking.metric} {means[best]:.4g}."
-    near = ranking.near_best(margin)
-    if complexity is None:
-        rivals = f"{len(near) - 1} other{'s are' if near[2:] else ' is'}" if near[1:] else "no other is"
-        within = f"; {rivals} within one standard error ({margin:.2g})" if margin else ""
-        return best, f"It has the {score}, of {len(means)} candidates{within}."
-    kin = [index for index, own in enumerate(candidates) if own.model == candidates[best].model]
-    order = complexity.order(kin)
-    chosen = min(
-        (index for index in near if index in order), key=lambda i: (order[i], -ranking.gain(means[i], means[best]))
-    )
-    if chosen == best:
-        return best, f"It has the {score}, and no simpler candidate is within one standard error ({margin:.2g})."
-    return chosen, (
-        f"It is the simplest, by {' and '.join(complexity.known(kin))}, within one standard error ({margin:.2g}) "
-        f"of the {score}. Its own is {means[chosen]:.4g}."
-    )
-
-
-def judge(
+def select(
     candidates: Sequence[Candidate],
-    outcomes: dict[int, Outcome],
-    constant: Outcome,
-    scoring: Scoring,
+    results: dict[int, CandidateResult],
+    constant_result: CandidateResult,
+    engines: Engines,
     complexity: Complexity | None,
-    scores_by_row: Callable[[int], list[float]],
-) -> dict[str, Any]:
-    """The result's fields on the candidates, the winner and why.
+) -> Selection:
+    """Choose the best candidate or, given a `complexity`, the simplest within one standard error of it."""
+    scoring = engines.scoring
+    metric = scoring.selecting
+    everyone = results | {CONSTANT: constant_result}
+    scores = {name: summarize(everyone, name, scoring.compares_rows(name)) for name in scoring.names}
+    constant = scores[metric].get(CONSTANT)
+    for by_candidate in scores.values():
+        by_candidate.pop(CONSTANT, None)
 
-    `complexity` is given to select the simplest. `scores_by_row` stands in for fold scores under leave-one-out.
-    """
-    metric, notes = scoring.selecting, []
-    tables = {name: _standings(outcomes, name) for name in scoring.fullest.names}
-    selecting, left_out = tables[metric]
-    means = {index: own.mean for index, own in selecting.items() if own.mean is not None}
-    if not means:
+    means = _mean_scores(metric, scoring.direction, scores[metric])
+    margin = _standard_error_of(means.best, scores[metric][means.best], engines)
+    if len(means.test) == 1:
+        winner, reason = _only_candidate(means, others_failed=len(candidates) > 1)
+    elif complexity is None:
+        winner, reason = _best_candidate(means, margin)
+    else:
+        complexity.measure(results)
+        winner, reason = _simplest_candidate(means, margin, candidates, complexity)
+    return Selection(
+        winner=winner,
+        reason=reason,
+        ranked=sorted(means.test, key=lambda index: (index != winner, -means.direction * means.test[index])),
+        scores=scores,
+        standard_error=margin,
+        constant=constant.mean if constant else None,
+        diagnoses={index: _diagnose(index, means, margin, constant) for index in means.test},
+        notes=list(_notes(means, scores[metric], winner, constant)),
+    )
+
+
+def _mean_scores(metric: str, direction: int, scores: dict[int, CVScores]) -> _MeanScores:
+    test = {index: own.mean for index, own in scores.items() if own.mean is not None}
+    if not test:
         raise InputError(
             f"No candidate can be chosen, as {metric} is undefined in some fold for each. "
             "Use fewer --folds or a stratified split, or put another --metric first."
         )
+    return _MeanScores(metric, direction, test, {index: scores[index].train_mean for index in test})
+
+
+def _standard_error_of(index: int, scores: CVScores, engines: Engines) -> float:
+    if scores.test is not None:
+        return standard_error(scores.test, engines.split_info.variance_ratio)
+    by_row = engines.general.scores_by_row(index)
+    return standard_error(by_row, 1 / len(by_row))
+
+
+def _only_candidate(means: _MeanScores, others_failed: bool) -> tuple[int, str]:
+    only = "the only candidate that could be scored" if others_failed else "the only candidate"
+    return means.best, f"It is {only}, with {means.metric} {means.test[means.best]:.4g}."
+
+
+def _best_candidate(means: _MeanScores, margin: float) -> tuple[int, str]:
+    reason = f"It has the {_best_score(means)}, of {len(means.test)} candidates"
+    if not margin:
+        return means.best, f"{reason}."
+    rivals = sum(means.is_near_best(index, margin) for index in means.test) - 1
+    others = {0: "no other is", 1: "1 other is"}.get(rivals, f"{rivals} others are")
+    return means.best, f"{reason}; {others} within one standard error ({margin:.2g})."
+
+
+def _simplest_candidate(
+    means: _MeanScores, margin: float, candidates: Sequence[Candidate], complexity: Complexity
+) -> tuple[int, str]:
+    """Choose among the candidates of the best one's model, as different models cannot be compared for complexity."""
+    same_model = [index for index in means.test if candidates[index].model == candidates[means.best].model]
+    keys = complexity.sort_keys(same_model)
+    near = [index for index in same_model if means.is_near_best(index, margin)]
+    chosen = min(near, key=lambda index: (keys[index], -means.gain(means.test[index], means.test[means.best])))
+    within = f"within one standard error ({margin:.2g})"
+    if chosen == means.best:
+        return chosen, f"It has the {_best_score(means)}, and no simpler candidate is {within}."
+    params = " and ".join(complexity.varied(same_model))
+    return chosen, (
+        f"It is the simplest, by {params}, {within} of the {_best_score(means)}. Its own is {means.test[chosen]:.4g}."
+    )
+
+
+def _best_score(means: _MeanScores) -> str:
+    return f"{'highest' if means.direction > 0 else 'lowest'} {means.metric}, {means.test[means.best]:.4g}"
+
+
+def _diagnose(index: int, means: _MeanScores, margin: float, constant: CVScores | None) -> Diagnosis:
+    """Diagnose a candidate, first against the constant predictor and then against the best candidate."""
+    test = means.test[index]
+    train = means.train[index]
+    if constant is not None and constant.mean is not None:
+        train_gain = _clear_gain(means, train, constant.train_mean)
+        test_gain = means.gain(test, constant.mean)
+        if test_gain <= 0:
+            return "overfit" if train_gain else "underfit"
+        if train_gain - test_gain > max(_MEMORISED * train_gain, margin):
+            return "overfit"
+    if means.is_near_best(index, margin):
+        return "good fit" if len(means.test) > 1 else None
+    best_train = means.train[means.best]
+    trains_as_well = train is not None and best_train is not None and means.gain(train, best_train) >= 0
+    return "overfit" if trains_as_well else "underfit"
+
+
+def _clear_gain(means: _MeanScores, score: float | None, constant: float | None) -> float:
+    """Return a score's gain over the constant predictor's, or 0 if that is slight."""
+    if score is None or constant is None:
+        return 0.0
+    perfect_is_one = means.direction > 0 and constant <= 1
+    room = 1 - constant if perfect_is_one else abs(constant)
+    gain = means.gain(score, constant)
+    return gain if gain > _CLEAR_GAIN * room else 0.0
+
+
+def _notes(means: _MeanScores, scores: dict[int, CVScores], winner: int, constant: CVScores | None) -> Iterator[str]:
+    metric = means.metric
+    left_out = (scores[winner].test or []).count(None)
     if left_out:
-        notes.append(
-            f"{metric} is undefined for every candidate in {left_out} of the folds, which its mean leaves out."
-        )
-    if len(means) < len(selecting):
-        notes.append(
-            f"{len(selecting) - len(means)} of the candidates cannot be chosen: {metric} is undefined in a fold."
-        )
-    ranking = Ranking(metric, scoring.direction, means, {index: selecting[index].train_mean for index in means})
-    margin = _standard_error(selecting[ranking.best].test or scores_by_row(ranking.best))
-    winner, reason = _choose(ranking, margin, candidates, complexity)
-    baseline, baseline_train = _constant_scores(constant, metric, selecting[winner].test)
-    diagnoses = ranking.diagnoses(margin, baseline, baseline_train)
-    if baseline is not None and ranking.gain(means[winner], baseline) <= 0:
-        notes.append(f"The winner does no better than a constant prediction, whose {metric} is {baseline:.4g}.")
-    by_rank = sorted(means, key=lambda index: (index != winner, -ranking.direction * means[index]))
-    leaders = {candidates[index].model: index for index in reversed(by_rank)}
-    entries = [
-        candidate_entry(
-            candidate,
-            outcomes[index],
-            {name: table[index] for name, (table, _) in tables.items() if index in table},
-            diagnoses.get(index),
-        )
-        for index, candidate in enumerate(candidates)
-    ]
-    words = {1: "higher", -1: "lower", 0: None}
-    return {
-        "metric": metric,
-        "directions": {name: words[scoring.fullest.direction(name)] for name, (table, _) in tables.items() if table},
-        "best": winner,
-        "reason": reason,
-        "standard_error": margin,
-        "constant": baseline,
-        "candidates": entries,
-        "validation_curves": validation_curves(candidates, selecting, sorted(leaders.values(), key=by_rank.index)),
-        "notes": notes,
-    }
-
-
-def _constant_scores(constant: Outcome, metric: str, folds: list[float | None] | None) -> tuple[float | None, ...]:
-    """On held-out rows, in the folds that count, and on training rows."""
-    if constant.error:
-        return None, None
-    if constant.whole or folds is None:
-        return (constant.whole.train[metric] if constant.whole else None,) * 2
-    counted = [fit for fit, score in zip(constant.fits, folds, strict=True) if score is not None]
-    tests, trains = [fit.test[metric] for fit in counted], [fit.train[metric] for fit in counted]
-    return mean_and_std(tests)[0], mean_and_std(trains)[0]
+        yield f"The labels leave {metric} undefined in {left_out} of the folds, which its mean leaves out."
+    if len(means.test) < len(scores):
+        yield f"{len(scores) - len(means.test)} of the candidates cannot be chosen: {metric} is undefined in a fold."
+    if constant and constant.mean is not None and means.gain(means.test[winner], constant.mean) <= 0:
+        yield f"The winner does no better than a constant prediction, whose {metric} is {constant.mean:.4g}."

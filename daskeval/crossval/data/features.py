@@ -1,0 +1,114 @@
+"""Builds X from batches, and takes rows and columns from X in any of the forms that scikit-learn accepts."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from daskeval.batches import Batch, Kind
+from daskeval.crossval.data.columns import ColumnRoles
+from daskeval.errors import InputError
+
+
+def is_array(features: Any) -> bool:
+    """Tell whether X is an ordinary NumPy array. In a worker process it is mapped from a file."""
+    return type(features) in (np.ndarray, np.memmap)
+
+
+def take_rows(features: Any, rows: np.ndarray) -> Any:
+    if is_array(features):
+        return np.asarray(features).take(rows, axis=0)
+    if hasattr(features, "iloc") or isinstance(features, pa.Table | pa.RecordBatch | pa.Array | pa.ChunkedArray):
+        return features.take(rows)
+    if hasattr(features, "shape"):  # a sparse matrix, or Polars
+        return features[rows]
+    return [features[row] for row in rows]
+
+
+def take_columns(features: Any, columns: np.ndarray) -> Any:
+    if hasattr(features, "iloc"):
+        return features.take(columns, axis=1)
+    if isinstance(features, pa.Table | pa.RecordBatch):
+        return features.select(columns.tolist())
+    if hasattr(features, "shape"):
+        return features[:, columns]
+    return np.asarray(features)[:, columns]
+
+
+def feature_arrays(batch: Batch, roles: ColumnRoles) -> list[np.ndarray]:
+    """Return one array for each numeric feature."""
+    arrays: list[np.ndarray] = []
+    for column in roles.features:
+        arrays.extend(np.atleast_2d(batch.columns[column].T))
+    _check_width(len(arrays), batch, roles)
+    return arrays
+
+
+def feature_matrix(batches: list[Batch], masks: list[np.ndarray], roles: ColumnRoles) -> np.ndarray:
+    """Join the rows that the masks keep into one array. Each batch is emptied once it is copied, to save memory."""
+    dtypes = {batch.columns[column].dtype for batch in batches for column in roles.features}
+    rows = sum(int(mask.sum()) for mask in masks)
+    matrix = np.empty((rows, len(roles.feature_names)), np.result_type(np.float32, *dtypes))
+    start = 0
+    for batch, mask in zip(batches, masks, strict=True):
+        block = np.stack(feature_arrays(batch, roles)).T
+        if not mask.all():
+            block = block[mask]
+        matrix[start : start + len(block)] = block
+        start += len(block)
+        batch.columns.clear()
+    return matrix
+
+
+def feature_frame(batches: list[Batch], masks: list[np.ndarray], roles: ColumnRoles) -> Any:
+    """Join the rows that the masks keep into one pandas DataFrame."""
+    tables = [_feature_table(batch, roles).filter(mask) for batch, mask in zip(batches, masks, strict=True)]
+    table = concat_tables(tables)
+    for index, column in enumerate(table.columns):
+        # pandas would hold these as objects, with None for a missing value.
+        if column.null_count and (pa.types.is_boolean(column.type) or pa.types.is_null(column.type)):
+            table = table.set_column(index, table.column_names[index], column.cast(pa.float64()))
+    return table.to_pandas()
+
+
+def _feature_table(batch: Batch, roles: ColumnRoles) -> pa.Table:
+    arrays: list[pa.Array] = []
+    for column in roles.features:
+        values = batch.columns[column]
+        if column.kind is Kind.VECTOR:
+            arrays.extend(map(pa.array, values.T))
+        elif pa.types.is_decimal(values.type):
+            arrays.append(values.cast(pa.float64()))
+        else:
+            arrays.append(values)
+    _check_width(len(arrays), batch, roles)
+    return pa.table(arrays, names=list(roles.feature_names))
+
+
+def _check_width(width: int, batch: Batch, roles: ColumnRoles) -> None:
+    if width != len(roles.feature_names):
+        name = next(column.name for column in roles.features if column.kind is Kind.VECTOR)
+        raise InputError(
+            f"{batch.origin}: the lists in {name!r} differ in length from the first file's. Make them alike."
+        )
+
+
+def concat_tables(tables: list[pa.Table]) -> pa.Table:
+    """Join tables of the same columns, whose types may differ as far as they mean the same."""
+    joined = {}
+    for name in tables[0].column_names:
+        parts = [table.select([name]) for table in tables]
+        if len({part.schema for part in parts}) > 1:
+            parts = [part.cast(pa.schema({name: _promotable(part.schema.types[0])})) for part in parts]
+        try:
+            joined[name] = pa.concat_tables(parts, promote_options="permissive")[name]
+        except pa.ArrowException:
+            kinds = " and ".join(sorted({str(part.schema.types[0]) for part in parts}))
+            raise InputError(f"The column {name!r} is {kinds} in different files. Give it one type.") from None
+    return pa.table(joined)
+
+
+def _promotable(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_dictionary(kind):
+        return kind.value_type
+    return pa.int8() if pa.types.is_boolean(kind) else kind
