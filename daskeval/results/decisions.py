@@ -8,6 +8,7 @@ from daskeval.record import Record
 
 Verdict = Literal["pass", "inconclusive", "fail"]
 VERDICTS: tuple[Verdict, ...] = ("pass", "inconclusive", "fail")  # from best to worst
+GATE_COUNTS = ("small_slices", "small_slice_rows", "untested_rows", "skipped_queries")  # fields of a `GateOutcome`
 
 
 def worst_verdict(verdicts: Iterable[Verdict]) -> Verdict:
@@ -17,12 +18,13 @@ def worst_verdict(verdicts: Iterable[Verdict]) -> Verdict:
 class GateCheck(NamedTuple):
     """A gate's verdict on one slice and class."""
 
-    slice: int | None  # a position in the gate's slicing, or None if no slice was large enough to check
+    slice: int | None  # a position in the gate's slicing, or None for a check that is about no single slice
     verdict: Verdict
     cls: str | None = None
     value: float | None = None
     interval: tuple[float, float] | None = None
     note: str | None = None
+    is_pooled: bool = False  # it is about the gate's small slices, taken together
 
 
 class GateOutcome(Record, kw_only=True):
@@ -35,6 +37,10 @@ class GateOutcome(Record, kw_only=True):
     of_delta: bool
     operator: str  # >=, >, <=, <, = or ==
     checks: Sequence[GateCheck]
+    small_slices: int = 0  # those with too few rows to be tested alone
+    small_slice_rows: int = 0
+    untested_rows: int = 0  # in small slices that were not tested together either
+    skipped_queries: int = 0  # that a per-query metric could not use
 
     @cached_property
     def verdict(self) -> Verdict:

@@ -6,8 +6,9 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from daskeval.results.decisions import GateOutcome, WorseSlice
+from daskeval.results.decisions import GATE_COUNTS, GateOutcome, WorseSlice
 from daskeval.results.evaluation import EvaluationResult
+from daskeval.results.measurements import MetricInfo
 from daskeval.results.overview import ConfusionMatrix, Overview, RocCurve
 from daskeval.results.rows import RowBlock, by_slicing, count_rows, row_blocks
 
@@ -44,10 +45,7 @@ def _document(result: EvaluationResult, metric_rows: Any) -> dict[str, Any]:
         "verdict": result.verdict,
         "notes": list(result.notes),
         "directions": {metric.name: metric.better for metric in result.metrics},
-        "metric_info": {
-            metric.name: {"is_count": metric.is_count, "asked": metric.asked, "prominence": metric.prominence}
-            for metric in result.metrics
-        },
+        "metric_info": {metric.name: _metric_info(metric) for metric in result.metrics},
         "models": list(result.models),
         "baseline": result.baseline,
         "slicings": list(_slicings(result)),
@@ -69,6 +67,10 @@ def _document(result: EvaluationResult, metric_rows: Any) -> dict[str, Any]:
     }
 
 
+def _metric_info(metric: MetricInfo) -> dict[str, Any]:
+    return {"is_count": metric.is_count, "asked": metric.asked, "prominence": metric.prominence, "best": metric.best}
+
+
 def _slicings(result: EvaluationResult) -> Iterator[dict[str, Any]]:
     for slices, measurements in zip(result.slicings, by_slicing(result), strict=True):
         yield {"cuts": to_builtins(list(slices.cuts)), "metric_rows": count_rows(slices.rows, measurements)}
@@ -77,8 +79,10 @@ def _slicings(result: EvaluationResult) -> Iterator[dict[str, Any]]:
 def _gate_entries(result: EvaluationResult, gate: GateOutcome) -> Iterator[dict[str, Any]]:
     slices = result.slicings[gate.slicing]
     shared = {"metric": gate.metric, "of_delta": gate.of_delta, "operator": gate.operator}
+    shared |= {name: getattr(gate, name) for name in GATE_COUNTS}
     shared |= result.model_field(gate.model)
     for check in gate.checks:
+        rows = None if check.slice is None else int(slices.rows[check.slice])
         yield {
             "rule": gate.rule,
             "slice": {} if check.slice is None else slices.named(check.slice),
@@ -86,8 +90,9 @@ def _gate_entries(result: EvaluationResult, gate: GateOutcome) -> Iterator[dict[
             "class": check.cls,
             "value": check.value,
             "interval": None if check.interval is None else list(check.interval),
-            "rows": None if check.slice is None else int(slices.rows[check.slice]),
+            "rows": gate.small_slice_rows if check.is_pooled else rows,
             "note": check.note,
+            "pooled": check.is_pooled,
             **shared,
         }
 

@@ -21,6 +21,7 @@ class MetricInfo(Record):
     is_count: bool = False
     asked: bool = False  # named by --metric, and not there by default or for a gate
     prominence: int = 0  # among metrics that were not asked for, the greatest is shown first
+    best: float | None = None  # for a metric that is better the nearer it is to this
 
     @property
     def sign(self) -> int:
@@ -76,6 +77,7 @@ class Comparison(Record, kw_only=True):
     difference: np.ndarray  # the measurement's value less the other
     error_bound: np.ndarray  # of the difference, as is the interval
     interval: Bounds | None = None
+    distance_interval: Bounds | None = None  # of how much further from the metric's best value the measurement is
 
 
 class Measurement(Record, kw_only=True):

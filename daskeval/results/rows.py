@@ -136,6 +136,8 @@ class RowBlock:
             details["delta_error_bound"] = self._numbers(comparison.error_bound)
             if comparison.interval is not None:
                 details["delta_interval"] = self._intervals(comparison.interval)
+            if comparison.distance_interval is not None:
+                details["distance_interval"] = self._intervals(comparison.distance_interval)
         for field, counts in measurement.counts.items():
             details[field] = self._numbers(counts, whole=True)
         return details

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from msgspec import convert
 
-from daskeval.results.decisions import GateCheck, GateOutcome, WorseSlice
+from daskeval.results.decisions import GATE_COUNTS, GateCheck, GateOutcome, WorseSlice
 from daskeval.results.evaluation import ALL_ROWS, EvaluationResult, Provenance
 from daskeval.results.inferred import infer_gate, infer_metric, infer_models, infer_slicings
 from daskeval.results.measurements import Bounds, Comparison, Cut, Measurement, MetricInfo, Slices, Target
@@ -172,10 +172,11 @@ class _StoredCells:
             difference=self._array("delta"),
             error_bound=self._array("delta_error_bound"),
             interval=self._bounds("delta_interval"),
+            distance_interval=self._bounds("distance_interval"),
         )
 
     def _has(self, field: str) -> bool:
-        return any(row[field] is not None for row in self._rows)
+        return any(row.get(field) is not None for row in self._rows)
 
     def _array(self, field: str, dtype: type = float) -> np.ndarray:
         array: np.ndarray = np.full(self._shape, None, dtype)  # as a float, None is NaN
@@ -214,7 +215,7 @@ def _slicing_of(entries: Sequence[Document], slicings: list[_StoredSlicing]) -> 
 def _gates(entries: Sequence[Document], slicings: list[_StoredSlicing], first_model: str) -> Iterator[GateOutcome]:
     for (rule, model), run in groupby(entries, lambda entry: (entry["rule"], entry.get("model", first_model))):
         own = list(run)
-        position = _slicing_of([entry for entry in own if entry["rows"] is not None], slicings)
+        position = _slicing_of([entry for entry in own if _names_a_slice(entry)], slicings)
         subject = own[0] if "metric" in own[0] else infer_gate(rule)
         yield GateOutcome(
             rule=rule,
@@ -224,17 +225,23 @@ def _gates(entries: Sequence[Document], slicings: list[_StoredSlicing], first_mo
             of_delta=subject["of_delta"],
             operator=subject["operator"],
             checks=[_check(entry, slicings[position]) for entry in own],
+            **{name: own[0].get(name, 0) for name in GATE_COUNTS},
         )
+
+
+def _names_a_slice(gate_entry: Document) -> bool:
+    return gate_entry["rows"] is not None and not gate_entry.get("pooled")
 
 
 def _check(entry: Document, slicing: _StoredSlicing) -> GateCheck:
     return GateCheck(
-        slice=None if entry["rows"] is None else slicing.position_of(entry),
+        slice=slicing.position_of(entry) if _names_a_slice(entry) else None,
         verdict=entry["verdict"],
         cls=entry.get("class"),
         value=entry["value"],
         interval=None if entry["interval"] is None else tuple(entry["interval"]),
         note=entry["note"],
+        is_pooled=entry.get("pooled", False),
     )
 
 

@@ -9,13 +9,14 @@ import pytest
 from daskeval import evaluate
 from daskeval.api.result import Result
 from daskeval.results import Cut, EvaluationResult, GateCheck, GateOutcome, Measurement, MetricInfo, Slices
+from daskeval.results.decisions import GATE_COUNTS
 from daskeval.results.document import to_document, to_lazy_document
 from daskeval.results.stored import from_document
 from tests import tables
 
 STORED = Path(__file__).parents[1] / "stored" / "schema-1" / "evaluate" / "result.json"
 ADDED_FIELDS = {"metric_info", "models", "baseline", "slicings"}
-ADDED_GATE_FIELDS = {"metric", "of_delta", "operator"}
+ADDED_GATE_FIELDS = {"metric", "of_delta", "operator", "pooled", *GATE_COUNTS}
 
 
 def as_released(document):
