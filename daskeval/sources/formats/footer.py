@@ -30,7 +30,7 @@ def open_parquet(source: pa.NativeFile, buffer_size: int = _BUFFER, **options: A
     return reader
 
 
-def group_rows(metadata: pq.FileMetaData) -> list[int]:
+def _group_rows(metadata: pq.FileMetaData) -> list[int]:
     """Return the count of rows in each row group. The footer's total must agree, unless its writer left that at 0."""
     counts = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
     if min(counts, default=0) < 0 or metadata.num_rows not in (0, sum(counts)):
@@ -46,7 +46,7 @@ class Footer:
 
     def __init__(self, metadata: pq.FileMetaData, file_size: int) -> None:
         self.metadata = metadata
-        self.starts = list(accumulate(group_rows(metadata), initial=0))  # of each group, and the end of the last
+        self.starts = list(accumulate(_group_rows(metadata), initial=0))  # of each group, and the end of the last
         self._file_size = file_size
 
     @classmethod

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from daskeval.batches import Kind
 from daskeval.sources.blocks import BATCH_ROWS, FEW_ROWS, Block, batch_rows
-from daskeval.sources.formats.footer import Footer, group_rows, open_parquet
+from daskeval.sources.formats.footer import Footer, open_parquet
 from daskeval.sources.formats.request import Request
 from daskeval.sources.names import FieldPath, Heading, column_at, dotted, field_paths
 from daskeval.sources.sizing import concatenated, rebatched
@@ -69,7 +69,7 @@ class SmallFiles:
         if self._rows >= BATCH_ROWS or self._bytes >= _JOINED_BYTES:
             return None
         reader = open_parquet(pa.BufferReader(content), buffer_size=0)
-        rows = sum(group_rows(reader.metadata))
+        rows = reader.metadata.num_rows
         if rows > _SMALL_FILE_ROWS:
             return None
         if not self._tables:
