@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from operator import getitem
 from typing import Any
 from uuid import uuid4
 
@@ -13,17 +14,18 @@ from distributed.client import FutureCancelledError
 
 from daskeval.errors import DaskevalError, RunError
 from daskeval.execution.connecting import callers_client, own_client
-from daskeval.execution.executor import Build, Executor, Item, Shuffle, T
+from daskeval.execution.executor import Build, Executor, Item, Send, Shuffle, T
 from daskeval.execution.graph import Graph
 from daskeval.execution.launching import launch
 from daskeval.execution.monitor import ClusterMonitor
 from daskeval.execution.progress import Progress
 from daskeval.execution.remote import PROGRESS_TOPIC, run_on_worker
 from daskeval.execution.requirements import Requirements
-from daskeval.execution.routing import add_shuffle
+from daskeval.execution.routing import ShuffleBlock, add_senders, add_shards, add_shuffle
 from daskeval.execution.serialized import Serialized
-from daskeval.execution.tasks import run_leaf
+from daskeval.execution.tasks import Kept, run_leaf
 from daskeval.options.running import RunSpec
+from daskeval.tallies import Tally, merge_tallies
 
 _MOST_INLINE_BYTES = 1 << 20
 _shown_steps: dict[str, Progress] = {}  # a client has one handler for a topic, however many runs share it
@@ -87,6 +89,35 @@ class ClusterExecutor(Executor):
         if len(items):
             yield from self._results(build, title)
 
+    @contextmanager
+    def keep(self, task: Callable[[Item, Tally], Any], item: Item) -> Iterator[tuple[Kept, Tally]]:
+        def build(graph: Graph) -> list[TaskRef]:
+            pair = graph.add("map", run_leaf, graph.shared(partial(_tallied, task)), None, *graph.inputs([item]))
+            return [graph.add("pick", getitem, pair, index) for index in range(2)]
+
+        with self._submitted(build, title=None) as (value, tally):
+            [(_, tallied)] = self._as_finished([tally])
+            yield Kept(key=value.key), tallied
+
+    @contextmanager
+    def keep_shards(
+        self, to_chunks: Send, items: Sequence[Item], *, shards: int, title: str
+    ) -> Iterator[tuple[list[Kept], Tally]]:
+        """The blocks are made first, since the way to route them depends on their size."""
+
+        def send(graph: Graph) -> list[TaskRef]:
+            blocks = add_senders(graph, to_chunks, items, len(items))
+            return [graph.add("merge", _totals, *[graph.add("pick", _contents, block) for block in blocks]), *blocks]
+
+        def route(graph: Graph) -> list[TaskRef]:
+            return add_shards(graph, [TaskRef(block.key) for block in blocks], shards, nbytes, self.cores)
+
+        with ExitStack() as keeping:
+            with self._submitted(send, title) as (totals, *blocks):
+                [(_, (nbytes, tally))] = self._as_finished([totals])
+                futures = keeping.enter_context(self._submitted(route, title=None))
+            yield [Kept(key=future.key) for future in futures], tally
+
     def _result(self, build: Build, title: str) -> Any:
         [(_, result)] = self._results(lambda graph: [build(graph)], title)
         return result
@@ -96,16 +127,22 @@ class ClusterExecutor(Executor):
 
     def _results(self, build: Callable[[Graph], list[TaskRef]], title: str) -> Iterator[tuple[int, Any]]:
         """Submit a graph, and yield the index and result of each task that `build` returns, as they finish."""
+        with self._submitted(build, title) as futures:
+            yield from self._as_finished(futures)
+
+    @contextmanager
+    def _submitted(self, build: Callable[[Graph], list[TaskRef]], title: str | None) -> Iterator[list[Future]]:
+        """Submit a graph, and hold the futures of the tasks that `build` returns. With a title, progress is shown."""
         step = uuid4().hex
-        shown = self._spec.progress
+        shown = self._spec.progress and title is not None
         graph = _ClusterGraph(partial(run_on_worker, self._monitor.requirements, step if shown else None))
         keys = [result.key for result in build(graph)]
-        with Progress(title, graph.counted_tasks, shown=shown) as progress:
+        with Progress(title or "", graph.counted_tasks, shown=shown) as progress:
             futures = self._monitor.client.get(graph.tasks, keys, sync=False)
             del graph
             _shown_steps[step] = progress
             try:
-                yield from self._as_finished(futures)
+                yield futures
             finally:
                 del _shown_steps[step]
                 for future in futures:
@@ -150,6 +187,19 @@ class ClusterExecutor(Executor):
         except Exception:
             self._monitor.check_workers()  # a new one with other software may be the cause
             raise
+
+
+def _tallied(task: Callable[[Any, Tally], Any], item: Any) -> tuple[Any, Tally]:
+    tally = Tally()
+    return task(item, tally), tally
+
+
+def _contents(block: ShuffleBlock) -> tuple[int, Tally]:
+    return block.__sizeof__(), block.tally
+
+
+def _totals(*contents: tuple[int, Tally]) -> tuple[int, Tally]:
+    return sum(nbytes for nbytes, _ in contents), merge_tallies(tally for _, tally in contents)
 
 
 def _count_progress(event: tuple[float, dict[str, Any]]) -> None:

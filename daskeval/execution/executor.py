@@ -2,14 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from daskeval.chunks import Chunk
 from daskeval.execution.progress import Progress
 from daskeval.execution.shards import Shard
-from daskeval.execution.tasks import upstream_of
+from daskeval.execution.tasks import SENT_ROWS, Kept, upstream_of
 from daskeval.options.running import RunSpec
 from daskeval.record import Record
+from daskeval.tallies import Tally
 
 if TYPE_CHECKING:
     from dask.task_spec import TaskRef
@@ -19,13 +22,14 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 T = TypeVar("T")
 Merge = Callable[[list[T]], T]
+Send = Callable[[Any, Tally], Iterator[Chunk]]  # turns an item into chunks, and counts what it sends
 Build = Callable[["Graph"], "TaskRef"]  # adds tasks to a graph, and gives the one that has the result
 
 
 class Shuffle(Record):
     """The arguments of one call to `Executor.shuffle`."""
 
-    to_chunks: Callable[[Any], Iterator[Chunk]]
+    to_chunks: Send
     items: Sequence[Any]
     finish: Callable[[int, Shard], Any]
     merge: Merge[Any]
@@ -36,7 +40,7 @@ class Shuffle(Record):
 class Executor(ABC):
     """An executor runs picklable callables. An exception in one cancels the others, and reaches the caller as it is.
 
-    An item whose `upstream` is a `dask.delayed` reaches its task as `item.resolved(computed_upstream)`.
+    An item whose `upstream` is not None reaches its task as `item.resolved(computed_upstream)`.
     A cluster may run a task twice, so neither a task nor a merge may change its arguments.
     """
 
@@ -90,7 +94,17 @@ class Executor(ABC):
 
         `nbytes` is the expected size of all chunks. A chunk's arrays are kept, so `to_chunks` must not reuse them.
         """
-        return self._shuffled(Shuffle(to_chunks, items, finish, merge, shards, nbytes), title)
+        return self._shuffled(Shuffle(partial(_counted, to_chunks), items, finish, merge, shards, nbytes), title)
+
+    @abstractmethod
+    def keep(self, task: Callable[[Item, Tally], Any], item: Item) -> AbstractContextManager[tuple[Kept, Tally]]:
+        """Run one task, and keep its result for as long as `with` lasts. Only what it tallied reaches the caller."""
+
+    @abstractmethod
+    def keep_shards(
+        self, to_chunks: Send, items: Sequence[Item], *, shards: int, title: str
+    ) -> AbstractContextManager[tuple[list[Kept], Tally]]:
+        """Bring each shard's rows together as `shuffle` does, and keep each `Shard` for as long as `with` lasts."""
 
     @abstractmethod
     def _result(self, build: Build, title: str) -> Any:
@@ -99,3 +113,10 @@ class Executor(ABC):
     @abstractmethod
     def _shuffled(self, shuffle: Shuffle, title: str) -> Any:
         """Compute a shuffle's result."""
+
+
+def _counted(to_chunks: Callable[[Any], Iterator[Chunk]], item: Any, tally: Tally) -> Iterator[Chunk]:
+    for chunk in to_chunks(item):
+        tally.count(SENT_ROWS, chunk.rows)
+        yield chunk
+        del chunk  # free the rows before the next ones are made

@@ -8,9 +8,9 @@ from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 from uuid import uuid4
 
-from dask.task_spec import Task, TaskRef
+from dask.task_spec import DataNode, List, Task, TaskRef
 
-from daskeval.execution.tasks import merge_pair, run_leaf, upstream_of
+from daskeval.execution.tasks import Kept, merge_pair, run_leaf, upstream_of
 
 T = TypeVar("T")
 
@@ -110,9 +110,13 @@ class Graph:
                     return True
         return False
 
-    def _add_upstream(self, upstream: Any) -> TaskRef | None:
+    def _add_upstream(self, upstream: Any) -> Any:
         if upstream is None:
             return None
+        if isinstance(upstream, tuple):
+            return List(*map(self._add_upstream, upstream))
+        if isinstance(upstream, Kept):
+            return DataNode(None, upstream.value) if upstream.key is None else TaskRef(upstream.key)
         graph = upstream.__dask_graph__()
         if id(graph) not in self._upstream_graphs:  # a DataFrame's partitions share one graph
             self._upstream_graphs[id(graph)] = graph

@@ -8,14 +8,14 @@ from functools import partial
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
-from daskeval.chunks import Chunk
 from daskeval.errors import InputError
-from daskeval.execution.executor import Build, Executor, Item, Shuffle, T
+from daskeval.execution.executor import Build, Executor, Item, Send, Shuffle, T
 from daskeval.execution.progress import Progress
 from daskeval.execution.shards import Shard, StoredChunk
 from daskeval.execution.spill import Spill
-from daskeval.execution.tasks import Supervisor, run_leaf
+from daskeval.execution.tasks import SENT_ROWS, Kept, Supervisor, run_leaf
 from daskeval.record import Record
+from daskeval.tallies import Tally, merge_tallies
 
 if TYPE_CHECKING:
     from daskeval.execution.graph import Graph
@@ -54,14 +54,16 @@ class _ThreadSupervisor(Supervisor):
         return get(graph.tasks, keys, pool=self.pool, callbacks=[callbacks], chunksize=1)
 
 
-class _KeptChunks(Record):
+class _SentChunks(Record):
     """The chunks of some items of a shuffle, once the spill has taken them."""
 
     chunks: list[StoredChunk]
+    tally: Tally
 
     @property
     def rows(self) -> int:
-        return sum(int(chunk.offsets[-1] - chunk.offsets[0]) for chunk in self.chunks)
+        """Progress counts these."""
+        return self.tally.counts.get(SENT_ROWS, 0)
 
 
 class LocalExecutor(Executor):
@@ -105,16 +107,33 @@ class LocalExecutor(Executor):
                 supervisor.ended.set()
                 room.release(self.cores)
 
+    @contextmanager
+    def keep(self, task: Callable[[Item, Tally], Any], item: Item) -> Iterator[tuple[Kept, Tally]]:
+        tally = Tally()
+        [value] = self.reduce(lambda ready: [task(ready, tally)], [item], list, title="Preparing")
+        yield Kept(value), tally
+
+    @contextmanager
+    def keep_shards(
+        self, to_chunks: Send, items: Sequence[Item], *, shards: int, title: str
+    ) -> Iterator[tuple[list[Kept], Tally]]:
+        with closing(Spill(self._spec.temp_dir, nbytes=None)) as spill:
+            sent = self.reduce(partial(_send, spill, to_chunks), items, _joined, title=title)
+            try:
+                yield [Kept(Shard(sent.chunks, index)) for index in range(shards)], sent.tally
+            finally:
+                sent.chunks.clear()  # frees the memory, whoever still has a shard
+
     def _result(self, build: Build, title: str) -> Any:
         with self._supervised(title, futures.ThreadPoolExecutor(self.cores, "daskeval")) as (supervisor, graph):
             return supervisor.get(graph, [build(graph).key])[0]
 
     def _shuffled(self, shuffle: Shuffle, title: str) -> Any:
         with closing(Spill(self._spec.temp_dir, shuffle.nbytes)) as spill:
-            kept = self.reduce(partial(_keep, spill, shuffle.to_chunks), shuffle.items, _joined, title=title)
+            sent = self.reduce(partial(_send, spill, shuffle.to_chunks), shuffle.items, _joined, title=title)
 
             def finish_shard(index: int) -> Any:
-                return shuffle.finish(index, Shard(kept.chunks, index))
+                return shuffle.finish(index, Shard(sent.chunks, index))
 
             return self.reduce(finish_shard, range(shuffle.shards), shuffle.merge, title=f"{title}, by shard")
 
@@ -130,9 +149,10 @@ class LocalExecutor(Executor):
                 supervisor.ended.set()
 
 
-def _keep(spill: Spill, to_chunks: Callable[[Any], Iterator[Chunk]], item: Any) -> _KeptChunks:
-    return _KeptChunks(spill.keep(to_chunks(item)))
+def _send(spill: Spill, to_chunks: Send, item: Any) -> _SentChunks:
+    tally = Tally()
+    return _SentChunks(spill.keep(to_chunks(item, tally)), tally)
 
 
-def _joined(parts: list[_KeptChunks]) -> _KeptChunks:
-    return _KeptChunks([chunk for part in parts for chunk in part.chunks])
+def _joined(parts: list[_SentChunks]) -> _SentChunks:
+    return _SentChunks([chunk for part in parts for chunk in part.chunks], merge_tallies(part.tally for part in parts))

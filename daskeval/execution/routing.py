@@ -13,13 +13,15 @@ from typing import Any
 
 import numpy as np
 from dask.task_spec import TaskRef
+from msgspec import field
 
 from daskeval.chunks import Chunk
-from daskeval.execution.executor import Shuffle
+from daskeval.execution.executor import Send, Shuffle
 from daskeval.execution.graph import CHILDREN, Graph, leaves, merge_along_tree, stretches
 from daskeval.execution.shards import Shard
-from daskeval.execution.tasks import check_cancelled, merge_pair, report_done, resolved, run_and_merge
+from daskeval.execution.tasks import SENT_ROWS, check_cancelled, merge_pair, report_done, resolved, run_and_merge
 from daskeval.record import Record
+from daskeval.tallies import Tally
 
 _BLOCK_BYTES = 128 << 20
 _LEAST_BLOCK_BYTES = 4 << 20
@@ -35,6 +37,7 @@ class ShuffleBlock(Record):
 
     first_shard: int  # each chunk's offsets start with this one
     chunks: list[Chunk]  # they may share their columns
+    tally: Tally = field(default_factory=Tally)  # its sender's
 
     def __sizeof__(self) -> int:  # Dask spills and places results by their size
         sizes: dict[int, int] = {}
@@ -69,23 +72,39 @@ class _Receiver(Record):
 
 def add_shuffle(graph: Graph, shuffle: Shuffle, cores: int) -> TaskRef:
     """Add a shuffle's tasks to a graph, and return the one that has the result."""
-    for_memory = math.ceil(shuffle.nbytes / _BLOCK_BYTES)
-    for_speed = min(_RECEIVERS_PER_CORE * cores, shuffle.nbytes // _LEAST_BLOCK_BYTES, _MOST_CUTS)
-    sender_count = min(max(for_memory, _SENDERS_PER_CORE * cores), _MOST_BLOCKS)
-    receiver_count = min(max(for_memory, for_speed, _LEAST_RECEIVERS), _MOST_BLOCKS)
-    senders = stretches(shuffle.items, sender_count)
-    receivers = _receivers(shuffle.shards, receiver_count)
-
-    to_chunks = graph.shared(shuffle.to_chunks)
+    sender_count = max(math.ceil(shuffle.nbytes / _BLOCK_BYTES), _SENDERS_PER_CORE * cores)
+    blocks = add_senders(graph, shuffle.to_chunks, shuffle.items, sender_count)
+    receivers = _receivers(shuffle.shards, _receiver_count(shuffle.nbytes, cores))
     finish = graph.shared(shuffle.finish)
     merge = graph.shared(shuffle.merge)
-    blocks = [graph.add("send", _send, to_chunks, *graph.inputs(items)) for items in senders]
-    blocks = _gathered(graph, blocks, max(len(receivers), _MOST_CUTS))
     subtrees = []
-    for receiver, cuts in _routed(graph, blocks, receivers):
+    routed = _routed(graph, blocks, [receiver.shards for receiver in receivers], _MOST_CUTS)
+    for receiver, cuts in zip(receivers, routed, strict=True):
         results = graph.add("finish", receiver, finish, merge, *cuts)
         subtrees += [graph.add("pick", getitem, results, index) for index in range(len(receiver.subtrees))]
     return graph.tree(subtrees, merge)
+
+
+def add_senders(graph: Graph, to_chunks: Send, items: Sequence[Any], most: int) -> list[TaskRef]:
+    """Add at most so many tasks that turn items into shuffle blocks."""
+    shared = graph.shared(to_chunks)
+    return [graph.add("send", _send, shared, *graph.inputs(own)) for own in stretches(items, min(most, _MOST_BLOCKS))]
+
+
+def add_shards(graph: Graph, blocks: list[TaskRef], shards: int, nbytes: int, cores: int) -> list[TaskRef]:
+    """Add the tasks that route blocks of `nbytes` in all, and return one for each `Shard`."""
+    spans = stretches(range(shards), _receiver_count(nbytes, cores))
+    kept = []
+    for span, cuts in zip(spans, _routed(graph, blocks, spans, _MOST_CUTS), strict=True):
+        block = graph.add("join", _join, *cuts)
+        kept += [graph.add("shard", _shard, block, index) for index in span]
+    return kept
+
+
+def _receiver_count(nbytes: int, cores: int) -> int:
+    for_memory = math.ceil(nbytes / _BLOCK_BYTES)
+    for_speed = min(_RECEIVERS_PER_CORE * cores, nbytes // _LEAST_BLOCK_BYTES, _MOST_CUTS)
+    return min(max(for_memory, for_speed, _LEAST_RECEIVERS), _MOST_BLOCKS)
 
 
 def _receivers(shards: int, count: int) -> list[_Receiver]:
@@ -98,19 +117,22 @@ def _receivers(shards: int, count: int) -> list[_Receiver]:
     return [_Receiver(share) for share in stretches(subtrees, count)]
 
 
-def _routed(
-    graph: Graph, blocks: list[TaskRef], receivers: Sequence[_Receiver]
-) -> Iterator[tuple[_Receiver, list[TaskRef]]]:
-    """Add the tasks that cut blocks, and yield each receiver with the cuts that hold its shards."""
-    if len(receivers) == 1:
-        yield receivers[0], blocks
+def _routed(graph: Graph, blocks: list[TaskRef], spans: Sequence[Any], few: int) -> Iterator[list[TaskRef]]:
+    """Add the tasks that cut blocks, and yield the cuts that hold each range of shards.
+
+    Blocks are joined first, until there are no more of them than ranges, or than `few`.
+    """
+    blocks = _gathered(graph, blocks, max(len(spans), few))
+    if len(spans) == 1:
+        yield blocks
         return
-    groups = len(receivers) if len(receivers) <= _MOST_CUTS else math.ceil(math.sqrt(len(receivers)))
-    for group in stretches(receivers, groups):
-        cuts = [graph.add("cut", _cut, block, group[0].shards.start, group[-1].shards.stop) for block in blocks]
-        if len(group) > 1:
-            cuts = _gathered(graph, cuts, len(group))
-        yield from _routed(graph, cuts, group)
+    groups = len(spans) if len(spans) <= _MOST_CUTS else math.ceil(math.sqrt(len(spans)))
+    for group in stretches(spans, groups):
+        cuts = [graph.add("cut", _cut, block, group[0].start, group[-1].stop) for block in blocks]
+        if len(group) == 1:
+            yield cuts
+        else:
+            yield from _routed(graph, cuts, group, few=1)
 
 
 def _gathered(graph: Graph, blocks: list[TaskRef], most: int) -> list[TaskRef]:
@@ -118,14 +140,19 @@ def _gathered(graph: Graph, blocks: list[TaskRef], most: int) -> list[TaskRef]:
     return [group[0] if len(group) == 1 else graph.add("join", _join, *group) for group in stretches(blocks, most)]
 
 
-def _send(to_chunks: Callable[[Any], Iterator[Chunk]], items: Sequence[Any], *computed: Any) -> ShuffleBlock:
+def _send(to_chunks: Send, items: Sequence[Any], *computed: Any) -> ShuffleBlock:
     chunks = []
+    tally = Tally()
     for item in resolved(items, computed):
-        for chunk in to_chunks(item):
+        for chunk in to_chunks(item, tally):
             check_cancelled()
             chunks.append(chunk)
-    report_done(sum(chunk.rows for chunk in chunks))
-    return ShuffleBlock(0, chunks)
+    report_done(tally.counts.get(SENT_ROWS, 0))
+    return ShuffleBlock(0, chunks, tally)
+
+
+def _shard(block: ShuffleBlock, index: int) -> Shard:
+    return Shard(_cut(block, index, index + 1).chunks, 0)
 
 
 def _cut(block: ShuffleBlock, start: int, stop: int) -> ShuffleBlock:

@@ -1,6 +1,7 @@
 """Gives each shard of a shuffle its rows, wherever the chunks that hold them are stored."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -37,17 +38,36 @@ class Shard:
     """One shard's rows, in the order of the items and then of their chunks. Each column has its widest type."""
 
     def __init__(self, chunks: Sequence[StoredChunk], index: int) -> None:
-        self._parts = []
-        for chunk in chunks:
-            start, stop = chunk.offsets[index : index + 2].tolist()
+        self._chunks = chunks
+        self._index = index
+
+    @cached_property
+    def _parts(self) -> list[_ChunkRows]:
+        parts = []
+        for chunk in self._chunks:
+            start, stop = chunk.offsets[self._index : self._index + 2].tolist()
             if stop > start:
-                self._parts.append(_ChunkRows(chunk, start, stop - start))
-        self.rows: int = sum(part.rows for part in self._parts)
-        self._dtypes = _widest([part.chunk.dtypes for part in self._parts])
+                parts.append(_ChunkRows(chunk, start, stop - start))
+        return parts
+
+    @cached_property
+    def _dtypes(self) -> dict[str, np.dtype]:
+        return _widest([part.chunk.dtypes for part in self._parts])
+
+    @cached_property
+    def rows(self) -> int:
+        return sum(part.rows for part in self._parts)
+
+    def __sizeof__(self) -> int:  # Dask spills and places results by their size
+        return self.rows * sum(dtype.itemsize for dtype in self._dtypes.values())
 
     def load(self) -> Columns:
         """Return all rows, in new arrays, or {} if there are none."""
         return self._read(self._parts)
+
+    def by_chunk(self) -> Iterator[Columns]:
+        """Yield the same rows, as they were sent."""
+        return (self._read([part]) for part in self._parts)
 
     def pieces(self) -> Iterator[Columns]:
         """Yield the same rows, cut at fixed counts, so that sums over them do not depend on where the run happens."""

@@ -52,14 +52,16 @@ class _SpilledChunk(Record):
 
 
 class Spill:
-    """A spill stores the chunks of one local shuffle, which are expected to take `nbytes`."""
+    """A spill stores the chunks of one local shuffle, which are expected to take `nbytes`, if that is known."""
 
-    def __init__(self, folder: str | None, nbytes: int) -> None:
+    def __init__(self, folder: str | None, nbytes: int | None) -> None:
         self._folder = os.path.expanduser(folder) if folder else tempfile.gettempdir()
         self._files: dict[int, IO[bytes]] = {}  # one for each thread, since writers of one file wait for each other
         self._lock = threading.Lock()
         self._room = 0  # the bytes of memory that are left
-        if nbytes <= IN_MEMORY_BYTES:
+        if nbytes is None:
+            self._room = IN_MEMORY_BYTES
+        elif nbytes <= IN_MEMORY_BYTES:
             self._room = 2 * IN_MEMORY_BYTES  # `nbytes` is only an estimate
         else:
             self._check_space(nbytes)

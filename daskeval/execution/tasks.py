@@ -5,6 +5,10 @@ from contextvars import ContextVar
 from numbers import Integral
 from typing import Any
 
+from daskeval.record import Record
+
+SENT_ROWS = "rows"  # the count, in the tally of a shuffle's sender, that progress shows
+
 
 class Cancelled(BaseException):
     """This unwinds a task whose result nobody wants. As with KeyboardInterrupt, `except Exception` lets it pass."""
@@ -44,8 +48,15 @@ def report_done(rows: int) -> None:
     _supervisor.get().report_done(rows)
 
 
+class Kept(Record):
+    """A result that stays where it was computed, for later tasks to have as their upstream."""
+
+    value: Any = None  # in a local run
+    key: Any = None  # on a cluster, which computes it again if its worker is lost
+
+
 def upstream_of(item: Any) -> Any:
-    """Return the `dask.delayed` that must be computed before an item's task, if there is one."""
+    """Return what an item's task depends on, if anything: a `dask.delayed`, a `Kept`, or a tuple of those and None."""
     return getattr(item, "upstream", None)
 
 

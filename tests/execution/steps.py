@@ -104,3 +104,24 @@ def described_shards(shards, items):
 
 def length_of(data, _):
     return len(data)
+
+
+def deal_numbers(item, tally):
+    """Send shard i the number 10 * item + i."""
+    tally.count("items", 1)
+    yield Chunk(np.arange(4), {"number": 10 * item + np.arange(3)})
+
+
+class Dependent:
+    """An item that is whatever its upstream gives."""
+
+    def __init__(self, upstream):
+        self.upstream = upstream
+
+    def resolved(self, computed):
+        return computed
+
+
+def numbers_in(shards, tally):
+    tally.count("shards", len(shards))
+    return [piece["number"].tolist() for shard in shards for piece in shard.by_chunk()]

@@ -112,3 +112,12 @@ def test_a_short_run_shows_no_progress(capsys):
     with open_executor(RunSpec(progress=True)) as executor:
         executor.reduce(abs, range(3), sum, title="Reading")
     assert capsys.readouterr() == ("", "")
+
+
+def test_what_is_kept_is_the_upstream_of_later_tasks(executor):
+    with (
+        executor.keep_shards(steps.deal_numbers, range(2), shards=3, title="Sending") as (shards, sent),
+        executor.keep(steps.numbers_in, steps.Dependent((shards[2], shards[0]))) as (numbers, gathered),
+    ):
+        assert (sent.counts, gathered.counts) == ({"items": 2}, {"shards": 2})
+        assert executor.reduce(list, [steps.Dependent(numbers)], list, title="Reading") == [[2], [12], [0], [10]]
