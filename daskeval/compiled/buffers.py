@@ -15,3 +15,17 @@ def pooled(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> np.nd
     """Allocate as `np.empty` does."""
     size = math.prod(shape) if isinstance(shape, tuple) else shape
     return np.ndarray(shape, dtype, buffer=pa.allocate_buffer(size * np.dtype(dtype).itemsize))
+
+
+def pooled_zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> np.ndarray:
+    """Allocate as `np.zeros` does, but touch every page at once, so not for a large array that stays mostly empty."""
+    zeros = pooled(shape, dtype)
+    zeros.fill(0)
+    return zeros
+
+
+def pooled_copy(values: np.ndarray, dtype: DTypeLike | None = None) -> np.ndarray:
+    """Copy an array, and perhaps convert it as `astype` does."""
+    copy = pooled(values.shape, values.dtype if dtype is None else dtype)
+    copy[...] = values
+    return copy

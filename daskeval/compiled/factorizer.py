@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskeval.compiled.buffers import pooled
+from daskeval.compiled.buffers import pooled, pooled_zeros
 from daskeval.compiled.kernels import inline, kernel
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2 ** 64 over the golden ratio
@@ -85,4 +85,4 @@ class Factorizer:
 
 def _empty_table(capacity: int) -> HashTable:
     slot_bits = (capacity * _SLOTS_PER_KEY - 1).bit_length()
-    return HashTable(np.zeros(2 << slot_bits, np.int64), slot_bits, np.zeros(capacity + 1, np.int64))
+    return HashTable(pooled_zeros(2 << slot_bits, np.int64), slot_bits, pooled_zeros(capacity + 1, np.int64))

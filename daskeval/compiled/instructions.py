@@ -1,13 +1,15 @@
 """Single machine instructions, for kernels to call. Those that numba has no words for are written in LLVM's."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+from numba import extending, types
 
 from daskeval.compiled.kernels import inline
+
+intrinsic: Callable[..., Any] = extending.intrinsic  # callers pass no typing context, which mypy cannot know
 
 STRIDE = 64  # bytes that `matches` compares at once, one for each bit of a mask
 _BYTE = ir.IntType(8)
@@ -22,7 +24,7 @@ def bits_of(x: float) -> Any:
 
 
 @inline
-def float_of(bits: int) -> Any:
+def float_of(bits: int | np.int64) -> Any:
     """Read an int64's bits as a float64."""
     return np.int64(bits).view(np.float64)
 

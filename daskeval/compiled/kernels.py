@@ -20,9 +20,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 # Counting references to arrays would make the histogram five times slower. The documentation of numba's
 # `register_jitable` gives `_nrt=False` as the way to turn that off, and allocation goes with it.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
-_REORDERING = dict.fromkeys(
-    ["reassoc", "contract", "nsz"], True
-)  # LLVM's fast-math flags, less those that assume finite numbers
+_REORDERING = {"reassoc": True, "contract": True, "nsz": True}  # fast-math, less what assumes finite numbers
 _SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "DEBUGINFO_DEFAULT")  # numba's cache does not key on these
 _compiling = threading.Lock()
 
@@ -54,7 +52,7 @@ class Kernel:
 
     def __init__(self, function: Callable[..., Any], fastmath: dict[str, bool] | bool) -> None:
         self._function = function
-        self._options = _OPTIONS | {"nogil": True, "fastmath": fastmath}
+        self._options: dict[str, Any] = _OPTIONS | {"nogil": True, "fastmath": fastmath}
         self._by_form: dict[tuple[object, ...], Callable[..., Any]] = {}
 
     def __call__(self, *arguments: Any) -> Any:

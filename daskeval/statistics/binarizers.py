@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskeval.compiled import kernel, pooled
+from daskeval.compiled import kernel, pooled, pooled_copy
 from daskeval.statistics.predictions import Predictions, of_class
 from daskeval.statistics.statistic import Definition
 
@@ -20,7 +20,10 @@ class Entries(NamedTuple):
 
     @staticmethod
     def of(columns: dict[str, np.ndarray]) -> "Entries":
-        return Entries(columns["score"], columns["tag"].astype(np.int32, copy=False), columns.get("weight"))
+        tag = columns["tag"]
+        if tag.dtype != np.int32:  # it was narrowed for a shuffle
+            tag = pooled_copy(tag, np.int32)
+        return Entries(columns["score"], tag, columns.get("weight"))
 
     @staticmethod
     def joined(parts: Sequence["Entries"]) -> "Entries":

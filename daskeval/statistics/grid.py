@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskeval.compiled import Factorizer, bits_of, inline, kernel, pooled, prefetch
+from daskeval.compiled import Factorizer, bits_of, inline, kernel, pooled, pooled_copy, prefetch
 from daskeval.compiled.factorizer import HashTable, number_of
 from daskeval.statistics.binarizers import Entries
 from daskeval.statistics.keys import find_edges, shifted_key
@@ -112,11 +112,11 @@ class Grid:
         state = {
             "shift": np.array(self.shift),
             "pages": self.pages.keys[order],
-            "keys": keys[:used].copy(),
-            "single_values": values[:used].copy(),
+            "keys": pooled_copy(keys[:used]),
+            "single_values": pooled_copy(values[:used]),
         }
         for name, tally in self._tallies.items():
-            state[name] = np.empty((segments, used, 2), tally.dtype)
+            state[name] = pooled((segments, used, 2), tally.dtype)
             _take_cells(tally, places, state[name])
         return state
 

@@ -5,7 +5,7 @@ Only the positives are sorted. Each negative is counted where it falls among the
 
 import numpy as np
 
-from daskeval.compiled import kernel, pooled
+from daskeval.compiled import kernel, pooled, pooled_zeros
 from daskeval.statistics.binarizers import Entries
 from daskeval.statistics.marks import Marks
 from daskeval.statistics.ordering import rank_of, score_of
@@ -44,9 +44,7 @@ def with_negatives(hits: Bins, entries: Entries, above: np.ndarray) -> Steps:
 
 def _zero_pairs(pairs: int, entries: Entries) -> np.ndarray:
     """Make counters for the entries' weights, as narrow as they can be, since they are hit at random."""
-    counters = pooled((pairs, 2), np.int32 if entries.weight is None else np.float64)
-    counters.fill(0)
-    return counters
+    return pooled_zeros((pairs, 2), np.int32 if entries.weight is None else np.float64)
 
 
 @kernel

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskeval.compiled import bits_of, float_of, inline, kernel, pooled
+from daskeval.compiled import bits_of, float_of, inline, kernel, pooled, pooled_zeros
 from daskeval.statistics.binarizers import Entries
 from daskeval.statistics.ordering import bit_length
 
@@ -39,8 +39,7 @@ class Marks:
         floors = pooled(self.places)
         ceilings = floors if high is low else pooled(self.places)
         scales = pooled((segments, _SCALE_WIDTH), np.int64)
-        guide = pooled(len(low) * slots_per_mark + 2 * segments + 1, np.uint32)
-        guide.fill(0)
+        guide = pooled_zeros(len(low) * slots_per_mark + 2 * segments + 1, np.uint32)
         self._index = _Index(floors, ceilings, scales, guide)
         _build_index(bounds, low, high, slots_per_mark, self._index)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from daskeval.compiled import pooled, pooled_copy
 from daskeval.statistics.binarizers import Entries
 from daskeval.statistics.hits import with_negatives
 from daskeval.statistics.ordering import order_by_score
@@ -36,7 +37,7 @@ class Queries:
         gains = gain.take(rows).astype(np.float64) if self._is_graded else ones
         self._relevant_rows = order_by_score(score.take(rows), query.take(rows), count, gains)
         hits = Bins.of_ordered(self._relevant_rows._replace(payload=ones))
-        tag = query + query
+        tag = np.add(query, query, out=pooled(len(query), np.int32))
         tag += is_relevant
         entries = Entries(score, tag, None)
         if 2 * len(rows) > len(query):  # most are relevant, as with ratings, and need not be looked for
@@ -77,8 +78,9 @@ class Queries:
 
 
 def _hits(steps: Steps, gain: np.ndarray) -> Hits:
-    ties = (steps.bins.pos + steps.bins.neg).astype(np.int64)
-    ahead = (steps.tp + steps.fp).astype(np.int64) - ties
+    ties = pooled_copy(steps.bins.pos + steps.bins.neg, np.int64)
+    ahead = pooled_copy(steps.tp + steps.fp, np.int64)
+    ahead -= ties
     return Hits(steps.segment, ties, ahead, gain)
 
 

@@ -58,7 +58,7 @@ class Binary(Classification, kw_only=True, tag="binary"):
 
     def _encoded_label(self, batch: Batch, encoder: ClassEncoder) -> np.ndarray:
         if self.is_graded:
-            return np.asarray(batch.columns[self.label_column] > 0).astype(np.int32)
+            return np.greater(batch.columns[self.label_column], 0, out=pooled(batch.rows, np.int32))
         return super()._encoded_label(batch, encoder)
 
     def _implied_class(self, model: Model, scores: np.ndarray) -> np.ndarray:
