@@ -11,7 +11,7 @@ from daskeval.errors import InputError, suggestion
 from daskeval.metrics import parse_metric
 from daskeval.results import EvaluationResult, Measurement, Target
 from daskeval.results.document import SCHEMA, to_document
-from daskeval.results.rows import RowBlock
+from daskeval.results.rows import RowBlock, as_dicts
 from daskeval.results.stored import from_document
 from daskeval.spelling import class_name
 
@@ -65,7 +65,8 @@ class Result:
     ) -> dict[str, Any]:
         """Return the same value's metric row, with its interval, error bound, threshold, baseline and note."""
         measurement, position, column = self._find(metric, slice, cls, output)
-        return RowBlock(self._evaluation, [measurement], _only(position), _only(column)).dicts()[0]
+        block = RowBlock(self._evaluation, [measurement], _only(position), _only(column))
+        return as_dicts([block])[0]
 
     @property
     def verdict(self) -> str | None:

@@ -33,5 +33,5 @@ def metrics_table(result: EvaluationResult) -> pa.Table:
 
 def _array(block: RowBlock, field: pa.Field) -> pa.Array:
     if field.name == "slice":
-        return pa.array(block.slice_names(), _SLICE).take(block.slice_of_row)
+        return pa.array(block.slice_names, _SLICE).take(block.slice_of_row)
     return pa.array(block.column(field.name), field.type)

@@ -30,13 +30,19 @@ class Criterion(NamedTuple):
         place = (0, member) if self.column is None else (member, self.column)
         return read_out(self.metric, self.measurement, place)
 
-    def values(self, members: np.ndarray, *, of_delta: bool = False) -> np.ndarray:
-        """Return the members' values, or their differences from the baseline's."""
-        array = self.measurement.value
-        if of_delta:
-            comparison = self.measurement.baseline
-            array = np.full_like(array, np.nan) if comparison is None else comparison.difference
-        return np.asarray(array[0, members] if self.column is None else array[members, self.column])
+    def merits(self, members: np.ndarray, *, of_delta: bool = False) -> np.ndarray:
+        """Return how good the members' values are, or how much better than the baseline's. NaN cannot be ranked."""
+        comparison = self.measurement.baseline
+        merits = self._merits(self.measurement.value, members)
+        if not of_delta:
+            return merits
+        return np.full_like(merits, np.nan) if comparison is None else merits - self._merits(comparison.other, members)
+
+    def _merits(self, array: np.ndarray, members: np.ndarray) -> np.ndarray:
+        values = array[0, members] if self.column is None else array[members, self.column]
+        if self.metric.best is not None:
+            return np.asarray(-abs(values - self.metric.best))
+        return np.asarray(values * (self.metric.sign or np.nan))
 
 
 class Breakdown(Record, kw_only=True):
@@ -65,22 +71,21 @@ class Breakdown(Record, kw_only=True):
         """Return all members in their own order if they are few, or else the worst ones, worst first."""
         if self._shows_all_in_order(most):
             return list(self.members.tolist())
-        sign = self.lead.metric.sign
-        merit = sign * self.lead.values(self.members, of_delta=by_delta)
-        unranked = np.isnan(merit) | (sign == 0)  # these come last, the largest first
+        merits = self.lead.merits(self.members, of_delta=by_delta)
+        unranked = np.isnan(merits)  # these come last, the largest first
         sizes = self._member_sizes()
         tiers = np.where(unranked, 2, sizes < self.min_rows)
-        order = np.lexsort([np.where(unranked, -sizes, merit), tiers])
+        order = np.lexsort([np.where(unranked, -sizes, merits), tiers])
         return list(self.members[order[:most]].tolist())
 
     def selection(self, count: int, *, by_delta: bool = False) -> str:
         """Say which members `shown` gave, unless it gave all in their own order."""
         if self._shows_all_in_order(count):
             return ""
-        word = "worst" if self.lead.metric.sign else "largest"
+        word = "worst" if self.lead.metric.has_order else "largest"
         total = f"{len(self.members):,} {self.noun}"
         text = f"The {word} {count:,} of {total}" if count < len(self.members) else f"All {total}, {word} first"
-        if self.lead.metric.sign:
+        if self.lead.metric.has_order:
             text += f" by {'delta' if by_delta else self.lead.name}"
             if (self._member_sizes() < self.min_rows).any():
                 text += f" (those under {self.min_rows:,} rows come last)"
@@ -94,8 +99,8 @@ class Breakdown(Record, kw_only=True):
 
 
 def with_lead_first(criteria: Sequence[Criterion], members: np.ndarray) -> list[Criterion]:
-    """Move to the front the first criterion that can rank the members: it has a direction, and some values."""
+    """Move to the front the first criterion that can rank some of the members."""
     for position, criterion in enumerate(criteria):
-        if criterion.metric.sign and np.isfinite(criterion.values(members)).any():
+        if np.isfinite(criterion.merits(members)).any():
             return [criterion, *criteria[:position], *criteria[position + 1 :]]
     return list(criteria)

@@ -27,6 +27,7 @@ class Readout(NamedTuple):
     delta: float | None = None
     delta_error_bound: float | None = None
     delta_interval: Interval | None = None
+    distance_interval: Interval | None = None  # of how much further from the metric's best value it is
 
     @property
     def style(self) -> NumberStyle:
@@ -35,13 +36,16 @@ class Readout(NamedTuple):
     @property
     def change(self) -> Change | None:
         """Which way the difference from the baseline goes, if it is beyond noise and binning."""
-        if self.delta_interval is None or not self.metric.sign:
+        has_best = self.metric.best is not None
+        interval = self.distance_interval if has_best else self.delta_interval
+        sign = -1 if has_best else self.metric.sign
+        if interval is None or not sign:
             return None
-        low, high = self.delta_interval
+        low, high = interval
         bound = self.delta_error_bound or 0
         if low - bound <= 0 <= high + bound:
             return None
-        return "better" if self.metric.sign * low > 0 else "worse"
+        return "better" if sign * low > 0 else "worse"
 
 
 def read_out(metric: MetricInfo, measurement: Measurement, place: tuple[int, int]) -> Readout:
@@ -65,6 +69,7 @@ def read_out(metric: MetricInfo, measurement: Measurement, place: tuple[int, int
         delta=_number(comparison.difference, place),
         delta_error_bound=_number(comparison.error_bound, place),
         delta_interval=_interval(comparison.interval, place),
+        distance_interval=_interval(comparison.distance_interval, place),
     )
 
 

@@ -7,8 +7,6 @@ from collections.abc import Iterable, Sequence
 from io import StringIO
 from typing import Any
 
-import numpy as np
-
 from daskeval.report.search_outline import SearchOutline
 from daskeval.results import EvaluationResult, ThresholdCounts
 from daskeval.results.rows import COUNT_FIELDS, RowBlock, row_blocks
@@ -96,11 +94,11 @@ class _Sheet:
 
 def _slice_columns(sheet: _Sheet, block: RowBlock, sliced: Sequence[str]) -> list[list[str | None]]:
     """Return the column `by`, and one for each column that any slicing cuts."""
-    names = block.slice_names()
+    names = block.slice_names
     by_slice = [sheet.texts([",".join(name) for name in names])]
     for column in sliced:
         by_slice.append(sheet.texts([name.get(column) for name in names]))
-    return list(np.array(by_slice, object)[:, block.slice_of_row].tolist())
+    return list(map(block.for_each_row, by_slice))
 
 
 def _share(part: float, rest: float) -> float | None:

@@ -49,7 +49,7 @@ def name_of(value: Any, most: int = 100) -> str:
 
 def slice_name(values: Mapping[str, str | None]) -> str:
     pairs = (f"{name_of(column)}={name_of(value)}" for column, value in values.items())
-    return shortened(", ".join(pairs), 150) or "all rows"
+    return shortened(", ".join(pairs), 150)
 
 
 def some_of(names: Iterable[Any], most: int = 4) -> str:

@@ -10,7 +10,7 @@ from daskeval.results.decisions import GATE_COUNTS, GateOutcome, WorseSlice
 from daskeval.results.evaluation import EvaluationResult
 from daskeval.results.measurements import MetricInfo
 from daskeval.results.overview import ConfusionMatrix, Overview, RocCurve
-from daskeval.results.rows import RowBlock, by_slicing, count_rows, row_blocks
+from daskeval.results.rows import as_dicts, by_slicing, count_rows, row_blocks
 
 SCHEMA = 1
 _LARGEST_DENSE_MATRIX = 1000  # classes; past that, only the cells that are not zero are listed
@@ -18,15 +18,12 @@ _LARGEST_DENSE_MATRIX = 1000  # classes; past that, only the cells that are not 
 
 def to_document(result: EvaluationResult) -> dict[str, Any]:
     """Return all that result.json holds."""
-    rows = []
-    for measurements in filter(None, by_slicing(result)):
-        rows += RowBlock(result, measurements).dicts()
-    return _document(result, rows)
+    return _document(result, as_dicts(row_blocks(result)))
 
 
 def to_lazy_document(result: EvaluationResult) -> dict[str, Any]:
     """Return the same with an iterator as `metrics`, for a writer that need not hold every row."""
-    return _document(result, chain.from_iterable(block.dicts() for block in row_blocks(result)))
+    return _document(result, chain.from_iterable(as_dicts([block]) for block in row_blocks(result)))
 
 
 def _document(result: EvaluationResult, metric_rows: Any) -> dict[str, Any]:

@@ -24,6 +24,11 @@ class MetricInfo(Record):
     best: float | None = None  # for a metric that is better the nearer it is to this
 
     @property
+    def has_order(self) -> bool:
+        """Whether one value can be called worse than another."""
+        return self.better is not None or self.best is not None
+
+    @property
     def sign(self) -> int:
         """+1 if higher is better, -1 if lower is, and 0 if neither is."""
         return {"higher": 1, "lower": -1, None: 0}[self.better]

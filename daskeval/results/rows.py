@@ -1,7 +1,8 @@
 """Measurements as the metric rows of schema 1. There may be millions, so they are made a field at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -41,51 +42,58 @@ class RowBlock:
         self._measurements = measurements
         self._span = span
         self._targets = targets
-        self.slices = result.slicings[measurements[0].slicing]
+        self._slices = result.slicings[measurements[0].slicing]
 
+    @cached_property
     def slice_names(self) -> list[dict[str, str | None]]:
-        return [self.slices.named(position) for position in self._positions]
+        return list(map(self._slices.named, self._positions))
 
     @cached_property
     def slice_of_row(self) -> np.ndarray:
         """The position of each row's slice among `slice_names`."""
         return np.nonzero(self._kept)[0]
 
+    def for_each_row(self, by_slice: Sequence[Any]) -> list[Any]:
+        """Repeat something of each slice for each of the slice's rows."""
+        return list(np.fromiter(by_slice, object)[self.slice_of_row].tolist())
+
     def column(self, field: str) -> list[Any]:
-        """Return each row's value of a field other than `slice`, without making the rows.
+        """Return each row's value of a field, without making the rows.
 
         An interval's ends may be asked for alone, as `interval_low` and `interval_high`.
         """
-        if field in _ENDS:
-            interval_field, side = _ENDS[field]
-            return [None if interval is None else interval[side] for interval in self.column(interval_field)]
+        if field == "slice":
+            return self.for_each_row(self.slice_names)
         if field == "rows":
-            return list(self.slices.rows[self._span][self.slice_of_row].tolist())
-        blanks = [blank.get(field) for blanks in self._blanks for blank in blanks]
-        cells = np.tile(np.array(blanks, object), (len(self._positions), 1))
+            return self.for_each_row(self._sizes.tolist())
+        stored_field, end = _ENDS.get(field, (field, None))
+        blanks = [blank.get(stored_field) for blank in chain(*self._blanks)]
+        if len(set(blanks)) == 1 and not any(stored_field in details for details in self._details):
+            return blanks[:1] * len(self.slice_of_row)
+        grid = np.tile(np.array(blanks, object), (len(self._positions), 1))
         for columns, details in zip(self._columns, self._details, strict=True):
-            if field in details:
-                cells[:, columns] = details[field]
-        return list(cells[self._kept].tolist())
+            if stored_field in details:
+                grid[:, columns] = details[stored_field]
+        cells: list[Any] = grid[self._kept].tolist()
+        return cells if end is None else [None if interval is None else interval[end] for interval in cells]
 
-    def dicts(self) -> list[MetricRow]:
-        blanks = [blank for blanks in self._blanks for blank in blanks]
-        rows = [blank.copy() for _ in self._positions for blank in blanks]
-        grid = np.fromiter(rows, object, len(rows)).reshape(len(self._positions), len(blanks))
+    def unplaced_rows(self) -> list[MetricRow]:
+        """Return rows that lack only their `slice` and `rows`."""
+        blanks = list(chain(*self._blanks)) * len(self._positions)
+        grid = np.fromiter(map(dict.copy, blanks), object, len(blanks)).reshape(self._kept.shape)
         for columns, details in zip(self._columns, self._details, strict=True):
             for field, cells in details.items():
                 for row, cell in zip(grid[:, columns].flat, cells.flat, strict=True):
                     row[field] = cell
-        # The slices go in last: until a dict holds a container, the garbage collector does not search it.
-        for name, size, line in zip(self.slice_names(), self.slices.rows[self._span].tolist(), grid, strict=True):
-            for row in line.tolist():
-                row["slice"] = name
-                row["rows"] = size
-        return rows if self._kept.all() else grid[self._kept].tolist()
+        return list(grid[self._kept].tolist())
+
+    @property
+    def _sizes(self) -> np.ndarray:
+        return self._slices.rows[self._span]
 
     @property
     def _positions(self) -> range:
-        return range(len(self.slices.keys))[self._span]
+        return range(len(self._slices.keys))[self._span]
 
     @cached_property
     def _columns(self) -> list[slice]:
@@ -100,7 +108,7 @@ class RowBlock:
         for columns, measurement in zip(self._columns, self._measurements, strict=True):
             if measurement.listed is not None:
                 kept[:, columns] = self._cut(measurement.listed)
-        kept[self.slices.rows[self._span] == 0] = False
+        kept[self._sizes == 0] = False
         return kept
 
     @cached_property
@@ -168,6 +176,21 @@ class _Blank:
     def __init__(self, given: MetricRow) -> None:
         for field, value in (dict.fromkeys(ROW_FIELDS) | given).items():
             setattr(self, field, value)
+
+
+def as_dicts(blocks: Iterable[RowBlock]) -> list[MetricRow]:
+    """Make the blocks' rows. Slices go in last, as the garbage collector skips a dict until it holds a container."""
+    rows = []
+    names = []
+    sizes = []
+    for block in blocks:
+        rows += block.unplaced_rows()
+        names += block.column("slice")
+        sizes += block.column("rows")
+    for row, name, size in zip(rows, names, sizes, strict=True):
+        row["slice"] = name
+        row["rows"] = size
+    return rows
 
 
 def by_slicing(result: EvaluationResult) -> list[list[Measurement]]:

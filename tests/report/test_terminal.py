@@ -208,3 +208,18 @@ def test_a_metric_is_shown_by_what_the_result_says_of_it_and_not_by_its_name():
 )
 def test_a_search_says_whether_its_rows_were_shuffled(shuffled, words):
     assert f"2 folds ({words})" in prose(shown(documents.search([1, 2, 3]) | {"shuffled": shuffled}))
+
+
+def test_a_metric_with_a_best_value_is_judged_by_its_distance_from_it():
+    ratios = [1 + (-1) ** place * place / 100 for place in range(30)]
+    rows = [row("ratio", 0.8, baseline=0.95, delta=-0.15, delta_interval=[-0.2, -0.1], distance_interval=[0.1, 0.2])]
+    rows += [row("ratio", ratio, {"g": f"s{place}"}) for place, ratio in enumerate(ratios)]
+    text = as_text(opened(evaluation(rows)).replace(metrics=[MetricInfo("ratio", best=1.0)]))
+    assert line_of(text.split("Against")[1], "ratio")[-1] == "worse"
+    assert [line.split()[0] for line in text.split("By g\n")[1].splitlines()[2:5]] == ["s29", "s28", "s27"]
+
+
+def test_small_slices_that_were_tested_together_have_a_line():
+    pooled = gate("roc_auc >= 0.7 by g", "fail", 0.5) | {"pooled": True, "small_slices": 40, "small_slice_rows": 321}
+    text = shown(evaluation([row("roc_auc", 0.8)], gates=[pooled]))
+    assert " ".join(line_of(text, "  40")) == "40 small slices together fail 0.5000 0.4900 to 0.5100 321"

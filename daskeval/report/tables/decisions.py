@@ -78,8 +78,7 @@ def nothing_worse(result: EvaluationResult) -> list[str]:
 def _is_single(result: EvaluationResult, gate: GateOutcome) -> bool:
     """Say whether a gate has one check, which needs no name of its own."""
     first = gate.checks[0]
-    is_of_slice = first.slice is not None and bool(result.slicings[gate.slicing].cuts)
-    return len(gate.checks) == 1 and not is_of_slice and first.cls is None
+    return len(gate.checks) == 1 and first.cls is None and _slices_checked(result, gate, first) is None
 
 
 def _worst_checks(gate: GateOutcome, most: int) -> list[GateCheck]:
@@ -100,12 +99,19 @@ def _tally(gate: GateOutcome, most_shown: int) -> str:
     return text
 
 
+def _slices_checked(result: EvaluationResult, gate: GateOutcome, check: GateCheck) -> str | None:
+    """Name the slice or slices that a check is about, if it is about any."""
+    slices = result.slicings[gate.slicing]
+    if check.is_pooled:
+        return f"{gate.small_slices:,} small slices together" if gate.small_slices > 1 else "1 small slice"
+    if check.slice is None or not slices.cuts:
+        return None
+    return slice_name(slices.named(check.slice))
+
+
 def _check_name(result: EvaluationResult, gate: GateOutcome, check: GateCheck) -> str:
-    values = {} if check.slice is None else result.slicings[gate.slicing].named(check.slice)
-    if check.cls is None:
-        return slice_name(values)
-    class_name = f"class {name_of(check.cls)}"
-    return f"{slice_name(values)}, {class_name}" if values else class_name
+    class_name = None if check.cls is None else f"class {name_of(check.cls)}"
+    return ", ".join(filter(None, [_slices_checked(result, gate, check), class_name])) or "all rows"
 
 
 def _check_line(result: EvaluationResult, gate: GateOutcome, check: GateCheck, name: str) -> list[TableCell]:
@@ -116,7 +122,7 @@ def _check_line(result: EvaluationResult, gate: GateOutcome, check: GateCheck, n
         TableCell(shortened(name, 150)),
         verdict_cell(check.verdict),
         *spread_out(number_cell(check.value, check.interval, style)),
-        rows_cell(rows),
+        rows_cell(gate.small_slice_rows if check.is_pooled else rows),
     ]
 
 
