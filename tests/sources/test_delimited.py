@@ -43,6 +43,7 @@ FORMS = {
     "spark's escapes": 'y,t,s\n0,"say \\"hi\\", ok",0.1\n0,"\\"",0.4\n1,"c:\\\\",0.35\n1,,0.8\n',
     "a backslash ends a cell": 'y,t,s\n0,"c:\\",0.1\n0,,0.4\n1,,0.35\n1,,0.8\n',
     "a duplicate that is not wanted": "t,y,s,t\n,0,0.1,\n,0,0.4,\n,1,0.35,\n,1,0.8,\n",
+    "a zero ends each text, as in C": CLEAN.replace("1,", "1\0,"),
     "percentages": "y,s\n0,10%\n0,40 %\n1,35.0%\n1,+.8\n",
 }
 
@@ -79,6 +80,10 @@ def test_other_encodings_need_the_option(tmp_path, encoding):
 
 def test_undecodable_text_far_into_a_file_names_the_option(tmp_path):
     assert "--encoding" in refusal(write(tmp_path / "a.csv", "y,s\n" + "a,1\n" * 400_000 + "é,1\n", "cp1252"), **KINDS)
+
+
+def test_utf16_without_a_mark_is_known_in_any_alphabet(tmp_path):
+    assert "--encoding" in refusal(write(tmp_path / "a.csv", "s,y\n" + "1,кошка\n" * 100, "utf-16-le"), **KINDS)
 
 
 def test_an_unknown_encoding_is_refused(tmp_path):

@@ -15,8 +15,8 @@ from daskeval.sources.formats.lines import LINE
 from daskeval.sources.formats.scanning import SPACE
 from daskeval.sources.values.buffers import from_numpy, stored
 
-_WHITE_SPACE = "".join(map(chr, range(1, SPACE + 1)))  # with the control characters, like the ^Z that ends a DOS file
-_BLANK_CELL = re.compile(r'[\x01- ]*("[\x01- ]*"[\x01- ]*)?')
+_WHITE_SPACE = "".join(map(chr, range(SPACE + 1)))  # with control characters, like the ^Z that ends a DOS file
+_BLANK_CELL = re.compile(r'[\0- ]*("[\0- ]*"[\0- ]*)?')
 _ONE_BLOCK = 1 << 30  # more bytes than any chunk has
 
 
@@ -41,6 +41,11 @@ def rows_of(data: bytes, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
 def first_row(data: bytes, dialect: Dialect) -> list[str]:
     """Return the first row that is not blank, or no cells."""
     return next((row for _, row in rows_of(data, dialect)), [])
+
+
+def fitted(row: list[str], dialect: Dialect) -> list[str]:
+    """Make a row as wide as the header."""
+    return (row + [""] * dialect.width)[: dialect.width]
 
 
 def read_columns(rows: pa.Buffer, dialect: Dialect, places: Sequence[int], strict: bool = True) -> list[pa.Array]:

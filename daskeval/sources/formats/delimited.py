@@ -11,16 +11,16 @@ import pyarrow.compute as pc
 
 from daskeval.errors import InputError
 from daskeval.sources.blocks import Block
-from daskeval.sources.formats.cells import WrongWidth, first_row, read_columns, rows_of
+from daskeval.sources.formats.cells import WrongWidth, first_row, fitted, read_columns, rows_of
 from daskeval.sources.formats.chunking import Chunk, Chunker
 from daskeval.sources.formats.header import Header, read_header
-from daskeval.sources.formats.lines import LINE, TextFile, count_lines
+from daskeval.sources.formats.lines import TextFile, count_lines, line_end
 from daskeval.sources.formats.marks import notation_of
 from daskeval.sources.formats.quotes import CheckedRows, QuoteChecker
 from daskeval.sources.formats.request import Request
 from daskeval.sources.formats.scanning import line_start
 from daskeval.sources.formats.shapes import Row, are_rows, has_number, is_units
-from daskeval.sources.formats.summaries import SummaryFinder
+from daskeval.sources.formats.summaries import TAIL, LabelSearch, find_closing_row
 from daskeval.sources.names import Heading
 from daskeval.sources.values.buffers import flags, from_numpy, from_texts, present
 
@@ -49,7 +49,8 @@ class _DelimitedReader:
         self._dialect = header.dialect
         self._places = file.request.locate(header.columns)
         self._notation = notation_of(header, file.request)
-        self._summaries = SummaryFinder(self._dialect, self._notation)
+        self._labels = LabelSearch(self._dialect, self._notation)
+        self._previous = np.zeros(0, np.uint8)  # the rows of the chunk before
         file.chunk_bytes *= next((growth for width, growth in _CHUNK_GROWTH.items() if self._dialect.width > width), 1)
 
     def blocks(self) -> Iterator[Block]:
@@ -60,6 +61,7 @@ class _DelimitedReader:
             self._refuse_stray_quotes(chunk, rows)
             columns = self._columns(chunk, rows, places)
             self._refuse_summaries(chunk, rows)
+            self._previous = rows.standard.data
             arrays = {name: columns[place] for name, place in self._places.items()}
             line_of = partial(self._line_of, chunk, rows)
             yield Block(len(columns[places[0]]), arrays, chunk.offset, self._notation, line_of, is_text=True)
@@ -147,7 +149,7 @@ class _DelimitedReader:
         text = chunk.content.data.tobytes()
         for opening, closing in rows.tabular_cells:
             start = line_start(chunk.content.data, opening)
-            lines = re.split("[\r\n]+", text[start : next(LINE.finditer(text, closing)).end()].decode())
+            lines = re.split("[\r\n]+", text[start : line_end(text, closing)].decode())
             if are_rows(lines, self._dialect.separator, self._dialect.width):
                 raise InputError(
                     f"{self._file.at(chunk.offset + opening)}: a pair of quotes encloses {len(lines) - 1:,} lines that "
@@ -158,8 +160,7 @@ class _DelimitedReader:
         lines_above, first = next(rows_of(self._header.below, self._dialect), (0, []))
         if has_number(first) or first == self._header.columns:
             return
-        blanks = [""] * self._dialect.width
-        rows = [(row + blanks)[: len(blanks)] for row in self._header.first_rows()]
+        rows = [fitted(row, self._dialect) for row in self._header.first_rows()]
         if rows and is_units(rows[0], rows[1:]):
             raise InputError(
                 f"{self._file.at(self._file.begin, lines_above)}: {self._shown(rows[0])} looks like a units row or "
@@ -167,13 +168,25 @@ class _DelimitedReader:
             )
 
     def _refuse_summaries(self, chunk: Chunk, rows: CheckedRows) -> None:
-        found = self._summaries.find(rows.standard, chunk.is_last, chunk.stop - self._file.begin)
+        found = self._labels.find(rows.standard, self._previous)
+        if not found and chunk.is_last:
+            found = self._closing_summary(chunk, rows.standard.data)
         if found:
             offset, row = found
             raise InputError(
                 f"{self._at(chunk, rows, offset)}: {self._shown(row)} looks like a totals row, not data. "
                 "Remove it; if it is data, save the table as Parquet."
             )
+
+    def _closing_summary(self, chunk: Chunk, data: np.ndarray) -> tuple[int, Row] | None:
+        """Search the file's tail. The offset of the row is negative if it lies in the chunk before."""
+        tail = (self._previous[-TAIL:].tobytes() + data[-TAIL:].tobytes())[-TAIL:]
+        is_whole = chunk.stop - self._file.begin < TAIL
+        found = find_closing_row(tail, is_whole, self._dialect, self._notation)
+        if not found:
+            return None
+        offset, row = found
+        return len(data) - len(tail) + offset, row
 
 
 def _text_of(rows: CheckedRows) -> bytes:

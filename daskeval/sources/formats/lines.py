@@ -6,7 +6,13 @@ import numpy as np
 import pyarrow as pa
 
 from daskeval.errors import InputError
-from daskeval.sources.formats.detection import COLUMNAR, HEAD_BYTES, compression_by_content, format_by_content
+from daskeval.sources.formats.detection import (
+    COLUMNAR,
+    HEAD_BYTES,
+    compression_by_content,
+    format_by_content,
+    may_be_utf16,
+)
 from daskeval.sources.formats.request import Request
 
 CHUNK = 2 << 20  # bytes that are parsed at once
@@ -25,6 +31,11 @@ def after_last_line(data: bytes) -> int:
     """Return the offset after the last line end, or 0."""
     newline = data.rfind(b"\n")
     return max(newline, data.rfind(b"\r", newline + 1)) + 1
+
+
+def line_end(data: bytes, at: int) -> int:
+    """Return the offset after the end of the line that `at` lies in."""
+    return next(LINE.finditer(data, at)).end()
 
 
 def count_lines(data: bytes) -> int:
@@ -142,7 +153,7 @@ class TextFile:
         self.check_decodable(np.frombuffer(self.head_lines, np.uint8))
         if b"\0" in self.head and _LONG_ZEROS in self.head:
             raise self._zero_filled(self.head.index(_LONG_ZEROS))
-        if start.count(b"\0") * 4 > len(start):  # UTF-16 without a byte-order mark
+        if start.count(b"\0") * 4 > len(start) or (b"\0" in start and may_be_utf16(start)):  # it may be valid UTF-8
             raise self._undecodable()
 
     def _undecodable(self) -> InputError:
@@ -154,5 +165,5 @@ class TextFile:
     def _zero_filled(self, offset: int) -> InputError:
         return InputError(
             f"{self.at(offset)}: there are zero bytes in place of text, as a crash or an unfinished copy leaves them, "
-            "so rows may be lost. Write or copy the file again."
+            "so rows may be lost. Write or copy the file again; if they only pad its cells, remove them."
         )

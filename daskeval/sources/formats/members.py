@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskeval.compiled import inline, kernel
+from daskeval.compiled import inline, kernel, pooled
 from daskeval.compiled.instructions import item
 from daskeval.sources.formats.scanning import BACKSLASH, QUOTE, SPACE, PaddedBytes, find_marks, gather, trimmed
 from daskeval.sources.values.buffers import WORD, words_of
@@ -245,7 +245,7 @@ class Objects:
         """Find the keys' values in the objects at these places, which rise. An object of length 0 is null."""
         data = self._content.padded
         found = np.zeros((3, len(keys.names), len(starts)), np.int32)
-        strangers = np.empty((2, len(self._marks) // 4 + 1), np.int32)  # an escaped key and its colon have four marks
+        strangers = pooled((2, len(self._marks) // 4 + 1), np.int32)  # an escaped key and its colon have four marks
         fault, row, count = _scan(data, words_of(data), self._marks, starts, lengths, keys.table, found, strangers)
         if count:
             spellings = gather(self._content, strangers[0, :count], strangers[1, :count]).unique()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from daskeval.compiled import inline, kernel
+from daskeval.compiled import inline, kernel, pooled
 from daskeval.compiled.instructions import STRIDE, bit_count, item, lowest_bit, matches
 from daskeval.sources.values.buffers import WORD, words_of
 
@@ -89,7 +89,7 @@ def _mark(padded: np.ndarray, members: int, marks: np.ndarray) -> int:
 
 def find_marks(content: PaddedBytes, members: bytes, beyond: int = 0) -> np.ndarray:
     """Find the offsets of up to eight kinds of byte. `beyond` more marks are added, which point at the padding."""
-    marks = np.frombuffer(pa.allocate_buffer(4 * len(content.padded)), np.uint32)  # Arrow reuses freed memory
+    marks = pooled(len(content.padded), np.uint32)
     count = _mark(content.padded, int.from_bytes(members.ljust(8, members[:1])), marks)
     marks[count : count + beyond] = len(content.data)
     return marks[: count + beyond]
@@ -117,8 +117,8 @@ def _copy(source: np.ndarray, starts: np.ndarray, lengths: np.ndarray, offsets: 
 
 def gather(content: PaddedBytes, starts: np.ndarray, lengths: np.ndarray) -> pa.Array:
     """Copy stretches of text into an array of strings, with null for an empty one."""
-    offsets = np.empty(len(starts) + 1, np.int64)
-    text = np.empty(int(lengths.sum()) + _PADDING, np.uint8)
+    offsets = pooled(len(starts) + 1, np.int64)
+    text = pooled(int(lengths.sum()) + _PADDING, np.uint8)
     _copy(words_of(content.padded), starts, lengths, offsets, words_of(text))
     validity = None if lengths.all() else pa.py_buffer(np.packbits(lengths > 0, bitorder="little"))
     buffers = [validity, pa.py_buffer(offsets), pa.py_buffer(text)]

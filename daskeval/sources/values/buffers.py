@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskeval.compiled import kernel
+from daskeval.compiled import kernel, pooled
 from daskeval.compiled.instructions import item, lowest_bit
 from daskeval.sources.values.extensions import unwrap
 
@@ -84,9 +84,10 @@ def filled(values: np.ndarray, array: pa.Array, filler: Any) -> np.ndarray:
         return np.full_like(values, filler)
     nulls = np.empty(array.null_count, np.int64)
     _find_zeros(np.frombuffer(array.buffers()[0], np.uint8), array.offset, len(array), nulls)
-    values = values.copy()
-    values[nulls] = filler
-    return values
+    copy = pooled(len(values), values.dtype)
+    copy[:] = values
+    copy[nulls] = filler
+    return copy
 
 
 def from_numpy(values: np.ndarray, valid: np.ndarray | None = None) -> pa.Array:

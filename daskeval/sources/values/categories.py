@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from daskeval.batches import NO_TIME, Categories
-from daskeval.compiled import Factorizer, kernel
+from daskeval.compiled import Factorizer, kernel, pooled
 from daskeval.sources.blocks import BadValue, Notation
 from daskeval.sources.values.buffers import filled, flags, is_text, plain, python_values, stored
 from daskeval.sources.values.hashing import hash_texts
@@ -69,7 +69,7 @@ def _through_table(
     indices: np.ndarray, lowest: int, table: np.ndarray, codes_of: Callable[[np.ndarray], Any], is_binary: bool
 ) -> np.ndarray | None:
     """Code small indices, or return None. `codes_of` is asked about the rows whose index is new to the table."""
-    codes = np.empty(len(indices), np.int32)
+    codes = pooled(len(indices), np.int32)
     pair = table[-lowest:][:2]  # the codes of 0 and 1
     if is_binary and len(pair) == 2 and min(pair) >= 0 and _translate_flags(indices, pair[0], pair[1], codes):
         return codes
@@ -191,7 +191,11 @@ class CategoryReader:
             codes = self._learn(spell_rows(array, firsts if rows is None else rows[firsts], notation))
             known.numbers_are_codes &= np.array_equal(codes, np.arange(before, before + len(codes)))
             known.codes = np.concatenate([known.codes, codes])
-        return numbers if known.numbers_are_codes else known.codes.take(numbers)
+        return (
+            numbers
+            if known.numbers_are_codes
+            else known.codes.take(numbers, out=pooled(len(numbers), np.int32), mode="clip")
+        )
 
     def _from_dictionary(self, array: pa.DictionaryArray) -> np.ndarray:
         dictionary = array.dictionary

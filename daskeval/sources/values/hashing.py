@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from daskeval.batches import NO_ID
-from daskeval.compiled import kernel, mix
+from daskeval.compiled import kernel, mix, pooled
 from daskeval.sources.values.buffers import WORD, filled, text_parts, words_of
 
 _LENGTH_FACTOR = 0xD6E8FEB86659FD93  # odd, with well-spread bits
@@ -26,6 +26,6 @@ def _hash(offsets: np.ndarray, words: np.ndarray, out: np.ndarray) -> None:
 def hash_texts(array: pa.Array) -> np.ndarray:
     """Hash each text. A null or an empty one gets NO_ID."""
     offsets, data = text_parts(array)
-    hashes = np.empty(len(array), np.int64)
+    hashes = pooled(len(array), np.int64)
     _hash(offsets, words_of(data), hashes.view(np.uint64))
     return filled(hashes, array, NO_ID)

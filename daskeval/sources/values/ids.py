@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daskeval.batches import NO_ID
-from daskeval.compiled import kernel, mix
+from daskeval.compiled import kernel, mix, pooled
 from daskeval.sources.blocks import BadValue, Notation
 from daskeval.sources.values.buffers import filled, from_numpy, from_texts, is_text, plain, stored, text_parts
 from daskeval.sources.values.categories import spell_rows
@@ -83,7 +83,7 @@ def to_ids(array: pa.Array, notation: Notation | None = None) -> np.ndarray:
 
 
 def _from_integers(values: np.ndarray) -> np.ndarray:
-    ids = np.empty(len(values), np.int64)
+    ids = pooled(len(values), np.int64)
     _hash_integers(values.astype(np.int64, copy=False), ids)
     return ids
 

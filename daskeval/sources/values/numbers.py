@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from daskeval.compiled import pooled
 from daskeval.sources.blocks import BadValue, Notation
 from daskeval.sources.values.buffers import filled, flags, is_numeric, is_text, plain, read_only, stored
 from daskeval.sources.values.extensions import is_period
@@ -18,9 +19,9 @@ def to_numbers(array: pa.Array, notation: Notation | None = None) -> np.ndarray:
     if is_numeric(kind):
         values = stored(array)
         if values.dtype.kind != "f":
-            values = values.astype(np.float64)
+            values = _as_floats(values)
     elif pa.types.is_boolean(kind):
-        values = flags(array).astype(np.float64)
+        values = _as_floats(flags(array))
     elif array.null_count == len(array):
         values = np.empty(len(array))
     elif pa.types.is_decimal(kind):  # through text, since Arrow's direct cast is not correctly rounded
@@ -30,3 +31,9 @@ def to_numbers(array: pa.Array, notation: Notation | None = None) -> np.ndarray:
     else:
         raise BadValue(f"holds {kind}, where one number a row is needed. Name a column of numbers.")
     return read_only(filled(values, array, np.nan))
+
+
+def _as_floats(values: np.ndarray) -> np.ndarray:
+    floats = pooled(len(values), np.float64)
+    floats[:] = values
+    return floats

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from daskeval.compiled import inline, kernel
+from daskeval.compiled import inline, kernel, pooled
 from daskeval.compiled.instructions import item
 from daskeval.sources.formats.scanning import PaddedBytes, is_line_end
 
@@ -73,6 +73,6 @@ def _as_table(stems: frozenset[bytes]) -> np.ndarray:
 def find_cells(rows: PaddedBytes, stems: frozenset[bytes], separator: str) -> tuple[np.ndarray, np.ndarray]:
     """Return the start and the length of each short cell that holds a stem, in no order. Each stem has three bytes."""
     size = len(rows.data)
-    found = np.empty((2, size // _STEM_BYTES + 1), np.int32)
+    found = pooled((2, size // _STEM_BYTES + 1), np.int32)
     count = _find(rows.padded, size, _as_table(stems), ord(separator), found)
     return found[0, :count], found[1, :count]
