@@ -153,7 +153,8 @@ class TextFile:
         self.check_decodable(np.frombuffer(self.head_lines, np.uint8))
         if b"\0" in self.head and _LONG_ZEROS in self.head:
             raise self._zero_filled(self.head.index(_LONG_ZEROS))
-        if start.count(b"\0") * 4 > len(start) or (b"\0" in start and may_be_utf16(start)):  # it may be valid UTF-8
+        is_wide = may_be_utf16(start) or start.count(b"\0") * 4 > len(start)  # UTF-16 or 32 may be valid UTF-8 too
+        if is_wide and b"\0" in start[: line_end(start, 0)]:
             raise self._undecodable()
 
     def _undecodable(self) -> InputError:

@@ -38,7 +38,7 @@ def times_from_numbers(numbers: np.ndarray) -> np.ndarray:
 
 
 def _are_most_dates(times: np.ndarray) -> bool:
-    return 2 * np.count_nonzero(times != NO_TIME) > len(times)
+    return 2 * int(np.count_nonzero(times != NO_TIME)) > len(times)
 
 
 def _checked(numbers: np.ndarray, times: np.ndarray, problem: str) -> np.ndarray:
