@@ -75,7 +75,7 @@ class Evaluator:
 
         The arrays may be reused afterwards. A table that is refused leaves the evaluator as it was.
         """
-        scan = scan_table(table, names=self._columns, where=self._spec.where)
+        scan = scan_table(table, self._spec, names=self._columns)
         running = self._running or RunningSummary(FirstPass.of(make_plan(self._spec, scan)))
         summary = running.first.map(scan.read(running.first.columns, start=running.rows_seen))
         if summary.rows or summary.dropped or summary.is_abandoned:

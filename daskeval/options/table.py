@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from daskeval.options.declare import option
-from daskeval.options.running import RunSpec
+from daskeval.options.reading import ReadSpec
 
 
 @dataclass(frozen=True, kw_only=True)
-class TableSpec(RunSpec):
+class TableSpec(ReadSpec):
     label: tuple[str, ...] = option("The truth. Repeat it for multi-output regression.", "COL", repeated=True)
     weight: str | None = option("Non-negative row weights.", "COL")
     positive: str | None = option("The positive class. Default: 1 or true.", "VALUE")
@@ -15,12 +15,6 @@ class TableSpec(RunSpec):
     metric: tuple[str, ...] = option(
         "Report this metric. Repeat it for more; `daskeval metrics` lists them.", "NAME", repeated=True
     )
-    where: tuple[str, ...] = option("Keep the rows that match (= != < <= > >=).", "'COL OP VALUE'", repeated=True)
     missing: str = option("What to do with a row that lacks a value.", default="error", choices=("error", "drop"))
-    encoding: str = option("The encoding of text files.", "NAME", default="utf-8")
-    quoting: str | None = option(
-        "How a text file's quotes work. Needed only where they can be read in two ways.",
-        choices=("none", "double", "backslash"),
-    )
     cache: str | None = option("Keep finished work here, for later runs to reuse.", "DIR", is_path=True)
     output: str | None = option("Write result.json, metrics.csv, report.html and more here.", "DIR", is_path=True)

@@ -18,15 +18,7 @@ _MANY_SLICES = 2000  # among the first few thousand rows
 def run(given: Any, spec: EvaluateSpec) -> EvaluationResult:
     started = time.monotonic()
     names = named_columns(spec)
-    with open_source(
-        given,
-        names=names,
-        where=spec.where,
-        encoding=spec.encoding,
-        quoting=spec.quoting,
-        temp_dir=spec.temp_dir,
-        named_only=True,
-    ) as source:
+    with open_source(given, spec, names=names, named_only=True) as source:
         plan = make_plan(spec, source)
         partitions = source.partitions(_partition_scale(plan, source), named_only=True)
         evaluation = Evaluation(plan)

@@ -1,10 +1,18 @@
 """Blocks of rows as they are stored, before they are converted to batches."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import pyarrow as pa
+
+from daskeval.errors import InputError
+from daskeval.sources.values.buffers import taken
+from daskeval.sources.values.faults import BadValue
+
+T = TypeVar("T")
 
 BATCH_ROWS = 1 << 19  # enough to hide the Python around a batch, and few enough to stay in the processor's cache
 BATCH_VALUES = 1 << 21  # the same, for rows that are wide
@@ -31,24 +39,43 @@ class Block:
     line_of: Callable[[str, str], int | None] | None = None  # finds a column's cell, for a message
     is_text: bool = False  # from a text file, where a column's type may change from block to block
     spans: tuple[tuple[Any, int], ...] = ()  # each File that its rows come from, and how many do
+    origin: str = ""  # for messages
+    made: frozenset[str] = frozenset()  # the columns that steps have added
 
     def notation_of(self, name: str) -> Notation | None:
-        """Return None for a folder key, which is the only dictionary beside a delimited file's cells."""
-        if self.notation is None or pa.types.is_dictionary(self.arrays[name].type):
+        """Return None but for a delimited file's own cells. A dictionary among those is a folder key."""
+        if self.notation is None or name in self.made or pa.types.is_dictionary(self.arrays[name].type):
             return None
         return self.notation
 
+    def read(self, name: str, reader: Callable[[pa.Array, Notation | None], T]) -> T:
+        """Apply a reader to a column, and add the file, the line and the column to any complaint."""
+        array = self.arrays[name]
+        try:
+            return reader(array, self.notation_of(name))
+        except BadValue as bad:
+            line = self.line_of(name, bad.cell) if self.line_of and bad.cell and name not in self.made else None
+            place = f"{self.origin}, line {line:,}" if line else self.origin
+            raise InputError(f"{place}: column {name!r} {bad}") from None
+        except (pa.ArrowException, UnicodeDecodeError, OverflowError) as error:
+            raise InputError(f"{self.origin}: column {name!r} ({array.type}) cannot be read: {error}") from None
 
-class BadValue(Exception):
-    """A column cannot be read as asked. Whoever knows the file and the column words the InputError."""
+    def with_columns(self, arrays: Mapping[str, pa.Array]) -> "Block":
+        """Add or replace some columns, whose values have types."""
+        return replace(self, arrays={**self.arrays, **arrays}, made=self.made.union(arrays))
 
-    def __init__(self, problem: str, cell: str | None = None) -> None:
-        super().__init__(problem)
-        self.cell = cell
+    def only(self, names: Iterable[str]) -> "Block":
+        return replace(self, arrays={name: self.arrays[name] for name in names})
+
+    def taken(self, rows: np.ndarray) -> "Block":
+        """Keep the rows at these places."""
+        return replace(self, rows=len(rows), arrays={name: taken(array, rows) for name, array in self.arrays.items()})
 
 
-class BadNotation(BadValue):
-    """A column holds numbers or dates, but it is not clear which."""
+def for_each_file(make: Callable[[], T]) -> Callable[[Block], T]:
+    """Keep one reader for the blocks of a file. That one file puts days before months says nothing of the next."""
+    make_once = lru_cache(1)(lambda _origin: make())
+    return lambda block: make_once(block.origin)
 
 
 def batch_rows(values_per_row: float, columns: int = 1) -> int:

@@ -5,18 +5,19 @@ from functools import cache, cached_property
 
 from daskeval.batches import Batch, Column
 from daskeval.errors import InputError, listing
-from daskeval.sources.blocks import BadValue, Block
+from daskeval.sources.blocks import Block
 from daskeval.sources.files import File, Versions
 from daskeval.sources.formats.detection import COLUMNAR, format_by_name
 from daskeval.sources.formats.dialect import TextOptions
 from daskeval.sources.lakes import refuse_detached
 from daskeval.sources.listing import Listing, let_settle
-from daskeval.sources.names import as_named, folded, matching, pattern_matches
+from daskeval.sources.names import AbsentColumn, as_named, folded, matching, pattern_matches, with_found
 from daskeval.sources.partitioning import share_out
 from daskeval.sources.partitions import FilePartition, FirstFile, digest
 from daskeval.sources.reading import FileReader, ReadOptions
 from daskeval.sources.source import Partition, Source
 from daskeval.sources.values.buffers import from_texts
+from daskeval.sources.values.faults import BadValue
 from daskeval.sources.where import Condition, RowTest
 
 _MOST_UNREAD = 16  # stored bytes for each that is read
@@ -25,8 +26,16 @@ _MOST_UNREAD = 16  # stored bytes for each that is read
 class FileSource(Source):
     """A file source lists the files at some paths, and takes its columns from the first that has any."""
 
-    def __init__(self, paths: Sequence[str], names: tuple[str, ...], where: tuple[Condition, ...], text: TextOptions):
-        self._where = where
+    def __init__(
+        self,
+        paths: Sequence[str],
+        names: tuple[str, ...],
+        optional: tuple[str, ...],
+        where: Sequence[Condition],
+        text: TextOptions,
+    ) -> None:
+        """`optional` names need not be there. `where` only leaves out folders: steps must still test the rows."""
+        self._optional = optional
         options = ReadOptions(names, text)
         pruned = self._open(paths, options, where)
         stored = self._stored_columns()
@@ -38,9 +47,12 @@ class FileSource(Source):
             refuse_detached(self._files[self._described], self._heading.notes)
 
         self.folder_keys = [key for key in _keys_of(self._files) if not matching(key, stored)]
-        self.columns = as_named(stored, names, self._files[self._described].origin, self.folder_keys)
+        self.origin = self._files[self._described].origin
+        names = with_found(names, optional, [*stored, *self.folder_keys])
+        self.columns = as_named(stored, names, self.origin, self.folder_keys)
+        self._stored_names = [*self.columns, *self.folder_keys]
         matched = pattern_matches(names, [*stored, *self.folder_keys])
-        self._sampler.options = self._sampler.options._replace(matched=frozenset(map(folded, matched)))
+        self._sampler.options = self._sampler.options._replace(names=names, matched=frozenset(map(folded, matched)))
         self.index = self._heading.stored_index
         self.files = len(self._files)
         self.bytes = sum(file.size for file in self._files)
@@ -52,17 +64,14 @@ class FileSource(Source):
         unread = self._stored_per_byte_read() if named_only else 1
         versions = Versions(self._files)
         shares = share_out(self._files, self._is_splittable, scale, unread)
-        return [FilePartition(share, first, self._where, versions) for share in shares]
+        return [FilePartition(share, first, self.steps, versions) for share in shares]
 
     def sample(self, columns: Sequence[Column]) -> Batch | None:
         first, _ = self._start
-        block = self._first_block([column.name for column in columns])
-        if block is None:
-            return None
-        convert = first.converter(columns, ())
-        return convert(block, first.file.origin, first.file.position())
+        block = self.first_block(columns)
+        return first.converter(columns, self.steps).batch(block, first.file.position()) if block else None
 
-    def _first_block(self, names: Sequence[str]) -> Block | None:
+    def _stored_block(self, names: Sequence[str]) -> Block | None:
         first, block = self._start
         if block is None or set(names) <= block.arrays.keys():
             return block
@@ -75,15 +84,31 @@ class FileSource(Source):
             raise InputError(f"No folder matches --where {listing(map(str, where))}. Check the value and its spelling.")
         let_settle(found.files)
         self._files = found.files
-        self._sampler = FileReader(options, is_sampler=True)
-        self._sampler.options = options._replace(text=self._sampler.settled_text(found.files))
-        for index, file in enumerate(found.files):
-            self._heading = self._sampler.heading(file)
-            if self._heading.columns:
-                self._described = index
-                return list(found.pruned)
+        self._read_first_heading(options)
+        if self._heading.columns:
+            return list(found.pruned)
         what = f"{found.files[0].origin} is empty" if len(found.files) == 1 else "The input's files are all empty"
         raise InputError(f"{what}: there is no header, and there are no rows. Check the path.")
+
+    def _read_first_heading(self, options: ReadOptions) -> None:
+        """Look for the optional names too, since names tell a text file's header from the lines above it."""
+        optional = [name for name in self._optional if name not in options.names]
+        while True:
+            try:
+                return self._read_heading_with(options._replace(names=(*options.names, *optional)))
+            except AbsentColumn as absent:
+                if absent.name not in optional:
+                    raise
+                optional.remove(absent.name)
+
+    def _read_heading_with(self, options: ReadOptions) -> None:
+        self._sampler = FileReader(options, is_sampler=True)
+        self._sampler.options = options._replace(text=self._sampler.settled_text(self._files))
+        for index, file in enumerate(self._files):
+            self._described = index
+            self._heading = self._sampler.heading(file)
+            if self._heading.columns:
+                return
 
     def _stored_columns(self) -> list[str]:
         """Return the columns of the first file, or those of its table, which may have gained some since."""
@@ -94,7 +119,7 @@ class FileSource(Source):
     def _start(self) -> tuple[FirstFile, Block | None]:
         """The first file that has rows, and its first block of the named columns, read once for all questions."""
         options = self._sampler.options
-        known = [*self.columns, *self.folder_keys]
+        known = self._stored_names
         named: list[str] = []
         for name in options.names:
             named += [known[index] for index in matching(name, known)]
@@ -116,7 +141,7 @@ class FileSource(Source):
             return 1
         if any(array.type.num_fields for array in block.arrays.values()):  # a list may be most of the file
             return 1
-        return min(max(len(self.columns) // len(block.arrays), 1), _MOST_UNREAD)
+        return min(max(len(self._stored_columns()) // len(block.arrays), 1), _MOST_UNREAD)
 
 
 def _key_test(where: Sequence[Condition]) -> Callable[[str, str | None], bool]:

@@ -63,9 +63,27 @@ def pattern_matches(names: Iterable[str], columns: Sequence[str]) -> dict[str, s
     return matches
 
 
-def absent_column(origin: str, name: str, columns: Iterable[str]) -> InputError:
+class AbsentColumn(InputError):
+    """An input lacks a column that was named."""
+
+    name: str
+
+
+def absent_column(origin: str, name: str, columns: Iterable[str]) -> AbsentColumn:
     what = "that matches " if "*" in name else ""
-    return InputError(f"{origin} has no column {what}{name!r}. {suggestion(name, filter(None, columns))}".strip())
+    error = AbsentColumn(f"{origin} has no column {what}{name!r}. {suggestion(name, filter(None, columns))}".strip())
+    error.name = name
+    return error
+
+
+def with_found(names: Sequence[str], optional: Iterable[str], columns: Sequence[str]) -> tuple[str, ...]:
+    """Add to the names those of the optional ones that are among the columns, in one spelling for each column."""
+    found = list(names)
+    for name in optional:
+        places = matching(name, columns)
+        if places and not any(matching(other, columns) == places for other in found if "*" not in other):
+            found.append(name)
+    return tuple(found)
 
 
 def locate(names: Iterable[str], columns: Sequence[str], origin: str, optional: Iterable[str] = ()) -> dict[str, int]:

@@ -3,55 +3,54 @@
 import codecs
 import os
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any
 
 from daskeval.errors import InputError
+from daskeval.options.reading import ReadSpec
 from daskeval.sources.dataset import FileSource
 from daskeval.sources.formats.dialect import TextOptions
+from daskeval.sources.recipe import Recipe
 from daskeval.sources.source import Source
 from daskeval.sources.tables import TableScan, TableSource
-from daskeval.sources.where import Condition, parse_condition
+
+_PLAINLY = ReadSpec()
 
 
-def open_source(
-    source: Any,
-    *,
-    names: Sequence[str],
-    where: Sequence[str] = (),
-    encoding: str = "utf-8",
-    quoting: str | None = None,
-    temp_dir: str | None = None,
-    named_only: bool = False,
-) -> Source:
+def open_source(given: Any, spec: ReadSpec = _PLAINLY, *, names: Sequence[str], named_only: bool = False) -> Source:
     """Open paths or tables. `names`, the columns and `*` patterns that the user named, are checked at once.
 
-    With `named_only`, no other column will be read, so a lazy table need not compute them. The rows of a stream are
-    kept in `temp_dir` until the source is closed.
+    With `named_only`, no other column will be read, so a lazy table need not compute them.
     """
-    conditions, named = _conditions_and_names(where, names)
-    parts = _listed(source)
-    paths = [os.fspath(part) for part in parts if isinstance(part, str | os.PathLike)]
-    if not paths:
-        return TableSource(parts, named, conditions, named_only=named_only, temp_dir=temp_dir)
-    if len(paths) < len(parts):
-        raise InputError("The input mixes paths and tables. Give only paths, or only tables.")
-    return FileSource(paths, named, conditions, TextOptions(_codec(encoding), quoting))
+    recipe = Recipe(spec, names)
+    with ExitStack() as cleanup:
+        source = cleanup.enter_context(_open_stored(given, spec, recipe, named_only))
+        recipe.finish(source)
+        cleanup.pop_all()
+    return source
 
 
-def scan_table(table: Any, *, names: Sequence[str], where: Sequence[str] = ()) -> TableScan:
+def scan_table(table: Any, spec: ReadSpec = _PLAINLY, *, names: Sequence[str]) -> TableScan:
     """Open a table, or a list of tables, to stream its named columns once."""
-    conditions, named = _conditions_and_names(where, names)
+    recipe = Recipe(spec, names)
     parts = _listed(table)
     if any(isinstance(part, str | os.PathLike) for part in parts):
         raise InputError("A table is needed here, not a path. To read files, use daskeval.evaluate.")
-    return TableScan(parts, named, conditions)
+    scan = TableScan(parts, recipe.required, recipe.optional)
+    recipe.finish(scan)
+    return scan
 
 
-def _conditions_and_names(where: Sequence[str], names: Sequence[str]) -> tuple[tuple[Condition, ...], tuple[str, ...]]:
-    """Parse the conditions, and add the columns that they test to the names."""
-    conditions = tuple(map(parse_condition, where))
-    tested = [condition.column for condition in conditions]
-    return conditions, tuple(dict.fromkeys([*names, *tested]))
+def _open_stored(given: Any, spec: ReadSpec, recipe: Recipe, named_only: bool) -> Source:
+    """Open an input without any steps."""
+    parts = _listed(given)
+    paths = [os.fspath(part) for part in parts if isinstance(part, str | os.PathLike)]
+    if not paths:
+        return TableSource(parts, recipe.required, recipe.optional, named_only=named_only, temp_dir=spec.temp_dir)
+    if len(paths) < len(parts):
+        raise InputError("The input mixes paths and tables. Give only paths, or only tables.")
+    text = TextOptions(_codec(spec.encoding), spec.quoting)
+    return FileSource(paths, recipe.required, recipe.optional, recipe.conditions, text)
 
 
 def _listed(source: Any) -> list[Any]:

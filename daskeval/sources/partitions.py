@@ -13,16 +13,17 @@ import pyarrow as pa
 
 from daskeval.batches import Batch, Column, Kind
 from daskeval.sources import sizing
-from daskeval.sources.blocks import BadNotation, BadValue, Block
+from daskeval.sources.blocks import Block
 from daskeval.sources.conversion import Converter, Reader, to_raw
 from daskeval.sources.files import File, Versions
 from daskeval.sources.names import matching
 from daskeval.sources.partitioning import Share
 from daskeval.sources.reading import FileReader, ReadOptions
 from daskeval.sources.source import Partition, shortened
+from daskeval.sources.steps import Step
 from daskeval.sources.values.buffers import from_numpy, from_texts, is_text, plain
+from daskeval.sources.values.faults import BadNotation, BadValue
 from daskeval.sources.values.numbers import to_numbers
-from daskeval.sources.where import Condition
 
 T = TypeVar("T")
 
@@ -49,9 +50,10 @@ class FirstFile(NamedTuple):
             block = next(blocks, None)
         return shortened(_completed(block, names)) if block else None
 
-    def converter(self, columns: Sequence[Column], where: Sequence[Condition]) -> Converter:
-        raw = tuple(column.name for column in columns if column.kind is Kind.RAW)
-        return Converter(columns, where, _raw_readers(self, raw) if raw else None)
+    def converter(self, columns: Sequence[Column], steps: Sequence[Step]) -> Converter:
+        made = {name for step in steps for name in step.makes}
+        raw = tuple(column.name for column in columns if column.kind is Kind.RAW and column.name not in made)
+        return Converter(columns, steps, _raw_readers(self, raw) if raw else None)
 
 
 @lru_cache(8)
@@ -88,15 +90,17 @@ class FilePartition(Partition):
 
     share: Share
     first: FirstFile
-    where: tuple[Condition, ...]
+    steps: tuple[Step, ...]
     versions: Versions
 
     @property
-    def key(self) -> str:  # type: ignore[override]
+    def key(self) -> str | None:  # type: ignore[override]
         files, part, parts = self.share
-        conditions = sorted(map(str, self.where))
+        definitions = [step.definition for step in self.steps]
+        if None in definitions:
+            return None
         versions = [(self.versions.of(file), file.logged.keys) for file in files]
-        return digest((part, parts, conditions, self.first.options.text, versions), files)
+        return digest((part, parts, definitions, self.first.options.text, versions), files)
 
     @property
     def files(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -111,7 +115,7 @@ class FilePartition(Partition):
         return sum(file.size for file in self.share.files) // self.share.parts
 
     def read(self, columns: Sequence[Column], joined: bool = False) -> Iterator[Batch]:
-        convert = self.first.converter(columns, self.where)
+        convert = self.first.converter(columns, self.steps)
         reader = FileReader(self.first.options)
         files, part, parts = self.share
         if joined and len(files) > 1:

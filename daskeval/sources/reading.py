@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from daskeval import storage
-from daskeval.batches import Kind
 from daskeval.errors import DaskevalError, InputError
 from daskeval.sources.blocks import Block
 from daskeval.sources.files import File
@@ -28,8 +27,7 @@ from daskeval.sources.formats.marks import settled
 from daskeval.sources.formats.request import Request
 from daskeval.sources.names import Heading
 from daskeval.sources.remote import RemoteFile
-
-Kinds = Mapping[str, set[Kind]]  # the columns to read, and what for
+from daskeval.sources.steps import Kinds
 
 _BYTES_AHEAD = 128 << 20
 _MOST_FILES_AHEAD = 16

@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
-from daskeval.batches import Batch, Column
+from daskeval.batches import Batch, Column, Kind
 from daskeval.sources.blocks import Block
+from daskeval.sources.names import absent_column, matching
+from daskeval.sources.steps import Pipeline, Step
 from daskeval.sources.values.vectors import holds_vectors
 
 SAMPLE_ROWS = 4096
@@ -20,14 +22,19 @@ class Partition(ABC):
     folder: str = ""  # equal for the partitions of one folder
     bytes: int = 0
     upstream: Any = None  # a `dask.delayed` whose result must be passed to `resolved` before reading
+    steps: tuple[Step, ...]
 
     @abstractmethod
     def read(self, columns: Sequence[Column], joined: bool = False) -> Iterator[Batch]:
-        """Yield the rows that meet `--where`, in order. No batch is empty.
+        """Yield the rows that the steps leave, in order. No batch is empty.
 
         With `joined`, small files share a batch, which is much faster but blurs its `origin`. To word an error, read
         again without.
         """
+
+    def with_steps(self, steps: Sequence[Step]) -> Self:
+        """Return the partition of the same stored rows that has these steps instead."""
+        return replace(self, steps=tuple(steps))  # type: ignore[type-var]
 
     def resolved(self, computed: Any) -> "Partition":
         """Return the partition that reads the result of `upstream`."""
@@ -37,21 +44,44 @@ class Partition(ABC):
 class Preview(ABC):
     """A preview is what a run is planned from: an input's column names and its first rows."""
 
+    origin: str  # for messages
     columns: list[str]  # without folder keys, and spelt as the user named them
     folder_keys: Sequence[str] = ()
+    steps: tuple[Step, ...] = ()
 
     @abstractmethod
     def sample(self, columns: Sequence[Column]) -> Batch | None:
         """Return the first few thousand rows, before `--where`, or None if there are no rows."""
 
     @abstractmethod
-    def _first_block(self, names: Sequence[str]) -> Block | None:
+    def _stored_block(self, names: Sequence[str]) -> Block | None:
         """Return those rows as they are stored."""
+
+    def first_block(self, columns: Sequence[Column]) -> Block | None:
+        """Return those rows with the columns that steps make, before they are converted."""
+        pipeline = Pipeline([step for step in self.steps if step.makes], columns)
+        block = self._stored_block(list(pipeline.kinds))
+        return pipeline.preview(replace(block, origin=self.origin)) if block else None
 
     def is_vector(self, name: str) -> bool:
         """Tell whether a column has a list of numbers in each row."""
-        block = self._first_block([name])
+        block = self.first_block([Column(name, Kind.RAW)])
         return block is not None and holds_vectors(block.arrays[name])
+
+    def add(self, step: Step) -> None:
+        """Put a step after the others. Only opening does this, before there are partitions."""
+        self.steps += (step,)
+        self.columns += [name for name in step.makes if name not in self.columns]
+        self.folder_keys = [key for key in self.folder_keys if not matching(key, step.makes)]
+
+    def has(self, name: str) -> bool:
+        """Tell whether a name or a pattern matches a column or a folder key."""
+        return bool(matching(name, [*self.columns, *self.folder_keys]))
+
+    def check_names(self, names: Sequence[str]) -> None:
+        for name in names:
+            if not self.has(name):
+                raise absent_column(self.origin, name, [*self.columns, *self.folder_keys])
 
 
 class Source(Preview):

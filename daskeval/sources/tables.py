@@ -15,10 +15,10 @@ from daskeval.sources.blocks import Block
 from daskeval.sources.conversion import Converter
 from daskeval.sources.frames import ORIGIN, InputTable, MemoryTable
 from daskeval.sources.lazy import DaskTable, as_table
-from daskeval.sources.names import as_named, stored_index
+from daskeval.sources.names import as_named, stored_index, with_found
 from daskeval.sources.source import SAMPLE_ROWS, Partition, Preview, Source, shortened
 from daskeval.sources.spool import Spool, SpooledTable
-from daskeval.sources.where import Condition
+from daskeval.sources.steps import Step
 
 _PARTITION_ROWS = 1 << 23
 _TABLE_STRIDE = 1 << 40  # between the positions of tables, whose lengths may be unknown
@@ -32,14 +32,14 @@ class TablePartition(Partition):
     """A partition that reads a stretch of a table, or else the Dask partition that `upstream` computes."""
 
     table: _HeldTable | None
-    where: tuple[Condition, ...]
+    steps: tuple[Step, ...]
     start: int  # the position of its first row
     bytes: int = 0
     upstream: Any = None
 
     def read(self, columns: Sequence[Column], joined: bool = False) -> Iterator[Batch]:
         table = self.table or MemoryTable.of(self.upstream.compute())
-        convert = Converter(columns, self.where)
+        convert = Converter(columns, self.steps)
         for block in table.blocks(list(convert.kinds)):
             batch = convert(block, ORIGIN, self.start)
             if batch:
@@ -55,13 +55,21 @@ class TablePartition(Partition):
 class _TablePreview(Preview):
     """A preview whose sample comes from the first table that has rows."""
 
+    origin = ORIGIN
     _head: _HeldTable | None
 
     def sample(self, columns: Sequence[Column]) -> Batch | None:
-        block = self._first_block([column.name for column in columns])
-        return Converter(columns, ())(block, ORIGIN, 0) if block else None
+        block = self.first_block(columns)
+        return Converter(columns, ()).batch(block, 0) if block else None
 
-    def _first_block(self, names: Sequence[str]) -> Block | None:
+    def _name_columns(self, table: InputTable, names: Sequence[str], optional: Sequence[str]) -> Sequence[str]:
+        """Take the columns from a table, and return the names together with the optional ones that it has."""
+        stored = table.header().columns
+        names = with_found(names, optional, stored)
+        self.columns = as_named(stored, names, ORIGIN)
+        return names
+
+    def _stored_block(self, names: Sequence[str]) -> Block | None:
         if self._head is None:
             return None
         head = self._head.slice(0, min(self._head.rows, SAMPLE_ROWS))
@@ -75,20 +83,19 @@ class TableSource(_TablePreview, Source):
         self,
         given: Sequence[Any],
         names: Sequence[str],
-        where: tuple[Condition, ...],
+        optional: Sequence[str],
         *,
         named_only: bool,
         temp_dir: str | None,
     ) -> None:
         tables = [as_table(table) for table in given]
-        self.columns = as_named(tables[0].header().columns, names, ORIGIN)
+        names = self._name_columns(tables[0], names, optional)
         self.suits_cluster = all(isinstance(table, DaskTable) for table in tables)
         if isinstance(given[0], pa.Table | pa.RecordBatch):
             self.index = stored_index(given[0].schema)
         if named_only:
             tables = [table.narrowed(names) for table in tables]
 
-        self._where = where
         self._row_bytes = _VALUE_BYTES * max(len(names), 1)
         self._temp_dir = temp_dir
         self._cleanup = ExitStack()
@@ -105,11 +112,11 @@ class TableSource(_TablePreview, Source):
         for index, part in enumerate(self._parts):
             position = index * _TABLE_STRIDE
             if not isinstance(part, _HeldTable):
-                partitions.append(TablePartition(None, self._where, position, upstream=part))
+                partitions.append(TablePartition(None, self.steps, position, upstream=part))
                 continue
             for start, stop in pairwise(_edges(part.rows, scale * _PARTITION_ROWS)):
                 nbytes = (stop - start) * self._row_bytes
-                partitions.append(TablePartition(part.slice(start, stop), self._where, position + start, nbytes))
+                partitions.append(TablePartition(part.slice(start, stop), self.steps, position + start, nbytes))
         return partitions
 
     def close(self) -> None:
@@ -140,10 +147,9 @@ class TableSource(_TablePreview, Source):
 class TableScan(_TablePreview):
     """A scan streams tables on the calling thread and keeps nothing, so a lazy table can be read only once."""
 
-    def __init__(self, given: Sequence[Any], names: Sequence[str], where: tuple[Condition, ...]) -> None:
+    def __init__(self, given: Sequence[Any], names: Sequence[str], optional: Sequence[str]) -> None:
         tables = [as_table(table) for table in given]
-        self.columns = as_named(tables[0].header().columns, names, ORIGIN)
-        self._where = where
+        names = self._name_columns(tables[0], names, optional)
         self._pieces: Iterable[MemoryTable]
         if all(isinstance(table, MemoryTable) for table in tables):
             self._pieces = list(_filled_pieces(tables))
@@ -154,8 +160,8 @@ class TableScan(_TablePreview):
             self._pieces = chain([self._head], rest) if self._head else ()
 
     def read(self, columns: Sequence[Column], start: int = 0) -> Iterator[Batch]:
-        """Yield the rows that meet `--where`, in order, at positions that run on from `start`."""
-        convert = Converter(columns, self._where)
+        """Yield the rows that the steps leave, in order, at positions that run on from `start`."""
+        convert = Converter(columns, self.steps)
         for piece in self._pieces:
             for block in piece.blocks(list(convert.kinds)):
                 batch = convert(replace(block, place=0), ORIGIN, start)

@@ -2,6 +2,7 @@
 
 import operator
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -10,13 +11,14 @@ from unicodedata import normalize
 import numpy as np
 import pyarrow as pa
 
-from daskeval.batches import NO_TIME
+from daskeval.batches import NO_TIME, Column, Kind
 from daskeval.errors import InputError
-from daskeval.sources.blocks import BadNotation, BadValue, Notation
+from daskeval.sources.blocks import Block, Notation, for_each_file
 from daskeval.sources.values.buffers import filled, is_numeric, is_text, plain, stored
 from daskeval.sources.values.categories import CategoryReader
 from daskeval.sources.values.dates import DateParser
 from daskeval.sources.values.extensions import is_period
+from daskeval.sources.values.faults import BadNotation, BadValue
 from daskeval.sources.values.numbers import to_numbers
 from daskeval.sources.values.times import TimeReader
 from daskeval.spelling import NULL_SPELLINGS, class_name
@@ -49,6 +51,15 @@ class Condition(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.column} {self.operator} {self.value}"
+
+    @property
+    def reads(self) -> list[Column]:
+        return [Column(self.column, Kind.CATEGORY if _time(self.value) is None else Kind.TIME)]
+
+    def start(self) -> Callable[[Block], np.ndarray]:
+        """Return a function that tells which rows of a block meet the condition."""
+        test = for_each_file(lambda: RowTest(self))
+        return lambda block: block.read(self.column, test(block))
 
 
 def parse_condition(text: str) -> Condition:

@@ -7,11 +7,12 @@ import pytest
 
 from daskeval.batches import Column, Kind
 from daskeval.errors import InputError
+from daskeval.options.reading import ReadSpec
 from daskeval.sources import open_source
 
 
 def batches(source, columns, joined=False, **options):
-    opened = open_source(source, names=[column.name for column in columns], **options)
+    opened = open_source(source, ReadSpec.of(options), names=[column.name for column in columns])
     for partition in opened.partitions():
         yield from (partition if partition.upstream is not None else pickle.loads(pickle.dumps(partition))).read(
             columns, joined

@@ -8,6 +8,7 @@ import pytest
 
 from daskeval.batches import Column, Kind
 from daskeval.errors import InputError, RunError
+from daskeval.options.reading import ReadSpec
 from daskeval.sources import has_files, listing, open_source, partitioning
 from daskeval.sources.files import File
 from daskeval.sources.partitioning import share_out
@@ -193,7 +194,7 @@ def test_a_file_that_changes_after_listing_stops_the_run(tmp_path, change, word)
 
 def test_keys_follow_the_files_and_the_conditions(tmp_path):
     def key(**options):
-        return open_source(tmp_path, names=["s"], **options).partitions()[0].key
+        return open_source(tmp_path, ReadSpec.of(options), names=["s"]).partitions()[0].key
 
     path = part(tmp_path / "a.csv", 1)
     keys = [key(), key(where=["s > 0"]), key(encoding="cp1252")]

@@ -14,6 +14,7 @@ import pytest
 import daskeval
 from daskeval.batches import Column, Kind
 from daskeval.errors import InputError, RunError
+from daskeval.options.reading import ReadSpec
 from daskeval.sources import lazy, open_source, scan_table, spool, tables
 
 ROWS = 3000
@@ -57,7 +58,7 @@ def test_a_run_of_several_passes_gives_the_answer_of_the_table_in_memory(table, 
 
 @pytest.mark.parametrize("form", STREAMS)
 def test_a_spool_gives_the_rows_again_and_to_another_process(table, form, tmp_path):
-    with open_source(STREAMS[form](table), names=["n"], temp_dir=str(tmp_path), named_only=True) as source:
+    with open_source(STREAMS[form](table), ReadSpec(temp_dir=str(tmp_path)), names=["n"], named_only=True) as source:
         assert source.columns == table.column_names and not source.suits_cluster
         partitions = source.partitions()
         sent = pickle.loads(pickle.dumps(partitions))
@@ -152,13 +153,15 @@ def test_a_reader_that_breaks_gives_no_result(table):
 
 def test_a_folder_that_cannot_take_the_spool_is_named(table, tmp_path):
     with pytest.raises(RunError, match=r"absent: No such file.*--temp-dir"):
-        open_source(table.to_reader(), names=["n"], temp_dir=str(tmp_path / "absent"))
+        open_source(table.to_reader(), ReadSpec(temp_dir=str(tmp_path / "absent")), names=["n"])
 
 
 @pytest.mark.parametrize("form", [*LAZY, "pandas"])
 def test_a_scan_gives_a_sample_and_then_every_row_at_positions_that_run_on(table, form):
     make = LAZY.get(form, pa.Table.to_pandas)
-    scan = scan_table([make(table[:0]), make(table[:1700]), make(table[1700:])], names=["n"], where=["n >= 100"])
+    scan = scan_table(
+        [make(table[:0]), make(table[:1700]), make(table[1700:])], ReadSpec(where=("n >= 100",)), names=["n"]
+    )
     assert scan.sample([N]).columns[N][0] == 0 and not scan.is_vector("n")
     batches = list(scan.read([N], start=100))
     assert numbers(batches) == list(range(100, ROWS))

@@ -102,9 +102,10 @@ def test_files_are_read_without_pandas(tmp_path):
     script = """
 import sys
 from daskeval.batches import Column, Kind
+from daskeval.options.reading import ReadSpec
 from daskeval.sources import open_source
 columns = [Column(n, Kind(k)) for n, k in zip("yysstt", ["category", "id", "number", "raw", "time", "category"])]
-source = open_source(sys.argv[1], names=["y"], where=["y != z"])
+source = open_source(sys.argv[1], ReadSpec(where=("y != z",)), names=["y"])
 print(sum(batch.rows for pack in source.partitions() for batch in pack.read(columns)), "pandas" in sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True, check=False)

@@ -64,14 +64,8 @@ def _label_columns(y: Any) -> dict[str, np.ndarray]:
 
 def open_input(given: Any, spec: CrossvalSpec) -> Source:
     """Open every column of the input, as those that no option names are features or go beside the predictions."""
-    return open_source(
-        given.table if isinstance(given, ArrayInput) else given,
-        names=[*named_columns(spec), *spec.feature, *spec.exclude],
-        where=spec.where,
-        encoding=spec.encoding,
-        quoting=spec.quoting,
-        temp_dir=spec.temp_dir,
-    )
+    table = given.table if isinstance(given, ArrayInput) else given
+    return open_source(table, spec, names=[*named_columns(spec), *spec.feature, *spec.exclude])
 
 
 class Dataset(Record):

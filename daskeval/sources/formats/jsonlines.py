@@ -13,7 +13,7 @@ from daskeval.batches import Kind
 from daskeval.compiled import kernel
 from daskeval.compiled.instructions import item
 from daskeval.errors import InputError
-from daskeval.sources.blocks import BadValue, Block
+from daskeval.sources.blocks import Block
 from daskeval.sources.formats.chunking import Chunk, Chunker
 from daskeval.sources.formats.jsonvalues import typed_values
 from daskeval.sources.formats.lines import LINE, TextFile, after_last_line
@@ -22,6 +22,7 @@ from daskeval.sources.formats.request import Request
 from daskeval.sources.formats.scanning import PaddedBytes, find_marks, gather, trimmed
 from daskeval.sources.names import FieldPath, Heading, absent_column, dotted, matching
 from daskeval.sources.values.buffers import from_numpy
+from daskeval.sources.values.faults import BadValue
 from daskeval.sources.values.vectors import SPARK_FIELDS
 
 _SAMPLED_RECORDS = 1000

@@ -6,9 +6,9 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 
-from daskeval.sources.blocks import BadValue
 from daskeval.sources.formats.members import Sort
 from daskeval.sources.values.buffers import filled, from_numpy, from_texts, stored
+from daskeval.sources.values.faults import BadValue
 from daskeval.sources.values.vectors import split_lists
 from daskeval.spelling import spell_value
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from daskeval.compiled import kernel, pooled
 from daskeval.compiled.instructions import item, lowest_bit
-from daskeval.sources.values.extensions import unwrap
+from daskeval.sources.values.extensions import is_period, unwrap
 
 _DTYPES = {
     pa.from_numpy_dtype(dtype).id: dtype
@@ -119,6 +119,13 @@ def text_parts(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 def words_of(data: np.ndarray) -> np.ndarray:
     """View bytes so that a 64-bit word starts at every one of them."""
     return np.ndarray((len(data) - WORD + 1,), np.uint64, data, strides=(1,))
+
+
+def taken(array: pa.Array, rows: np.ndarray) -> pa.Array:
+    """Return the values in these rows."""
+    if not (pa.types.is_dictionary(array.type) or is_period(array.type)):
+        array = plain(array)  # Arrow cannot take rows from views or runs
+    return array.take(from_numpy(rows))
 
 
 def python_values(array: pa.Array, rows: np.ndarray) -> list[Any]:

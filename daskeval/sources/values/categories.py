@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from daskeval.batches import NO_TIME, Categories
 from daskeval.compiled import Factorizer, kernel, pooled
-from daskeval.sources.blocks import BadValue, Notation
+from daskeval.sources.blocks import Notation
 from daskeval.sources.values.buffers import filled, flags, is_text, plain, python_values, stored
+from daskeval.sources.values.faults import BadValue
 from daskeval.sources.values.hashing import hash_texts
 from daskeval.sources.values.times import stored_times
 from daskeval.spelling import spell_cell, spell_value

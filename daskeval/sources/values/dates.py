@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from daskeval.batches import NO_TIME
-from daskeval.sources.blocks import BadNotation, BadValue
+from daskeval.sources.values.faults import BadNotation, BadValue
 from daskeval.sources.values.numeric_times import DATE_REMEDY, times_from_numbers
 from daskeval.spelling import NULL_SPELLINGS
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskeval.sources.blocks import BadValue
+from daskeval.sources.values.faults import BadValue
 from daskeval.spelling import spell_value
 
 _HEX_DIGITS = np.frombuffer(b"0123456789abcdef", np.uint8)

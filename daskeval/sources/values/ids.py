@@ -8,9 +8,10 @@ import pyarrow.compute as pc
 
 from daskeval.batches import NO_ID
 from daskeval.compiled import kernel, mix, pooled
-from daskeval.sources.blocks import BadValue, Notation
+from daskeval.sources.blocks import Notation
 from daskeval.sources.values.buffers import filled, from_numpy, from_texts, is_text, plain, stored, text_parts
 from daskeval.sources.values.categories import spell_rows
+from daskeval.sources.values.faults import BadValue
 from daskeval.sources.values.hashing import hash_texts
 from daskeval.spelling import NULL_SPELLINGS
 

@@ -4,9 +4,10 @@ import numpy as np
 import pyarrow as pa
 
 from daskeval.compiled import pooled
-from daskeval.sources.blocks import BadValue, Notation
+from daskeval.sources.blocks import Notation
 from daskeval.sources.values.buffers import filled, flags, is_numeric, is_text, plain, read_only, stored
 from daskeval.sources.values.extensions import is_period
+from daskeval.sources.values.faults import BadValue
 from daskeval.sources.values.numerals import parse_numerals
 
 

@@ -5,8 +5,9 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskeval.sources.blocks import BadNotation, BadValue, Notation
+from daskeval.sources.blocks import Notation
 from daskeval.sources.values.buffers import flags, from_texts
+from daskeval.sources.values.faults import BadNotation, BadValue
 from daskeval.spelling import NULL_SPELLINGS
 
 OTHER_MARK = {".": ",", ",": "."}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from daskeval.batches import NO_TIME
-from daskeval.sources.blocks import BadNotation, BadValue
+from daskeval.sources.values.faults import BadNotation, BadValue
 
 DATE_REMEDY = "Write dates like 2027-01-31 or 2027-01-31T09:30:00Z."
 

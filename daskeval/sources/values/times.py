@@ -7,10 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daskeval.batches import NO_TIME
-from daskeval.sources.blocks import BadValue, Notation
+from daskeval.sources.blocks import Notation
 from daskeval.sources.values.buffers import filled, is_numeric, is_text, plain, stored
 from daskeval.sources.values.dates import DateParser
 from daskeval.sources.values.extensions import is_period, period_starts
+from daskeval.sources.values.faults import BadValue
 from daskeval.sources.values.numeric_times import times_from_numbers
 
 _MICROSECONDS = {"s": 10**6, "ms": 10**3, "us": 1}

@@ -4,8 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskeval.sources.blocks import BadValue, Notation
+from daskeval.sources.blocks import Notation
 from daskeval.sources.values.buffers import filled, is_text, plain, present, read_only, stored
+from daskeval.sources.values.faults import BadValue
 from daskeval.sources.values.numbers import to_numbers
 from daskeval.sources.values.numerals import with_nulls
 

@@ -5,12 +5,13 @@ import math
 import numpy as np
 import pyarrow.compute as pc
 
-from daskeval.sources.blocks import BadValue, Notation
+from daskeval.sources.blocks import Notation
 from daskeval.sources.formats.cells import read_columns
 from daskeval.sources.formats.dialect import Dialect
 from daskeval.sources.formats.scanning import PaddedBytes
 from daskeval.sources.formats.shapes import Row
 from daskeval.sources.values.buffers import from_texts
+from daskeval.sources.values.faults import BadValue
 from daskeval.sources.values.numbers import to_numbers
 
 FEWEST_TERMS = 2
