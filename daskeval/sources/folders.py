@@ -87,6 +87,18 @@ class Folders:
             return f"{name}/" in self._known[folder]
         return self._probe(f"{folder}/{name}")
 
+    def names_in(self, folder: str, subfolder: str) -> list[str]:
+        """Return the names in a subfolder that is not part of the input, and so may be absent or unreadable."""
+        location = f"{folder}/{subfolder}"
+        if not self.has_subfolder(folder, subfolder):
+            return []
+        if storage.is_remote(location):
+            return list(self._listed(location))
+        try:
+            return os.listdir(location)
+        except OSError:
+            return []
+
     def look_ahead(self, folders: Iterable[str], names: Iterable[str]) -> None:
         """Ask a store at once for all that `has_subfolder` needs to know of these folders and names."""
         unlisted = [folder for folder in folders if storage.is_remote(folder) and folder not in self._known]

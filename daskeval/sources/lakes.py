@@ -17,14 +17,14 @@ _DELTA_LOG = "_delta_log"
 _SPARK_LOG = "_spark_metadata"
 _HUDI_LOG = ".hoodie"
 _ICEBERG_LOG = "metadata"
-_PAIMON_LOG = "snapshot"
+_PAIMON_LOG = "manifest"
 _LOG_FOLDERS = (_DELTA_LOG, _SPARK_LOG, _HUDI_LOG, _ICEBERG_LOG, _PAIMON_LOG)
 
 # The formats that are refused, by the folder of their log and the name of a file in it.
 _REFUSED = {
     _HUDI_LOG: ("a Hudi table", re.compile(r".*")),
     _ICEBERG_LOG: ("an Iceberg table", re.compile(r"(v\d+|\d+-[\w-]+)(\.gz)?\.metadata\.json(\.gz)?")),
-    _PAIMON_LOG: ("a Paimon table", re.compile(r"snapshot-\d+")),
+    _PAIMON_LOG: ("a Paimon table", re.compile(r"manifest-list-[0-9a-f-]+")),
 }
 _WRITERS_NOTES = {b"iceberg.schema": "an Iceberg table", b"hoodie_min_record_key": "a Hudi table"}
 _DUCKLAKE_NAME = re.compile(r"ducklake-[0-9a-f-]{36}(-delete)?\.parquet")
@@ -128,14 +128,11 @@ class Lakes:
         if self._folders.has_subfolder(folder, _DELTA_LOG):
             return delta_files(folder)
         for log, (what, sign) in _REFUSED.items():
-            if self._folders.has_subfolder(folder, log) and self._has_name(f"{folder}/{log}", sign):
+            if any(map(sign.fullmatch, self._folders.names_in(folder, log))):
                 raise InputError(f"{storage.redacted(folder)} is {what}, whose files also hold old rows. {EXPORT}")
         if self._folders.has_subfolder(folder, _SPARK_LOG):
             return dict.fromkeys(self._streamed_paths(folder), LogEntry())
         return None
-
-    def _has_name(self, folder: str, pattern: re.Pattern[str]) -> bool:
-        return any(pattern.fullmatch(entry.name) for entry in self._folders.entries(folder))
 
     def _streamed_paths(self, root: str) -> Iterator[str]:
         """Yield the files that Spark's streaming sink committed. Its log has a line of JSON for each."""

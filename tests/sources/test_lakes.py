@@ -2,6 +2,7 @@
 
 import glob
 import json
+from datetime import UTC, date, datetime
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -58,7 +59,7 @@ def test_deletion_vectors_are_refused_by_name(tmp_path):
         ("metadata/v1.metadata.json", "Iceberg"),
         ("metadata/00002-9c12-d4a1.gz.metadata.json", "Iceberg"),
         (".hoodie/hoodie.properties", "Hudi"),
-        ("snapshot/snapshot-1", "Paimon"),
+        ("manifest/manifest-list-6b1f-0", "Paimon"),
     ],
 )
 @pytest.mark.parametrize("within", ["data/k=1", "2027/01/31", "data/0101/1100/k=1"])
@@ -118,6 +119,13 @@ def test_delta_partition_values_come_from_the_log(delta, folders):
     assert numbers(delta / folders["k=8"]) == [4]
 
 
+def test_delta_partition_values_of_other_types(tmp_path):
+    keys = {"d": [date(2027, 1, 31), None], "t": [datetime(2027, 1, 31, 9, tzinfo=UTC), None], "b": [True, None]}
+    write_deltalake(tmp_path / "t", pa.table({"s": [1, 2], **keys}), partition_by=list(keys))
+    kinds = {"s": "number", "d": "category", "t": "time", "b": "category"}
+    assert read(tmp_path, **kinds) == read(pa.table({"s": [1, 2], **keys}), **kinds)
+
+
 @pytest.mark.parametrize("joined", [False, True])
 def test_a_column_that_older_delta_files_lack_is_null(tmp_path, joined):
     write_deltalake(tmp_path, pa.table({"k": ["a"], "s": [1], "m": [{"x": 1}]}), partition_by=["k"])
@@ -150,6 +158,7 @@ def test_a_folder_that_a_tables_log_does_not_know_is_not_left_out_silently(tmp_p
 
 def test_other_metadata_above_the_data_is_no_table(tmp_path):
     write(tmp_path / "metadata" / "model.metadata.json", "{}")
+    (tmp_path / "metadata" / "broken").symlink_to(tmp_path / "absent")
     assert numbers(part(tmp_path / "data" / "a.csv", 1)) == [1]
 
 
