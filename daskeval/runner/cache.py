@@ -9,6 +9,7 @@ from daskeval import storage
 from daskeval.core import PassOutput
 from daskeval.core.flattening import flatten, unflatten
 from daskeval.storage.arrays import KEY_DIGITS, ArrayStore
+from daskeval.tallies import Tally
 from daskeval.version import __version__, source_digest
 
 KEPT_DAYS = 45  # since an entry was last used
@@ -24,17 +25,17 @@ def digest(*parts: object) -> str:
 
 
 class OutputCache:
-    """The part of a cache folder that holds passes' outputs."""
+    """The part of a cache folder that holds passes' outputs, each with the tally of the steps before it."""
 
     def __init__(self, folder: str) -> None:
         self._entries = ArrayStore(storage.join(folder, "summaries"))
 
-    def load(self, key: str, kind: type[PassOutput]) -> PassOutput | None:
+    def load(self, key: str, kind: type[PassOutput]) -> tuple[PassOutput, Tally] | None:
         entry = self._entries.load(key)
-        return None if entry is None else unflatten(kind, *entry)
+        return None if entry is None else unflatten(tuple[kind, Tally], *entry)  # type: ignore[valid-type]
 
-    def store(self, key: str, output: PassOutput) -> None:
-        self._entries.store(key, *flatten(output))
+    def store(self, key: str, output: PassOutput, tally: Tally) -> None:
+        self._entries.store(key, *flatten((output, tally)))
 
     def keys(self) -> set[str]:
         return self._entries.keys()

@@ -15,6 +15,7 @@ from daskeval.execution import Executor, check_cancelled
 from daskeval.record import Record
 from daskeval.runner.cache import OutputCache, digest
 from daskeval.sources import Partition
+from daskeval.tallies import Tally, merge_tallies
 
 _MAX_PARTITIONS_BY_FOLDER = 16_384  # past this, the executor gives neighbouring partitions to one task
 
@@ -36,6 +37,7 @@ class _MapResult(Record):
     """The output of a span of partitions, and those among them that had to be read."""
 
     output: PassOutput
+    tally: Tally
     span: range
     read: tuple[int, ...]
 
@@ -45,7 +47,7 @@ class _MapResult(Record):
         return self.output.rows
 
     def __sizeof__(self) -> int:
-        return self.output.__sizeof__()
+        return self.output.__sizeof__() + self.tally.__sizeof__()
 
 
 class _FolderEntryLost(Exception):
@@ -63,6 +65,7 @@ class PassRunner:
         self._used_keys: set[str] = set()
         self._read: set[int] = set()
         self.passes = 0  # those that read anything
+        self.tally = Tally()  # of all partitions' steps, in the latest map pass
 
     @property
     def files_read(self) -> int:
@@ -91,6 +94,7 @@ class PassRunner:
         except _FolderEntryLost:
             result = self._reduce(scan, folders, keys, stored=set())
         self._count_pass(result.read)
+        self.tally = result.tally
         return result.output
 
     def _reduce(self, scan: MapPass, folders: list[range], keys: dict[range, str], stored: set[str]) -> _MapResult:
@@ -135,7 +139,7 @@ class PassRunner:
         self._used_keys.add(key)
         cached = self._cache.load(key, scan.output_type) if self._cache else None
         if cached is not None:
-            return cached
+            return cached[0]
         output = self._executor.shuffle(
             partial(_split, scan),
             self._partitions,
@@ -147,7 +151,7 @@ class PassRunner:
         )
         self._count_pass(range(len(self._partitions)))
         if self._cache:
-            self._cache.store(key, output)
+            self._cache.store(key, output, Tally())
         return output
 
     def _count_pass(self, read: Sequence[int]) -> None:
@@ -159,22 +163,24 @@ class PassRunner:
 def _map(scan: MapPass, cache: OutputCache | None, task: _MapInput) -> _MapResult:
     cached = cache.load(task.cache_key, scan.output_type) if cache and task.cache_key else None
     if cached is not None:
-        return _MapResult(cached, task.span, read=())
+        return _MapResult(*cached, task.span, read=())
     if task.partition is None:
         raise _FolderEntryLost
+    tally = Tally()
     with _naming_the_file(scan, task.partition):
-        output = scan.map(_batches(scan, task.partition))
+        output = scan.map(_batches(scan, task.partition, tally=tally))
     if cache and task.cache_key:
-        cache.store(task.cache_key, output)
-    return _MapResult(output, task.span, read=tuple(task.span))
+        cache.store(task.cache_key, output, tally)
+    return _MapResult(output, tally, task.span, read=tuple(task.span))
 
 
 def _merge(scan: Pass, cache: OutputCache | None, folder_keys: dict[range, str], parts: list[_MapResult]) -> _MapResult:
     span = range(parts[0].span.start, parts[-1].span.stop) if parts else range(0)
     output = scan.merge([part.output for part in parts])
+    tally = merge_tallies(part.tally for part in parts)
     if cache and span in folder_keys:
-        cache.store(folder_keys[span], output)
-    return _MapResult(output, span, read=tuple(index for part in parts for index in part.read))
+        cache.store(folder_keys[span], output, tally)
+    return _MapResult(output, tally, span, read=tuple(index for part in parts for index in part.read))
 
 
 def _split(scan: ShufflePass, partition: Partition) -> Iterator[Chunk]:
@@ -182,8 +188,8 @@ def _split(scan: ShufflePass, partition: Partition) -> Iterator[Chunk]:
         yield from scan.split(_batches(scan, partition))
 
 
-def _batches(scan: Pass, partition: Partition, joined: bool = True) -> Iterator[Batch]:
-    for batch in partition.read(scan.columns, joined=joined):
+def _batches(scan: Pass, partition: Partition, joined: bool = True, tally: Tally | None = None) -> Iterator[Batch]:
+    for batch in partition.read(scan.columns, joined=joined, tally=tally):
         check_cancelled()
         yield batch
 

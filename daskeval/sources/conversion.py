@@ -19,6 +19,7 @@ from daskeval.sources.values.ids import to_ids
 from daskeval.sources.values.numbers import to_numbers
 from daskeval.sources.values.times import TimeReader
 from daskeval.sources.values.vectors import VectorReader
+from daskeval.tallies import Tally
 
 Reader = Callable[[pa.Array, Notation | None], Any]
 
@@ -66,17 +67,22 @@ class Converter:
     """Turns blocks into batches. One serves a whole partition, so that codes keep their meaning between files."""
 
     def __init__(
-        self, columns: Sequence[Column], steps: Sequence[Step], raw: Mapping[Column, Reader] | None = None
+        self,
+        columns: Sequence[Column],
+        steps: Sequence[Step],
+        raw: Mapping[Column, Reader] | None = None,
+        tally: Tally | None = None,
     ) -> None:
         raw = raw or {}
         self._readers = {column: raw.get(column) or _READERS[column.kind]() for column in columns}
         self._pipeline = Pipeline(steps, columns)
         self.kinds = self._pipeline.kinds  # every stored column to be read, and what for
+        self._tally = tally or Tally()
         self._rejected = 0  # rows of the file, so far
 
     @cached_property
     def _apply_steps(self) -> Transform:
-        return self._pipeline.start()
+        return self._pipeline.start(self._tally)
 
     def start_file(self) -> None:
         self._rejected = 0

@@ -8,6 +8,7 @@ from daskeval.batches import Column
 from daskeval.sources.blocks import Block
 from daskeval.sources.steps import Kinds, Step, Transform
 from daskeval.sources.where import Condition
+from daskeval.tallies import Tally
 
 
 class Filter(Step):
@@ -27,7 +28,7 @@ class Filter(Step):
     def definition(self) -> object:
         return sorted(map(str, self.conditions))
 
-    def start(self, wanted: Kinds) -> Transform:
+    def start(self, wanted: Kinds, tally: Tally) -> Transform:
         tests = [condition.start() for condition in self.conditions]
 
         def apply(block: Block) -> Block:

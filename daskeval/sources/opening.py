@@ -24,7 +24,7 @@ def open_source(given: Any, spec: ReadSpec = _PLAINLY, *, names: Sequence[str], 
     """
     recipe = Recipe(spec, names)
     with ExitStack() as cleanup:
-        source = cleanup.enter_context(_open_stored(given, spec, recipe, named_only))
+        source = cleanup.enter_context(open_stored(given, spec, recipe, recipe.required, recipe.optional, named_only))
         recipe.finish(source)
         cleanup.pop_all()
     return source
@@ -41,16 +41,18 @@ def scan_table(table: Any, spec: ReadSpec = _PLAINLY, *, names: Sequence[str]) -
     return scan
 
 
-def _open_stored(given: Any, spec: ReadSpec, recipe: Recipe, named_only: bool) -> Source:
-    """Open an input without any steps."""
+def open_stored(
+    given: Any, spec: ReadSpec, recipe: Recipe, required: tuple[str, ...], optional: tuple[str, ...], named_only: bool
+) -> Source:
+    """Open an input without any steps. The `optional` columns are read if it has them."""
     parts = _listed(given)
     paths = [os.fspath(part) for part in parts if isinstance(part, str | os.PathLike)]
     if not paths:
-        return TableSource(parts, recipe.required, recipe.optional, named_only=named_only, temp_dir=spec.temp_dir)
+        return TableSource(parts, required, optional, named_only=named_only, temp_dir=spec.temp_dir)
     if len(paths) < len(parts):
         raise InputError("The input mixes paths and tables. Give only paths, or only tables.")
     text = TextOptions(_codec(spec.encoding), spec.quoting)
-    return FileSource(paths, recipe.required, recipe.optional, recipe.conditions, text)
+    return FileSource(paths, required, optional, recipe.conditions, text)
 
 
 def _listed(source: Any) -> list[Any]:

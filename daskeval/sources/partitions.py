@@ -24,6 +24,7 @@ from daskeval.sources.steps import Step
 from daskeval.sources.values.buffers import from_numpy, from_texts, is_text, plain
 from daskeval.sources.values.faults import BadNotation, BadValue
 from daskeval.sources.values.numbers import to_numbers
+from daskeval.tallies import Tally
 
 T = TypeVar("T")
 
@@ -50,10 +51,10 @@ class FirstFile(NamedTuple):
             block = next(blocks, None)
         return shortened(_completed(block, names)) if block else None
 
-    def converter(self, columns: Sequence[Column], steps: Sequence[Step]) -> Converter:
+    def converter(self, columns: Sequence[Column], steps: Sequence[Step], tally: Tally | None = None) -> Converter:
         made = {name for step in steps for name in step.makes}
         raw = tuple(column.name for column in columns if column.kind is Kind.RAW and column.name not in made)
-        return Converter(columns, steps, _raw_readers(self, raw) if raw else None)
+        return Converter(columns, steps, _raw_readers(self, raw) if raw else None, tally)
 
 
 @lru_cache(8)
@@ -114,8 +115,8 @@ class FilePartition(Partition):
     def bytes(self) -> int:  # type: ignore[override]
         return sum(file.size for file in self.share.files) // self.share.parts
 
-    def read(self, columns: Sequence[Column], joined: bool = False) -> Iterator[Batch]:
-        convert = self.first.converter(columns, self.steps)
+    def read(self, columns: Sequence[Column], joined: bool = False, tally: Tally | None = None) -> Iterator[Batch]:
+        convert = self.first.converter(columns, self.steps, tally)
         reader = FileReader(self.first.options)
         files, part, parts = self.share
         if joined and len(files) > 1:

@@ -10,6 +10,7 @@ from daskeval.sources.blocks import Block
 from daskeval.sources.names import absent_column, matching
 from daskeval.sources.steps import Pipeline, Step
 from daskeval.sources.values.vectors import holds_vectors
+from daskeval.tallies import Tally
 
 SAMPLE_ROWS = 4096
 
@@ -25,8 +26,8 @@ class Partition(ABC):
     steps: tuple[Step, ...]
 
     @abstractmethod
-    def read(self, columns: Sequence[Column], joined: bool = False) -> Iterator[Batch]:
-        """Yield the rows that the steps leave, in order. No batch is empty.
+    def read(self, columns: Sequence[Column], joined: bool = False, tally: Tally | None = None) -> Iterator[Batch]:
+        """Yield the rows that the steps leave, in order, while those add to the tally. No batch is empty.
 
         With `joined`, small files share a batch, which is much faster but blurs its `origin`. To word an error, read
         again without.

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from daskeval.batches import Column, Kind
 from daskeval.record import Record
 from daskeval.sources.blocks import Block
+from daskeval.tallies import Tally
 
 Kinds = Mapping[str, set[Kind]]  # some columns, and what each is wanted for
 Transform = Callable[[Block], Block]
@@ -34,12 +35,15 @@ class Step(Record):
         """All that its output depends on, besides the rows. Its repr goes into cache keys, and None forbids them."""
 
     @abstractmethod
-    def start(self, wanted: Kinds) -> Transform:
-        """Return the function for the blocks of one partition. It may leave out the columns that are not wanted."""
+    def start(self, wanted: Kinds, tally: Tally) -> Transform:
+        """Return the function for the blocks of one partition. It may leave out the columns that are not wanted.
+
+        What it adds to the tally is merged over all partitions, and cached with them.
+        """
 
     def preview(self, block: Block, wanted: Kinds) -> Block:
         """Add the wanted columns to an input's first rows, and remove none of those."""
-        return self.start(wanted)(block) if self.makes else block
+        return self.start(wanted, Tally())(block) if self.makes else block
 
 
 class Pipeline:
@@ -54,9 +58,9 @@ class Pipeline:
                 passed_on = {name: kinds for name, kinds in self.kinds.items() if name not in step.makes}
                 self.kinds = _with_columns(passed_on, step.reads)
 
-    def start(self) -> Transform:
+    def start(self, tally: Tally) -> Transform:
         """Return the function for the blocks of one partition."""
-        transforms = [step.start(wanted) for step, wanted in self._steps]
+        transforms = [step.start(wanted, tally) for step, wanted in self._steps]
 
         def apply(block: Block) -> Block:
             for transform in transforms:

@@ -19,6 +19,7 @@ from daskeval.sources.names import as_named, stored_index, with_found
 from daskeval.sources.source import SAMPLE_ROWS, Partition, Preview, Source, shortened
 from daskeval.sources.spool import Spool, SpooledTable
 from daskeval.sources.steps import Step
+from daskeval.tallies import Tally
 
 _PARTITION_ROWS = 1 << 23
 _TABLE_STRIDE = 1 << 40  # between the positions of tables, whose lengths may be unknown
@@ -37,9 +38,9 @@ class TablePartition(Partition):
     bytes: int = 0
     upstream: Any = None
 
-    def read(self, columns: Sequence[Column], joined: bool = False) -> Iterator[Batch]:
+    def read(self, columns: Sequence[Column], joined: bool = False, tally: Tally | None = None) -> Iterator[Batch]:
         table = self.table or MemoryTable.of(self.upstream.compute())
-        convert = Converter(columns, self.steps)
+        convert = Converter(columns, self.steps, tally=tally)
         for block in table.blocks(list(convert.kinds)):
             batch = convert(block, ORIGIN, self.start)
             if batch:
