@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Never
 
 from daskeval.api.outputs import CROSSVAL_FILES, publishing
 from daskeval.api.search import Search
+from daskeval.crossval.warm_up import warm_workers
 from daskeval.errors import InputError
 from daskeval.execution.host import SharedChanges
 from daskeval.options.crossval import CrossvalSpec
@@ -203,7 +204,7 @@ def run_search(source: Any, spec: CrossvalSpec, *, keep_winner: bool = False, da
     """Run a search and write its outputs. Only for those, or with `keep_winner`, are its model and predictions kept."""
     started = time.monotonic()
     stdout = _stdout.holding(_printing_to_stderr) if spec.progress else nullcontext()
-    with publishing(spec.output, CROSSVAL_FILES, date) as publish, stdout:
+    with publishing(spec.output, CROSSVAL_FILES, date) as publish, stdout, warm_workers(spec):
         from daskeval.crossval.search import search
 
         result = search(source, spec, started, keep_winner=keep_winner or spec.output is not None)

@@ -65,7 +65,8 @@ class OutOfFold(NamedTuple):
 
     def sorted_by_row(self) -> "OutOfFold":
         order = np.argsort(self.row, kind="stable")
-        return self._make(None if values is None else values[order] for values in self)
+        fields: list[Any] = [None if values is None else values[order] for values in self]
+        return OutOfFold(*fields)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,7 +32,8 @@ class Responses(NamedTuple):
     weight: np.ndarray | None
 
     def take(self, rows: slice) -> "Responses":
-        return self._make(None if values is None else values[rows] for values in self)
+        fields: list[Any] = [None if values is None else values[rows] for values in self]
+        return Responses(*fields)
 
 
 class Scoring:
@@ -45,7 +46,7 @@ class Scoring:
         self._new_scorer = partial(Scorer, classes=classes, positive=positive, outputs=len(spec.label))
         self._classifies = classes is not None
         self._metrics = spec.metric or ("accuracy" if self._classifies else "mse",)
-        self._adds_defaults = not spec.metric
+        self.adds_defaults = not spec.metric
         self._leave_one_out = leave_one_out
         self._scorers: dict[ScoreKind, Scorer] = {}
 
@@ -74,8 +75,8 @@ class Scoring:
     def scorer(self, kind: ScoreKind) -> Scorer:
         """Return the scorer for a candidate that gives this kind of score, or raise if a named metric needs more."""
         if kind not in self._scorers:
-            scorer = self._new_scorer(self._metrics, scores=kind, defaults=self._adds_defaults)
-            if self._leave_one_out and self._adds_defaults:
+            scorer = self._new_scorer(self._metrics, scores=kind, defaults=self.adds_defaults)
+            if self._leave_one_out and self.adds_defaults:
                 scorer = self._new_scorer([name for name in scorer.names if not self.compares_rows(name)], scores=kind)
             self._scorers[kind] = scorer
         return self._scorers[kind]

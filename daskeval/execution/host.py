@@ -108,7 +108,7 @@ def _routing_warnings() -> Iterator[None]:
             record.append(message)
 
     with warnings.catch_warnings():
-        warnings.showwarning = route  # type: ignore[assignment]
+        warnings.showwarning = route
         yield
 
 

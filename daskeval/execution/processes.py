@@ -15,8 +15,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import Any, TypeVar
 
 import joblib
@@ -29,13 +28,16 @@ T = TypeVar("T")
 
 PATIENCE = 0.1  # the seconds for which calls queue before a worker is worth starting
 _POLL_SECONDS = 0.05
+_PARENT_POLL_SECONDS = 0.5
 # A worker is starved if handing a call over and back takes this long, and this share of the call's own time besides.
 _STARVED_SECONDS = 0.25
 _STARVED_SHARE = 0.25
 
 _changed = threading.Condition()  # guards everything that decides which call runs where
 _this_process = threading.Lock()  # held by the one call, of any pool, that runs here
+_spare_workers: set[Executor] = set()
 _daemon_flag = SharedChanges()
+_mapped_values: dict[str, Any] = {}  # in a worker, by path
 
 
 class ProcessPool:
@@ -44,7 +46,7 @@ class ProcessPool:
     def __init__(self, value: Any, temp_dir: str | None) -> None:
         self.value = value
         self._temp_dir = temp_dir
-        self._path: str | None = None
+        self._path = ""
         self._resources = ExitStack()
         self._resources_lock = threading.Lock()
         self._idle: list[Executor] = []
@@ -84,8 +86,8 @@ class ProcessPool:
                 self._waiting_calls -= 1
 
     def _queue_for_a_moment(self) -> None:
-        needs_worker = self._queued_seconds >= PATIENCE and self._starting_workers < self._waiting_calls
-        if needs_worker and self._can_start_workers:
+        is_worth_it = self._queued_seconds >= PATIENCE or len(_spare_workers) > self._starting_workers
+        if is_worth_it and self._can_start_workers and self._starting_workers < self._waiting_calls:
             self._starting_workers += 1
             threading.Thread(target=self._add_worker, daemon=True).start()
         began = time.monotonic()
@@ -112,7 +114,11 @@ class ProcessPool:
             with self._resources_lock:
                 if not self._can_start_workers:
                     return
-                worker = self._new_worker()
+                if not self._path:
+                    self._share_value()
+                with _changed:
+                    spare = _spare_workers.pop() if _spare_workers else None
+                worker = spare or _new_worker(self._resources)
                 loaded = worker.submit(_timed_call, self._path, id)
             loaded.result()
             with _changed:
@@ -126,19 +132,38 @@ class ProcessPool:
                 self._starting_workers -= 1
                 _changed.notify_all()
 
-    def _new_worker(self) -> Executor:
-        """Make a pool of one process: loky cannot enlarge a pool that is at work."""
-        import loky
+    def _share_value(self) -> None:
+        """Get ready for the first worker."""
+        folder = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="daskeval-", dir=self._temp_dir))
+        [self._path] = joblib.dump(self.value, os.path.join(folder, "value"))
+        # loky replaces a worker whose memory has grown, as that of any large fit does, and calls it a leak.
+        self._resources.enter_context(ignored_warning("A worker (was restarted|stopped)", module="loky"))
 
-        if self._path is None:
-            folder = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="daskeval-", dir=self._temp_dir))
-            [self._path] = joblib.dump(self.value, os.path.join(folder, "value"))
-            self._resources.enter_context(_daemon_flag.holding(_allowing_children))
-            # loky replaces a worker whose memory has grown, as that of any large fit does, and calls it a leak.
-            self._resources.enter_context(ignored_warning("A worker (was restarted|stopped)", module="loky"))
-        worker = loky.ProcessPoolExecutor(1, initializer=_prepare_worker, initargs=(os.getpid(), self._path))
-        self._resources.callback(worker.shutdown, kill_workers=True)
-        return worker
+
+@contextmanager
+def spare_workers(count: int, warm_up: Callable[[], object]) -> Iterator[None]:
+    """Start workers for any pool to take. They call `warm_up` meanwhile, on cores that would be idle."""
+    with ExitStack() as resources:
+        workers = {_new_worker(resources) for _ in range(count)}
+        for worker in workers:
+            worker.submit(warm_up)
+        with _changed:
+            _spare_workers.update(workers)
+        try:
+            yield
+        finally:
+            with _changed:
+                _spare_workers.difference_update(workers)
+
+
+def _new_worker(resources: ExitStack) -> Executor:
+    """Make a loky pool of one process, as one that is at work cannot grow. It ends when `resources` are closed."""
+    import loky
+
+    resources.enter_context(_daemon_flag.holding(_allowing_children))
+    worker = loky.ProcessPoolExecutor(1, initializer=_prepare_worker, initargs=(os.getpid(),))
+    resources.callback(worker.shutdown, kill_workers=True)
+    return worker
 
 
 def _start_here(call: Callable[[], T]) -> Future[T]:
@@ -180,25 +205,23 @@ def _allowing_children() -> Iterator[None]:
         process.daemon = was_daemon
 
 
-def _prepare_worker(parent: int, path: str) -> None:
+def _prepare_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the caller's to handle
-    threading.Thread(target=_exit_with_parent, args=[parent, Path(path)], daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=[parent], daemon=True).start()
 
 
-def _exit_with_parent(parent: int, file: Path) -> None:
+def _exit_with_parent(parent: int) -> None:
     """Leave nothing behind if the parent is killed."""
     while os.getppid() == parent:
-        time.sleep(0.5)
-    shutil.rmtree(file.parent, ignore_errors=True)
+        time.sleep(_PARENT_POLL_SECONDS)
+    for path in _mapped_values:
+        shutil.rmtree(os.path.dirname(path), ignore_errors=True)
     os._exit(1)
 
 
 def _timed_call(path: str, function: Callable[..., T], *arguments: Any) -> tuple[T, float]:
     began = time.monotonic()
-    result = function(_mapped(path), *arguments)
+    if path not in _mapped_values:
+        _mapped_values[path] = joblib.load(path, mmap_mode="c")
+    result = function(_mapped_values[path], *arguments)
     return result, time.monotonic() - began
-
-
-@cache
-def _mapped(path: str) -> Any:
-    return joblib.load(path, mmap_mode="c")

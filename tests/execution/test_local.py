@@ -91,10 +91,11 @@ def test_map_waits_for_its_consumer_and_stops_when_closed():
     assert set(started) <= {0, 1, 2, 3}
 
 
-def test_an_interrupted_map_does_not_wait_for_a_task_that_cannot_be_cancelled():
+def test_an_interrupted_map_does_not_wait_for_a_fit_that_cannot_be_cancelled():
     script = """
 import os, signal, time
 from daskeval.execution import open_executor
+from daskeval.execution.processes import ProcessPool
 from daskeval.options.running import RunSpec
 signal.signal(signal.SIGINT, signal.default_int_handler)
 def fit(_):
@@ -102,7 +103,7 @@ def fit(_):
     os.kill(os.getpid(), signal.SIGINT)
     time.sleep(600)
 with open_executor(RunSpec(workers=1)) as executor:
-    list(executor.map(fit, [0], title="Fitting"))
+    list(executor.map(ProcessPool(None, None).run, [fit], title="Fitting"))
 """
     assert (
         b"KeyboardInterrupt" in subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60).stderr

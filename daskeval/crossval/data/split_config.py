@@ -70,8 +70,8 @@ class SplitConfig(Record):
             validation_size=spec.validation_size or _DEFAULT_VALIDATION_SIZE,
             test_size=spec.test_size,
         )
-        if type(splitter) is TimeSeriesSplit:
-            config = config.replace(by_time=True, gap=max(spec.gap, splitter.gap))
+        if type(spec.split) is TimeSeriesSplit:
+            config = config.replace(by_time=True, gap=max(spec.gap, spec.split.gap))
         if splitter is not None:
             config = config.replace(splitter=portable(splitter), splitter_kind=_splitter_kind(spec.split))
         return config

@@ -61,7 +61,7 @@ class TransformedSplit(Record):
     @property
     def width(self) -> int:
         """The number of features, or 0 if the rows are no table."""
-        shape = getattr(self.to_fit, "shape", ())
+        shape: tuple[int, ...] = getattr(self.to_fit, "shape", ())
         return shape[1] if len(shape) == 2 else 0
 
     def after(self, estimator: Any, threads: int) -> "TransformedSplit":

@@ -52,7 +52,7 @@ def _function_description(function: FunctionType) -> tuple[Any, ...]:
         may_hold_users_code = is_users_module(function.__module__) or "<" in function.__qualname__
         return _version(function.__module__), closure if may_hold_users_code else None
     blocks = list(_code_blocks(function.__code__))
-    used_globals = {}
+    used_globals: dict[str, Any] = {}
     for block in blocks:
         used_globals |= {name: function.__globals__[name] for name in block.co_names & function.__globals__.keys()}
     return list(map(_instructions, blocks)), function.__defaults__, function.__kwdefaults__, closure, used_globals

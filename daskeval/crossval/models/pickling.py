@@ -109,7 +109,7 @@ def _is_installed(file: str, package: str) -> bool:
 
 @cache
 def _installed_files(root: Path) -> set[Path]:
-    files = set()
+    files: set[Path] = set()
     for distribution in distributions(path=[str(root)]):
         if distribution.read_text("RECORD"):  # a checkout's egg-info lists its sources, which the user still edits
             files.update(root / file for file in distribution.files or ())

@@ -17,6 +17,7 @@ from daskeval.crossval.results.curves import validation_curves
 from daskeval.crossval.results.scores import mean_and_std
 from daskeval.crossval.results.selection import Selection
 from daskeval.crossval.scoring import Scoring
+from daskeval.metrics import parse_metric
 from daskeval.options.crossval import CrossvalSpec
 
 _OBJECT_OPTIONS = ("estimator", "param", "split", "simpler")
@@ -61,6 +62,7 @@ def selection_fields(
     return {
         "metric": scoring.selecting,
         "directions": {name: _BETTER[scoring.fullest.direction(name)] for name in measured},
+        "metric_info": {name: _metric_info(name, scoring) for name in measured},
         "best": selection.winner,
         "reason": selection.reason,
         "standard_error": selection.standard_error,
@@ -68,6 +70,11 @@ def selection_fields(
         "candidates": [_candidate_entry(index, candidates[index], results[index], selection) for index in results],
         "validation_curves": validation_curves(candidates, selection.scores[scoring.selecting], selection.ranked),
     }
+
+
+def _metric_info(name: str, scoring: Scoring) -> dict[str, Any]:
+    metric = parse_metric(name).metric
+    return {"is_count": metric.is_count, "asked": not scoring.adds_defaults, "prominence": metric.prominence}
 
 
 def _candidate_entry(index: int, candidate: Candidate, result: CandidateResult, selection: Selection) -> dict[str, Any]:
