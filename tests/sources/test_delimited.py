@@ -321,6 +321,13 @@ def test_a_lone_cell_shows_how_its_quotes_are_escaped(tmp_path, cell, quoting, e
         assert read(path, quoting=quoting, y="category")["y"][-2:] == [expected, "b"]
 
 
+@pytest.mark.parametrize("chunk", range(90, 130, 3))
+def test_sparks_escapes_are_known_wherever_a_chunk_stops(tmp_path, cut_small, chunk):
+    cut_small(chunk=chunk)
+    path = write(tmp_path / "a.csv", "y,s\n" + '"27\\"",1\n"a long name, with a comma",1\na,1\n'.ljust(200, "\n") * 30)
+    assert read(path, y="category")["y"] == ['27"', "a long name, with a comma", "a"] * 30
+
+
 def write_parts(folder, *parts):
     for index, part in enumerate(parts):
         write(folder / f"{index:02}.csv", part)
@@ -385,6 +392,10 @@ def test_a_name_like_total_is_data_if_its_numbers_are_ordinary(tmp_path, word, e
     _, lines = sales(40_000)
     lines[1::every] = [word + line[len("store 0") :] for line in lines[1::every]]
     assert len(read(write(tmp_path / "a.csv", "\n".join(["store,y,s", *lines])), y="number")["y"]) == 40_000
+
+
+def test_a_column_without_a_name_is_not_taken_for_a_second_header(tmp_path):
+    assert read(write(tmp_path / "a.csv", "y,s,\ny,n,\nn,s,\n"), y="category", s="category")["y"] == ["y", "n"]
 
 
 def test_a_header_that_comes_again_is_known_however_it_is_quoted(tmp_path):

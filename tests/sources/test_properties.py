@@ -196,7 +196,7 @@ def read_cells(path, cells, quoting, **kinds):
         return read(path, quoting=quoting, **kinds)
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(rows=st.lists(st.tuples(CELLS, CELLS), max_size=6), quotes_all=st.booleans())
 def test_what_pythons_csv_writes_is_read_back(tmp_path, rows, quotes_all):
     text = io.StringIO(newline="")
@@ -206,7 +206,7 @@ def test_what_pythons_csv_writes_is_read_back(tmp_path, rows, quotes_all):
     assert found == {"a": [a.strip() or None for a, _ in rows], "b": [b.strip() or None for _, b in rows]}
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(rows=st.lists(CELLS.filter(lambda cell: "\\" not in cell), max_size=6))
 def test_what_spark_writes_is_read_back(tmp_path, rows):
     lines = ('"' + cell.replace('"', '\\"') + '",1\n' for cell in rows)

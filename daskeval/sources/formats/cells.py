@@ -82,9 +82,14 @@ def read_columns(rows: pa.Buffer, dialect: Dialect, places: Sequence[int], stric
     return [_tidied(column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()) for column in table.columns]
 
 
+def characters(cells: pa.Array) -> np.ndarray:
+    """View the bytes of all the cells of a parsed column."""
+    return np.frombuffer(cells.buffers()[2] or b"", np.uint8)
+
+
 def _tidied(cells: pa.Array) -> pa.Array:
     """Trim the cells, and make the empty ones null."""
-    if np.frombuffer(cells.buffers()[2] or b"", np.uint8).min(initial=SPACE + 1) <= SPACE:
+    if characters(cells).min(initial=SPACE + 1) <= SPACE:
         cells = pc.ascii_trim(cells, _WHITE_SPACE)
     offsets = stored(cells, np.int32, extra=1)
     is_filled = offsets[1:] > offsets[:-1]

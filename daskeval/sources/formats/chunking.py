@@ -18,7 +18,7 @@ LONGEST_ROW = 32 << 20
 _LOOK_BACK = 1 << 20  # bytes before a part that are searched for the start of its first row
 
 
-class Chunk(NamedTuple):
+class TextChunk(NamedTuple):
     """A chunk starts with a row, and may stop in the middle of one."""
 
     content: PaddedBytes  # the last chunk is given a final line end
@@ -55,7 +55,7 @@ class Chunker(Generic[R]):
         self._finder = finder
         self._step = file.chunk_bytes
 
-    def __iter__(self) -> Iterator[tuple[Chunk, R]]:
+    def __iter__(self) -> Iterator[tuple[TextChunk, R]]:
         file = self._file
         request = file.request
         if file.is_splittable and request.parts > 1:
@@ -65,7 +65,7 @@ class Chunker(Generic[R]):
                 file.expect(0, request.size)
             yield from self._chunks(file.stream, file.begin, file.head[file.begin :])
 
-    def _part(self, part: int, parts: int) -> Iterator[tuple[Chunk, R]]:
+    def _part(self, part: int, parts: int) -> Iterator[tuple[TextChunk, R]]:
         file = self._file
         size = file.request.size
         head_steps = len(file.head) // self._step  # the first part holds the head, and the last at least a chunk
@@ -92,7 +92,7 @@ class Chunker(Generic[R]):
                     raise self._too_long(chunk.offset + rows.end)
                 return
 
-    def _chunks(self, stream: pa.NativeFile, offset: int, carried: bytes) -> Iterator[tuple[Chunk, R]]:
+    def _chunks(self, stream: pa.NativeFile, offset: int, carried: bytes) -> Iterator[tuple[TextChunk, R]]:
         """Cut the text that starts at `offset`, of which `carried` is read already, and `stream` holds the rest."""
         while True:
             chunk = self._read_chunk(stream, offset, carried)
@@ -108,7 +108,7 @@ class Chunker(Generic[R]):
             if len(carried) > LONGEST_ROW:
                 raise self._too_long(offset)
 
-    def _read_chunk(self, stream: pa.NativeFile, offset: int, carried: bytes) -> Chunk:
+    def _read_chunk(self, stream: pa.NativeFile, offset: int, carried: bytes) -> TextChunk:
         start = offset + len(carried)
         wanted = 0 if self._file.is_all_head else self._step - start % self._step
         content = PaddedBytes.allocate(len(carried) + wanted + 1)
@@ -119,7 +119,7 @@ class Chunker(Generic[R]):
         if is_last:
             content.data[size] = ord("\n")
             size += 1
-        return Chunk(content.shortened(size), offset, start + count, is_last)
+        return TextChunk(content.shortened(size), offset, start + count, is_last)
 
     def _row_start(self, cut: int) -> int:
         """Find the start of the row that a cut falls in."""

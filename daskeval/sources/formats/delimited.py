@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from daskeval.errors import InputError
 from daskeval.sources.blocks import Block
-from daskeval.sources.formats.cells import WrongWidth, first_row, fitted, read_columns, rows_of
-from daskeval.sources.formats.chunking import Chunk, Chunker
+from daskeval.sources.formats.cells import WrongWidth, characters, first_row, fitted, read_columns, rows_of
+from daskeval.sources.formats.chunking import Chunker, TextChunk
 from daskeval.sources.formats.header import Header, read_header
 from daskeval.sources.formats.lines import TextFile, count_lines, line_end
 from daskeval.sources.formats.marks import notation_of
@@ -66,7 +66,7 @@ class _DelimitedReader:
             line_of = partial(self._line_of, chunk, rows)
             yield Block(len(columns[places[0]]), arrays, chunk.offset, self._notation, line_of, is_text=True)
 
-    def _columns(self, chunk: Chunk, rows: CheckedRows, places: Sequence[int]) -> dict[int, pa.Array]:
+    def _columns(self, chunk: TextChunk, rows: CheckedRows, places: Sequence[int]) -> dict[int, pa.Array]:
         """Parse some columns, without the blank rows. The others are parsed only if a row may not be data."""
         columns = self._parse(chunk, rows, places)
         if not _blank_rows(columns).any() and not self._header_rows(columns).any():
@@ -83,7 +83,7 @@ class _DelimitedReader:
             )
         return {place: columns[place].filter(from_numpy(is_filled)) for place in places}
 
-    def _parse(self, chunk: Chunk, rows: CheckedRows, places: Sequence[int]) -> dict[int, pa.Array]:
+    def _parse(self, chunk: TextChunk, rows: CheckedRows, places: Sequence[int]) -> dict[int, pa.Array]:
         try:
             return dict(zip(places, read_columns(rows.standard.buffer, self._dialect, places), strict=True))
         except WrongWidth as misfit:
@@ -93,17 +93,19 @@ class _DelimitedReader:
     def _header_rows(self, columns: dict[int, pa.Array]) -> np.ndarray:
         """Tell which rows repeat the header in all of these columns."""
         names = self._header.columns
-        are_alike = np.full(len(next(iter(columns.values()))), sum(map(bool, names)) > 1)
-        for place in sorted(columns, reverse=True):
+        named = [place for place in columns if names[place]]
+        may_repeat = sum(map(bool, names)) > 1 and all(_may_hold(columns[place], names[place]) for place in named)
+        are_alike = np.full(len(next(iter(columns.values()))), may_repeat)
+        for place in reversed(named):
             if not are_alike.any():
                 break
-            if place == 0 and names[0]:  # perhaps after a byte-order mark, which also undoes its quotes
+            if place == 0:  # perhaps after a byte-order mark, which also undoes its quotes
                 are_alike &= flags(pc.match_substring(columns[0], names[0]))
-            elif names[place]:
+            else:
                 are_alike &= flags(pc.equal(columns[place], from_texts([names[place]])[0]))
         return are_alike
 
-    def _line_of(self, chunk: Chunk, rows: CheckedRows, name: str, cell: str) -> int | None:
+    def _line_of(self, chunk: TextChunk, rows: CheckedRows, name: str, cell: str) -> int | None:
         """Find the first line of a chunk on which a column holds a cell."""
         place = self._places.get(name)
         for lines_above, row in rows_of(_text_of(rows), self._dialect):
@@ -111,7 +113,7 @@ class _DelimitedReader:
                 return self._file.line_number(chunk.offset) + lines_above
         return None
 
-    def _at(self, chunk: Chunk, rows: CheckedRows, offset: int) -> str:
+    def _at(self, chunk: TextChunk, rows: CheckedRows, offset: int) -> str:
         """Name the line of an offset into a chunk's rows. Rewriting their quotes may have moved bytes, but no lines."""
         if offset < 0:
             return self._file.at(chunk.offset + offset)
@@ -120,7 +122,7 @@ class _DelimitedReader:
     def _shown(self, row: Row) -> str:
         return repr(self._dialect.separator.join(row)[:80])
 
-    def _wrong_width(self, chunk: Chunk, rows: CheckedRows, text: bytes) -> InputError:
+    def _wrong_width(self, chunk: TextChunk, rows: CheckedRows, text: bytes) -> InputError:
         match = re.search(rb"(?<![^\r\n])(?:\xef\xbb\xbf)?" + re.escape(text) + rb"[\r\n]", _text_of(rows))
         row = first_row(text, self._dialect)
         width = self._dialect.width
@@ -136,7 +138,7 @@ class _DelimitedReader:
             f"{counts.get(len(row), f'{len(row)} cells')}, but the header has {width}. {remedy}"
         )
 
-    def _refuse_stray_quotes(self, chunk: Chunk, rows: CheckedRows) -> None:
+    def _refuse_stray_quotes(self, chunk: TextChunk, rows: CheckedRows) -> None:
         stray = rows.unclosed if rows.runaway is None and chunk.is_last else rows.runaway
         if stray is not None:
             raise InputError(
@@ -167,7 +169,7 @@ class _DelimitedReader:
                 "a second header, not data. Remove it; if it is data, move it further down."
             )
 
-    def _refuse_summaries(self, chunk: Chunk, rows: CheckedRows) -> None:
+    def _refuse_summaries(self, chunk: TextChunk, rows: CheckedRows) -> None:
         found = self._labels.find(rows.standard, self._previous)
         if not found and chunk.is_last:
             found = self._closing_summary(chunk, rows.standard.data)
@@ -178,7 +180,7 @@ class _DelimitedReader:
                 "Remove it; if it is data, save the table as Parquet."
             )
 
-    def _closing_summary(self, chunk: Chunk, data: np.ndarray) -> tuple[int, Row] | None:
+    def _closing_summary(self, chunk: TextChunk, data: np.ndarray) -> tuple[int, Row] | None:
         """Search the file's tail. The offset of the row is negative if it lies in the chunk before."""
         tail = (self._previous[-TAIL:].tobytes() + data[-TAIL:].tobytes())[-TAIL:]
         is_whole = chunk.stop - self._file.begin < TAIL
@@ -191,6 +193,11 @@ class _DelimitedReader:
 
 def _text_of(rows: CheckedRows) -> bytes:
     return rows.standard.data.tobytes()
+
+
+def _may_hold(cells: pa.Array, text: str) -> bool:
+    """Rule out quickly that a column of digits holds a word, since letters have higher codes."""
+    return bool(characters(cells).max(initial=0) >= max(text.encode()))
 
 
 def _blank_rows(columns: dict[int, pa.Array]) -> np.ndarray:

@@ -37,7 +37,7 @@ class Header(NamedTuple):
         return [row for _, row in islice(rows_of(self.below, self.dialect), FIRST_ROWS)]
 
 
-class _Split(NamedTuple):
+class _SplitLine(NamedTuple):
     """A line's cells under one separator."""
 
     names_found: int
@@ -77,7 +77,7 @@ def find_header(head: bytes, names: Sequence[str], origin: str, quoting: str | N
     raise _no_header(closest, names, origin)
 
 
-def _no_header(closest: _Split, names: Sequence[str], origin: str) -> InputError:
+def _no_header(closest: _SplitLine, names: Sequence[str], origin: str) -> InputError:
     absent = [name for name in names if not matching(name, closest.cells)]
     is_unseparated = len(closest.cells) == 1 and not closest.names_found and len(names) > 1
     if absent and not is_unseparated:
@@ -113,13 +113,13 @@ def _wrapped_line(head: bytes, start: int, end: int) -> Iterator[tuple[bytes, in
 
 
 @lru_cache(64)
-def _best_split(line: bytes, names: tuple[str, ...], quoting: str | None) -> _Split:
+def _best_split(line: bytes, names: tuple[str, ...], quoting: str | None) -> _SplitLine:
     """Split a line by the separator that gives the most names, and then the most cells."""
     splits = []
     for separator in SEPARATORS:
         dialect = Dialect(separator, quoting)
         cells = first_row(_in_standard_quoting(line, dialect), dialect)
-        splits.append(_Split(sum(bool(matching(name, cells)) for name in names), cells, dialect))
+        splits.append(_SplitLine(sum(bool(matching(name, cells)) for name in names), cells, dialect))
     return max(splits, key=lambda split: (split.names_found, len(split.cells)))
 
 
@@ -137,7 +137,7 @@ def _has_data_above(head: bytes, header: Header) -> bool:
     return any(shape) and sum(list(map(looks_numeric, row)) == shape for row in above) > _MOST_NOTES
 
 
-def _fitted(split: _Split, line: bytes, end: int, below: bytes) -> Header:
+def _fitted(split: _SplitLine, line: bytes, end: int, below: bytes) -> Header:
     """Make a header, allowing for the harmless ways in which rows differ from it in width."""
     columns = [" ".join(cell.splitlines()) for cell in split.cells]
     header = Header(columns, split.dialect, end, _in_standard_quoting(below, split.dialect))

@@ -14,7 +14,7 @@ from daskeval.compiled import kernel
 from daskeval.compiled.instructions import item
 from daskeval.errors import InputError
 from daskeval.sources.blocks import Block
-from daskeval.sources.formats.chunking import Chunk, Chunker
+from daskeval.sources.formats.chunking import Chunker, TextChunk
 from daskeval.sources.formats.jsonvalues import typed_values
 from daskeval.sources.formats.lines import LINE, TextFile, after_last_line
 from daskeval.sources.formats.members import Fault, Keys, Members, Objects, Sort
@@ -161,7 +161,7 @@ class _JsonReader:
 
     def _extract(
         self,
-        chunk: Chunk,
+        chunk: TextChunk,
         objects: Objects,
         starts: np.ndarray,
         lengths: np.ndarray,
@@ -190,7 +190,7 @@ class _JsonReader:
                 found[path] = self._typed(path, gather(chunk.content, at, sizes), sorts)
         return found
 
-    def _refuse_fault(self, chunk: Chunk, members: Members, starts: np.ndarray, lengths: np.ndarray) -> None:
+    def _refuse_fault(self, chunk: TextChunk, members: Members, starts: np.ndarray, lengths: np.ndarray) -> None:
         if members.fault is Fault.NONE:
             return
         start = int(starts[members.faulty_object])

@@ -48,8 +48,10 @@ class _Reading(NamedTuple):
     closings: np.ndarray  # for those that open a cell of several lines; otherwise 0
     are_tabular: np.ndarray  # whether such a cell has about as many separators as rows would have
 
-    def irregular(self) -> int:
-        return int(np.count_nonzero(self.roles >= _Role.INNER))
+    def irregularity(self) -> int:
+        """Weigh the irregular quotes. One that is unclosed counts half, since the text may stop within its cell."""
+        irregular = np.count_nonzero(self.roles >= _Role.INNER.value)
+        return int(2 * irregular - np.count_nonzero(self.roles == _Role.UNCLOSED.value))
 
 
 class CheckedRows(NamedTuple):
@@ -160,6 +162,7 @@ class QuoteChecker:
         self._dialect = dialect
 
     def whole_rows(self, content: PaddedBytes) -> CheckedRows:
+        """Check the rows in text that starts with one."""
         data = content.data
         size = len(data) - 1 if data[-1] == RETURN else len(data)  # a newline may follow
         quotes = find_marks(content, b'"')
@@ -169,7 +172,7 @@ class QuoteChecker:
         reading = self._likeliest_reading(content, quotes)
         unclosed = _first(reading, _Role.UNCLOSED)
         end = line_start(data, size if unclosed is None else unclosed)
-        for index in np.flatnonzero(reading.closings)[::-1].tolist():
+        for index in np.flatnonzero(reading.closings)[::-1].tolist():  # step back over line breaks within cells
             if reading.closings[index] < end:
                 break
             end = min(end, line_start(data, int(reading.offsets[index])))
@@ -192,8 +195,8 @@ class QuoteChecker:
         """Take `\\"` for an escape if that leaves fewer irregular quotes. The wrong reading all but always has some."""
         quoting = self._dialect.quoting
         reading = self._read(content, quotes, backslashes=quoting == "backslash")
-        if quoting is None and reading.irregular() and (content.data[quotes[quotes > 0] - 1] == BACKSLASH).any():
-            return min(reading, self._read(content, quotes, backslashes=True), key=_Reading.irregular)
+        if quoting is None and reading.irregularity() and _follow_backslash(content.data, quotes):
+            return min(reading, self._read(content, quotes, backslashes=True), key=_Reading.irregularity)
         return reading
 
     def _read(self, content: PaddedBytes, quotes: np.ndarray, backslashes: bool) -> _Reading:
@@ -202,6 +205,11 @@ class QuoteChecker:
         separator = ord(self._dialect.separator)
         _find_roles(content.padded, len(content.data), separator, self._dialect.width, backslashes, reading)
         return reading
+
+
+def _follow_backslash(data: np.ndarray, quotes: np.ndarray) -> bool:
+    """Tell whether any of the quotes comes right after a backslash."""
+    return bool((data[quotes[quotes > 0] - 1] == BACKSLASH).any())
 
 
 def _first(reading: _Reading, role: _Role) -> int | None:

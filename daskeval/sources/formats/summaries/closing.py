@@ -11,7 +11,7 @@ from daskeval.sources.formats.lines import after_last_line, line_end
 from daskeval.sources.formats.shapes import Row, has_number, holds_numbers, is_word
 from daskeval.sources.formats.summaries.sums import (
     FEWEST_TERMS,
-    Run,
+    RowRun,
     is_near,
     is_precise,
     number_in,
@@ -42,7 +42,7 @@ def find_closing_row(tail: bytes, is_whole: bool, dialect: Dialect, notation: No
         may_be_unnamed = [index] == with_numbers[-1:] and _stands_out(row, rows[:index], notation.mark)
         if not (labels or may_be_unnamed):
             continue
-        above = Run(tail[: starts[index]], dialect, notation)
+        above = RowRun(tail[: starts[index]], dialect, notation)
         is_named = any(_is_closing_label(row, column, above, later, is_whole) for column in labels)
         if is_named or (may_be_unnamed and _is_unnamed_total(row, above, is_whole)):
             return starts[index], row
@@ -63,7 +63,7 @@ def _all_say_summary(rows: Sequence[Row], column: int) -> bool:
     return all(_SUMMARY.match(row[column]) for row in rows)
 
 
-def _is_closing_label(row: Row, column: int, above: Run, later: Sequence[Row], is_whole: bool) -> bool:
+def _is_closing_label(row: Row, column: int, above: RowRun, later: Sequence[Row], is_whole: bool) -> bool:
     """Tell whether a word like `Total` or `Median`, in one of a file's last rows, labels a summary."""
     word = row[column]
     if above.holds(column, word) or any(word == each[column] for each in later):  # as a class or a slice would be
@@ -91,7 +91,7 @@ def _stands_out(row: Row, above: Sequence[Row], mark: str) -> bool:
     return False
 
 
-def _is_unnamed_total(row: Row, above: Run, is_whole: bool) -> bool:
+def _is_unnamed_total(row: Row, above: RowRun, is_whole: bool) -> bool:
     """Tell whether a last row holds sums, though its label is blank or in a language that is not listed."""
     if len(above.columns[0]) <= FEWEST_TERMS:
         return False

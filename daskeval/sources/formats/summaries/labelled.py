@@ -14,7 +14,7 @@ from daskeval.sources.formats.scanning import PaddedBytes, gather, line_start
 from daskeval.sources.formats.shapes import Row, has_number
 from daskeval.sources.formats.summaries.stems import find_cells
 from daskeval.sources.formats.summaries.sums import (
-    Run,
+    RowRun,
     is_outlier,
     sums_up,
 )
@@ -110,5 +110,5 @@ class LabelSearch:
                 return True
         return False if any(pairs_of_runs) else None
 
-    def _run(self, text: bytes) -> Run:
-        return Run(text, self._dialect, self._notation)
+    def _run(self, text: bytes) -> RowRun:
+        return RowRun(text, self._dialect, self._notation)

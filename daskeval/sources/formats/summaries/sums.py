@@ -20,7 +20,7 @@ _ORDINARY_ROWS = 30  # so many show how large a column's numbers get
 _OUTLIER_FACTOR = 3
 
 
-class Run:
+class RowRun:
     """A run is a stretch of consecutive rows, which another row may sum up."""
 
     def __init__(self, text: bytes, dialect: Dialect, notation: Notation) -> None:
