@@ -199,7 +199,7 @@ def test_a_binary_format_is_named_and_not_taken_for_an_encoding(tmp_path, name):
         assert word in message and "--encoding" not in message
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "cp1251", "gb18030"])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "cp1251", "gb18030"])
 def test_text_in_another_encoding_is_not_taken_for_binary(tmp_path, encoding):
     path = write(tmp_path / "a", "s,t\n" + "1,кошка\n" * 100, encoding)
     with pytest.raises(InputError, match="--encoding"):
