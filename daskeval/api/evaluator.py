@@ -20,8 +20,8 @@ _NEED_A_SECOND_LOOK = ("exact", "query")
 class Evaluator:
     """Measures predictions that arrive a table at a time, as in a training loop or on another engine's workers.
 
-    It takes the keywords of `evaluate`, less those about files and clusters. It sees each row once, so its memory does
-    not grow with the rows, and ranking metrics report the ``error_bound`` that they reached.
+    It takes the keywords of `evaluate`, less those about files and clusters. It sees each row once, so its memory is
+    bounded however many there are, and ranking metrics report the ``error_bound`` that they reached.
 
     Examples
     --------
@@ -75,9 +75,9 @@ class Evaluator:
 
         The arrays may be reused afterwards. A table that is refused leaves the evaluator as it was.
         """
-        scan = scan_table(table, self._spec, names=self._columns)
-        running = self._running or RunningSummary(FirstPass.of(make_plan(self._spec, scan)))
-        summary = running.first.map(scan.read(running.first.columns, start=running.rows_seen))
+        rows = scan_table(table, self._spec, names=self._columns)
+        running = self._running or RunningSummary(FirstPass.of(make_plan(self._spec, rows)))
+        summary = running.first.map(rows.read(running.first.columns, start=running.rows_seen))
         if summary.rows or summary.dropped or summary.is_abandoned:
             running.add(summary)
             self._running = running
@@ -109,6 +109,7 @@ class Evaluator:
         provenance = Provenance(options=recorded_options(self._spec))
         return Result(self._running.result().replace(provenance=provenance))
 
+    @errors_in_keywords(EvaluateSpec)
     def to_bytes(self) -> bytes:
         """The options and the state, in a versioned format that holds no pickle."""
         return state_to_bytes(self._spec, self._running)

@@ -37,18 +37,32 @@ def settled_state(first: FirstPass, summary: Summary) -> EvaluationState:
     task = first.plan.task
     validation.check_some_rows(summary.rows, summary.dropped)
     if task.weight is not None:
-        _check_weights(task.weight, summary)
-    for slot, state in zip(first.slots, summary.states, strict=True):
-        if isinstance(slot.statistic, Moments) and not np.isfinite(state["table"]).all():
-            raise InputError(f"The squares of {listing(task.label)} or its errors overflow. Use larger units.")
+        _check_some_weight(task.weight, summary)
+    check_no_overflow(first, summary)
     task = task.settled(summary.profile, summary.weighted_rows)
     ordered = first.in_order(summary, task.class_axis(summary.profile))
     return EvaluationState(first.plan.replace(task=task), first.slots, ordered)
 
 
-def _check_weights(column: str, summary: Summary) -> None:
+def check_no_overflow(first: FirstPass, summary: Summary) -> None:
+    """Refuse weights and errors that are too large to work with. No further rows could mend that."""
+    task = first.plan.task
+    if task.weight in summary.profile.extents:
+        _, heaviest = summary.profile.extents[task.weight]
+        if heaviest >= _MAX_WEIGHT:
+            raise _weights_out_of_range(task.weight, heaviest)
+    for slot, state in zip(first.slots, summary.states, strict=True):
+        if isinstance(slot.statistic, Moments) and not np.isfinite(state["table"]).all():
+            raise InputError(f"The squares of {listing(task.label)} or its errors overflow. Use larger units.")
+
+
+def _check_some_weight(column: str, summary: Summary) -> None:
     if not summary.weighted_rows:
         raise InputError(f"Every weight in column {column!r} is 0, so there is nothing to evaluate.")
     _, heaviest = summary.profile.extents[column]
-    if not _MIN_HEAVIEST_WEIGHT < heaviest < _MAX_WEIGHT:
-        raise InputError(f"The largest weight in column {column!r} is {heaviest:g}. Scale them nearer to 1.")
+    if heaviest <= _MIN_HEAVIEST_WEIGHT:
+        raise _weights_out_of_range(column, heaviest)
+
+
+def _weights_out_of_range(column: str, heaviest: float) -> InputError:
+    return InputError(f"The largest weight in column {column!r} is {heaviest:g}. Scale them nearer to 1.")

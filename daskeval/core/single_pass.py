@@ -6,8 +6,10 @@ from daskeval.core.assembly.result import assemble_result
 from daskeval.core.inference.findings import find_all
 from daskeval.core.inference.gates import apply_rules
 from daskeval.core.passes.first import FirstPass
-from daskeval.core.settling import settled_state
+from daskeval.core.settling import check_no_overflow, settled_state
+from daskeval.core.slicing import SliceKey
 from daskeval.core.summary import Summary
+from daskeval.core.tolerances import steps_in_doubt, usual_tolerances
 from daskeval.errors import InputError, listing
 from daskeval.results import EvaluationResult
 from daskeval.spelling import MISSING_SPELLINGS
@@ -17,6 +19,11 @@ from daskeval.tasks.profile import merge_profiles
 # A merge costs about as much as the whole summary is large, so small ones wait for each other.
 _MAX_WAITING = 256
 _MAX_WAITING_BYTES = 32 << 20
+
+_WIDE_BOUNDS = (
+    "One look at these scores leaves some error bounds wider than usual. "
+    "Check each row's error_bound, or use daskeval.evaluate, which would read them again."
+)
 
 
 class RunningSummary:
@@ -28,11 +35,17 @@ class RunningSummary:
         self._parts: list[Summary] = []
         self._waiting_bytes = 0
         self._profile = Profile()
+        self._slices: list[set[SliceKey]] = [set() for _ in first.plan.slicings]
 
     def add(self, summary: Summary) -> None:
         """Take in more rows. If they are refused, nothing changes."""
         profile = merge_profiles([self._profile, summary.profile])
         _check_needs_no_second_look(self.first.plan.task, profile, summary.weighted_rows)
+        check_no_overflow(self.first, summary)
+        new_slices = [set(keys) - known for keys, known in zip(summary.slices, self._slices, strict=True)]
+        n_slices = [len(known) + len(new) for known, new in zip(self._slices, new_slices, strict=True)]
+        self.first.check_sizes(n_slices, len(self.first.plan.task.class_axis(profile)))
+
         parts = [*self._parts, summary]
         waiting_bytes = self._waiting_bytes + sys.getsizeof(summary)
         if len(parts) > _MAX_WAITING or waiting_bytes > _MAX_WAITING_BYTES:
@@ -41,6 +54,8 @@ class RunningSummary:
         self._parts = parts
         self._waiting_bytes = waiting_bytes
         self._profile = profile
+        for known, new in zip(self._slices, new_slices, strict=True):
+            known |= new
         self.rows_seen += summary.rows + summary.dropped
 
     def summary(self) -> Summary:
@@ -51,7 +66,10 @@ class RunningSummary:
         """The result so far, with the error bounds that one pass has reached."""
         state = settled_state(self.first, self.summary())
         findings = find_all(state)
-        return assemble_result(state, findings, apply_rules(state, findings))
+        result = assemble_result(state, findings, apply_rules(state, findings))
+        if steps_in_doubt(state, usual_tolerances(state)):
+            return result.replace(notes=[*result.notes, _WIDE_BOUNDS])
+        return result
 
 
 def _check_needs_no_second_look(task: Task, profile: Profile, new_rows: int) -> None:

@@ -114,9 +114,13 @@ def test_empty_tables_and_evaluators_change_nothing():
         (BINARY | {"positive": "a"}, {"y": ["a", "b"], "s": [0.1, 0.9]}, {"y": ["c"], "s": [0.1]}, "two labels"),
         (REGRESSION, {"y": [1, 2], "p": [1, 2]}, {"y": [1.5], "p": [2.5]}, "task='regression'"),
         (REGRESSION, {"y": ["1", "2"], "p": ["1", "2"]}, {"y": ["NA"], "p": ["1"]}, "'NA'.*null"),
+        (REGRESSION, {"y": [0.5, 2], "p": [1, 2]}, {"y": [1e200, 0], "p": [2.5, 0]}, "overflow"),
+        (BINARY | {"weight": "w"}, {"y": [1], "s": [0.1], "w": [1]}, {"y": [1], "s": [0.1], "w": [1e200]}, "largest"),
+        (BINARY | {"by": "s"}, {"y": [0, 1], "s": [0.1, 0.9]}, {"y": [1, 0], "s": [0.2, 0.3]}, "over 3 slices"),
     ],
 )
-def test_a_table_that_is_refused_leaves_no_trace(options, good, bad, message):
+def test_a_table_that_is_refused_leaves_no_trace(monkeypatch, options, good, bad, message):
+    monkeypatch.setattr("daskeval.validation.MAX_SLICES", 3)
     evaluator = fed(good, **options)
     before = values(evaluator.result())
     with pytest.raises(InputError, match=message):
@@ -152,6 +156,11 @@ def test_intervals_that_would_take_another_pass_are_left_out(miniature, monkeypa
     result = fed(tables.binary(2000), 500, **BINARY, intervals=True).result()
     assert result.row("roc_auc")["interval"] is None and result.row("log_loss")["interval"]
     assert "second pass" in result.to_dict()["notes"][0]
+
+
+def test_a_bound_that_another_pass_would_narrow_gets_a_note(miniature):
+    result = fed(tables.binary(2000, decimals=9), 500, **BINARY).result()
+    assert result.row("roc_auc")["error_bound"] > 5e-5 and "wider than usual" in result.to_dict()["notes"][0]
 
 
 def test_other_bytes_are_refused():

@@ -42,7 +42,7 @@ class FirstPass(MapPass, kw_only=True):
         for rows in reader.read(batches):
             if task.is_refuted(reader.profile):
                 return Summary(0, [], profile=reader.profile, is_abandoned=True)
-            self._check_sizes([groups.size for groups in rows.slices], rows.models[0].classes)
+            self.check_sizes([groups.size for groups in rows.slices], rows.models[0].classes)
             weighted_rows += rows.batch.rows
             for slot, accumulator in zip(self.slots, accumulators, strict=True):
                 accumulator.add(rows.models[slot.model], rows.groups(slot.slicing, slot.by_bucket))
@@ -75,7 +75,7 @@ class FirstPass(MapPass, kw_only=True):
 
     def _aligned(self, parts: Sequence[Summary], slices: list[list[SliceKey]], classes: Sequence[object]) -> Summary:
         """Add up parts that have each numbered their own slices and classes, under these common ones."""
-        self._check_sizes([len(keys) for keys in slices], len(classes))
+        self.check_sizes([len(keys) for keys in slices], len(classes))
         class_places = _places_among(classes, [self.plan.task.class_axis(part.profile) for part in parts])
         slice_places = [
             _places_among(keys, [part.slices[slicing] for part in parts]) for slicing, keys in enumerate(slices)
@@ -103,7 +103,8 @@ class FirstPass(MapPass, kw_only=True):
             slice_rows=slice_rows,
         )
 
-    def _check_sizes(self, n_slices: Sequence[int], n_classes: int) -> None:
+    def check_sizes(self, n_slices: Sequence[int], n_classes: int) -> None:
+        """Refuse so many slices in each slicing, and so many classes, if they are past the limits."""
         validation.check_classes(n_classes, f"column {self.plan.task.label[0]!r}")
         names = [str(slicing) for slicing in self.plan.slicings]
         for name, size in zip(names, n_slices, strict=True):
