@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, groupby, pairwise
 from typing import Any
@@ -20,7 +21,8 @@ from daskeval.tallies import Tally, merge_tallies
 _MAX_PARTITIONS_BY_FOLDER = 16_384  # past this, the executor gives neighbouring partitions to one task
 
 
-class _MapInput(Record):
+@dataclass
+class _MapInput:
     """The input of a map task: one partition, or a whole folder's if the cache has their merged output."""
 
     span: range  # of partitions
