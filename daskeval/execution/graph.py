@@ -128,5 +128,5 @@ def _detached(item: Any) -> Any:
     """Return the item without its upstream, which would drag a whole graph into every task."""
     if upstream_of(item) is not None:
         item = copy(item)
-        item.upstream = None
+        object.__setattr__(item, "upstream", None)
     return item
