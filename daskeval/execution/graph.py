@@ -11,6 +11,7 @@ from uuid import uuid4
 from dask.task_spec import DataNode, List, Task, TaskRef
 
 from daskeval.execution.tasks import Kept, merge_pair, run_leaf, upstream_of
+from daskeval.record import Record
 
 T = TypeVar("T")
 
@@ -126,7 +127,10 @@ class Graph:
 
 def _detached(item: Any) -> Any:
     """Return the item without its upstream, which would drag a whole graph into every task."""
-    if upstream_of(item) is not None:
-        item = copy(item)
-        object.__setattr__(item, "upstream", None)
+    if upstream_of(item) is None:
+        return item
+    if isinstance(item, Record):
+        return item.replace(upstream=None)
+    item = copy(item)
+    object.__setattr__(item, "upstream", None)
     return item

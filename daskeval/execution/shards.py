@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from daskeval.chunks import Chunk, Columns
+from daskeval.compiled import pooled
 from daskeval.execution.tasks import check_cancelled
 from daskeval.record import Record
 
@@ -90,7 +91,7 @@ class Shard:
     def _read(self, parts: Sequence[_ChunkRows]) -> Columns:
         check_cancelled()
         rows = sum(part.rows for part in parts)
-        columns = {name: np.empty(rows, dtype) for name, dtype in self._dtypes.items()}
+        columns = {name: pooled(rows, dtype) for name, dtype in self._dtypes.items()}
         filled = 0
         for part in parts:
             out = {name: column[filled : filled + part.rows] for name, column in columns.items()}

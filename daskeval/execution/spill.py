@@ -16,6 +16,7 @@ from typing import IO
 import numpy as np
 
 from daskeval.chunks import Chunk, Columns
+from daskeval.compiled import pooled
 from daskeval.errors import InputError, RunError
 from daskeval.execution.shards import StoredChunk
 from daskeval.execution.tasks import check_cancelled
@@ -36,7 +37,7 @@ class _SpilledChunk(Record):
 
     def read_into(self, out: Columns, start: int) -> None:
         stored = {  # a column that is wider in another chunk is read aside, and then widened
-            name: out[name] if out[name].dtype == dtype else np.empty(len(out[name]), dtype)
+            name: out[name] if out[name].dtype == dtype else pooled(len(out[name]), dtype)
             for name, dtype in self.dtypes.items()
         }
         buffers = [column.data for column in stored.values()]

@@ -22,7 +22,7 @@ class Partition(ABC):
     files: tuple[str, ...] = ()
     folder: str = ""  # equal for the partitions of one folder
     bytes: int = 0
-    upstream: Any = None  # a `dask.delayed` whose result must be passed to `resolved` before reading
+    upstream: Any = None  # what the executor must compute, and pass to `resolved`, before it can be read
     steps: tuple[Step, ...]
 
     @abstractmethod
@@ -40,6 +40,9 @@ class Partition(ABC):
     def resolved(self, computed: Any) -> "Partition":
         """Return the partition that reads the result of `upstream`."""
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"upstream": None}  # the executor puts it in the graph, so it need not travel twice
 
 
 class Preview(ABC):

@@ -49,9 +49,6 @@ class TablePartition(Partition):
     def resolved(self, computed: Any) -> Partition:
         return replace(self, table=MemoryTable.of(computed), upstream=None)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"upstream": None}  # the executor puts it in the graph, so it need not travel twice
-
 
 class _TablePreview(Preview):
     """A preview whose sample comes from the first table that has rows."""

@@ -20,7 +20,12 @@ from tests.tables import BINARY, partition, write
 @pytest.fixture
 def reads(monkeypatch):
     counts, batches = Counter(), passes._batches
-    monkeypatch.setattr(passes, "_batches", lambda scan, part: counts.update(part.files) or batches(scan, part))
+
+    def counted(scan, part, **options):
+        counts.update(part.files)
+        return batches(scan, part, **options)
+
+    monkeypatch.setattr(passes, "_batches", counted)
     return counts
 
 
