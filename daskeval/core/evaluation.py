@@ -5,6 +5,7 @@ from daskeval.core.inference.findings import Finding, find_all
 from daskeval.core.inference.gates import Gate, apply_rules
 from daskeval.core.passes.base import LaterPass, Pass
 from daskeval.core.passes.first import FirstPass
+from daskeval.core.passes.pooling import pooling_pass
 from daskeval.core.passes.queries import query_pass
 from daskeval.core.passes.refinement import SortPass, refinement_pass
 from daskeval.core.passes.replicates import replicate_pass
@@ -36,7 +37,11 @@ class Evaluation:
         state = self._state
         if state is None:
             return FirstPass.of(self._plan)
-        return query_pass(state) or self._refinement(state) or replicate_pass(state) or self._pass_for_gates(state)
+        for needed in query_pass, self._refinement, replicate_pass, pooling_pass, self._pass_for_gates:
+            scan = needed(state)
+            if scan is not None:
+                return scan
+        return None
 
     def absorb(self, scan: Pass, output: PassOutput) -> None:
         """Take in the merged output of the pass that was asked for."""

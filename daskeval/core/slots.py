@@ -9,6 +9,7 @@ from daskeval.statistics.binarizers import Binarizer
 from daskeval.statistics.classes import Confusion
 from daskeval.statistics.density import Density
 from daskeval.statistics.histogram import Histogram
+from daskeval.statistics.moments import Moments
 from daskeval.statistics.tables import RowCount, TableStatistic
 from daskeval.tasks import Binary, Task
 
@@ -68,6 +69,11 @@ def support(task: Task) -> TableStatistic:
     return RowCount() if task.name == "regression" else task.class_counts(weighted=False)
 
 
+def weighted_support(task: Task) -> TableStatistic:
+    """The statistic that adds up the weights, by class if there are classes."""
+    return Moments(task.n_outputs) if task.name == "regression" else task.class_counts()
+
+
 def _for_metrics(plan: Plan, slicing: int) -> Iterator[Slot]:
     inputs_by_request = {request: request.inputs(plan.task) for request in plan.metrics()}
     for model in plan.models:
@@ -81,6 +87,8 @@ def _for_metrics(plan: Plan, slicing: int) -> Iterator[Slot]:
                     yield Slot(model, slicing, True, bucket_histogram(binarizer))
     if plan.intervals:
         yield table_slot(plan, 0, slicing, support(plan.task))
+    if plan.intervals and plan.task.weight is not None:
+        yield table_slot(plan, 0, slicing, weighted_support(plan.task))
 
 
 def _for_overview(plan: Plan) -> Iterator[Slot]:

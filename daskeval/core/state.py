@@ -1,7 +1,7 @@
 """All that the passes have found so far, served as the statistics that metrics read."""
 
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from daskeval.statistics.grid import is_binned
 from daskeval.statistics.histogram import Histogram
 from daskeval.statistics.ranking import Ranking
 from daskeval.statistics.reductions import RankReduction, RankValue
-from daskeval.statistics.replicates import BUCKETS, replicates
+from daskeval.statistics.replicates import BUCKETS, HALVES, Replicated, Resampling, replicates
 from daskeval.statistics.statistic import State
 from daskeval.statistics.steps import Bins
 from daskeval.statistics.tables import CellStatistic
@@ -26,7 +26,7 @@ from daskeval.tasks import Reading
 
 MIN_BUCKET_BINS = 512  # with fewer, the error of a paired difference is overstated
 
-Shifts = dict[RankReduction, np.ndarray]  # how far a value moves, by slice, bucket left out and segment
+Shifts = dict[Replicated, np.ndarray]  # how far a value moves, by slice, replicate and segment
 
 
 class RankingKey(NamedTuple):
@@ -40,9 +40,12 @@ class RankingKey(NamedTuple):
         """A batch's entries in this ranking."""
         return self.binarizer.entries(rows.models[self.model], rows.groups(self.slicing).of_rows)
 
+    def is_weighted(self, plan: Plan) -> bool:
+        return plan.task.weight is not None or self.binarizer.has_own_weights
+
 
 class EvaluationState:
-    """Starts from the summary of all rows. Later passes add to its `tables`, `rankings` and `replicates`."""
+    """Starts from the summary of all rows. Later passes add to its tables, rankings and replicates."""
 
     def __init__(self, plan: Plan, slots: Sequence[Slot], summary: Summary) -> None:
         self.plan = plan
@@ -52,6 +55,7 @@ class EvaluationState:
         self.tables: dict[Slot, np.ndarray] = {}
         self.rankings: dict[RankingKey, Ranking] = {}
         self.replicates: dict[RankingKey, Shifts] = {}
+        self.pooled_histograms: dict[Slot, State] = {}  # of small slices together, where a pass has gathered them
         for slot, state in self.gathered.items():
             if isinstance(slot.statistic, CellStatistic):
                 self.tables[slot] = state["table"]
@@ -68,23 +72,30 @@ class EvaluationState:
 
     def _add_replicates(self, slot: Slot, state: State) -> None:
         """If the buckets' histogram is fine enough. If not, they take a pass of their own."""
-        histogram = slot.statistic
-        n_slices = self.n_slices(slot.slicing)
-        if is_binned(state) and histogram.bin_budget(n_slices * BUCKETS) < MIN_BUCKET_BINS:
+        if self.is_too_coarse(slot):
             return
-        reductions = self.replicated_reductions(histogram.binarizer)
-        shifts = replicates(state, n_slices, histogram.binarizer.segments, reductions)
-        key = RankingKey(slot.model, slot.slicing, histogram.binarizer)
-        self.replicates[key] = dict(zip(reductions, shifts, strict=True))
+        binarizer = slot.statistic.binarizer
+        wanted = self.replicated(binarizer)
+        shifts = replicates(state, self.n_slices(slot.slicing), binarizer.segments, wanted)
+        self.replicates[RankingKey(slot.model, slot.slicing, binarizer)] = dict(zip(wanted, shifts, strict=True))
+
+    def is_too_coarse(self, slot: Slot) -> bool:
+        """Whether a slot is a histogram of so many buckets that it has too few bins for replicates."""
+        if not (slot.by_bucket and isinstance(slot.statistic, Histogram) and is_binned(self.gathered[slot])):
+            return False
+        return slot.statistic.bin_budget(self.n_slices(slot.slicing) * BUCKETS) < MIN_BUCKET_BINS
 
     def _reductions(self, binarizer: Binarizer, requests: Sequence[MetricRequest]) -> list[RankReduction]:
         wanted = dict.fromkeys(pair for request in requests for pair in self.inputs[request].reductions)
         return [reduction for own_binarizer, reduction in wanted if own_binarizer == binarizer]
 
-    def replicated_reductions(self, binarizer: Binarizer) -> list[RankReduction]:
-        """The reductions of a ranking that intervals rest on."""
-        with_intervals = [request for request in self.inputs if request.metric.interval]
-        return [reduction for reduction in self._reductions(binarizer, with_intervals) if reduction.bounded]
+    def replicated(self, binarizer: Binarizer) -> list[Replicated]:
+        """The reductions of a ranking that intervals rest on, each with the replicates that it needs."""
+        wanted = []
+        for resampling in Resampling:
+            requests = [request for request in self.inputs if request.metric.resampling is resampling]
+            wanted += [(each, resampling) for each in self._reductions(binarizer, requests) if each.bounded]
+        return wanted
 
     def rankings_without_replicates(self) -> list[RankingKey]:
         """The rankings whose intervals wait for a further pass."""
@@ -106,7 +117,7 @@ class EvaluationState:
         if slot in self.tables:
             table = self.tables[slot]
         else:  # all rows are the sum of the first slicing's slices
-            table = _combined(statistic, self.by_bucket(model, 1, statistic))
+            table = combined(statistic, self.by_bucket(model, 1, statistic))
         return table.reshape(-1, BUCKETS if self.plan.intervals else 1, *table.shape[1:])
 
     def stats(self, model: int, slicing: int) -> GroupStats:
@@ -114,53 +125,32 @@ class EvaluationState:
 
         @cache
         def table(statistic: CellStatistic) -> np.ndarray:
-            return _combined(statistic, self.by_bucket(model, slicing, statistic).swapaxes(0, 1))
+            return combined(statistic, self.by_bucket(model, slicing, statistic).swapaxes(0, 1))
 
         def ranking(binarizer: Binarizer, reduction: RankReduction) -> RankValue:
             return self.rankings[RankingKey(model, slicing, binarizer)].read(reduction)
 
         return GroupStats(self.plan.task, table, ranking)
 
-    def jackknife_stats(self, model: int, slicing: int) -> GroupStats:
-        """A model's statistics, with a group for each slice less each of its buckets."""
+    def replicate_stats(self, model: int, slicing: int, resampling: Resampling) -> GroupStats:
+        """A model's statistics, with a group for each replicate of each slice."""
+        resampled = _less_each_bucket if resampling is Resampling.JACKKNIFE else _each_half
 
         @cache
         def table(statistic: CellStatistic) -> np.ndarray:
-            return _less_each_bucket(statistic, self.by_bucket(model, slicing, statistic))
+            return resampled(statistic, self.by_bucket(model, slicing, statistic))
 
         def ranking(binarizer: Binarizer, reduction: RankReduction) -> RankValue:
             key = RankingKey(model, slicing, binarizer)
             value = self.rankings[key].read(reduction).value.reshape(-1, 1, binarizer.segments)
-            unknown = np.full((BUCKETS, 1), np.nan)
-            values = (value + self.replicates.get(key, {}).get(reduction, unknown)).ravel()
+            unknown = np.full((resampling.size, 1), np.nan)
+            values = (value + self.replicates.get(key, {}).get((reduction, resampling), unknown)).ravel()
             return RankValue(values, np.zeros_like(values), values)
 
         return GroupStats(self.plan.task, table, ranking)
 
-    @cached_property
-    def _gathered_by_model(self) -> list[dict[tuple[object, ...], State]]:
-        by_model: list[dict[tuple[object, ...], State]] = [{} for _ in self.plan.models]
-        tables = {slot: {"table": table} for slot, table in self.tables.items()}
-        for (model, *rest), state in (self.gathered | tables).items():
-            by_model[model][tuple(rest)] = state
-        return by_model
 
-    def are_alike(self, model: int, other: int) -> bool:
-        """Whether two models are one under two names, as far as all that was gathered can tell."""
-        extents = self.summary.profile.extents
-        ours, theirs = (self.plan.task.models[each] for each in (model, other))
-        if [extents[name] for name in ours.score] != [extents[name] for name in theirs.score]:
-            return False
-        our_states = self._gathered_by_model[model]
-        their_states = self._gathered_by_model[other]
-        return all(_are_equal(our_states[key], their_states[key]) for key in our_states.keys() & their_states.keys())
-
-
-def _are_equal(state: State, other: State) -> bool:
-    return state.keys() == other.keys() and all(np.array_equal(state[name], other[name]) for name in state)
-
-
-def _combined(statistic: CellStatistic, tables: np.ndarray) -> np.ndarray:
+def combined(statistic: CellStatistic, tables: np.ndarray) -> np.ndarray:
     """Combine tables along the first axis, by halves."""
     while len(tables) > 1:
         half = len(tables) // 2
@@ -178,3 +168,9 @@ def _less_each_bucket(statistic: CellStatistic, table: np.ndarray) -> np.ndarray
             others[:, bucket] = statistic.combine(others[:, bucket], passed)
             passed = statistic.combine(passed, table[:, bucket])
     return others.reshape(-1, *table.shape[2:])
+
+
+def _each_half(statistic: CellStatistic, table: np.ndarray) -> np.ndarray:
+    by_bucket = table.swapaxes(0, 1)
+    halves = np.stack([combined(statistic, by_bucket[half]) for half in HALVES], axis=1)
+    return halves.reshape(-1, *table.shape[2:])

@@ -10,9 +10,11 @@ import numpy as np
 from daskeval.metrics.group_stats import Estimate
 from daskeval.metrics.needs import Need, always
 from daskeval.record import Record
+from daskeval.statistics.replicates import Resampling
 from daskeval.tasks import Reading, Task
 
 Formula = Callable[..., Estimate | np.ndarray]  # takes `GroupStats`, and the parameter if the metric has one
+Leverage = Callable[..., np.ndarray]  # takes `GroupStats`, `SampleSize`, and the parameter if the metric has one
 Direction = Literal["higher", "lower"] | None
 
 # The limits of a metric's values.
@@ -79,18 +81,21 @@ class Metric(Record):
     formula: Formula
     family: Family
     better: Direction
+    best: float | None = None  # for a metric with no direction, which is better the nearer it is to this
     default: bool = False
     parameter: Parameter | None = None
     requires: Need | None = None  # beyond what its family does
     undefined: str = "there are no rows with weight"  # why the formula gives NaN, where it does
     limits: tuple[float, float] = SHARE
-    interval: Literal["jackknife", "wilson"] | None = "jackknife"
+    # The jackknife needs a value that changes smoothly with the rows. A maximum or a quantile takes half-samples.
+    interval: Literal["jackknife", "wilson", "half-samples"] | None = "jackknife"
+    leverage: Leverage | None = None  # how far one row could move it, of a kind too rare to have been seen
+    noise_bias: float = 0  # with half-samples: the standard errors that noise alone adds where the truth is 0
     per_target: bool = False  # it has a value for each class or output
     overall: Literal["mean", "max"] = "mean"  # how the outputs' values make one
     average: Literal["macro", "weighted"] | None = None  # over classes, each of which may have too few rows
     is_top_heavy: bool = False  # one positive at the top of the ranking moves it by 1 / positives
     is_count: bool = False
-    is_fact: bool = False  # about these rows, like a count, so that a gate can judge it on however few
     is_trade_off: bool = False  # moving the threshold improves it at another metric's cost
     has_relative_bound: bool = False  # the error bound that it is allowed is a share of its value
 
@@ -101,6 +106,13 @@ class Metric(Record):
     @property
     def definition(self) -> str:
         return " ".join((self.formula.__doc__ or "").split())
+
+    @property
+    def resampling(self) -> Resampling | None:
+        """The replicates that its interval rests on."""
+        if self.interval is None:
+            return None
+        return Resampling.HALVES if self.interval == "half-samples" else Resampling.JACKKNIFE
 
     @property
     def prominence(self) -> int:

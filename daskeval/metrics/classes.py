@@ -13,7 +13,7 @@ _NONE_TRUE = "no row is of this class"
 _NONE_PREDICTED = "no row is predicted to be of this class"
 _ALL_TRUE = "every row is of this class"
 _NEITHER = "no row is of this class, or predicted to be"
-_COUNT = {"default": True, "limits": LOSS, "interval": None, "is_count": True, "is_fact": True}
+_COUNT = {"default": True, "limits": LOSS, "interval": None, "is_count": True}
 
 
 @CLASSES.metric("higher", default=True, interval="wilson")

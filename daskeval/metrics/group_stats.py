@@ -1,6 +1,6 @@
 """What a metric's formula reads, and what it gives back.
 
-Both have a row for each group of rows. A group may be all rows, a slice, or a slice less one of its buckets, so no
+Both have a row for each group of rows. A group may be all rows, a slice, or some of a slice's buckets, so no
 formula knows about slices or intervals.
 """
 
@@ -28,6 +28,7 @@ class Estimate(Record):
     threshold: np.ndarray | None = None
     caveat: tuple[np.ndarray, str] | None = None  # where a note applies, and the note
     trials: np.ndarray | None = None  # the denominator of a proportion
+    weight: np.ndarray | None = None  # that of a mean over something other than the rows
     counts: dict[str, np.ndarray] = field(default_factory=dict)  # more fields for the result's rows
 
 
@@ -38,6 +39,15 @@ def proportion(hits: np.ndarray, trials: np.ndarray) -> Estimate:
 def total(by_target: np.ndarray) -> np.ndarray:
     """Each group's sum over its targets, as one target."""
     return by_target.sum(axis=1, keepdims=True)
+
+
+class SampleSize(NamedTuple):
+    """How many rows each group has, whatever their weights. Arrays broadcast to groups by targets."""
+
+    rows: np.ndarray
+    negatives: np.ndarray  # the rows that are not of the target's class
+    positives: np.ndarray
+    weight: np.ndarray  # of all the rows
 
 
 class Counts(NamedTuple):

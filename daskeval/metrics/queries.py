@@ -21,6 +21,7 @@ def _mean(stats: GroupStats, measure: Callable[..., np.ndarray], *parameters: fl
     why = "queries of one class" if by_rows else _SKIPPED
     return Estimate(
         sums / weight,
+        weight=weight,
         counts={"queries": used, "skipped": skipped},
         caveat=(skipped > 0, f"{{skipped:,}} {why} skipped"),
     )

@@ -5,7 +5,7 @@ import numpy as np
 from daskeval.compiled import kernel
 from daskeval.metrics import needs, shares
 from daskeval.metrics.catalogue import Family, fraction_parameter, whole_parameter
-from daskeval.metrics.group_stats import Estimate, GroupStats, proportion, total
+from daskeval.metrics.group_stats import Estimate, GroupStats, SampleSize, proportion, total
 from daskeval.statistics.binarizers import OneVsOne, OneVsRest
 from daskeval.statistics.predictions import Predictions, of_class
 from daskeval.statistics.reductions import Point, RankMax, RankReduction
@@ -16,10 +16,7 @@ MULTICLASS = Family("Multiclass scores", "multiclass", needs.CLASS_SCORES, by_de
 _ONE_CLASS = "the rows are all of one class"
 _NO_POSITIVE = "no row is positive"
 _NEARLY = 1 - 1e-12  # so that the rounding in sums of weights cannot put a point just past a limit
-_AT_A_THRESHOLD = {
-    "per_target": True,
-    "interval": None,
-}  # the jackknife's intervals are too narrow for a chosen threshold
+_AT_THE_BEST_THRESHOLD = {"per_target": True, "interval": "half-samples"}
 
 
 @RANKING.metric("higher", default=True, per_target=True, undefined=_ONE_CLASS)
@@ -54,7 +51,11 @@ def _rate_gap(point: Point) -> np.ndarray:
     return abs(point.tp * point.negatives - point.fp * point.positives) / (point.positives * point.negatives)
 
 
-@RANKING.metric("higher", undefined=_ONE_CLASS, **_AT_A_THRESHOLD)
+def _one_of_the_smaller_class(stats: GroupStats, size: SampleSize) -> np.ndarray:
+    return np.asarray(1 / np.minimum(size.negatives, size.positives))
+
+
+@RANKING.metric("higher", undefined=_ONE_CLASS, leverage=_one_of_the_smaller_class, **_AT_THE_BEST_THRESHOLD)
 def ks(stats: GroupStats) -> Estimate:
     """The Kolmogorov-Smirnov distance between the two classes' scores: the greatest |tpr - fpr|."""
     return stats.ranked(RankMax(_rate_gap, needs_negatives=True))
@@ -64,7 +65,11 @@ def _f1(point: Point) -> np.ndarray:
     return 2 * point.tp / (point.tp + point.fp + point.positives)
 
 
-@RANKING.metric("higher", undefined=_NO_POSITIVE, **_AT_A_THRESHOLD)
+def _one_positive(stats: GroupStats, size: SampleSize) -> np.ndarray:
+    return 1 / size.positives
+
+
+@RANKING.metric("higher", undefined=_NO_POSITIVE, leverage=_one_positive, **_AT_THE_BEST_THRESHOLD)
 def best_f1(stats: GroupStats) -> Estimate:
     """The greatest F1 at any threshold."""
     return stats.ranked(RankMax(_f1))
@@ -74,7 +79,19 @@ def _recall_within_fpr(point: Point, most: float) -> np.ndarray:
     return np.where(point.fp / point.negatives * _NEARLY <= most, point.tp / point.positives, np.nan)
 
 
-@RANKING.metric("higher", parameter=fraction_parameter("x", "0.01"), undefined=_ONE_CLASS, **_AT_A_THRESHOLD)
+def _one_false_positive_allowed(stats: GroupStats, size: SampleSize, most: float) -> np.ndarray:
+    """The threshold rests on the few negatives above it. An ROC curve bends, so the last brings less than its share."""
+    recall = stats.ranked(RankMax(_recall_within_fpr, (most,), needs_negatives=True)).value
+    return np.asarray(np.fmax(recall / (2 * most * size.negatives), 1 / size.positives))
+
+
+@RANKING.metric(
+    "higher",
+    parameter=fraction_parameter("x", "0.01"),
+    undefined=_ONE_CLASS,
+    leverage=_one_false_positive_allowed,
+    **_AT_THE_BEST_THRESHOLD,
+)
 def recall_at_fpr(stats: GroupStats, most: float) -> Estimate:
     """The greatest recall at a false positive rate of at most x."""
     return stats.ranked(RankMax(_recall_within_fpr, (most,), needs_negatives=True))
@@ -84,7 +101,18 @@ def _recall_with_precision(point: Point, least: float) -> np.ndarray:
     return np.where(point.tp / (point.tp + point.fp) >= least * _NEARLY, point.tp / point.positives, np.nan)
 
 
-@RANKING.metric("higher", parameter=fraction_parameter("x", "0.9"), undefined=_NO_POSITIVE, **_AT_A_THRESHOLD)
+def _one_miss_allowed(stats: GroupStats, size: SampleSize, least: float) -> np.ndarray:
+    """The nearer a limit is to 1, the fewer are the mistakes that place the threshold."""
+    return np.asarray(1 / ((1 - least) * size.positives))
+
+
+@RANKING.metric(
+    "higher",
+    parameter=fraction_parameter("x", "0.9"),
+    undefined=_NO_POSITIVE,
+    leverage=_one_miss_allowed,
+    **_AT_THE_BEST_THRESHOLD,
+)
 def recall_at_precision(stats: GroupStats, least: float) -> Estimate:
     """The greatest recall at a precision of at least x, or 0 if no threshold is that precise."""
     return stats.ranked(RankMax(_recall_with_precision, (least,)))
@@ -94,13 +122,29 @@ def _precision_with_recall(point: Point, least: float) -> np.ndarray:
     return np.where(point.tp / point.positives >= least * _NEARLY, point.tp / (point.tp + point.fp), np.nan)
 
 
-@RANKING.metric("higher", parameter=fraction_parameter("x", "0.8"), undefined=_NO_POSITIVE, **_AT_A_THRESHOLD)
+def _one_positive_at_either_end(stats: GroupStats, size: SampleSize, least: float) -> np.ndarray:
+    """The threshold rests on the positives on its emptier side. Each moves the precision by a share of itself."""
+    precision = stats.ranked(RankMax(_precision_with_recall, (least,))).value
+    return np.asarray(precision / (min(least, 1 - least) * size.positives))
+
+
+@RANKING.metric(
+    "higher",
+    parameter=fraction_parameter("x", "0.8"),
+    undefined=_NO_POSITIVE,
+    leverage=_one_positive_at_either_end,
+    **_AT_THE_BEST_THRESHOLD,
+)
 def precision_at_recall(stats: GroupStats, least: float) -> Estimate:
     """The greatest precision at a recall of at least x."""
     return stats.ranked(RankMax(_precision_with_recall, (least,)))
 
 
-@RANKING.metric("higher", parameter=whole_parameter("n", "1000"), **_AT_A_THRESHOLD)
+def _one_of_the_top(stats: GroupStats, size: SampleSize, top: float) -> np.ndarray:
+    return np.asarray(1 / (np.minimum(top / size.weight, 1) * size.rows))
+
+
+@RANKING.metric("higher", parameter=whole_parameter("n", "1000"), per_target=True, leverage=_one_of_the_top)
 def precision_at_top(stats: GroupStats, top: float) -> Estimate:
     """The precision of the n highest scores (of all, if there are fewer), interpolated within tied scores."""
     return _with_cut(stats, shares.precision_in_top(top), top)

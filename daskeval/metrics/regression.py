@@ -58,13 +58,13 @@ def explained_variance(stats: GroupStats) -> np.ndarray:
     return 1 - stats.moments.error_squares / _label_squares(stats)
 
 
-@REGRESSION.metric("lower", default=True, interval=None, overall="max", is_fact=True, **_ERROR)
+@REGRESSION.metric("lower", default=True, interval=None, overall="max", **_ERROR)
 def max_error(stats: GroupStats) -> np.ndarray:
     """The greatest |p - y|."""
     return np.where(stats.moments.weight > 0, stats.moments.largest_error, np.nan)
 
 
-@REGRESSION.metric(None, default=True, per_target=True, limits=UNBOUNDED)
+@REGRESSION.metric(None, best=0.0, default=True, per_target=True, limits=UNBOUNDED)
 def mean_error(stats: GroupStats) -> np.ndarray:
     """The bias: the mean of p - y. The best value is 0."""
     return np.where(stats.moments.weight > 0, stats.moments.error_mean, np.nan)
@@ -141,7 +141,7 @@ def _covers(point: Point, share: float) -> np.ndarray:
     return np.where(point.tp >= share * point.positives, point.threshold, np.nan)
 
 
-@REGRESSION.metric("lower", interval=None, has_relative_bound=True, **_ERROR)
+@REGRESSION.metric("lower", interval="half-samples", has_relative_bound=True, **_ERROR)
 def median_ae(stats: GroupStats) -> Estimate:
     """The median of |p - y|."""
     # The two middle values. They differ only where half of the weight ends with a step, give or take its rounding.

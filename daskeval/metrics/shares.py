@@ -1,5 +1,7 @@
 """What a step adds to a ranking metric that is a sum, and the least and most that a bin of unknown order could."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from daskeval.compiled import greater, inline, lesser
@@ -69,6 +71,22 @@ def _top_rows(negatives: np.ndarray, positives: np.ndarray, top: float) -> np.nd
     return np.minimum(top, negatives + positives)
 
 
+@inline
+def _with_top_as_share(step: StepCounts) -> StepCounts:
+    top = step.top * (step.negatives + step.positives)
+    return StepCounts(step.neg, step.pos, step.fp, step.tp, step.negatives, step.positives, top)
+
+
+@inline
+def _hits_in_share(step: StepCounts) -> float:
+    return _hits(_with_top_as_share(step))
+
+
+@inline
+def _hits_in_share_limits(step: StepCounts) -> Limits:
+    return _hits_limits(_with_top_as_share(step))
+
+
 ROC_AREA = RankSum(_pairs_won, _pairs_won_limits, _all_pairs, needs_negatives=True)
 PRECISION_AREA = RankSum(_precision_gained, _precision_gained_limits, _all_positives)
 BREAK_EVEN = RankSum(_hits, _hits_limits, _all_positives)
@@ -80,3 +98,8 @@ def precision_in_top(top: float) -> RankSum:
 
 def recall_in_top(top: float) -> RankSum:
     return RankSum(_hits, _hits_limits, _all_positives, top)
+
+
+def hits_in_top_share(share: float, scale: Callable[..., np.ndarray]) -> RankSum:
+    """The positives within this share of the weight, counted from the top."""
+    return RankSum(_hits_in_share, _hits_in_share_limits, scale, share, needs_positives=False)

@@ -14,6 +14,7 @@ from daskeval.results.measurements import MetricInfo
 from daskeval.results.rows import MetricRow
 
 _COUNTS = frozenset({"correct", "tp", "fp", "fn", "tn"})
+_BEST_VALUES = {"calibration_ratio": 1.0, "mean_error": 0.0}
 _MOST_PROMINENT_FIRST = (
     *("gauc", "ndcg@10", "mrr", "mean_ap"),
     *("roc_auc", "average_precision", "accuracy", "f1_macro", "roc_auc_ovr", "log_loss", "precision", "recall", "f1"),
@@ -35,7 +36,7 @@ _SPELLINGS = {
 
 def infer_metric(name: str) -> MetricInfo:
     """Describe a metric of which only the name is known."""
-    return MetricInfo(name, is_count=name in _COUNTS, prominence=_PROMINENCE.get(name, 0))
+    return MetricInfo(name, is_count=name in _COUNTS, prominence=_PROMINENCE.get(name, 0), best=_BEST_VALUES.get(name))
 
 
 def infer_models(document: Mapping[str, Any]) -> dict[str, Any]:

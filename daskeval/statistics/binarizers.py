@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -53,6 +53,7 @@ class Binarizer(Definition):
     """Turns a task's rows into one or more binary rankings, as scikit-learn's `label_binarize` does."""
 
     segments: int = 1  # for each group; segment s of group g is number g * segments + s
+    has_own_weights: ClassVar[bool] = False  # its entries have weights even if the rows have none
 
     @abstractmethod
     def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries: ...

@@ -1,6 +1,7 @@
-"""A ranking metric with one bucket of rows left out at a time, for the jackknife."""
+"""Ranking metrics on subsets of the buckets. How much those replicates vary shows how much the value does."""
 
 from collections.abc import Iterator, Sequence
+from enum import Enum
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -8,15 +9,43 @@ import numpy as np
 
 from daskeval.compiled import pooled
 from daskeval.statistics.binarizers import Entries
-from daskeval.statistics.grid import is_binned
+from daskeval.statistics.grid import edges, is_binned
 from daskeval.statistics.ordering import order_by_score
-from daskeval.statistics.reductions import RankReduction, reduce_steps
+from daskeval.statistics.reductions import Point, RankMax, RankReduction, reduce_steps
 from daskeval.statistics.statistic import State
 from daskeval.statistics.steps import Bins, Steps
 
 BUCKETS = 32
 _RANK_BINS = 256  # cut by rank, they are as fine as a few thousand of a histogram's
 _BINS_AT_ONCE = 1 << 13
+_BISECTIONS = 24
+
+
+class Resampling(Enum):
+    """A way to choose the buckets that each replicate keeps."""
+
+    JACKKNIFE = "jackknife"  # all but one
+    HALVES = "halves"
+
+    @property
+    def size(self) -> int:
+        """The number of replicates."""
+        return BUCKETS if self is Resampling.JACKKNIFE else len(HALVES)
+
+
+def _balanced_halves() -> np.ndarray:
+    """Mark each half's buckets. The halves are the rows of a Hadamard matrix, and their complements.
+
+    So every two buckets are together equally often, and a mean varies among them just as it does among samples.
+    """
+    bucket = np.arange(BUCKETS)
+    halves = np.bitwise_count(bucket[1:, None] & bucket) % 2 == 1
+    return np.concatenate([halves, ~halves])
+
+
+HALVES = _balanced_halves()
+
+Replicated = tuple[RankReduction, Resampling]
 
 
 class _BucketedBins(NamedTuple):
@@ -24,55 +53,102 @@ class _BucketedBins(NamedTuple):
 
     rankings: slice
     bounds: np.ndarray  # the r-th of them has bins bounds[r]:bounds[r + 1]
+    low: np.ndarray
+    high: np.ndarray
     weights: np.ndarray  # by class (negative, positive), bucket and bin
 
 
-def replicates(state: State, groups: int, segments: int, reductions: Sequence[RankReduction]) -> np.ndarray:
-    """Return how far values move when a bucket is left out, by reduction, group, bucket and segment.
+def replicates(state: State, groups: int, segments: int, wanted: Sequence[Replicated]) -> list[np.ndarray]:
+    """Return how far each reduction's replicates lie from its value, by group, replicate and segment.
 
     The state is that of a `Histogram` in which bucket b of group g is group g * BUCKETS + b.
     """
-    moves = np.full((len(reductions), BUCKETS, groups * segments), np.nan)
+    shifts = [np.full((resampling.size, groups * segments), np.nan) for _, resampling in wanted]
+    resamplings = {resampling for _, resampling in wanted}
     split = _of_grid if is_binned(state) else _of_entries
     for part in split(state, groups, segments):
-        steps = _leave_each_out(part)
-        for move, reduction, reduced in zip(moves, reductions, reduce_steps(reductions, steps), strict=True):
-            values = reduction.read(reduced, steps.totals).value.reshape(BUCKETS + 1, -1)
-            move[:, part.rankings] = values[:-1] - values[-1]
-    return moves.reshape(len(reductions), BUCKETS, groups, segments).swapaxes(1, 2)
+        steps = {resampling: _resampled(part, resampling) for resampling in resamplings}
+        for shift, (reduction, resampling) in zip(shifts, wanted, strict=True):
+            values = _values(reduction, steps[resampling], part).reshape(resampling.size + 1, -1)
+            shift[:, part.rankings] = values[:-1] - values[-1]
+    return [shift.reshape(-1, groups, segments).swapaxes(0, 1) for shift in shifts]
 
 
-def _leave_each_out(part: _BucketedBins) -> Steps:
-    """Make the rankings' steps without each bucket in turn, and last with all of them, each as a segment."""
+def _resampled(part: _BucketedBins, resampling: Resampling) -> Steps:
+    """Make the rankings' steps in each replicate, and last with all buckets, each as a segment."""
     bins = part.weights.shape[2]
     whole = part.weights.sum(axis=1, keepdims=True)
-    kept = pooled((2, BUCKETS + 1, bins))
-    np.subtract(whole, part.weights, out=kept[:, :BUCKETS])
-    kept[:, BUCKETS:] = whole
-    np.maximum(kept, 0, out=kept)  # rounding may leave less
+    kept = pooled((2, resampling.size + 1, bins))
+    kept[:, -1:] = whole
+    if resampling is Resampling.JACKKNIFE:
+        np.subtract(whole, part.weights, out=kept[:, :-1])
+        np.maximum(kept, 0, out=kept)  # rounding may leave less
+    else:
+        kept[:, :-1] = HALVES @ part.weights
     neg, pos = kept.reshape(2, -1)
-    starts = np.arange(BUCKETS + 1)[:, None] * bins + part.bounds[:-1]
-    unused_scores = np.empty(len(pos))
-    return Steps.of(Bins(np.append(starts, len(pos)), unused_scores, unused_scores, neg, pos))
+    starts = np.arange(resampling.size + 1)[:, None] * bins + part.bounds[:-1]
+    low = np.tile(part.low, resampling.size + 1)
+    return Steps.of(Bins(np.append(starts, len(pos)), low, low, neg, pos))
+
+
+def _values(reduction: RankReduction, steps: Steps, part: _BucketedBins) -> np.ndarray:
+    """Return each segment's value, taking the scores in a bin to be spread evenly over it."""
+    (reduced,) = reduce_steps([reduction], steps)
+    if isinstance(reduction, RankMax):
+        # A limit, such as one on the false positive rate, is met inside a bin. Among many rows, replicates would
+        # all stop at the same edge, and seem not to vary.
+        best = np.flatnonzero(steps.bins.low == reduced.threshold[steps.segment])
+        for step, start, end in (best, 1.0, 0.0), (best + 1, 0.0, 1.0):
+            has_step = step < steps.bins.bounds[steps.segment[best] + 1]
+            inside = _furthest_inside(reduction, steps, part, step[has_step], start, end)
+            np.fmax.at(reduced.least, steps.segment[step[has_step]], inside)
+    return reduction.read(reduced, steps.totals).value
+
+
+def _furthest_inside(
+    reduction: RankMax, steps: Steps, part: _BucketedBins, step: np.ndarray, start: float, end: float
+) -> np.ndarray:
+    """Return the objective at the last point that qualifies, as the share of each step that is let in goes to `end`."""
+    own_bin = step % len(part.low)
+    low = part.low[own_bin]
+    width = part.high[own_bin] - low
+    fp, tp, neg, pos = (column[step] for column in (steps.fp, steps.tp, steps.bins.neg, steps.bins.pos))
+    negatives, positives = steps.totals[steps.segment[step]].T
+
+    def objective(share: np.ndarray) -> np.ndarray:
+        rest = 1 - share
+        point = Point(low + rest * width, fp - rest * neg, tp - rest * pos, negatives, positives)
+        with np.errstate(all="ignore"):
+            return reduction.objective(point, *reduction.parameters)
+
+    share = np.full(len(step), start)
+    for halving in range(1, _BISECTIONS + 1):
+        further = share + (end - start) / 2**halving
+        share = np.where(np.isnan(objective(further)), share, further)
+    return np.where(width > 0, objective(share), np.nan)  # no threshold parts a true tie
 
 
 def _of_grid(state: State, groups: int, segments: int) -> Iterator[_BucketedBins]:
     bins = len(state["keys"])
     grid = state.get("weights", state["counts"]).reshape(groups, BUCKETS, segments, bins, 2)
+    low, high = edges(state)
     groups_at_once = max(_BINS_AT_ONCE // (bins * segments), 1)
     for start in range(0, groups, groups_at_once):
         weights = grid[start : start + groups_at_once].transpose(4, 1, 0, 2, 3).reshape(2, BUCKETS, -1)
         used = weights.any(axis=(0, 1))
         sizes = used.reshape(-1, bins).sum(axis=1)
+        used_bins = np.flatnonzero(used) % bins
         yield _BucketedBins(
             rankings=slice(start * segments, start * segments + len(sizes)),
             bounds=np.append(0, np.cumsum(sizes)),
+            low=low[used_bins],
+            high=high[used_bins],
             weights=weights.compress(used, axis=2).astype(np.float64, copy=False),
         )
 
 
 def _of_entries(state: State, groups: int, segments: int) -> Iterator[_BucketedBins]:
-    """Sort raw entries and bin them by rank, since 33 copies of every step would be too many."""
+    """Sort raw entries and bin them by rank, since a copy of every step for each replicate would be too many."""
     entries = Entries.of(state)
     if not len(entries.score):
         return
@@ -84,7 +160,10 @@ def _of_entries(state: State, groups: int, segments: int) -> Iterator[_BucketedB
     rankings = groups * segments
     keys, order, row_bounds = order_by_score(entries.score, ranking, rankings, np.arange(len(ranking), dtype=float))
     order = order.astype(np.intp)
-    bins_before = np.append(0, np.cumsum(_bin_starts(keys, ranking[order], row_bounds)))
+    starts = _bin_starts(keys, ranking[order], row_bounds)
+    ends = np.append(starts[1:], True)
+    low, high = (entries.score[order[edge]].astype(np.float64) for edge in (ends, starts))
+    bins_before = np.append(0, np.cumsum(starts))
     bin_of_row = bins_before[1:] - 1
     bounds = bins_before[row_bounds]
 
@@ -98,6 +177,8 @@ def _of_entries(state: State, groups: int, segments: int) -> Iterator[_BucketedB
         yield _BucketedBins(
             rankings=slice(first, stop),
             bounds=bounds[first : stop + 1] - bounds[first],
+            low=low[bounds[first] : bounds[stop]],
+            high=high[bounds[first] : bounds[stop]],
             weights=weights.reshape(2, BUCKETS, bins),
         )
 
@@ -113,4 +194,5 @@ def _bin_starts(keys: np.ndarray, ranking: np.ndarray, row_bounds: np.ndarray) -
     share = (np.sqrt(depth) * _RANK_BINS).astype(np.intp)  # precision needs small shares at the top
     continues_share = (share[1:] == share[:-1]) & (ranking[1:] == ranking[:-1])
     starts[new_scores[1:][continues_share]] = False
+    starts[new_scores[np.diff(new_scores, append=len(keys)) > sizes[ranking] / _RANK_BINS]] = True  # a large tie
     return starts

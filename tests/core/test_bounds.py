@@ -131,3 +131,14 @@ def test_a_metric_alone_is_exact_too(miniature, metric):
     table = sample("clicks", 4000)
     result = evaluate(table, **BINARY, metric=metric, exact=True, by="g")
     assert_bounded(result, table, {metric: oracles.RANKING[metric]}, False, (0, 0))
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_bins_of_equal_mass_are_refined_beside_an_unweighted_ranking(miniature, exact):
+    table = tables.binary(3000, decimals=6)
+    names = ["ece_equal_mass", "roc_auc"]
+    result = evaluate(table, **tables.BINARY, metric=names, exact=exact)
+    for name in names:
+        row = result.row(name)
+        assert row["error_bound"] <= (0 if exact else tolerances.OVERALL_TOLERANCE)
+        assert abs(row["value"] - oracles.BINARY[name](oracles.given(table, False))) <= row["error_bound"] + 1e-12

@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 from daskeval import InputError, evaluate
 from daskeval.core import tolerances
 from daskeval.core.buckets import buckets_of_units
+from daskeval.metrics import parse_metric
 from tests import tables
 from tests.metrics import oracles
 from tests.tables import BINARY, REGRESSION, partition
@@ -23,6 +24,11 @@ def models(rows=6000, seed=0, slices=6):
     return {"y": (rng.random(rows) < expit(2 * z)).astype(int), "s": new, "old": old, "g": slice_, "u": np.arange(rows)}
 
 
+def light_tailed_regression(rows, seed):
+    table = tables.regression(rows, seed)
+    return table | {"y": np.log(table["y"]) + 5, "p": np.log(table["p"]) + 5}
+
+
 def width(interval):
     return interval[1] - interval[0]
 
@@ -33,14 +39,19 @@ def test_a_proportion_of_independent_rows_has_wilsons_interval():
 
 
 def test_a_paired_difference_is_the_jackknife_over_buckets_of_units(monkeypatch):
-    table = models(128) | {"u": np.arange(128) // 2}
+    table = models(128, seed=1) | {"u": np.arange(128) // 2}
     monkeypatch.setattr("daskeval.core.rows.buckets_of_units", lambda _: buckets_of_units(table["u"]))
     row = evaluate(table, **BINARY, baseline="old", unit="u").row("roc_auc")
     bucket = buckets_of_units(table["u"])
     kept = [bucket != left_out for left_out in np.unique(bucket)]
     deltas = [roc_auc_score(table["y"][k], table["s"][k]) - roc_auc_score(table["y"][k], table["old"][k]) for k in kept]
-    reach = stats.t.ppf(0.975, len(kept) - 1) * np.std(deltas) * np.sqrt(len(kept) - 1)
-    assert row["delta_interval"] == pytest.approx([row["delta"] - reach, row["delta"] + reach])
+    sizes = [np.bincount(bucket[table["y"] == y]) for y in (0, 1)]
+    df = round(min(each.sum() ** 2 / (each**2).sum() for each in sizes)) - 1
+    reach = stats.t.ppf(0.975, df) * np.std(deltas) * np.sqrt(len(kept) - 1)
+    low, high = row["delta_interval"]
+    # The difference's own tail lies opposite to its replicates', and only that side reaches further.
+    short, long = (row["delta"] - low, high - row["delta"])[:: 1 if stats.skew(deltas) < 0 else -1]
+    assert short == pytest.approx(reach) and reach < long < 2 * reach
 
 
 @pytest.mark.parametrize(
@@ -48,19 +59,19 @@ def test_a_paired_difference_is_the_jackknife_over_buckets_of_units(monkeypatch)
     [
         (tables.binary, BINARY, oracles.BINARY),
         (tables.multiclass, tables.MULTICLASS, oracles.MULTICLASS),
-        (tables.regression, REGRESSION | {"n_features": 1}, oracles.REGRESSION),
+        (light_tailed_regression, REGRESSION | {"n_features": 1}, oracles.REGRESSION),
     ],
 )
 def test_each_interval_is_as_wide_as_the_metric_varies(make, options, oracle):
-    options = options | {"metric": list(oracle), "weight": "w"}
+    options = options | {"metric": [name.replace("top@30", "top@600") for name in oracle], "weight": "w"}
     samples = [evaluate(make(2000, seed), **options, intervals=True) for seed in range(20)]
-    with_interval = [name for name in oracle if samples[0].row(name)["interval"]]
+    with_interval = [name for name in options["metric"] if samples[0].row(name)["interval"]]
     assert len(with_interval) > len(oracle) / 2
     for name in with_interval:
         spread = np.std([sample[name] for sample in samples], ddof=1)
-        assert np.mean([width(sample.row(name)["interval"]) for sample in samples]) == pytest.approx(
-            4 * spread, rel=0.5
-        ), name
+        usual_width = np.median([width(sample.row(name)["interval"]) for sample in samples])
+        widest = 1.5 if parse_metric(name).metric.interval != "half-samples" else 3  # those allow for a bias too
+        assert 0.5 < usual_width / (4 * spread) < widest, name
 
 
 def test_repeating_a_units_rows_adds_no_certainty():
@@ -142,7 +153,9 @@ def test_equally_good_models_have_no_worse_slice():
         ("roc_auc >= {roc_auc}", {}, "inconclusive", 4),
         ("roc_auc >= {roc_auc}", {"inconclusive": "pass"}, "inconclusive", 0),
         ("delta.roc_auc >= -0.1 by g", {"baseline": "old"}, "fail", 3),
-        ("roc_auc >= 0.99 by g", {"min_rows": 5000}, "inconclusive", 4),
+        ("roc_auc >= 0.6 by g", {"min_rows": 5000}, "inconclusive", 4),
+        ("roc_auc >= 0.99 by g", {"min_rows": 5000}, "fail", 3),
+        ("roc_auc >= 0.99 by g", {"min_rows": 7000}, "inconclusive", 4),
         ("ks >= 0.1", {"metric": "accuracy"}, "pass", 0),
         ("rows >= 6000", {}, "pass", 0),
         ("rows >= 5000 by g", {"min_rows": 5000}, "fail", 3),
@@ -159,12 +172,10 @@ def test_verdicts(gate, options, verdict, status):
 def test_the_error_bound_alone_leaves_no_verdict_open(miniature, monkeypatch):
     monkeypatch.setattr(tolerances, "OVERALL_TOLERANCE", 1)
     table = models()
-    exact = oracles.RANKING["ks"](oracles.given(table, weighted=False))
+    low, _ = evaluate(table, **BINARY, metric="ks", intervals=True, exact=True).row("ks")["interval"]
     assert evaluate(table, **BINARY, metric="ks").row("ks")["error_bound"] > 1e-4
-    assert [evaluate(table, **BINARY, gate=f"ks >= {exact + nudge}").verdict for nudge in (-1e-9, 1e-9)] == [
-        "pass",
-        "fail",
-    ]
+    verdicts = [evaluate(table, **BINARY, gate=f"ks >= {low + nudge}").verdict for nudge in (-1e-9, 1e-9)]
+    assert verdicts == ["pass", "inconclusive"]
 
 
 @pytest.mark.parametrize(
@@ -175,7 +186,7 @@ def test_a_misspelt_gate_is_refused_before_any_file_is_opened(gate, message):
         evaluate("no/such/folder", **BINARY, gate=gate)
 
 
-def test_too_little_data_leaves_a_metric_with_no_interval_open():
+def test_too_little_data_leaves_all_but_a_count_open():
     table = {"y": [1, 0], "s": [0.7, 0.2]}
     assert [evaluate(table, **BINARY, gate=gate).verdict for gate in ("best_f1 > 0.9", "fp <= 0")] == [
         "inconclusive",

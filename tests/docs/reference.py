@@ -34,7 +34,8 @@ def page():
         for metric in metrics:
             name = f"**`{metric.title}`**" if metric.default else f"`{metric.title}`"
             definition = metric.definition.replace("|", "\\|")
-            lines.append(f"| {name} | {definition} | {metric.better or ''} | {(metric.interval or '').title()} |")
+            better = (metric.better or "") if metric.best is None else f"nearer {metric.best:g}"
+            lines.append(f"| {name} | {definition} | {better} | {(metric.interval or '').capitalize()} |")
         lines.append("")
     return "\n".join(lines)
 

@@ -53,6 +53,13 @@ def ece(confidence, right, weight):
     return sum(abs((weight * (confidence - right))[bins == at].sum()) for at in range(10)) / weight.sum()
 
 
+def ece_equal_mass(confidence, right, weight):
+    """Each distinct confidence is a stretch of the weight, over which its gap is spread evenly."""
+    _, tie = np.unique(confidence, return_inverse=True)
+    mass, gap = (np.append(0, np.bincount(tie, terms).cumsum()) for terms in (weight, weight * (confidence - right)))
+    return abs(np.diff(np.interp(np.linspace(0, mass[-1], 11), mass, gap))).sum() / mass[-1]
+
+
 def one_vs_one(d):
     def auc(a, b):
         rows = np.isin(d.y, [CLASSES[a], CLASSES[b]])
@@ -111,6 +118,7 @@ BINARY = {
     **OF_A_CLASS,
     **RANKING,
     "ece": lambda d: ece(d.s, d.y, d.w),
+    "ece_equal_mass": lambda d: ece_equal_mass(d.s, d.y, d.w),
     "calibration_ratio": lambda d: (d.w @ d.s) / (d.w @ d.y),
 }
 
@@ -126,6 +134,7 @@ MULTICLASS = {
     **CLASS_RANKING,
     "top_k_accuracy@2": scores(sk.top_k_accuracy_score, k=2),
     "ece": lambda d: ece(d.s.max(axis=1), d.p == d.y, d.w),
+    "ece_equal_mass": lambda d: ece_equal_mass(d.s.max(axis=1), d.p == d.y, d.w),
 }
 
 REGRESSION = {

@@ -32,7 +32,7 @@ def compared():
     table["ts"][:5] = np.datetime64("NaT")
     by = ["ts:day", "ts:month", "n:1", "n:1:3", "g,ts:week", "g"]
     gate = ["delta.roc_auc >= 0 by g", "tp > 5", "rows >= 1", "recall > 0.1 by g,n"]
-    return evaluate(table, **tables.BINARY, baseline="old", by=by, gate=gate)
+    return evaluate(table, **tables.BINARY, baseline="old", by=by, gate=gate, min_rows=0)
 
 
 def with_an_emptied_slice():

@@ -1,12 +1,16 @@
 """Findings as a result's measurements, with a note wherever a value or an interval needs one."""
 
+from itertools import product
+
 import numpy as np
 
 from daskeval.core.inference.findings import NO_WEIGHT, Finding, Quantity
-from daskeval.core.inference.intervals import MIN_UNITS, Interval
+from daskeval.core.inference.intervals import Interval
+from daskeval.core.inference.resampling import MIN_UNITS
 from daskeval.results import ALL_ROWS, Comparison, Measurement
 
 _NO_INTERVAL = f"no interval: it takes at least {MIN_UNITS} units, and {MIN_UNITS} of each class"
+_LOPSIDED = "no interval: a few units hold most of the rows or of the weight"
 _MAX_CELLS_LISTED = 100_000  # past this many slices x classes, a slice lists only its own classes
 
 
@@ -37,8 +41,25 @@ def _comparison(finding: Finding) -> Comparison | None:
     if delta is None or finding.baseline_value is None:
         return None
     return Comparison(
-        other=finding.baseline_value, difference=delta.value, error_bound=delta.error_bound, interval=_interval(delta)
+        other=finding.baseline_value,
+        difference=delta.value,
+        error_bound=delta.error_bound,
+        interval=_interval(delta),
+        distance_interval=_distance_interval(finding),
     )
+
+
+def _distance_interval(finding: Finding) -> Interval | None:
+    """How much further from the best value than the baseline the model may be.
+
+    With a and b measured from the best, |a| - |b| is the smaller of |a - b| and |a + b|, with their product's sign.
+    """
+    differences = None if finding.delta is None else _interval(finding.delta)
+    if differences is None or finding.mirrored is None:
+        return None
+    ends = product(differences, finding.mirrored.interval())
+    corners = [np.sign(one * other) * np.minimum(abs(one), abs(other)) for one, other in ends]
+    return np.min(corners, axis=0), np.max(corners, axis=0)
 
 
 def _remarks(finding: Finding) -> list[tuple[np.ndarray, str]]:
@@ -55,8 +76,10 @@ def _remarks(finding: Finding) -> list[tuple[np.ndarray, str]]:
     if finding.delta is not None:
         why = finding.delta.why_undefined
         remarks.append((is_defined & np.isnan(finding.delta.value), f"undefined for the baseline: {why}"))
-    if finding.own.uncertainty is not None:
-        remarks.append((is_defined & np.isnan(finding.own.uncertainty.standard_error), _NO_INTERVAL))
+    if finding.own.uncertainty is not None and finding.is_lopsided is not None:
+        lacks_interval = is_defined & np.isnan(finding.own.uncertainty.standard_error)
+        remarks.append((lacks_interval & ~finding.is_lopsided, _NO_INTERVAL))
+        remarks.append((lacks_interval & finding.is_lopsided, _LOPSIDED))
     return [(applies, text) for applies, text in remarks if applies.any()]
 
 

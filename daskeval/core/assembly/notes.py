@@ -1,9 +1,10 @@
 """What a reader of the result should know about the run as a whole."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from daskeval.core.inference.gates import Gate
 from daskeval.core.slots import support
 from daskeval.core.state import EvaluationState
 from daskeval.errors import listing
@@ -15,13 +16,32 @@ from daskeval.tasks.lookalikes import spelt_alike
 _NEARLY_ALL = 0.9
 
 
-def run_notes(state: EvaluationState) -> Iterator[str]:
+def run_notes(state: EvaluationState, gates: Sequence[Gate]) -> Iterator[str]:
     yield from state.plan.task.notes(state.summary.profile)
     yield from _on_slices(state)
     if state.summary.dropped and isinstance(state.plan.task, Classification):
         yield from _on_dropped_classes(state, state.plan.task)
     if state.rankings_without_replicates():
         yield "With this many slices, the intervals of ranking metrics take a second pass, so they are left out."
+    yield from dict.fromkeys(note for gate in gates for note in _on_what_was_tested(state, gate))
+
+
+def _on_what_was_tested(state: EvaluationState, gate: Gate) -> Iterator[str]:
+    plan = state.plan
+    small_rows = int(gate.small_slice_rows.sum())
+    if small_rows:
+        fate = "were gated together, as one slice" if gate.pooled else f"went untested by {gate.rule.text!r}"
+        yield (
+            f"Slices of {plan.slicings[gate.slicing]} with under {plan.min_rows:,} rows hold "
+            f"{_part(small_rows, gate.rows)} rows, and {fate}."
+        )
+    if gate.skipped_queries:
+        queries = gate.skipped_queries + gate.used_queries
+        yield f"{gate.rule.subject} skips {_part(gate.skipped_queries, queries)} queries, so no gate on it tests those."
+
+
+def _part(part: int, whole: int) -> str:
+    return f"{part:,} ({100 * part / whole:.3g}%) of {whole:,}"
 
 
 def _on_slices(state: EvaluationState) -> Iterator[str]:

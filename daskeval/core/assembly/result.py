@@ -34,7 +34,7 @@ def assemble_result(state: EvaluationState, findings: Sequence[Finding], gates: 
         threshold=_threshold(state),
         largest_class_share=_largest_class_share(state),
         min_rows=plan.min_rows,
-        notes=list(run_notes(state)),
+        notes=list(run_notes(state, gates)),
         models=names,
         baseline=None if plan.baseline is None else names[plan.baseline],
         metrics=[_metric_info(plan, request) for request in plan.metrics()],
@@ -62,7 +62,9 @@ def _largest_class_share(state: EvaluationState) -> float | None:
 
 def _metric_info(plan: Plan, request: MetricRequest) -> MetricInfo:
     metric = request.metric
-    return MetricInfo(request.name, metric.better, metric.is_count, request in plan.asked, metric.prominence)
+    return MetricInfo(
+        request.name, metric.better, metric.is_count, request in plan.asked, metric.prominence, metric.best
+    )
 
 
 def _gate_outcome(plan: Plan, gate: Gate) -> GateOutcome:
@@ -74,4 +76,8 @@ def _gate_outcome(plan: Plan, gate: Gate) -> GateOutcome:
         of_delta=gate.rule.of_delta,
         operator=gate.rule.operator,
         checks=list(gate.checks(plan.min_rows)),
+        small_slices=len(gate.small_slice_rows),
+        small_slice_rows=int(gate.small_slice_rows.sum()),
+        untested_rows=gate.untested_rows,
+        skipped_queries=gate.skipped_queries,
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from daskeval.core.inference.intervals import Uncertainty
-from daskeval.core.inference.sample import BucketSample
+from daskeval.core.inference.sample import BucketSample, MetricSample
 from daskeval.core.state import EvaluationState, RankingKey
 from daskeval.metrics import Metric, MetricRequest
 from daskeval.metrics.group_stats import Estimate, GroupStats
@@ -36,9 +36,10 @@ class Finding(Record, kw_only=True):
     own: Quantity
     baseline_value: np.ndarray | None = None
     delta: Quantity | None = None  # the model's values less the baseline's
+    mirrored: Uncertainty | None = None  # of the same with the baseline's mirrored in the metric's best value
     is_weightless: np.ndarray  # by slice: there `NO_WEIGHT` is why values are undefined
     is_present: np.ndarray  # whether the target, if it is a class, is true or predicted in the slice
-    has_enough_data: np.ndarray | None = None  # to judge by, for a metric with no interval to say so
+    is_lopsided: np.ndarray | None = None  # where a few units hold too much of the weight for an interval
 
 
 def find_all(state: EvaluationState) -> list[Finding]:
@@ -56,10 +57,10 @@ def _find(state: EvaluationState, slicing: int) -> Iterator[Finding]:
         metric = request.metric
         reasons = [state.unreadable(model, metric.family.reading) for model in plan.models]
         estimates = [_estimate(request, own, reason) for own, reason in zip(stats, reasons, strict=True)]
-        jackknife = sample.jackknife(request, estimates) if sample and metric.interval else None
+        replicates = MetricSample(sample, request, estimates) if sample and metric.interval else None
         for model in plan.candidates:
             estimate = estimates[model]
-            uncertainty = jackknife.of_value(model) if jackknife else None
+            uncertainty = replicates.of_value(model) if replicates else None
             own = Quantity(estimate.value, _error_bound(estimate), uncertainty, reasons[model] or metric.undefined)
             finding = Finding(
                 model=model,
@@ -70,17 +71,19 @@ def _find(state: EvaluationState, slicing: int) -> Iterator[Finding]:
                 own=own,
                 is_weightless=is_weightless,
                 is_present=_present_targets(stats[model], metric, estimate),
-                has_enough_data=sample.has_enough_data(metric) if sample else None,
+                is_lopsided=replicates.is_lopsided(model) if replicates else None,
             )
             if plan.baseline is not None:
                 baseline = estimates[plan.baseline]
                 delta = Quantity(
                     own.value - baseline.value,
                     own.error_bound + _error_bound(baseline),
-                    jackknife.of_difference(model, plan.baseline) if jackknife else None,
+                    replicates.of_difference(model, plan.baseline) if replicates else None,
                     reasons[plan.baseline] or metric.undefined,
                 )
                 finding = finding.replace(baseline_value=baseline.value, delta=delta)
+                if replicates and metric.best is not None:
+                    finding = finding.replace(mirrored=replicates.of_sum(model, plan.baseline, 2 * metric.best))
             yield finding
 
 

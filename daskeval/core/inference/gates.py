@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from daskeval.core.inference.findings import NO_WEIGHT, Finding, Quantity
+from daskeval.core.inference.findings import NO_WEIGHT, Finding, Quantity, find_all
 from daskeval.core.inference.intervals import ALPHA, Interval
 from daskeval.core.rules import Rule
+from daskeval.core.small_slices import is_small, pooled_metrics, pooled_state
 from daskeval.core.state import EvaluationState
 from daskeval.record import Record
-from daskeval.results import ALL_ROWS, VERDICTS, WHOLE, GateCheck, Target
+from daskeval.results import VERDICTS, WHOLE, GateCheck, Target
 
 _PASS, _INCONCLUSIVE, _FAIL = range(len(VERDICTS))
 _COMPARISONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
@@ -27,16 +28,25 @@ class Gate(Record, kw_only=True):
     is_tested: np.ndarray
     targets: Sequence[Target] = (WHOLE,)
     is_weightless: np.ndarray  # by slice
+    n_tests: int = 1  # that share the chance of a false failure
+    small_slice_rows: np.ndarray  # of each slice that is too small to be tested alone
+    pooled: "Gate | None" = None  # on those slices together, as its only slice
+    rows: int  # in all slices
+    used_queries: int = 0
+    skipped_queries: int = 0
+
+    @property
+    def untested_rows(self) -> int:
+        return 0 if self.pooled else int(self.small_slice_rows.sum())
 
     def verdicts(self) -> np.ndarray:
         """Each verdict's position in `VERDICTS`."""
         passes, _ = self._meets_rule(self._interval(ALPHA))
         # One slice in twenty would fail by chance, so failing takes an interval widened for the number tested.
-        n_tests = max(self.is_tested.sum(), 1)
-        _, could_pass = self._meets_rule(self._interval(ALPHA / n_tests))
+        _, could_pass = self._meets_rule(self._interval(ALPHA / self.n_tests))
         uncertainty = self.quantity.uncertainty
-        if uncertainty and n_tests > 1 and (self.is_tested & ~could_pass).any():
-            _, could_pass = self._meets_rule(uncertainty.strict_interval(ALPHA / n_tests))
+        if uncertainty and self.n_tests > 1 and (self.is_tested & ~could_pass).any():
+            _, could_pass = self._meets_rule(uncertainty.strict_interval(ALPHA / self.n_tests))
         return np.select([passes, could_pass], [_PASS, _INCONCLUSIVE], _FAIL)
 
     def hinges_on_error_bound(self) -> np.ndarray:
@@ -53,6 +63,13 @@ class Gate(Record, kw_only=True):
         """The verdict on each slice and class that was tested."""
         if not self.is_tested.any():
             yield GateCheck(None, "inconclusive", note=f"no slice has the {min_rows:,} rows that --min-rows asks for")
+        elif self.untested_rows > self.rows / 2:
+            yield GateCheck(None, "inconclusive", note=f"most rows are in slices of under {min_rows:,} (--min-rows)")
+        yield from self._checks_of_slices()
+        if self.pooled:
+            yield from (check._replace(slice=None, is_pooled=True) for check in self.pooled._checks_of_slices())
+
+    def _checks_of_slices(self) -> Iterator[GateCheck]:
         places = np.nonzero(self.is_tested)
         figures = (self.verdicts(), self.quantity.value, self.quantity.error_bound, *self._interval(ALPHA))
         columns = [array.tolist() for array in (*places, *(figure[places] for figure in figures))]
@@ -84,6 +101,10 @@ def apply_rules(state: EvaluationState, findings: Sequence[Finding]) -> list[Gat
     """A gate for each rule and candidate."""
     plan = state.plan
     by_key = {(finding.model, finding.slicing, finding.request): finding for finding in findings}
+    pooled = {}
+    for slicing in range(len(plan.slicings)):
+        if pooled_metrics(state, slicing):
+            pooled |= {(each.model, slicing, each.request): each for each in find_all(pooled_state(state, slicing))}
     gates = []
     for rule in plan.rules:
         slicing = plan.slicing_of(rule)
@@ -91,7 +112,8 @@ def apply_rules(state: EvaluationState, findings: Sequence[Finding]) -> list[Gat
             if rule.metric is None:
                 gates.append(_on_count(state, rule, model, slicing))
             else:
-                gates.append(_on_metric(state, rule, by_key[model, slicing, rule.metric]))
+                key = model, slicing, rule.metric
+                gates.append(_on_slices(state, rule, by_key[key], pooled.get(key)))
     return gates
 
 
@@ -105,10 +127,23 @@ def _on_count(state: EvaluationState, rule: Rule, model: int, slicing: int) -> G
         quantity=Quantity(value, np.zeros_like(value), uncertainty=None, why_undefined=""),
         is_tested=np.ones(value.shape, bool),
         is_weightless=np.zeros(len(value), bool),
+        small_slice_rows=np.zeros(0),
+        rows=state.summary.rows,
     )
 
 
-def _on_metric(state: EvaluationState, rule: Rule, finding: Finding) -> Gate:
+def _on_slices(state: EvaluationState, rule: Rule, finding: Finding, pooled_finding: Finding | None) -> Gate:
+    """A gate on each slice that is large enough, and on the others together."""
+    rows = state.summary.slice_rows[finding.slicing]
+    gate = _on_metric(rule, finding, rows, is_small(state, finding.slicing))
+    if pooled_finding is None:
+        return gate
+    pooled = _on_metric(rule, pooled_finding, gate.small_slice_rows.sum(keepdims=True), np.zeros(1, bool))
+    n_tests = int(gate.is_tested.sum() + pooled.is_tested.sum())
+    return gate.replace(n_tests=n_tests, pooled=pooled.replace(n_tests=n_tests))
+
+
+def _on_metric(rule: Rule, finding: Finding, rows: np.ndarray, small: np.ndarray) -> Gate:
     quantity = finding.own
     if rule.of_delta and finding.delta is not None:
         only_baseline_lacks = np.isnan(finding.delta.value) & ~np.isnan(finding.own.value)
@@ -116,18 +151,20 @@ def _on_metric(state: EvaluationState, rule: Rule, finding: Finding) -> Gate:
             f"for the baseline, {finding.delta.why_undefined}" if only_baseline_lacks.any() else quantity.why_undefined
         )
         quantity = finding.delta.replace(why_undefined=why)
-    if quantity.uncertainty is None and finding.has_enough_data is not None:
-        quantity = quantity.replace(error_bound=np.where(finding.has_enough_data, quantity.error_bound, np.nan))
 
-    min_rows = 0 if finding.slicing == ALL_ROWS else state.plan.min_rows
-    is_large = state.summary.slice_rows[finding.slicing][:, None] >= min_rows
     is_gated = np.array([target.output is None for target in finding.targets])  # of several outputs, their mean is
+    is_tested = ~small[:, None] & is_gated & finding.is_present
     return Gate(
         rule=rule,
         model=finding.model,
         slicing=finding.slicing,
         quantity=quantity,
-        is_tested=is_large & is_gated & finding.is_present,
+        is_tested=is_tested,
         targets=finding.targets,
         is_weightless=finding.is_weightless,
+        n_tests=max(int(is_tested.sum()), 1),
+        small_slice_rows=rows[small & (rows > 0)],
+        rows=int(rows.sum()),
+        used_queries=int(np.sum(finding.estimate.counts.get("queries", 0))),
+        skipped_queries=int(np.sum(finding.estimate.counts.get("skipped", 0))),
     )

@@ -1,4 +1,4 @@
-"""Confidence intervals from leaving out one bucket of rows at a time."""
+"""Confidence intervals and p-values, from a standard error and the shape of the noise."""
 
 import numpy as np
 
@@ -6,8 +6,7 @@ from daskeval.metrics.catalogue import UNBOUNDED
 from daskeval.record import Record
 
 ALPHA = 0.05
-MIN_UNITS = 10  # for an interval; it also takes so many members of a class
-_FEW_EVENTS = 5
+_LEAST_ROOM = 2  # standard errors: a limit that is nearer bends an interval no further
 _MAX_LOG_REACH = 50  # keeps an interval's end finite
 
 Interval = tuple[np.ndarray, np.ndarray]  # the low ends and the high ends
@@ -22,26 +21,51 @@ class Uncertainty(Record):
     limits: tuple[float, float] = UNBOUNDED
     trials: np.ndarray | None = None  # between two limits: how many coin tosses would vary as much
     bias: np.ndarray | float = 0  # the interval lies about the value less this, and reaches to the value
+    skew: Interval | None = None  # how much longer the noise's tail is below, and above, than a normal one
+    slack: Interval | None = None  # how far beyond noise the truth may lie below, and above
 
     def only_where(self, is_known: np.ndarray) -> "Uncertainty":
         return self.replace(standard_error=np.where(is_known, self.standard_error, np.nan))
 
     def interval(self, alpha: float = ALPHA) -> Interval:
-        """The two-sided interval. It is skewed away from a near limit, as the value's own distribution is."""
+        """The two-sided interval."""
         quantile = _t_quantile(alpha, self.df)
-        reach = quantile * self.standard_error
-        lowest, highest = self.limits
-        centre = (self.value - self.bias).clip(lowest, highest)
+        centre = (self.value - self.bias).clip(*self.limits)
         with np.errstate(all="ignore"):
-            if self.trials is not None:
-                span = highest - lowest
-                shares = _wilson((centre - lowest) / span, self.trials, quantile, alpha)
-                low, high = (np.where(np.isnan(reach), np.nan, lowest + share * span) for share in shares)
-            elif self.limits == UNBOUNDED:
-                low, high = centre - reach, centre + reach
-            else:
-                low, high = _on_log_scale(centre, reach, lowest if np.isfinite(lowest) else highest)
+            below, above = self._reaches(centre, quantile, alpha)
+        low = (centre - below).clip(*self.limits)
+        high = (centre + above).clip(*self.limits)
         return np.minimum(low, self.value), np.maximum(high, self.value)
+
+    def _reaches(self, centre: np.ndarray, quantile: np.ndarray, alpha: float) -> Interval:
+        """How far the interval reaches below and above. It leans away from a near limit, as the value's noise does."""
+        reach = quantile * self.standard_error
+        if self.slack is not None:  # such a value can be at a limit in truth, so the interval must be able to reach it
+            return reach + self.slack[0], reach + self.slack[1]
+        bend = self._bend(centre)
+        below, above = (_stretch(quantile, skew) for skew in self._skew_left(bend))
+        if self.trials is None:
+            return _on_log_scale(reach, below, -bend), _on_log_scale(reach, above, bend)
+        lowest, highest = self.limits
+        share = (centre - lowest) / (highest - lowest)
+        low, high = _wilson(share, self.trials, quantile, alpha)
+        span = np.where(np.isnan(reach), np.nan, highest - lowest)
+        return (share - low) * span * below, (high - share) * span * above
+
+    def _bend(self, centre: np.ndarray) -> np.ndarray:
+        """One over the distance to the lower limit, less that for the upper."""
+        lowest, highest = self.limits
+        least = np.maximum(_LEAST_ROOM * self.standard_error, np.finfo(float).tiny)
+        return np.asarray(1 / np.maximum(centre - lowest, least) - 1 / np.maximum(highest - centre, least))
+
+    def _skew_left(self, bend: np.ndarray) -> Interval:
+        """The skew on each side that leaning away from a limit has not already allowed for."""
+        if self.skew is None:
+            return np.zeros(1), np.zeros(1)
+        allowed_for = (
+            1.5 * self.standard_error * bend
+        )  # as a bend b adds b z² / 2 to a reach, and a skew s adds s z² / 3
+        return np.maximum(self.skew[0] + allowed_for, 0), np.maximum(self.skew[1] - allowed_for, 0)
 
     def strict_interval(self, alpha: float) -> Interval:
         """An interval that covers Clopper and Pearson's, as with rare events Wilson's is too narrow in the tails."""
@@ -61,12 +85,23 @@ class Uncertainty(Record):
         return np.where(exact_low < low, exact_low, low), np.where(exact_high > high, exact_high, high)
 
     def p_value(self, margin: np.ndarray) -> np.ndarray:
-        """The two-sided p-value of the values being 0, each first moved towards 0 by its margin."""
+        """The two-sided p-value of unbounded values being 0, each first moved towards 0 by its margin."""
         from scipy.special import stdtr
 
-        distance = np.minimum(abs(self.value), abs(self.value - self.bias)) - margin
+        def towards_zero(sides: Interval | None) -> np.ndarray | float:
+            return 0 if sides is None else np.where(self.value > 0, *sides)
+
+        distance = np.minimum(abs(self.value), abs(self.value - self.bias)) - margin - towards_zero(self.slack)
+        skew = np.maximum(towards_zero(self.skew), 0)
         with np.errstate(all="ignore"):
-            return np.asarray(2 * stdtr(self.df, -np.maximum(distance, 0) / self.standard_error))
+            excess = np.maximum(distance / self.standard_error - skew / 6, 0)
+            quantile = 2 / (1 / excess + np.sqrt(1 / excess**2 + 4 / 3 * skew / excess))  # undoes `_stretch`
+        return np.asarray(2 * stdtr(self.df, -np.where(excess == 0, 0, quantile)))
+
+
+def _stretch(quantile: np.ndarray, skew: np.ndarray) -> np.ndarray:
+    """How many times further an interval must reach into a skewed tail, by Cornish and Fisher's expansion for t."""
+    return np.asarray(1 + skew * (2 * quantile**2 + 1) / (6 * quantile))
 
 
 def _t_quantile(alpha: float, df: np.ndarray) -> np.ndarray:
@@ -77,13 +112,14 @@ def _t_quantile(alpha: float, df: np.ndarray) -> np.ndarray:
     return np.asarray(-stdtrit(distinct, alpha / 2)[inverse].reshape(df.shape))
 
 
-def _on_log_scale(centre: np.ndarray, reach: np.ndarray, limit: float) -> Interval:
-    """An interval that is symmetric in the logarithm of the distance from a value's only limit."""
-    gap = centre - limit
-    log_reach = np.where(gap == 0, 0 * reach, reach / abs(gap))
-    factor = np.exp(np.minimum(log_reach, _MAX_LOG_REACH))
-    low, high = np.sort([limit + gap / factor, limit + gap * factor], axis=0)
-    return low, high
+def _on_log_scale(reach: np.ndarray, stretch: np.ndarray, bend: np.ndarray) -> np.ndarray:
+    """A reach that is taken in the logarithm of the distance from a limit, which lies ahead if the bend is negative.
+
+    Away from the limit it is stretched afterwards, or it would grow beyond all reason.
+    """
+    towards_limit = np.expm1(reach * stretch * bend) / bend
+    away = stretch * np.expm1(np.minimum(reach * bend, _MAX_LOG_REACH)) / bend
+    return np.select([bend < 0, bend > 0], [towards_limit, away], reach * stretch)
 
 
 def _wilson(share: np.ndarray, trials: np.ndarray, quantile: np.ndarray, alpha: float) -> Interval:
@@ -101,57 +137,3 @@ def _wilson_low(share: np.ndarray, trials: np.ndarray, quantile: np.ndarray, alp
     poisson_low = gammaincinv(events[few], alpha) / events[few] * share[few]
     low[few] = np.minimum(low[few], poisson_low)
     return np.asarray(low.clip(0, 1))
-
-
-def jackknife(
-    value: np.ndarray,
-    replicates: np.ndarray,
-    occupied: np.ndarray,
-    unseen_variance: np.ndarray | float = 0,
-    is_biased: bool = False,
-) -> Uncertainty:
-    """The uncertainty that `replicates` show: values by slice, bucket left out and target.
-
-    `occupied` tells which buckets of each slice have rows.
-    """
-    n_buckets = occupied.sum(axis=1, keepdims=True)
-    with np.errstate(all="ignore"):
-        shifts = np.where(occupied[..., None], replicates - value[:, None], 0)
-        mean_shift = shifts.sum(axis=1) / n_buckets
-        squares = np.maximum((shifts**2).sum(axis=1) - n_buckets * mean_shift**2, 0)
-        standard_error = np.sqrt(squares * (n_buckets - 1) / n_buckets + unseen_variance)
-    bias = (n_buckets - 1) * mean_shift if is_biased else 0
-    uncertainty = Uncertainty(value, standard_error, df=np.maximum(n_buckets - 1.0, 1), bias=bias)
-    return uncertainty.only_where((n_buckets > 1) & ~np.isnan(value))
-
-
-def within_limits(uncertainty: Uncertainty, limits: tuple[float, float], trials_at_limit: np.ndarray) -> Uncertainty:
-    """The same for a value that cannot pass these limits. At a limit no bucket can move it, so trials are given."""
-    if not np.isfinite(limits).all():
-        return uncertainty.replace(limits=limits)
-    room = (uncertainty.value - limits[0]) * (limits[1] - uncertainty.value)
-    with np.errstate(all="ignore"):
-        trials = np.where(room > 1e-12, room / uncertainty.standard_error**2, trials_at_limit)
-    return uncertainty.replace(limits=limits, trials=trials)
-
-
-def of_independent_trials(value: np.ndarray, trials: np.ndarray) -> Uncertainty:
-    """The uncertainty of a proportion of independent rows, which gives Wilson's interval."""
-    with np.errstate(all="ignore"):
-        standard_error = np.sqrt(value * (1 - value) / trials)
-    uncertainty = Uncertainty(value, standard_error, np.full((1, 1), np.inf), (0.0, 1.0), trials)
-    return uncertainty.only_where(trials >= MIN_UNITS)
-
-
-def of_dependent_trials(uncertainty: Uncertainty, trials: np.ndarray, replicate_trials: np.ndarray) -> Uncertainty:
-    """That of a proportion of weighted or clustered rows: Wilson's on an effective size, after Korn and Graubard."""
-    by_bucket = trials[:, None] - replicate_trials
-    n_buckets = (by_bucket > 1e-12 * trials[:, None]).sum(axis=1)
-    with np.errstate(all="ignore"):
-        # Units fall into buckets at random, so the buckets' sizes vary by the sum of the units' squared sizes.
-        units = trials**2 / (by_bucket.var(axis=1, ddof=1) * by_bucket.shape[1])
-    uncertainty = within_limits(uncertainty.only_where(n_buckets >= MIN_UNITS), (0.0, 1.0), units)
-    effective = np.asarray(uncertainty.trials)
-    # So few hits or misses say little about their own variance: take a unit's rows to stand or fall together.
-    few = np.minimum(uncertainty.value, 1 - uncertainty.value) * effective < _FEW_EVENTS
-    return uncertainty.replace(trials=np.where(few, np.minimum(effective, units), effective))

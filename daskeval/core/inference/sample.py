@@ -1,44 +1,56 @@
 """The buckets of one slicing as a sample: which slices have enough for an interval, and how much their values vary."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
-from daskeval.core.inference import intervals, unseen
-from daskeval.core.inference.intervals import MIN_UNITS, Uncertainty
-from daskeval.core.slots import support
+from daskeval.core.inference import resampling, unseen
+from daskeval.core.inference.intervals import Uncertainty
+from daskeval.core.inference.resampling import MIN_UNITS, Buckets, effective_buckets
+from daskeval.core.slots import support, weighted_support
 from daskeval.core.state import EvaluationState
 from daskeval.metrics import Metric, MetricRequest
-from daskeval.metrics.group_stats import Estimate, GroupStats, total
+from daskeval.metrics.catalogue import UNBOUNDED
+from daskeval.metrics.group_stats import Estimate, GroupStats, SampleSize, total
 from daskeval.statistics.classes import ClassCounts
-from daskeval.statistics.replicates import BUCKETS
+from daskeval.statistics.moments import MomentColumns, Moments
+from daskeval.statistics.replicates import Resampling
+from daskeval.statistics.tables import TableStatistic
+
+_MIN_EFFECTIVE_BUCKETS = 5
 
 
 class BucketSample:
     """What is known of a slicing's buckets, whatever the metric."""
 
     def __init__(self, state: EvaluationState, slicing: int, stats: Sequence[GroupStats]) -> None:
-        self.state = state
+        task = state.plan.task
+        self.task = task
         self.stats = stats
-        self.left_out_stats = [state.jackknife_stats(model, slicing) for model in state.plan.models]
+        self.replicate_stats = cache(lambda model, way: state.replicate_stats(model, slicing, way))
         self.has_unit = state.plan.unit is not None
-        rows = _rows_by_class(state, slicing)
+        self.has_equal_units = not self.has_unit and task.weight is None
+        rows = _by_class(state, slicing, support(task))
+        self.weight = rows if task.weight is None else _by_class(state, slicing, weighted_support(task))
         self.occupied = np.asarray(rows.any(axis=2))  # by slice and bucket
         self.rows = rows.sum(axis=1)  # by slice and class
         # Units are known only by the buckets that they fill, which undercounts them a little.
         self._members = (rows > 0).sum(axis=1) if self.has_unit else self.rows
 
-    def jackknife(self, request: MetricRequest, estimates: Sequence[Estimate]) -> "MetricJackknife":
-        """A metric's replicates, given each model's estimate."""
-        return MetricJackknife(self, request, estimates)
+    def size(self) -> SampleSize:
+        positives = self.rows[:, 1:] if self.task.name == "binary" else self.rows
+        return SampleSize(total(self.rows), total(self.rows) - positives, positives, total(self.weight.sum(axis=1)))
 
-    def has_enough_data(self, metric: Metric) -> np.ndarray:
-        return np.asarray((self.fewest_members(metric) >= MIN_UNITS) | metric.is_fact)
+    def effective_buckets(self) -> np.ndarray:
+        """By slice. In a binary task, it is that of the class whose weight lies in fewer."""
+        weight = self.weight if self.task.name == "binary" else self.weight.sum(axis=2, keepdims=True)
+        return np.asarray(effective_buckets(weight).min(axis=1, keepdims=True))
 
     def fewest_members(self, metric: Metric) -> np.ndarray:
         """The units in the smallest class that a metric leans on."""
         members = self._members
-        if members.shape[1] == 1 or self.state.plan.task.name == "binary":
+        if members.shape[1] == 1 or self.task.name == "binary":
             return np.asarray(members.min(axis=1, keepdims=True))
         if metric.per_target:
             return np.asarray(np.minimum(members, total(members) - members))
@@ -51,68 +63,164 @@ class BucketSample:
         return second_largest
 
 
-class MetricJackknife:
-    """One metric with each bucket left out in turn. Models share their buckets, so their differences are paired."""
+class MetricSample:
+    """One metric's replicates for each model. Models share their buckets, so their differences are paired."""
 
     def __init__(self, sample: BucketSample, request: MetricRequest, estimates: Sequence[Estimate]) -> None:
         self._sample = sample
         self._request = request
+        self._metric = request.metric
         self._estimates = estimates
-        self._left_out = [request.measure_with_overall(stats) for stats in sample.left_out_stats]
+        self._replicates = [
+            request.measure_with_overall(sample.replicate_stats(model, request.metric.resampling))
+            for model in range(len(estimates))
+        ]
         # A small class's ratios are off by a little, and over many classes that outgrows the noise.
         self._is_biased = request.metric.average is not None or request.metric.is_top_heavy
         self._occupied = sample.occupied
         self._members = sample.fewest_members(request.metric)
         self._queries = estimates[0].counts.get("queries")
         if self._queries is not None:  # only the queries that the metric could use count
-            others = _by_bucket(self._left_out[0].counts["queries"])
-            self._occupied = (self._queries[:, None] > others)[..., 0]
+            self._occupied = self._in_each_bucket(self._queries, self._replicates[0].counts["queries"])[..., 0] > 0
             self._members = total(self._occupied) if sample.has_unit else self._queries
+        self._buckets = [self._buckets_of(model) for model in range(len(estimates))]
+        self._uncertainties: dict[int, Uncertainty] = {}
+
+    def is_lopsided(self, model: int) -> np.ndarray:
+        """A mask of the values that have enough units for an interval, but most of their weight in a few."""
+        buckets = self._buckets[model]
+        return np.asarray((buckets.effective < _MIN_EFFECTIVE_BUCKETS) & (self._members >= MIN_UNITS))
 
     def of_value(self, model: int) -> Uncertainty:
-        sample = self._sample
+        if model not in self._uncertainties:
+            self._uncertainties[model] = self._of_value(model)
+        return self._uncertainties[model]
+
+    def _of_value(self, model: int) -> Uncertainty:
         estimate = self._estimates[model]
-        left_out = self._left_out[model]
-        replicates = _by_bucket(left_out.value)
-        if estimate.trials is None or left_out.trials is None:
-            variance = unseen.variance_of_value(self._request, sample.stats[model], sample.rows)
-            found = intervals.jackknife(estimate.value, replicates, self._occupied, variance, self._is_biased)
+        if estimate.trials is not None and self._sample.has_equal_units:
+            return resampling.of_independent_trials(estimate.value, estimate.trials)
+        buckets = self._buckets[model]
+        replicates = self._values(model)
+        limits = self._metric.limits
+        least_error = self._least_error(model)
+        if estimate.trials is not None:
+            found = resampling.jackknife(estimate.value, replicates, buckets, limits)
+            trials = self._in_each_bucket(estimate.trials, self._replicates[model].trials)
+            found = resampling.of_dependent_trials(found, trials)
+        elif self._metric.resampling is Resampling.HALVES:
+            found = resampling.half_samples(
+                estimate.value, replicates, buckets, limits, least_error**2, self._metric.noise_bias
+            )
             found = found.only_where(self._members >= MIN_UNITS)
-            return intervals.within_limits(found, self._request.metric.limits, self._members)
-        if not sample.has_unit and sample.state.plan.task.weight is None:
-            return intervals.of_independent_trials(estimate.value, estimate.trials)
-        found = intervals.jackknife(estimate.value, replicates, self._occupied)
-        return intervals.of_dependent_trials(found, estimate.trials, _by_bucket(left_out.trials))
+        else:
+            found = self._of_smooth_value(model, least_error)
+        return found.only_where(buckets.effective >= _MIN_EFFECTIVE_BUCKETS)
+
+    def _of_smooth_value(self, model: int, least_error: np.ndarray) -> Uncertainty:
+        limits = self._metric.limits
+        is_share = np.isfinite(limits).all()
+        found = resampling.jackknife(
+            self._estimates[model].value,
+            self._values(model),
+            self._buckets[model],
+            limits,
+            added_variance=unseen.variance_of_value(self._request, self._sample.stats[model], self._sample.rows),
+            least_error=0 if is_share else least_error,
+            is_biased=self._is_biased,
+        )
+        found = self._without_needless_skew(found).only_where(self._members >= MIN_UNITS)
+        return resampling.with_trials(found, self._members, unseen.most_trials(least_error)) if is_share else found
+
+    def _without_needless_skew(self, uncertainty: Uncertainty) -> Uncertainty:
+        """Counts of like rows have no heavy tail, and their rare outcomes are imagined one by one."""
+        are_plain_counts = self._sample.has_equal_units and self._metric.family.reading == "classes"
+        return uncertainty.replace(skew=None) if are_plain_counts else uncertainty
 
     def of_difference(self, model: int, other: int) -> Uncertainty:
         """The uncertainty of one model's values less another's."""
-        sample = self._sample
-        estimate = self._estimates[model]
-        difference = estimate.value - self._estimates[other].value
-        replicates = _by_bucket(self._left_out[model].value - self._left_out[other].value)
-        variance = unseen.variance_of_difference(self._request, sample.stats[model], sample.stats[other], sample.rows)
-        found = intervals.jackknife(difference, replicates, self._occupied, variance, self._is_biased)
+        ours = self.of_value(model)
+        difference = self._estimates[model].value - self._estimates[other].value
+        buckets = self._buckets[model]
+        models = self._sample.task.models
+        if models[model].replace(name="") == models[other].replace(name=""):  # the same columns
+            return Uncertainty(difference, 0 * ours.standard_error, buckets.df)
 
-        standard_error = found.standard_error
+        replicates = self._values(model) - self._values(other)
+        least_error = self._least_error_of_difference(model, other, replicates)
+        if self._metric.resampling is Resampling.HALVES:
+            found = resampling.half_samples(difference, replicates, buckets, UNBOUNDED, least_error**2)
+            found = found.replace(slack=_slack_of_difference(ours, self.of_value(other)))
+        else:
+            stats = self._sample.stats
+            variance = unseen.variance_of_difference(self._request, stats[model], stats[other], self._sample.rows)
+            found = resampling.jackknife(
+                difference, replicates, buckets, UNBOUNDED, variance, least_error, self._is_biased
+            )
+        return self._without_needless_skew(found).only_where(~np.isnan(ours.standard_error))
+
+    def of_sum(self, model: int, other: int, offset: float) -> Uncertainty:
+        """The uncertainty of two models' values added up, less an offset."""
+        value = self._estimates[model].value + self._estimates[other].value - offset
+        replicates = self._values(model) + self._values(other) - offset
+        estimator = resampling.half_samples if self._metric.resampling is Resampling.HALVES else resampling.jackknife
+        found = estimator(value, replicates, self._buckets[model])
+        return found.only_where(~np.isnan(self.of_value(model).standard_error))
+
+    def _least_error(self, model: int) -> np.ndarray:
+        return unseen.least_error(self._request, self._sample.stats[model], self._sample.size())
+
+    def _least_error_of_difference(self, model: int, other: int, replicates: np.ndarray) -> np.ndarray:
+        """Models may disagree too seldom for the sample to show it."""
         if self._queries is not None:
-            standard_error = np.maximum(standard_error, unseen.least_error_of_difference(self._queries))
-        elif estimate.trials is not None and self._request.metric.family.reading != "classes":
-            standard_error = np.maximum(standard_error, unseen.least_error_of_difference(total(sample.rows)))
-        if sample.state.are_alike(model, other):
-            standard_error = standard_error * 0
-        has_own_interval = ~np.isnan(self.of_value(model).standard_error)
-        return found.replace(standard_error=standard_error).only_where(has_own_interval)
+            return unseen.least_error_of_shares(self._queries)
+        if self._metric.family.reading == "classes":  # their outcomes are imagined one by one
+            return np.zeros(1)
+        if self._estimates[model].trials is not None:
+            return unseen.least_error_of_shares(total(self._sample.rows))
+        rows = self._sample.size().rows if self._sample.has_unit else self._members
+        never_disagree = np.ptp(replicates, axis=1) == 0
+        disagreement = unseen.least_error_of_difference(self.of_value(model), rows, never_disagree)
+        return np.asarray(np.maximum.reduce(np.broadcast_arrays(disagreement, *map(self._least_error, (model, other)))))
+
+    def _buckets_of(self, model: int) -> Buckets:
+        estimate = self._estimates[model]
+        replicates = self._replicates[model]
+        if estimate.weight is not None:
+            effective = effective_buckets(self._in_each_bucket(estimate.weight, replicates.weight))
+        elif self._sample.has_equal_units:
+            effective = total(self._occupied)
+        elif estimate.trials is not None:
+            effective = effective_buckets(self._in_each_bucket(estimate.trials, replicates.trials))
+        else:
+            effective = self._sample.effective_buckets()
+        return Buckets(self._occupied, effective, self._sample.rows.sum(axis=1))
+
+    def _values(self, model: int) -> np.ndarray:
+        """A model's replicates, by slice, replicate and target."""
+        return self._by_slice(self._replicates[model].value)
+
+    def _in_each_bucket(self, whole: np.ndarray, left_out: np.ndarray | None) -> np.ndarray:
+        """Each bucket's part of a sum, from the sums without it."""
+        assert left_out is not None
+        return np.asarray(whole[:, None] - self._by_slice(left_out))
+
+    def _by_slice(self, by_group: np.ndarray) -> np.ndarray:
+        return by_group.reshape(len(self._occupied), -1, by_group.shape[1])
 
 
-def _rows_by_class(state: EvaluationState, slicing: int) -> np.ndarray:
-    """The rows by slice, bucket and true class, whatever their weights. A regression has one class."""
-    counter = support(state.plan.task)
+def _slack_of_difference(ours: Uncertainty, theirs: Uncertainty) -> tuple[np.ndarray, np.ndarray]:
+    """Either model's bias may be there without the other's."""
+    assert ours.slack is not None and theirs.slack is not None
+    return ours.slack[0] + theirs.slack[1], ours.slack[1] + theirs.slack[0]
+
+
+def _by_class(state: EvaluationState, slicing: int, counter: TableStatistic) -> np.ndarray:
+    """The rows or their weight, by slice, bucket and true class. A regression has one class."""
     table = state.by_bucket(0, slicing, counter)
-    if not isinstance(counter, ClassCounts):
-        return table[..., None]
-    tp, fn, _ = counter.by_outcome(table)
-    return np.asarray(tp + fn)
-
-
-def _by_bucket(by_group: np.ndarray) -> np.ndarray:
-    return by_group.reshape(-1, BUCKETS, by_group.shape[1])
+    if isinstance(counter, Moments):
+        return MomentColumns(*np.moveaxis(table[:, :, :1], 3, 0)).weight
+    if isinstance(counter, ClassCounts):
+        tp, fn, _ = counter.by_outcome(table)
+        return np.asarray(tp + fn)
+    return table[..., None]

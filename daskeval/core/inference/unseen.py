@@ -1,15 +1,17 @@
 """The variance that rare outcomes add. A sample that happens to hold none shows none, and would look certain.
 
 As Agresti and Coull do for a proportion, this imagines a row or two of each outcome. Among many rows it is negligible.
-In all of these functions, `rows` counts a slicing's rows by slice and class.
+Unless a function says otherwise, `rows` counts a slicing's rows by slice and class.
 """
 
 import numpy as np
 
+from daskeval.core.inference.intervals import Uncertainty
 from daskeval.metrics import MetricRequest
-from daskeval.metrics.group_stats import Counts, GroupStats, total
+from daskeval.metrics.group_stats import Counts, GroupStats, SampleSize, total
 
 _IMAGINED_ROWS = 2  # a 95% interval then reaches about 3 events past none, as Poisson's does
+_UNSEEN_DISAGREEMENT = 3  # standard deviations of a row, where models have never disagreed
 _FOR_THE_OTHER_CLASS = {"tp": "tn", "fn": "fp", "fp": "fn", "tn": "tp"}
 _IF_PREDICTED_OTHERWISE = {"tp": "fn", "fn": "tp", "fp": "tn", "tn": "fp"}
 
@@ -33,8 +35,38 @@ def variance_of_difference(
     return np.asarray(np.square(disagreements).sum(axis=0))
 
 
-def least_error_of_difference(trials: np.ndarray) -> np.ndarray:
-    """For a mean of rows or queries that each score from 0 to 1, on which the models may seldom disagree."""
+def least_error(request: MetricRequest, stats: GroupStats, size: SampleSize) -> np.ndarray:
+    """The standard error that the metric's own rare outcome would bring, if it names one."""
+    if request.metric.leverage is None:
+        return np.zeros(1)
+    with np.errstate(all="ignore"):
+        leverage = request.metric.leverage(stats, size, *request.parameters)
+    lowest, highest = request.metric.limits
+    return np.asarray(np.sqrt(_IMAGINED_ROWS) * np.fmin(leverage, highest - lowest))
+
+
+def most_trials(least: np.ndarray) -> np.ndarray:
+    """The coin tosses in which one rare outcome has this least error."""
+    with np.errstate(all="ignore"):
+        return np.asarray(np.sqrt(_IMAGINED_ROWS) / least)
+
+
+def least_error_of_difference(own: Uncertainty, rows: np.ndarray, never_disagree: np.ndarray) -> np.ndarray:
+    """For any metric, the rare outcome is a row on which two models differ as much as rows do from each other.
+
+    `rows` counts those that the value rests on. The value's own interval shows how much they differ.
+    """
+    low, high = own.interval()
+    with np.errstate(all="ignore"):
+        leverage = (high - low) / 4 / np.sqrt(rows)
+    leverage = np.where(never_disagree, _UNSEEN_DISAGREEMENT * leverage, leverage)
+    if np.isfinite(own.limits).all():  # one row can do no more than this, and with no disagreement seen, it may
+        leverage = np.where(never_disagree, 1 / np.maximum(rows, 1), leverage)
+    return np.asarray(np.sqrt(_IMAGINED_ROWS) * leverage)
+
+
+def least_error_of_shares(trials: np.ndarray) -> np.ndarray:
+    """For a difference in a mean of rows or queries that each score from 0 to 1."""
     with np.errstate(all="ignore"):
         return np.asarray(np.sqrt(_IMAGINED_ROWS + 1) / trials)
 

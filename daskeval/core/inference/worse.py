@@ -32,7 +32,7 @@ def worse_slices(state: EvaluationState, findings: Sequence[Finding]) -> list[Wo
 
 def _is_comparable(finding: Finding) -> bool:
     has_paired_interval = finding.delta is not None and finding.delta.uncertainty is not None
-    has_direction = finding.request.metric.better is not None
+    has_direction = finding.request.metric.better is not None or finding.mirrored is not None
     return finding.slicing != ALL_ROWS and has_paired_interval and has_direction and finding.targets[-1] == WHOLE
 
 
@@ -59,7 +59,10 @@ class _SlicingTests:
             self._deltas.append(delta.value[:, -1])
             self._intervals.append(delta.uncertainty.interval())
             harms.append(_harm(finding, delta.value)[:, -1])
-            p_values.append(delta.uncertainty.p_value(delta.error_bound)[:, -1])
+            p_value = delta.uncertainty.p_value(delta.error_bound)
+            if finding.mirrored is not None:  # to be further from the best, it must be clear of both
+                p_value = np.maximum(p_value, finding.mirrored.p_value(delta.error_bound))
+            p_values.append(p_value[:, -1])
 
         self._harm = np.array(harms)
         is_measured = ~np.isnan(p_values)
@@ -85,7 +88,11 @@ class _SlicingTests:
 
 def _harm(finding: Finding, delta: np.ndarray) -> np.ndarray:
     """The worsening as a share of the larger of the two values."""
-    worsening = -delta if finding.request.metric.better == "higher" else delta
+    metric = finding.request.metric
     value = finding.own.value
+    if metric.best is not None:
+        worsening = abs(value - metric.best) - abs(value - delta - metric.best)
+    else:
+        worsening = -delta if metric.better == "higher" else delta
     with np.errstate(all="ignore"):
         return np.asarray(worsening / np.maximum(abs(value), abs(value - delta)))

@@ -80,8 +80,7 @@ class ZoomPass(LaterPass, MapPass, kw_only=True):
         return [*super().definition, *self.ranges, *arrays]
 
     def map(self, batches: Iterable[Batch]) -> PassOutput:
-        is_weighted = self.plan.task.weight is not None
-        zooms = {key: Zoom(ranges, is_weighted) for key, ranges in self.ranges.items()}
+        zooms = {key: Zoom(ranges, key.is_weighted(self.plan)) for key, ranges in self.ranges.items()}
         reader = self.row_reader()
         for rows in reader.read(batches):
             for key, zoom in zooms.items():
@@ -108,6 +107,11 @@ class SortPass(LaterPass, ShufflePass, kw_only=True):
     packed_steps: dict[RankingKey, np.ndarray]  # a bit for each step, set if it is resolved
 
     @cached_property
+    def _is_weighted(self) -> bool:
+        """Whether any ranking's entries have weights. They share their chunks, so then all must."""
+        return any(key.is_weighted(self.plan) for key in self.resolutions)
+
+    @cached_property
     def _first_shards(self) -> list[int]:
         """Each ranking's first shard, and then the number of shards."""
         return list(accumulate((len(each.cuts) - 1 for each in self.resolutions.values()), initial=0))
@@ -126,7 +130,7 @@ class SortPass(LaterPass, ShufflePass, kw_only=True):
     @property
     def nbytes(self) -> int:
         entries = sum(int(each.ranges.rows.sum()) for each in self.resolutions.values())
-        return entries * (9 if self.plan.task.weight is None else 17)  # a score, a narrow tag, and any weight
+        return entries * (17 if self._is_weighted else 9)  # a score, a narrow tag, and any weight
 
     def split(self, batches: Iterable[Batch]) -> Iterator[Chunk]:
         return to_chunks(self._addressed(batches), self.shards)
@@ -145,6 +149,8 @@ class SortPass(LaterPass, ShufflePass, kw_only=True):
         for rows in self.row_reader().read(batches):
             for key, finder in finders.items():
                 entries = finder.select(key.entries(rows))
+                if self._is_weighted and entries.weight is None:
+                    entries = entries._replace(weight=np.ones(len(entries.tag)))
                 if len(entries.tag):
                     columns = entries.columns() | {"tag": entries.tag.astype(narrow_type)}
                     yield AddressedRows(looked_up(shard_of_tag[key], entries.tag), columns)

@@ -17,13 +17,12 @@ from daskeval.core.summary import PassOutput
 from daskeval.statistics import histogram
 from daskeval.statistics.binarizers import Entries, PositiveClass
 from daskeval.statistics.recoding import looked_up
-from daskeval.statistics.reductions import RankReduction
-from daskeval.statistics.replicates import BUCKETS, replicates
+from daskeval.statistics.replicates import BUCKETS, Replicated, replicates
 from daskeval.statistics.statistic import Shape
 
 
 def replicate_pass(state: EvaluationState) -> "ReplicatePass | None":
-    """The pass for the next ranking that still lacks its jackknife replicates."""
+    """The pass for the next ranking that still lacks its replicates."""
     lacking = state.rankings_without_replicates()
     if not lacking:
         return None
@@ -34,7 +33,7 @@ def replicate_pass(state: EvaluationState) -> "ReplicatePass | None":
         plan=state.plan,
         slices=state.summary.slices,
         key=key,
-        reductions=state.replicated_reductions(key.binarizer),
+        wanted=state.replicated(key.binarizer),
         cuts=_cuts(entries),
         entries=int(entries.sum()),
     )
@@ -50,18 +49,18 @@ def _cuts(entries: np.ndarray) -> np.ndarray:
 
 
 class ReplicatePass(LaterPass, ShufflePass, kw_only=True):
-    """Works out one ranking's metrics with each bucket left out in turn."""
+    """Works out one ranking's metrics on subsets of the buckets."""
 
     title = "Estimating intervals"
 
     key: RankingKey
-    reductions: list[RankReduction]
+    wanted: list[Replicated]
     cuts: np.ndarray  # shard s has the segments from cuts[s] to cuts[s + 1]
     entries: int
 
     @property
     def definition(self) -> Sequence[object]:
-        return [*super().definition, self.key, self.reductions]
+        return [*super().definition, self.key, self.wanted]
 
     @property
     def shards(self) -> int:
@@ -69,7 +68,7 @@ class ReplicatePass(LaterPass, ShufflePass, kw_only=True):
 
     @property
     def nbytes(self) -> int:
-        return self.entries * (12 if self.plan.task.weight is None else 20)  # a score, a tag, and any weight
+        return self.entries * (20 if self.key.is_weighted(self.plan) else 12)  # a score, a tag, and any weight
 
     def split(self, batches: Iterable[Batch]) -> Iterator[Chunk]:
         return to_chunks(self._addressed(batches), self.shards)
@@ -94,14 +93,16 @@ class ReplicatePass(LaterPass, ShufflePass, kw_only=True):
         for piece in shard.pieces():
             piece["tag"] -= 2 * BUCKETS * first_segment
             accumulator.add_entries(Entries.of(piece), n_groups)
-        shifts = replicates(accumulator.state(Shape(n_groups, 0)), n_segments, 1, self.reductions)
-        return PassOutput(shard.rows, [{"shifts": shifts[..., 0]}])
+        shifts = replicates(accumulator.state(Shape(n_groups, 0)), n_segments, 1, self.wanted)
+        return PassOutput(shard.rows, [{str(place): shift for place, shift in enumerate(shifts)}])
 
     def merge(self, parts: Sequence[PassOutput]) -> PassOutput:
         return concatenated(parts)
 
     def apply(self, output: PassOutput, state: EvaluationState) -> None:
         expect_same_rows(output.rows, self.entries)
-        by_segment = np.concatenate([each["shifts"] for each in output.states], axis=1)
-        by_slice = by_segment.reshape(len(self.reductions), -1, self.key.binarizer.segments, BUCKETS).swapaxes(2, 3)
-        state.replicates[self.key] = dict(zip(self.reductions, by_slice, strict=True))
+        state.replicates[self.key] = {}
+        for place, (reduction, resampling) in enumerate(self.wanted):
+            by_segment = np.concatenate([each[str(place)] for each in output.states])
+            by_slice = by_segment.reshape(-1, self.key.binarizer.segments, resampling.size)
+            state.replicates[self.key][reduction, resampling] = by_slice.swapaxes(1, 2)
