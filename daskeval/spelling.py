@@ -22,6 +22,9 @@ _INFINITIES = ("inf", "-inf", "Inf", "-Inf", "Infinity", "-Infinity")
 # An infinity is a number, but no more use as a label than a null is.
 MISSING_SPELLINGS = frozenset(NULL_SPELLINGS + _INFINITIES)
 DEFAULT_POSITIVE = "1"
+# How PostgreSQL, R and people write true and false.
+BOOLEAN_PAIRS = [("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n"), ("on", "off")]
+TRUTHS = {word: word == pair[0] for pair in BOOLEAN_PAIRS for word in pair}
 
 _BOOLEAN_CLASSES = {"true": "1", "false": "0"}
 _NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
@@ -103,6 +106,11 @@ def spells_missing(values: Iterable[str | None]) -> set[str]:
     if spellings and others and all(is_number(class_name(value)) for value in others):
         return spellings
     return set()
+
+
+def weight_name(weight: str | None, negative_rate: str | None) -> str | None:
+    """Name the column that holds the rows' weights. With `--negative-rate` it is made, and named after its formula."""
+    return weight if negative_rate is None else f"{weight or 1} / {negative_rate} on negatives"
 
 
 def natural_order(name: str | None) -> tuple[int, float, str]:

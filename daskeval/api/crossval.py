@@ -66,6 +66,8 @@ def cross_validate(
     keep_estimators: bool = False,
     code_dir: Location | None = None,
     where: Names | None = None,
+    column: Names | Mapping[str, str] | None = None,
+    negative_rate: float | str | None = None,
     missing: Literal["error", "drop"] = "error",
     encoding: str = "utf-8",
     quoting: Literal["none", "double", "backslash"] | None = None,
@@ -148,7 +150,11 @@ def cross_validate(
     code_dir
         Look for the module of a dotted path here, and then in the current folder.
     where
-        Conditions that the rows must meet, such as ``"age >= 18"``.
+        Conditions that the rows must meet, in SQL: ``"age >= 18 AND country IN ('US', 'GB')"``.
+    column
+        Columns to derive, in order: ``"margin = price - cost"``, or a mapping of names to SQL.
+    negative_rate
+        The share of negatives that the log kept, as a number or a column. Each then weighs its inverse.
     missing
         Whether a row that lacks a label, weight, group, time or fold stops the run, or is dropped and counted.
     encoding, quoting

@@ -36,6 +36,8 @@ def evaluate(
     inconclusive: Literal["stop", "pass"] = "stop",
     min_rows: int = 100,
     where: Names | None = None,
+    column: Names | Mapping[str, str] | None = None,
+    negative_rate: float | str | None = None,
     missing: Literal["error", "drop"] = "error",
     encoding: str = "utf-8",
     quoting: Literal["none", "double", "backslash"] | None = None,
@@ -105,7 +107,11 @@ def evaluate(
     min_rows
         The fewest rows that a gate tests a slice on by itself.
     where
-        Conditions that the rows must meet, such as ``"age >= 18"``.
+        Conditions that the rows must meet, in SQL: ``"age >= 18 AND country IN ('US', 'GB')"``.
+    column
+        Columns to derive, in order: ``"margin = price - cost"``, or a mapping of names to SQL.
+    negative_rate
+        The share of negatives that the log kept, as a number or a column. Each then weighs its inverse.
     missing
         Whether a row that lacks a value stops the run, or is dropped and counted.
     encoding, quoting

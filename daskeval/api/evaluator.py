@@ -1,6 +1,6 @@
 """`daskeval.Evaluator`: the core, for rows that the caller brings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Never, Self
 
 from daskeval.api.result import Result
@@ -12,7 +12,8 @@ from daskeval.options.evaluate import EvaluateSpec
 from daskeval.options.keywords import ClassValue, Names, errors_in_keywords
 from daskeval.results import Provenance
 from daskeval.runner.provenance import recorded_options
-from daskeval.sources import scan_table
+from daskeval.sources import notes_on_texts, scan_table
+from daskeval.tallies import Tally, merge_tallies
 
 _NEED_A_SECOND_LOOK = ("exact", "query")
 
@@ -54,6 +55,8 @@ class Evaluator:
         inconclusive: Literal["stop", "pass"] = "stop",
         min_rows: int = 100,
         where: Names | None = None,
+        column: Names | Mapping[str, str] | None = None,
+        negative_rate: float | str | None = None,
         missing: Literal["error", "drop"] = "error",
         figures: bool = True,
         **unknown: Never,
@@ -62,9 +65,10 @@ class Evaluator:
         for name in sorted(unknown.keys() & spec.given()):
             reason = "sees each row once" if name in _NEED_A_SECOND_LOOK else "takes tables in this process"
             raise InputError(f"An Evaluator {reason}, so it takes no {name}=. Use daskeval.evaluate for that.")
-        self._start(spec, None)
+        self._start(spec, None, Tally())
 
-    def _start(self, spec: EvaluateSpec, running: RunningSummary | None) -> None:
+    def _start(self, spec: EvaluateSpec, running: RunningSummary | None, tally: Tally) -> None:
+        self._tally = tally
         self._spec = spec
         self._columns = named_columns(spec)
         self._running = running  # None until there are rows to infer the task from
@@ -77,10 +81,12 @@ class Evaluator:
         """
         rows = scan_table(table, self._spec, names=self._columns)
         running = self._running or RunningSummary(FirstPass.of(make_plan(self._spec, rows)))
-        summary = running.first.map(rows.read(running.first.columns, start=running.rows_seen))
+        tally = Tally()
+        summary = running.first.map(rows.read(running.first.columns, start=running.rows_seen, tally=tally))
         if summary.rows or summary.dropped or summary.is_abandoned:
             running.add(summary)
             self._running = running
+        self._tally = merge_tallies([self._tally, tally])
 
     @errors_in_keywords(EvaluateSpec)
     def merge(self, other: "Evaluator") -> None:
@@ -90,15 +96,18 @@ class Evaluator:
         differing = [name for name in self._spec.options() if getattr(self._spec, name) != getattr(other._spec, name)]
         if differing:
             raise InputError(f"The evaluators differ in {listing(differing)}. Make both with the same options.")
-        if other._running is None:
-            return
-        running = self._running or RunningSummary(other._running.first)
-        if running.first.plan.task != other._running.first.plan.task:
+        if other._running is not None:
+            self._add(other._running)
+        self._tally = merge_tallies([self._tally, other._tally])
+
+    def _add(self, other: RunningSummary) -> None:
+        running = self._running or RunningSummary(other.first)
+        if running.first.plan.task != other.first.plan.task:
             raise InputError(
                 "The evaluators took their first tables in different ways. Give both the same --task, "
                 "and tables with the same columns in the same order."
             )
-        running.add(other._running.summary())
+        running.add(other.summary())
         self._running = running
 
     @errors_in_keywords(EvaluateSpec)
@@ -107,12 +116,13 @@ class Evaluator:
         if self._running is None:
             raise InputError("There are no rows to evaluate yet. Call update with a table first.")
         provenance = Provenance(options=recorded_options(self._spec))
-        return Result(self._running.result().replace(provenance=provenance))
+        result = self._running.result()
+        return Result(result.replace(notes=[*notes_on_texts(self._tally), *result.notes], provenance=provenance))
 
     @errors_in_keywords(EvaluateSpec)
     def to_bytes(self) -> bytes:
         """The options and the state, in a versioned format that holds no pickle."""
-        return state_to_bytes(self._spec, self._running)
+        return state_to_bytes(self._spec, self._running, self._tally)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:

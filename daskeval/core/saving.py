@@ -16,14 +16,15 @@ from daskeval.core.slots import Slot
 from daskeval.core.summary import Summary
 from daskeval.errors import InputError
 from daskeval.options.evaluate import EvaluateSpec
+from daskeval.tallies import Tally
 from daskeval.tasks import AnyTask
 
 FORMAT = 1
 
 
-def state_to_bytes(spec: EvaluateSpec, running: RunningSummary | None) -> bytes:
+def state_to_bytes(spec: EvaluateSpec, running: RunningSummary | None, tally: Tally) -> bytes:
     """`running` is None before the first rows."""
-    header: dict[str, Any] = {"format": FORMAT, "options": spec.given(), "task": None}
+    header: dict[str, Any] = {"format": FORMAT, "options": spec.given(), "task": None, "counts": tally.counts}
     arrays: dict[str, Any] = {}
     if running is not None:
         header["task"] = msgspec.to_builtins(running.first.plan.task)
@@ -34,17 +35,18 @@ def state_to_bytes(spec: EvaluateSpec, running: RunningSummary | None) -> bytes:
     return file.getvalue()
 
 
-def state_from_bytes(data: bytes) -> tuple[EvaluateSpec, RunningSummary | None]:
+def state_from_bytes(data: bytes) -> tuple[EvaluateSpec, RunningSummary | None, Tally]:
     header, arrays = _opened(data)
     spec = EvaluateSpec.of(header["options"])
+    tally = Tally(header.get("counts", {}))
     if header["task"] is None:
-        return spec, None
+        return spec, None, tally
     first = FirstPass.of(plan_for_task(spec, msgspec.convert(header["task"], AnyTask)))
     summary = unflatten(Summary, header["summary"], arrays)
     state_by_slot = dict(zip(header["slots"], summary.states, strict=True))
     running = RunningSummary(first)
     running.add(summary.replace(states=[state_by_slot[_slot_name(slot)] for slot in first.slots]))
-    return spec, running
+    return spec, running, tally
 
 
 def _opened(data: bytes) -> tuple[Mapping[str, Any], dict[str, np.ndarray]]:

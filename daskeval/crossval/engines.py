@@ -15,7 +15,7 @@ class Engines:
 
     def __init__(self, context: SearchContext) -> None:
         self._context = context
-        weighted = context.spec.weight is not None
+        weighted = context.spec.weight_column is not None
         linear = {index for index, estimator in context.estimators.items() if is_least_squares(estimator, weighted)}
         if len(linear) < len(context.estimators):
             linear.discard(CONSTANT)  # the general engine can take missing features

@@ -28,7 +28,7 @@ from daskeval.execution import open_executor
 from daskeval.options.crossval import CrossvalSpec
 from daskeval.record import Record
 from daskeval.runner.provenance import provenance
-from daskeval.sources import Source
+from daskeval.sources import Source, notes_on_texts, search_for_texts
 
 
 class SearchResult(Record):
@@ -83,6 +83,7 @@ def open_search(
 
 def _run(context: SearchContext, source: Source, candidates: list[Candidate], complexity: Complexity) -> SearchResult:
     spec = context.spec
+    notes = notes_on_texts(search_for_texts(context.dataset.partitions or source.partitions()))
     passthrough = PassthroughColumns.of(source, context.dataset, context.executor) if context.keeps_winner else None
     engines = Engines(context)
     # Complex candidates tend to be slow, and a slow fit at the end would leave the other cores idle.
@@ -96,7 +97,7 @@ def _run(context: SearchContext, source: Source, candidates: list[Candidate], co
     curve = None
     if spec.learning_curve:
         curve = learning_curve(engines.general.learning_curve_fits(winner), engines.scoring.selecting)
-    notes = [*document.notes_on_rows(context, engines), *selection.notes, *document.notes_on_test(final)]
+    notes += [*document.notes_on_rows(context, engines), *selection.notes, *document.notes_on_test(final)]
     predictions = None
     if passthrough:
         notes += passthrough.notes

@@ -29,12 +29,15 @@ class Option(Record):
     choices: tuple[str, ...] = ()
     minimum: float | None = None
     is_path: bool = False  # in a job file it starts at the file, and may hold {date}
+    is_definition: bool = False  # each value is 'NAME = TEXT', and a mapping gives several
     on_command_line: bool = True
 
     def checked(self, name: str, value: Any) -> Any:
         """The value in the option's own type. A repeated option has a tuple of them."""
         if not self.repeated:
             return self._checked_item(name, value)
+        if self.is_definition and isinstance(value, Mapping):
+            value = [f'"{key}" = {text}' for key, text in value.items()]
         is_single = isinstance(value, str | Mapping) or hasattr(value, "fit")  # pipelines can be iterated over too
         items = value if isinstance(value, Iterable) and not is_single else [value]
         return tuple(self._checked_item(name, item) for item in items)

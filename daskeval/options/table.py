@@ -2,14 +2,19 @@
 
 from dataclasses import dataclass
 
+from daskeval.errors import InputError
 from daskeval.options.declare import option
 from daskeval.options.reading import ReadSpec
+from daskeval.spelling import weight_name
 
 
 @dataclass(frozen=True, kw_only=True)
 class TableSpec(ReadSpec):
     label: tuple[str, ...] = option("The truth. Repeat it for multi-output regression.", "COL", repeated=True)
     weight: str | None = option("Non-negative row weights.", "COL")
+    negative_rate: str | None = option(
+        "The share of negatives that the log kept, as a number or a column. They weigh 1 / R.", "R"
+    )
     positive: str | None = option("The positive class. Default: 1 or true.", "VALUE")
     task: str | None = option("Needed only where the columns leave it open.", choices=("classification", "regression"))
     metric: tuple[str, ...] = option(
@@ -18,3 +23,25 @@ class TableSpec(ReadSpec):
     missing: str = option("What to do with a row that lacks a value.", default="error", choices=("error", "drop"))
     cache: str | None = option("Keep finished work here, for later runs to reuse.", "DIR", is_path=True)
     output: str | None = option("Write result.json, metrics.csv, report.html and more here.", "DIR", is_path=True)
+
+    @property
+    def weight_column(self) -> str | None:
+        """The column that holds the rows' weights, once --negative-rate has had its say."""
+        return weight_name(self.weight, self.negative_rate)
+
+    @property
+    def kept_share(self) -> float | str | None:
+        """--negative-rate as a number, or as the name of a column. It refuses one that has no meaning."""
+        if self.negative_rate is None:
+            return None
+        if self.task == "regression" or len(self.label) > 1:
+            raise InputError("--negative-rate is for a binary label. For any other, use --weight.")
+        if getattr(self, "query", None):
+            raise InputError("--negative-rate cannot go with --query, since no weight restores a ranking. Drop one.")
+        try:
+            share = float(self.negative_rate)
+        except ValueError:
+            return self.negative_rate
+        if not 0 < share <= 1:
+            raise InputError(f"--negative-rate is a share: more than 0, and at most 1, not {self.negative_rate}.")
+        return share

@@ -7,6 +7,7 @@ from daskeval.report.numerals import duration
 from daskeval.report.text import counted, name_of, one_line, sentence, shortened, some_of
 from daskeval.results import EvaluationResult, Provenance
 from daskeval.results.stored import Document, stored_provenance
+from daskeval.spelling import weight_name
 
 Reportable = EvaluationResult | Document  # an evaluation's typed result, or a search's document
 
@@ -17,6 +18,7 @@ _TASKS = {
     "regression": "Regression",
 }
 _LONGEST_NAME = 40
+_LONGEST_CONDITION = 200
 
 
 class RunFacts(NamedTuple):
@@ -41,6 +43,7 @@ def facts_of(result: Reportable) -> RunFacts:
 def _of_evaluation(result: EvaluationResult) -> RunFacts:
     provenance = result.provenance
     extent = [_rows_read(result.rows, provenance.files, cached=provenance.files - provenance.files_read)]
+    extent += _conditions(provenance)
     extent += _rows_used(result.dropped, result.weight)
     extent += _positive_class(result.positive, result.threshold)
     return RunFacts(
@@ -55,7 +58,9 @@ def _of_evaluation(result: EvaluationResult) -> RunFacts:
 def _of_search(document: Document) -> RunFacts:
     provenance = stored_provenance(document)
     extent = [_rows_read(document["rows"], provenance.files)]
-    extent += _rows_used(document["dropped"], provenance.options.get("weight"))
+    extent += _conditions(provenance)
+    weight = weight_name(provenance.options.get("weight"), provenance.options.get("negative_rate"))
+    extent += _rows_used(document["dropped"], weight)
     extent += _splitting(document)
     extent += _positive_class(document.get("positive"), document.get("threshold"))
     remarks = [sentence(note) for note in document["notes"]]
@@ -82,6 +87,11 @@ def _rows_read(rows: int, files: int, cached: int = 0) -> str:
         if cached:
             text += f" ({cached:,} from the cache)"
     return text
+
+
+def _conditions(provenance: Provenance) -> Iterator[str]:
+    for condition in _items(provenance.options.get("where")):
+        yield f"where {one_line(condition, _LONGEST_CONDITION)}"
 
 
 def _rows_used(dropped: int, weight: str | None) -> Iterator[str]:

@@ -25,6 +25,7 @@ from daskeval.results.overview import (
     ThresholdCounts,
 )
 from daskeval.results.rows import COUNT_FIELDS, MetricRow
+from daskeval.spelling import weight_name
 
 Document = Mapping[str, Any]  # what a result.json holds, or an entry of it
 
@@ -51,7 +52,7 @@ def from_document(document: Document) -> EvaluationResult:
     return EvaluationResult(
         task=document["task"],
         labels=options.get("label", ()),
-        weight=options.get("weight"),
+        weight=weight_name(options.get("weight"), options.get("negative_rate")),
         rows=document["rows"],
         dropped=document["dropped"],
         positive=document.get("positive"),

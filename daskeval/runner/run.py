@@ -10,7 +10,7 @@ from daskeval.options.evaluate import EvaluateSpec
 from daskeval.results import EvaluationResult, Provenance
 from daskeval.runner.passes import PassRunner
 from daskeval.runner.provenance import provenance
-from daskeval.sources import Source, open_source
+from daskeval.sources import Source, notes_on_texts, open_source
 
 _MANY_SLICES = 2000  # among the first few thousand rows
 
@@ -30,7 +30,8 @@ def run(given: Any, spec: EvaluateSpec) -> EvaluationResult:
     result = evaluation.result()
     about = provenance("evaluate", spec, given, source, started)
     return result.replace(
-        provenance=Provenance(**about, files=source.files, files_read=runner.files_read, passes=runner.passes)
+        notes=[*notes_on_texts(runner.tally), *result.notes],
+        provenance=Provenance(**about, files=source.files, files_read=runner.files_read, passes=runner.passes),
     )
 
 

@@ -61,6 +61,7 @@ class Job(Record):
         spec = _SPECS[command].of(values)
         _check_templates("paths", paths)
         _check_templates("where", spec.where)
+        _check_templates("column", spec.column)
         for key, template in _locations(spec).items():
             _check_templates(key, [template])
         days = day_count("days", document.get("days", 1), least=1)
@@ -76,6 +77,7 @@ class Job(Record):
             key: located(self.folder, filled(path, day)) for key, path in _locations(self.spec).items()
         }
         values["where"] = tuple(filled(condition, day) for condition in self.spec.where)
+        values["column"] = tuple(filled(definition, day) for definition in self.spec.column)
         options = self.spec.options()
         given = {key: options[key].checked(key, value) for key, value in overrides.items() if value is not None}
         if given.keys() & _PLACES_TO_RUN:

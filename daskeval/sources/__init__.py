@@ -1,7 +1,17 @@
 """Finds files, plans partitions of work, and reads files and tables into typed batches."""
 
+from daskeval.sources.filtering import notes_on_texts, search_for_texts
 from daskeval.sources.listing import has_files
 from daskeval.sources.opening import open_source, scan_table
 from daskeval.sources.source import Partition, Preview, Source
 
-__all__ = ["Partition", "Preview", "Source", "has_files", "open_source", "scan_table"]
+__all__ = [
+    "Partition",
+    "Preview",
+    "Source",
+    "has_files",
+    "notes_on_texts",
+    "open_source",
+    "scan_table",
+    "search_for_texts",
+]

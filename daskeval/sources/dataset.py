@@ -1,7 +1,7 @@
 """A data set of files."""
 
-from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from collections.abc import Sequence
+from functools import cached_property
 
 from daskeval.batches import Batch, Column
 from daskeval.errors import InputError, listing
@@ -16,9 +16,7 @@ from daskeval.sources.partitioning import share_out
 from daskeval.sources.partitions import FilePartition, FirstFile, digest
 from daskeval.sources.reading import FileReader, ReadOptions
 from daskeval.sources.source import Partition, Source
-from daskeval.sources.values.buffers import from_texts
-from daskeval.sources.values.faults import BadValue
-from daskeval.sources.where import Condition, RowTest
+from daskeval.sources.where import FolderTest
 
 _MOST_UNREAD = 16  # stored bytes for each that is read
 
@@ -31,17 +29,17 @@ class FileSource(Source):
         paths: Sequence[str],
         names: tuple[str, ...],
         optional: tuple[str, ...],
-        where: Sequence[Condition],
+        folder_test: FolderTest,
         text: TextOptions,
     ) -> None:
-        """`optional` names need not be there. `where` only leaves out folders: steps must still test the rows."""
+        """`optional` names need not be there. The test only leaves out folders: steps must still test the rows."""
         self._optional = optional
         options = ReadOptions(names, text)
-        pruned = self._open(paths, options, where)
+        pruned = self._open(paths, options, folder_test)
         stored = self._stored_columns()
-        shadowed = [each for each in where if matching(each.column, pruned) and matching(each.column, stored)]
+        shadowed = [key for key in pruned if matching(key, stored)]
         if shadowed:  # a file's column wins over a folder key, so no folder may be left out for it
-            self._open(paths, options, [each for each in where if each not in shadowed])
+            self._open(paths, options, folder_test.without(shadowed))
             stored = self._stored_columns()
         if len(self._files) > 1:
             refuse_detached(self._files[self._described], self._heading.notes)
@@ -77,16 +75,19 @@ class FileSource(Source):
             return block
         return first.block(names, self._sampler)
 
-    def _open(self, paths: Sequence[str], options: ReadOptions, where: Sequence[Condition]) -> list[str]:
+    def _open(self, paths: Sequence[str], options: ReadOptions, test: FolderTest) -> list[str]:
         """Find the files, and the first that has columns. Return the keys on which folders were left out."""
-        found = Listing(paths, _key_test(where) if where else None)
-        if not found.files:
-            raise InputError(f"No folder matches --where {listing(map(str, where))}. Check the value and its spelling.")
-        let_settle(found.files)
+        found = Listing(paths, (lambda key, value: test({key: value})) if test.conditions else None)
         self._files = found.files
+        if test.joins_keys:  # the listing asks about one key at a time
+            self._files = [file for file in found.files if test(file.keys)]
+        if not self._files:
+            conditions = listing(where.text for where in test.conditions)
+            raise InputError(f"No folder matches --where {conditions}. Check the value and its spelling.")
+        let_settle(self._files)
         self._read_first_heading(options)
         if self._heading.columns:
-            return list(found.pruned)
+            return [*found.pruned, *(_keys_of(found.files) if len(self._files) < len(found.files) else ())]
         what = f"{found.files[0].origin} is empty" if len(found.files) == 1 else "The input's files are all empty"
         raise InputError(f"{what}: there is no header, and there are no rows. Check the path.")
 
@@ -142,20 +143,6 @@ class FileSource(Source):
         if any(array.type.num_fields for array in block.arrays.values()):  # a list may be most of the file
             return 1
         return min(max(len(self._stored_columns()) // len(block.arrays), 1), _MOST_UNREAD)
-
-
-def _key_test(where: Sequence[Condition]) -> Callable[[str, str | None], bool]:
-    """Return a test of whether rows with a folder key of some value may meet the conditions."""
-    tests = [RowTest(condition) for condition in where]
-
-    @cache
-    def may_match(key: str, value: str | None) -> bool:
-        try:
-            return all(test(from_texts([value]))[0] for test in tests if matching(test.condition.column, [key]))
-        except BadValue:  # reading says what is wrong, unless the files have a column of that name
-            return True
-
-    return may_match
 
 
 def _keys_of(files: Sequence[File]) -> list[str]:

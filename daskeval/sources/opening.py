@@ -36,7 +36,7 @@ def scan_table(table: Any, spec: ReadSpec = _PLAINLY, *, names: Sequence[str]) -
     parts = _listed(table)
     if any(isinstance(part, str | os.PathLike) for part in parts):
         raise InputError("A table is needed here, not a path. To read files, use daskeval.evaluate.")
-    scan = TableScan(parts, recipe.required, recipe.optional)
+    scan = TableScan(parts, recipe.required, (*recipe.optional, *recipe.words))
     recipe.finish(scan)
     return scan
 
@@ -48,11 +48,11 @@ def open_stored(
     parts = _listed(given)
     paths = [os.fspath(part) for part in parts if isinstance(part, str | os.PathLike)]
     if not paths:
-        return TableSource(parts, required, optional, named_only=named_only, temp_dir=spec.temp_dir)
+        return TableSource(parts, required, (*optional, *recipe.words), named_only=named_only, temp_dir=spec.temp_dir)
     if len(paths) < len(parts):
         raise InputError("The input mixes paths and tables. Give only paths, or only tables.")
     text = TextOptions(_codec(spec.encoding), spec.quoting)
-    return FileSource(paths, required, optional, recipe.conditions, text)
+    return FileSource(paths, required, optional, recipe.folder_test, text)
 
 
 def _listed(source: Any) -> list[Any]:

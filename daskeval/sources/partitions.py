@@ -16,6 +16,7 @@ from daskeval.sources import sizing
 from daskeval.sources.blocks import Block
 from daskeval.sources.conversion import Converter, Reader, to_raw
 from daskeval.sources.files import File, Versions
+from daskeval.sources.filtering import Filter
 from daskeval.sources.names import matching
 from daskeval.sources.partitioning import Share
 from daskeval.sources.reading import FileReader, ReadOptions
@@ -117,7 +118,9 @@ class FilePartition(Partition):
 
     def read(self, columns: Sequence[Column], joined: bool = False, tally: Tally | None = None) -> Iterator[Batch]:
         convert = self.first.converter(columns, self.steps, tally)
-        reader = FileReader(self.first.options)
+        # Only a first step is sure to test the columns as they are stored.
+        filters = [step for step in self.steps[:1] if isinstance(step, Filter)]
+        reader = FileReader(self.first.options, group_test=filters[0].may_keep if filters else None)
         files, part, parts = self.share
         if joined and len(files) > 1:
             blocks = sizing.joined(reader.blocks_together(files, convert.kinds, convert.may_join), convert.may_join)

@@ -24,7 +24,7 @@ from daskeval.sources.formats.detection import (
 )
 from daskeval.sources.formats.dialect import TextOptions
 from daskeval.sources.formats.marks import settled
-from daskeval.sources.formats.request import Request
+from daskeval.sources.formats.request import GroupTest, Request
 from daskeval.sources.names import Heading
 from daskeval.sources.remote import RemoteFile
 from daskeval.sources.steps import Kinds
@@ -48,7 +48,8 @@ class ReadOptions(NamedTuple):
 class FileReader:
     """Reads one file after another. A sampler is asked for first rows only, again and again."""
 
-    def __init__(self, options: ReadOptions, is_sampler: bool = False) -> None:
+    def __init__(self, options: ReadOptions, is_sampler: bool = False, group_test: GroupTest | None = None) -> None:
+        self._group_test = group_test
         self.options = options
         self._is_sampler = is_sampler
         self._memory: dict[str, Any] = {}
@@ -174,6 +175,7 @@ class FileReader:
             matched=self.options.matched,
             optional=file.optional_columns(),
             kinds=kinds,
+            group_test=self._group_test,
             part=part,
             parts=parts,
             is_sample=self._is_sampler,

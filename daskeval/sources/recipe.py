@@ -1,31 +1,102 @@
-"""Puts the conditions of a run among an input's steps, each as early as its columns allow."""
+"""Puts conditions and derived columns among an input's steps, each as early as its columns allow."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
+from daskeval.errors import InputError
 from daskeval.options.reading import ReadSpec
+from daskeval.options.table import TableSpec
+from daskeval.sources.conditions import Condition
 from daskeval.sources.filtering import Filter
+from daskeval.sources.names import folded, matching
+from daskeval.sources.negatives import NegativeWeights
 from daskeval.sources.source import Preview
-from daskeval.sources.where import parse_condition
+from daskeval.sources.where import FolderTest, Where
+
+if TYPE_CHECKING:
+    from daskeval.expressions.parsing import Expression
+
+_DEFINITION = re.compile(r"""\s*(?:"(?P<quoted>[^"]+)"|(?P<bare>\w[\w .-]*?))\s*=(?!=)""")
+
+
+class _Definition(NamedTuple):
+    """The two sides of a `--column`."""
+
+    name: str
+    expression: "Expression"
 
 
 class Recipe:
     """A recipe holds what the options ask of each row. `names` are the columns that the other options name."""
 
     def __init__(self, spec: ReadSpec, names: Sequence[str]) -> None:
-        self.conditions = tuple(map(parse_condition, spec.where))
-        self._waiting = list(self.conditions)
-        tested = [condition.column for condition in self.conditions]
-        self.required = tuple(dict.fromkeys([*names, *tested]))  # the stored or joined columns that must be there
-        self.optional: tuple[str, ...] = ()  # and those that are used if they are
+        self._weights = NegativeWeights.of(spec) if isinstance(spec, TableSpec) else None
+        rates = [column.name for column in self._weights.reads] if self._weights else []
+        self._names = tuple(dict.fromkeys([*names, *rates]))
+        self._definitions = list(map(_parse_definition, spec.column))
+        self._waiting = list(map(Where, spec.where))
+        self._added: list[tuple[Where, Condition]] = []
+
+        made = [definition.name for definition in self._definitions]
+        read = [name for definition in self._definitions for name in definition.expression.names]
+        read += [name for where in self._waiting for name in where.names]
+        # The stored or joined columns that must be there, and those that are used if they are.
+        self.required = tuple(name for name in self._names if not matching(name, made))
+        self.optional = tuple(name for name in dict.fromkeys([*self._names, *read]) if name not in self.required)
+        self.words = tuple(word for where in self._waiting for word in where.words)  # which may be columns too
+        self.folder_test = FolderTest([where for where in self._waiting if not self._is_yet_to_make(where.names)])
 
     def add_ready(self, source: Preview) -> None:
         """Add the steps whose columns the source has by now."""
-        ready = [condition for condition in self._waiting if source.has(condition.column)]
-        self._waiting = [condition for condition in self._waiting if condition not in ready]
-        if ready:
-            source.add(Filter(tuple(ready)))
+        self._add_conditions(source)
+        while self._definitions and all(map(source.spelling, self._definitions[0].expression.names)):
+            self._add_definition(source)
+            self._add_conditions(source)
 
     def finish(self, source: Preview) -> None:
         """Add the last steps, now that no more columns will come, and refuse a name that is still not known."""
         self.add_ready(source)
-        source.check_names(self.required)
+        if self._definitions:
+            self._add_definition(source)  # which says what it lacks
+        self._add_conditions(source, is_last_chance=True)
+        source.check_names(self._names)
+        for where, condition in self._added:
+            where.check_value(condition, source)
+        if self._weights:
+            source.add(self._weights)
+
+    def _add_conditions(self, source: Preview, is_last_chance: bool = False) -> None:
+        ready: list[Condition] = []
+        for where in list(self._waiting):
+            conditions = [] if self._is_yet_to_make(where.names) else where.conditions(source, is_last_chance)
+            if conditions:
+                self._waiting.remove(where)
+                self._added.append((where, conditions[0]))
+                ready += conditions
+        if ready:
+            held_by_folders = frozenset((folded(key), value) for key, value in self.folder_test.seen)
+            texts = {text for condition in ready for text in condition.named_texts}
+            known = frozenset((name, text) for name, text in texts if (folded(name), text) in held_by_folders)
+            source.add(Filter(tuple(ready), known))
+
+    def _add_definition(self, source: Preview) -> None:
+        from daskeval.sources.sql import BoundProgram, Derivation
+
+        name, expression = self._definitions.pop(0)
+        as_named = [other for other in self._names if folded(other) == folded(name)]
+        spelling = name if name in as_named else next(iter(as_named), source.spelling(name) or name)
+        source.add(Derivation(spelling, BoundProgram.of(expression, source)))
+
+    def _is_yet_to_make(self, names: Iterable[str]) -> bool:
+        made = {folded(definition.name) for definition in self._definitions}
+        return not made.isdisjoint(map(folded, names))
+
+
+def _parse_definition(text: str) -> _Definition:
+    from daskeval.expressions.parsing import parse
+
+    match = _DEFINITION.match(text)
+    if not match:
+        raise InputError(f"--column {text!r} is not NAME = SQL. Write it like 'margin = price - cost'.")
+    return _Definition(match["quoted"] or match["bare"], parse("--column", text, match.end()))

@@ -1,14 +1,16 @@
 """What files and tables have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 from daskeval.batches import Batch, Column, Kind
-from daskeval.sources.blocks import Block
-from daskeval.sources.names import absent_column, matching
+from daskeval.expressions import ValueType
+from daskeval.sources.blocks import Block, Notation
+from daskeval.sources.names import absent_column, folded, matching
 from daskeval.sources.steps import Pipeline, Step
+from daskeval.sources.values.operands import apparent_type
 from daskeval.sources.values.vectors import holds_vectors
 from daskeval.tallies import Tally
 
@@ -75,12 +77,34 @@ class Preview(ABC):
     def add(self, step: Step) -> None:
         """Put a step after the others. Only opening does this, before there are partitions."""
         self.steps += (step,)
-        self.columns += [name for name in step.makes if name not in self.columns]
+        self.columns = list(dict.fromkeys([*self.columns, *step.makes]))
         self.folder_keys = [key for key in self.folder_keys if not matching(key, step.makes)]
 
     def has(self, name: str) -> bool:
         """Tell whether a name or a pattern matches a column or a folder key."""
         return bool(matching(name, [*self.columns, *self.folder_keys]))
+
+    def spelling(self, name: str) -> str | None:
+        """Return the column or folder key of this name, in any letter case. A `*` in it is no pattern."""
+        known = [*self.columns, *self.folder_keys]
+        return name if name in known else next((each for each in known if folded(each) == folded(name)), None)
+
+    def apparent_type(self, name: str) -> ValueType | None:
+        """Tell a column's type from its first rows, or return None if they do not show it."""
+        block = self.first_block([Column(name, Kind.RAW)])
+        if block is None:
+            return None
+        if name in self.folder_keys:  # which has no type, like a cell of a text file
+            return apparent_type(block.arrays[name], Notation())
+        return block.read(name, apparent_type)
+
+    def inputs_of(self, names: Iterable[str]) -> set[str]:
+        """Return these columns, and all those from which steps make them."""
+        found = set(names)
+        for step in reversed(self.steps):
+            if not found.isdisjoint(step.makes):
+                found.update(column.name for column in step.reads)
+        return found
 
     def check_names(self, names: Sequence[str]) -> None:
         for name in names:

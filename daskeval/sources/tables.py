@@ -157,9 +157,9 @@ class TableScan(_TablePreview):
             self._head = next(rest, None)
             self._pieces = chain([self._head], rest) if self._head else ()
 
-    def read(self, columns: Sequence[Column], start: int = 0) -> Iterator[Batch]:
+    def read(self, columns: Sequence[Column], start: int = 0, tally: Tally | None = None) -> Iterator[Batch]:
         """Yield the rows that the steps leave, in order, at positions that run on from `start`."""
-        convert = Converter(columns, self.steps)
+        convert = Converter(columns, self.steps, tally=tally)
         for piece in self._pieces:
             for block in piece.blocks(list(convert.kinds)):
                 batch = convert(replace(block, place=0), ORIGIN, start)

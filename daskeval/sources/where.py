@@ -1,187 +1,171 @@
-"""`--where`: one comparison, applied alike to typed columns, to text and to folder keys."""
+"""Decides whether a `--where` is a single comparison, whose value needs no quotes, or SQL."""
 
-import operator
 import re
-from collections.abc import Callable
-from contextlib import suppress
-from decimal import Decimal
-from typing import Any, NamedTuple
-from unicodedata import normalize
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-import numpy as np
-import pyarrow as pa
-
-from daskeval.batches import NO_TIME, Column, Kind
 from daskeval.errors import InputError
-from daskeval.sources.blocks import Block, Notation, for_each_file
-from daskeval.sources.values.buffers import filled, is_numeric, is_text, plain, stored
-from daskeval.sources.values.categories import CategoryReader
-from daskeval.sources.values.dates import DateParser
-from daskeval.sources.values.extensions import is_period
-from daskeval.sources.values.faults import BadNotation, BadValue
-from daskeval.sources.values.numbers import to_numbers
-from daskeval.sources.values.times import TimeReader
-from daskeval.spelling import NULL_SPELLINGS, class_name
+from daskeval.expressions import ValueType
+from daskeval.sources.comparisons import Comparison, parse_comparison
+from daskeval.sources.conditions import Condition, Keys
+from daskeval.sources.names import absent_column, folded
+from daskeval.sources.source import Preview
 
-_COMPARE: dict[str, Any] = {
-    "=": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
-_CONDITION = re.compile(r"""("[^"]+"|`[^`]+`|[^<>=!]+?)\s*(<=|>=|!=|<>|==|=|<|>)\s*(.*)""", re.DOTALL)
-_SECOND_CONDITION = re.compile(r"^[=!]|[<>]|\s(and|or|&&?|\|\|?)\s.*=|['\"]\s+(and|or)\s", re.IGNORECASE | re.DOTALL)
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
-_CODE = re.compile(r"[-+]?0\d")  # 007 is not 7
-_SYNONYMS = {"==": "=", "<>": "!="}
-# How PostgreSQL, R and people write true and false.
-_BOOLEAN_PAIRS = [("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n"), ("on", "off")]
-_TRUTHS = {word: word == pair[0] for pair in _BOOLEAN_PAIRS for word in pair}
-_MOST_REMEMBERED = 1 << 18
+if TYPE_CHECKING:
+    from daskeval.expressions.parsing import Expression
+
+_MAKES_SQL = re.compile(r"(^|\s)(and|or|not|in)\s|[,()]", re.IGNORECASE)
+_MAY_BE_SQL = re.compile(r"(^|\s)(is|i?like|between|case|[-+*/%])\s|['\"`]|\|\||::", re.IGNORECASE)
+_PLAIN_NAME = re.compile(r"[^\W\d][\w. ]*")
+_WORD = re.compile(r"[^\W\d][\w.]*")
 
 
-class Condition(NamedTuple):
-    """A condition compares a column with a value."""
+class Where:
+    """One `--where`. Only the columns tell `team = Black and White` from `label = guess and is_sure`."""
 
-    column: str
-    operator: str
-    value: str
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.comparison = parse_comparison(text)
+        self._mistake: InputError | None = None
+        if self.comparison is None and self._sql is None:
+            raise self._mistake or AssertionError
 
-    def __str__(self) -> str:
-        return f"{self.column} {self.operator} {self.value}"
+    @cached_property
+    def _sql(self) -> "Expression | None":
+        """The text as SQL, or None if it has a mistake."""
+        from daskeval.expressions.parsing import parse
+
+        try:
+            return parse("--where", self.text)
+        except InputError as mistake:
+            self._mistake = mistake
+            return None
+
+    @cached_property
+    def _bare_value(self) -> str:
+        """The comparison's value, unless that is quoted, a number, a date or a boolean."""
+        comparison = self.comparison
+        is_bare = comparison and comparison.is_text and self.text.rstrip().endswith(comparison.value)
+        return comparison.value if comparison and is_bare else ""
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        """Whether it is a comparison with no sign of SQL."""
+        if self.comparison is None or not _PLAIN_NAME.fullmatch(self.comparison.column):
+            return False
+        parts = self.comparison.column, self._bare_value
+        return not any(signs.search(part) for signs in (_MAKES_SQL, _MAY_BE_SQL) for part in parts)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The columns that it may read."""
+        compared = [self.comparison.column] if self.comparison else []
+        return compared if self._is_plain or self._sql is None else [*self._sql.names, *compared]
 
     @property
-    def reads(self) -> list[Column]:
-        return [Column(self.column, Kind.CATEGORY if _time(self.value) is None else Kind.TIME)]
+    def words(self) -> list[str]:
+        """The words of a bare value, which may turn out to name columns."""
+        return list(filter(None, [self._bare_value, *_WORD.findall(self._bare_value)]))
 
-    def start(self) -> Callable[[Block], np.ndarray]:
-        """Return a function that tells which rows of a block meet the condition."""
-        test = for_each_file(lambda: RowTest(self))
-        return lambda block: block.read(self.column, test(block))
+    def may_hold(self, keys: Keys) -> bool:
+        """Tell whether it may hold for the rows of a folder. The keys are spelt as `names` are."""
+        comparison = self.comparison
+        if comparison and comparison.column in keys and (self._is_plain or not self._bare_value):
+            may_be_arithmetic = comparison.is_order and self._bare_value and not _PLAIN_NAME.fullmatch(comparison.value)
+            return bool(may_be_arithmetic) or comparison.may_hold_for(keys[comparison.column])
+        if self._is_plain or self._sql is None:
+            return True
+        from daskeval.sources.sql import may_hold
 
+        return may_hold(self._sql, keys)
 
-def parse_condition(text: str) -> Condition:
-    match = _CONDITION.fullmatch(text.strip())
-    if not match or not match[3]:
-        raise InputError(f"--where {text!r} is not COL OP VALUE. Write it like 'country = DE', with = != < <= > or >=.")
-    column, comparison, value = match.groups()
-    quoted = len(value) > 1 and value[0] in "'\"" and value.find(value[0], 1) == len(value) - 1
-    if not quoted and _SECOND_CONDITION.search(value):
-        raise InputError(
-            f"--where {text!r} holds more than one comparison. Repeat --where for each, or put the value in quotes."
-        )
-    if len(column) > 2 and column[0] == column[-1] and column[0] in '"`':
-        column = column[1:-1]
-    if quoted and not value[1:-1]:
-        raise InputError(f"--where {text!r} compares with nothing. A missing value matches no condition.")
-    return Condition(column, _SYNONYMS.get(comparison, comparison), value[1:-1] if quoted else value)
+    def conditions(self, source: Preview, is_last_chance: bool) -> Sequence[Condition]:
+        """Return what it asks of a source's rows, or nothing if it must wait for more columns."""
+        comparison = self._comparison_in(source)
+        if comparison and self._is_meant(comparison, source):
+            return [comparison]
+        if (comparison or not self._is_plain) and self._has_sql_columns(source):
+            return self._sql_conditions(source)
+        if not is_last_chance:
+            return []
+        if comparison and self._may_be_one_text(comparison, source):
+            return [comparison.replace(is_doubtful=True)]
+        if self.comparison and self._is_plain and comparison is None:
+            raise absent_column(source.origin, self.comparison.column, [*source.columns, *source.folder_keys])
+        return self._sql_conditions(source)
 
-
-def _number(text: str) -> Decimal | None:
-    """Read a number or a boolean exactly, or return None."""
-    text = class_name(text)
-    return Decimal(text) if _NUMBER.fullmatch(text) else None
-
-
-def _time(text: str) -> int | None:
-    if text in NULL_SPELLINGS:
-        return None
-    try:
-        return DateParser()([text])[0]
-    except BadValue:
-        return None
-
-
-class RowTest:
-    """Says which rows of a column meet a condition. A missing value never does."""
-
-    def __init__(self, condition: Condition) -> None:
-        self.condition = condition
-        self._compare = _COMPARE[condition.operator]
-        self._number = _number(condition.value)
-        self._time = _time(condition.value)
-        self._is_boolean = condition.value.lower() in ("true", "false")
-        self.times = None if self._time is None else TimeReader()
-        self._forget_texts()
-
-    def _forget_texts(self) -> None:
-        self._categories = CategoryReader()
-        self._verdicts = np.zeros(0, bool)  # for each of its values
-
-    def __call__(self, array: pa.Array, notation: Notation | None = None) -> np.ndarray:
-        if is_period(array.type) and self._time is not None:
-            return self._as_times(array)
-        if not (pa.types.is_dictionary(array.type) and is_text(array.type.value_type)):
-            array = plain(array)
-        kind = array.type
-        if array.null_count == len(array):
-            return np.zeros(len(array), bool)
-        if is_numeric(kind) or pa.types.is_boolean(kind) or pa.types.is_decimal(kind):
-            return self._as_numbers(array, notation)
-        if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-            return self._as_times(array)
-        is_order = self.condition.operator not in ("=", "!=")
-        if self._time is not None and self._number is None:
-            try:
-                return self._as_times(array)
-            except BadValue as bad:
-                if is_order or isinstance(bad, BadNotation):  # or else the column holds names, and some are dates
-                    raise
-        if self._number is not None and is_order:
-            return self._as_numbers(array, notation)
-        return self._as_texts(array, notation)
-
-    def _refuse(self, holds: str) -> BadValue:
-        return BadValue(f"holds {holds}, but --where compares it with {self.condition.value!r}. Give one of those.")
-
-    def _as_numbers(self, array: pa.Array, notation: Notation | None) -> np.ndarray:
-        if self._number is None:
-            raise self._refuse("true and false" if pa.types.is_boolean(array.type) else "numbers")
-        if self._number == int(self._number) and abs(self._number) < 2**64:
-            if is_text(array.type) and abs(self._number) >= 2**53:
-                with suppress(pa.ArrowInvalid):
-                    array = array.cast(pa.int64())
-            if pa.types.is_integer(array.type):  # exactly, also past 2^53
-                return filled(self._compare(stored(array), int(self._number)), array, False)
-        values = to_numbers(array, notation)
-        with np.errstate(over="ignore"):  # a Python float is rounded to the column's type, as a threshold is
-            return self._compare(values, float(self._number)) & ~np.isnan(values)
-
-    def _as_times(self, array: pa.Array) -> np.ndarray:
-        if self.times is None:
-            raise self._refuse("dates like 2027-01-31")
-        times = self.times(array)
-        return self._compare(times, self._time) & (times != NO_TIME)
-
-    def _as_texts(self, array: pa.Array, notation: Notation | None) -> np.ndarray:
-        if len(self._verdicts) > _MOST_REMEMBERED:
-            self._forget_texts()
-        codes, values = self._categories(array, notation)
-        new = values[len(self._verdicts) :]
-        if new:
-            self._check_booleans(values)
-            self._verdicts = np.concatenate([self._verdicts, [self._passes(text, notation) for text in new]])
-        return self._verdicts.take(codes)
-
-    def _check_booleans(self, values: list[str | None]) -> None:
-        """Refuse to compare a column of `t` and `f` with `1` or `yes`, which would match none of its rows."""
-        value = self.condition.value
-        if self._is_boolean or not (value.lower() in _TRUTHS or value in ("0", "1")) or value in values:
+    def check_value(self, condition: Condition, source: Preview) -> None:
+        """Refuse a bare value that names a column of the same type, since either may be meant."""
+        other = source.spelling(self._bare_value) if self._bare_value else None
+        if not isinstance(condition, Comparison) or other is None:
             return
-        words = {text.lower() for text in values if text and text not in NULL_SPELLINGS}
-        for true, false in _BOOLEAN_PAIRS:
-            if words == {true, false} and (self._number is None or true != "true"):
-                raise BadValue(f"holds {true} and {false}, but --where compares it with {value!r}. Give true or false.")
+        types = {source.apparent_type(name) for name in (condition.column, other)}
+        if len(types - {None}) <= 1:
+            value = condition.value
+            column = value if _WORD.fullmatch(value) else f'"{value}"'
+            raise InputError(
+                f"In --where {self.text!r}, {value} may be a text or a column. "
+                f"Write '{value}' for the text, or ({column}) for the column."
+            )
 
-    def _passes(self, text: str | None, notation: Notation | None) -> bool:
-        if text is None or (notation and self._number is not None and text in NULL_SPELLINGS):
+    def _comparison_in(self, source: Preview) -> Comparison | None:
+        column = source.spelling(self.comparison.column) if self.comparison else None
+        return self.comparison.replace(column=column) if self.comparison and column else None
+
+    def _is_meant(self, comparison: Comparison, source: Preview) -> bool:
+        """Tell whether a comparison with one of the source's columns is surely no SQL."""
+        value = self._bare_value
+        if not value or _WORD.fullmatch(value):
+            return True
+        if _MAKES_SQL.search(value):
             return False
-        if self._is_boolean and text.lower() in _TRUTHS:
-            return self._compare(_TRUTHS[text.lower()], self._number)
-        value = normalize("NFC", self.condition.value)
-        number = None if self._number is None else _number(text)
-        if number is None or _CODE.match(text) or _CODE.match(value):
-            return self._compare(text, value)
-        return self._compare(number, self._number)
+        if source.apparent_type(comparison.column) in (ValueType.NUMBER, ValueType.TIME, ValueType.BOOLEAN):
+            return not (comparison.is_order or " " in value or self._has_sql_columns(source))
+        return not (_MAY_BE_SQL.search(value) and self._has_sql_columns(source))
+
+    def _may_be_one_text(self, comparison: Comparison, source: Preview) -> bool:
+        """Tell whether what fails as SQL may be a value like `Trinidad and Tobago`."""
+        if comparison.is_order or source.apparent_type(comparison.column) not in (ValueType.TEXT, None):
+            return False
+        has_sound_start = self._sql is not None and any(part.names == [comparison.column] for part in self._sql.split())
+        return not (has_sound_start or any(map(source.spelling, self.words)))
+
+    def _has_sql_columns(self, source: Preview) -> bool:
+        return self._sql is not None and all(map(source.spelling, self._sql.names))
+
+    def _sql_conditions(self, source: Preview) -> list[Condition]:
+        """Give each part that AND joins a condition of its own, since one on a single column is much quicker."""
+        if self._sql is None:
+            raise self._mistake or AssertionError
+        from daskeval.sources.sql import SqlCondition
+
+        return [SqlCondition.of(part, source) for part in self._sql.split()]
+
+
+class FolderTest:
+    """Tells which folders may hold rows that meet some conditions, and remembers the keys that it has seen."""
+
+    def __init__(self, conditions: Sequence[Where], ignored: Sequence[str] = ()) -> None:
+        self.conditions = conditions
+        self.joins_keys = any(len(set(where.names)) > 1 for where in conditions)
+        self._ignored = ignored
+        self.seen: set[tuple[str, str | None]] = set()
+        self._verdicts: dict[object, bool] = {}
+
+    def __call__(self, keys: Keys) -> bool:
+        return all(self._may_hold(where, keys) for where in self.conditions)
+
+    def without(self, keys: Sequence[str]) -> "FolderTest":
+        """Return the test that pays no heed to these keys."""
+        return FolderTest(self.conditions, keys)
+
+    def _may_hold(self, where: Where, keys: Keys) -> bool:
+        stored = [key for key in keys if key not in self._ignored]
+        by_name = {folded(key): keys[key] for key in stored}
+        known = {name: by_name[folded(name)] for name in where.names if folded(name) in by_name}
+        question = where, *known.items()
+        if question not in self._verdicts:
+            self.seen.update(known.items())
+            self._verdicts[question] = not known or where.may_hold(known)
+        return self._verdicts[question]

@@ -45,7 +45,7 @@ def _task_of_predictions(spec: EvaluateSpec, preview: Preview) -> Task:
     models = [Model(CANDIDATE, spec.prediction)]
     if spec.baseline:
         models.append(Model(BASELINE, spec.baseline))
-    columns: dict[str, Any] = {"label": spec.label, "models": tuple(models), "weight": spec.weight}
+    columns: dict[str, Any] = {"label": spec.label, "models": tuple(models), "weight": spec.weight_column}
 
     if spec.task == "regression" or len(spec.label) > 1:
         if spec.positive is not None:
@@ -63,7 +63,12 @@ def _task_of_predictions(spec: EvaluateSpec, preview: Preview) -> Task:
 
 
 def _task_of_scores(spec: EvaluateSpec, preview: Preview, slice_columns: Collection[str]) -> Task:
-    others = {*spec.label, *spec.prediction, *slice_columns, *filter(None, [spec.weight, spec.unit, spec.query])}
+    others = {
+        *spec.label,
+        *spec.prediction,
+        *slice_columns,
+        *filter(None, [spec.weight, spec.negative_rate, spec.unit, spec.query]),
+    }
     found = find_scores(spec.score, preview, others | _claimed(spec.baseline, spec.score, preview))
     is_single = len(found.classes) == 1
     needs_labels = spec.query is not None or len(found.columns) > 1
@@ -83,7 +88,7 @@ def _task_of_scores(spec: EvaluateSpec, preview: Preview, slice_columns: Collect
     shared: dict[str, Any] = {
         "label": spec.label,
         "models": tuple(models),
-        "weight": spec.weight,
+        "weight": spec.weight_column,
         "classes": classes,
         "logits": spec.logits,
         "na_is_missing": all(map(is_number, classes or [positive or DEFAULT_POSITIVE])),

@@ -8,7 +8,7 @@ import pytest
 
 from daskeval.batches import Column, Kind
 from daskeval.errors import InputError
-from daskeval.sources.where import Condition, parse_condition
+from daskeval.sources.comparisons import Comparison, parse_comparison
 from tests.sources.reading import batches, read, refusal
 
 TABLE = pa.table(
@@ -37,15 +37,13 @@ TABLE = pa.table(
     ],
 )
 def test_parsing(text, expected):
-    assert parse_condition(text) == Condition(*expected)
+    assert parse_comparison(text) == Comparison(*expected)
 
 
-@pytest.mark.parametrize(
-    "text", ["", "a", "a =", "= 1", "a => 1", "a in (1)", "a > 1 and b < 2", "a = 'x' or 'y'", "1 < a < 5", "a = ''"]
-)
-def test_what_is_not_one_comparison_is_refused(text):
+@pytest.mark.parametrize("text", ["", "a", "a =", "= 1", "a => 1", "c = 'x' or 'y'", "1 < n < 5", "a = ''"])
+def test_what_is_neither_a_comparison_nor_sql_is_refused(text):
     with pytest.raises(InputError, match="--where"):
-        parse_condition(text)
+        read(TABLE, where=[text], row="number")
 
 
 @pytest.mark.parametrize(

@@ -14,10 +14,10 @@ from daskeval.errors import InputError
 from daskeval.options.crossval import CrossvalSpec
 from daskeval.record import Record
 from daskeval.sources import Source
+from daskeval.sources.filtering import Filter
 from daskeval.sources.names import matching
 from daskeval.sources.values.buffers import plain
 from daskeval.sources.values.vectors import holds_vectors
-from daskeval.sources.where import parse_condition
 from daskeval.spelling import is_fraction
 
 _ID_NAME = re.compile(r"(?i:(^|[_ .])(id|uuid|idx|index|row|key)$|^unnamed)|[a-z]I[dD]$")
@@ -82,7 +82,9 @@ def choose_features(source: Source, spec: CrossvalSpec) -> list[str]:
     if spec.feature:
         names = [name for name in _expanded(source, spec.feature) if name in spec.feature or name not in taken]
     else:
-        taken.update(_matching(source, [parse_condition(text).column for text in spec.where]))
+        taken.update(column.name for step in source.steps if isinstance(step, Filter) for column in step.reads)
+        roles = (*spec.label, spec.weight_column, spec.group, spec.fold_column)
+        taken.update(source.inputs_of(filter(None, roles)))  # what a label is derived from gives it away
         names = [name for name in source.columns if name not in taken]
     excluded = set(_expanded(source, spec.exclude))
     names = [name for name in names if name not in excluded]
@@ -128,7 +130,7 @@ def assign_roles(
     everything = dict.fromkeys([*source.columns, *source.folder_keys])
     return ColumnRoles(
         label=tuple(Column(name, Kind.CATEGORY if classify else Kind.NUMBER) for name in spec.label),
-        weight=None if spec.weight is None else Column(spec.weight, Kind.NUMBER),
+        weight=None if spec.weight_column is None else Column(spec.weight_column, Kind.NUMBER),
         group=None if spec.group is None else Column(spec.group, _group_kind(sample[spec.group], spec)),
         time=None if spec.time is None else Column(spec.time, _time_kind(plain(sample[spec.time]))),
         fold=None if spec.fold_column is None else Column(spec.fold_column, Kind.CATEGORY),

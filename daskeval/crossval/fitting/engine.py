@@ -105,7 +105,7 @@ class FitEngine:
             return [FitRows("fold", index) for index in range(len(self.split_info.split_ids))]
         if candidate == CONSTANT:  # without each row it would lean away from that row, and seem worse than it is
             return []
-        weighted = context.spec.weight is not None
+        weighted = context.spec.weight_column is not None
         if has_closed_form(context.estimators[candidate], weighted) and context.dataset.numeric_width():
             return [FitRows("closed form", 0, folds)]
         length = min(math.ceil(folds / _LOO_TASKS), _MAX_LOO_ROWS_PER_TASK)

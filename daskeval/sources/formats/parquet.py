@@ -2,17 +2,20 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import pairwise
+from functools import cache
+from itertools import chain, pairwise
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from daskeval.batches import Kind
 from daskeval.sources.blocks import BATCH_ROWS, FEW_ROWS, Block, batch_rows
 from daskeval.sources.formats.footer import Footer, open_parquet
-from daskeval.sources.formats.request import Request
-from daskeval.sources.names import FieldPath, Heading, column_at, dotted, field_paths
+from daskeval.sources.formats.ranges import ranges_of
+from daskeval.sources.formats.request import Ranges, Request
+from daskeval.sources.names import FieldPath, Heading, column_at, dotted, field_at, field_paths
 from daskeval.sources.sizing import concatenated, rebatched
 from daskeval.sources.source import SAMPLE_ROWS
 
@@ -49,10 +52,13 @@ def blocks(request: Request) -> Iterator[Block]:
             footer = Footer(reader.metadata, request.size)
         rows = _share_of_rows(request, footer)
         if rows:
-            groups = footer.groups_with(rows)
             projection = _projection(request, reader)
-            batches = _batches(request, source, reader, footer, groups, projection)
-            yield from rebatched(_trimmed(batches, footer, groups, rows), projection.paths, rows.start)
+            batches = chain.from_iterable(
+                _trimmed(_batches(request, source, reader, footer, groups, projection), footer, groups, rows)
+                for groups in _worth_reading(request, reader, footer, footer.groups_with(rows), projection)
+            )
+            # Skipped rows take no place, just as rejected ones take none.
+            yield from rebatched(batches, projection.paths, rows.start)
 
 
 class SmallFiles:
@@ -117,6 +123,28 @@ def _share_of_rows(request: Request, footer: Footer) -> range:
         cuts = sorted(cuts + middles)
     share = request.share(len(cuts) - 1)
     return range(cuts[share.start], cuts[share.stop])
+
+
+def _worth_reading(
+    request: Request, reader: pq.ParquetReader, footer: Footer, groups: range, projection: _Projection
+) -> list[range]:
+    """Return the runs of these row groups that the conditions do not rule out."""
+    if request.group_test is None:
+        return [groups]
+    leaves = {tuple(path): leaf for leaf, path in enumerate(reader.column_paths)}
+
+    @cache
+    def ranges(name: str) -> Ranges | None:
+        path = projection.paths.get(name)
+        if path not in leaves or leaves[path] in projection.lists:
+            return None
+        field = field_at(reader.schema_arrow, path)
+        is_extension = b"ARROW:extension:name" in (field.metadata or {})
+        return None if is_extension else ranges_of(footer, groups, leaves[path], field.type)
+
+    is_wanted = request.group_test(ranges, len(groups))
+    edges = groups.start + np.flatnonzero(np.diff(is_wanted, prepend=False, append=False))
+    return [range(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]
 
 
 def _trimmed(batches: Iterator[pa.RecordBatch], footer: Footer, groups: range, rows: range) -> Iterator[pa.RecordBatch]:

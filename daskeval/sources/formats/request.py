@@ -2,14 +2,26 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from daskeval.batches import Kind
 from daskeval.errors import InputError
 from daskeval.sources.formats.dialect import TextOptions
 from daskeval.sources.names import folded, locate, matching, pattern_matches
+
+
+class Ranges(NamedTuple):
+    """The least and the greatest value of a column, in each of some row groups."""
+
+    least: pa.Array
+    greatest: pa.Array
+
+
+# Given each column's ranges and the number of row groups, it tells which of those are worth reading.
+GroupTest = Callable[[Callable[[str], Ranges | None], int], np.ndarray]
 
 
 @dataclass
@@ -26,6 +38,7 @@ class Request:
     matched: frozenset[str] | None = None  # the folded columns that `*` patterns match in the run's first file
     optional: Sequence[str] = ()  # columns that the file may lack, as folder keys or a table's log supply them
     kinds: Mapping[str, set[Kind]] = field(default_factory=dict)  # the columns to read, and what for
+    group_test: GroupTest | None = None
     part: int = 0
     parts: int = 1
     is_sample: bool = False  # only the first few thousand rows will be used

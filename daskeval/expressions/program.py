@@ -1,0 +1,90 @@
+"""Runs a checked expression on Arrow arrays, with Polars."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Self
+
+import polars as pl
+import pyarrow as pa
+
+from daskeval.expressions.parsing import Expression, Mistake
+from daskeval.expressions.translation import Translator
+from daskeval.expressions.types import Operand, ValueType
+from daskeval.record import Record
+
+_DTYPES: dict[ValueType, pl.DataType] = {
+    ValueType.NUMBER: pl.Float64(),
+    ValueType.TEXT: pl.String(),
+    ValueType.BOOLEAN: pl.Boolean(),
+    ValueType.TIME: pl.Datetime("us"),
+    ValueType.INTERVAL: pl.Duration("us"),
+    ValueType.VECTOR: pl.List(pl.Float64),
+}
+
+
+class Program(Record):
+    """A program is an expression whose types are settled. It can be pickled."""
+
+    expression: Expression
+    columns: Mapping[str, ValueType | None]  # the type that each seems to have
+    operands: tuple[Operand, ...]
+    type: ValueType  # of its result
+    sql: str  # for operands that are not integers. With them, it is all that decides the result.
+    named_texts: tuple[tuple[str, str], ...]  # each column that is matched against a text, with that text
+
+    @classmethod
+    def of(
+        cls, expression: Expression, columns: Mapping[str, ValueType | None], wanted: ValueType | None = None
+    ) -> Self:
+        """Check an expression, and try it on no rows for the mistakes that only Polars finds."""
+        translator = Translator(expression, columns, {})
+        sql = translator.translate(wanted)
+        program = cls(expression, columns, tuple(translator.operands), sql.type, sql.text, (*translator.named_texts,))
+        program._run([pl.Series(dtype=_DTYPES[operand.type]) for operand in program.operands], rows=0)
+        return program
+
+    def __call__(self, arrays: Sequence[pa.Array], rows: int) -> pa.Array:
+        """Compute a value for each row. There is an array for each operand, with null for NaN, and times in UTC."""
+        result = self._run(list(map(_series, arrays)), rows)
+        return result.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+
+    def _run(self, operands: list[pl.Series], rows: int) -> pl.Series:
+        frame = pl.LazyFrame({f"c{place}": series for place, series in enumerate(operands)} or {"none": [0]})
+        try:
+            result = frame.sql(self._query(operands)).collect(engine="in-memory").to_series()
+        except pl.exceptions.PolarsError as error:
+            raise self._failure(error) from None
+        return result if len(result) == rows else result.new_from_index(0, rows)
+
+    def _query(self, operands: list[pl.Series]) -> str:
+        """Return the query for operands of these types. In a text file, whole numbers may give way to fractions."""
+        integers = {
+            operand.name: "HUGEINT" if series.dtype == pl.UInt64 else "BIGINT"
+            for operand, series in zip(self.operands, operands, strict=True)
+            if series.dtype.is_integer()
+        }
+        key = tuple(integers.items())
+        if key not in self._queries:
+            sql = Translator(self.expression, self.columns, integers).translate(self.type)
+            self._queries[key] = f"SELECT {sql} AS result FROM self"
+        return self._queries[key]
+
+    @cached_property
+    def _queries(self) -> dict[object, str]:
+        return {}
+
+    def _failure(self, error: Exception) -> Mistake:
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        if "`i128` to `i64`" in cause:
+            problem = "A whole number here needs more than 64 bits. CAST a column AS DOUBLE."
+        elif cause.startswith("conversion from"):
+            problem = f"A CAST fails on {cause.partition('values: ')[2]}. TRY_CAST gives null for such values."
+        else:
+            problem = f"This cannot be computed: {cause}."
+        return self.expression.mistake(self.expression.node, problem)
+
+
+def _series(array: pa.Array) -> pl.Series:
+    if isinstance(array, pa.DictionaryArray):  # text functions refuse Polars' categories
+        return pl.Series(array.dictionary).gather(pl.Series(array.indices))
+    return pl.Series(array)
