@@ -71,6 +71,7 @@ def cross_validate(
     missing: Literal["error", "drop"] = "error",
     encoding: str = "utf-8",
     quoting: Literal["none", "double", "backslash"] | None = None,
+    names: Names | None = None,
     output: Location | None = None,
     cache: Location | None = None,
     workers: int | None = None,
@@ -159,6 +160,8 @@ def cross_validate(
         Whether a row that lacks a label, weight, group, time or fold stops the run, or is dropped and counted.
     encoding, quoting
         How text files are written. `quoting` is needed only where their quotes can be read in two ways.
+    names
+        The columns of text files that have no header, such as ``["clicked", "score"]``.
     output
         A folder to write ``result.json``, ``model.joblib``, ``predictions.parquet`` and more to.
     cache

@@ -41,6 +41,7 @@ def evaluate(
     missing: Literal["error", "drop"] = "error",
     encoding: str = "utf-8",
     quoting: Literal["none", "double", "backslash"] | None = None,
+    names: Names | None = None,
     figures: bool = True,
     output: Location | None = None,
     cache: Location | None = None,
@@ -116,6 +117,8 @@ def evaluate(
         Whether a row that lacks a value stops the run, or is dropped and counted.
     encoding, quoting
         How text files are written. `quoting` is needed only where their quotes can be read in two ways.
+    names
+        The columns of text files that have no header, such as ``["clicked", "score"]``.
     figures
         Whether to gather what only the figures need.
     output

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from daskeval.errors import InputError
 from daskeval.options.declare import option
 from daskeval.options.running import RunSpec
 
@@ -19,3 +20,16 @@ class ReadSpec(RunSpec):
         "How a text file's quotes work. Needed only where they can be read in two ways.",
         choices=("none", "double", "backslash"),
     )
+    names: tuple[str, ...] = option(
+        "The columns of text files that have no header: once for all, or once for the input and each joined table.",
+        "A,B,...",
+        repeated=True,
+    )
+
+    def names_of(self, table: int) -> tuple[str, ...]:
+        """The columns of one table's files that have no header. The input is table 0, and joined tables follow it."""
+        has_lists = any("," in each for each in self.names)
+        lists = [each.split(",") for each in self.names] if has_lists else [list(self.names)]
+        if 1 < len(lists) <= table:
+            raise InputError("Give --names once for all text files, or once for the input and once for each --join.")
+        return tuple(name.strip() for name in lists[table if len(lists) > 1 else 0])

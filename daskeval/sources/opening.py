@@ -42,16 +42,22 @@ def scan_table(table: Any, spec: ReadSpec = _PLAINLY, *, names: Sequence[str]) -
 
 
 def open_stored(
-    given: Any, spec: ReadSpec, recipe: Recipe, required: tuple[str, ...], optional: tuple[str, ...], named_only: bool
+    given: Any,
+    spec: ReadSpec,
+    recipe: Recipe,
+    required: tuple[str, ...],
+    optional: tuple[str, ...],
+    named_only: bool,
+    table: int = 0,
 ) -> Source:
-    """Open an input without any steps. The `optional` columns are read if it has them."""
+    """Open an input without any steps. The `optional` columns are read if it has them. Joined tables count from 1."""
     parts = _listed(given)
     paths = [os.fspath(part) for part in parts if isinstance(part, str | os.PathLike)]
     if not paths:
         return TableSource(parts, required, (*optional, *recipe.words), named_only=named_only, temp_dir=spec.temp_dir)
     if len(paths) < len(parts):
         raise InputError("The input mixes paths and tables. Give only paths, or only tables.")
-    text = TextOptions(_codec(spec.encoding), spec.quoting)
+    text = TextOptions(_codec(spec.encoding), spec.quoting, spec.names_of(table))
     return FileSource(paths, required, optional, recipe.folder_test, text)
 
 

@@ -19,11 +19,12 @@ def batches(source, columns, joined=False, **options):
         )
 
 
-def read(source, where=(), encoding="utf-8", quoting=None, columns=None, joined=False, column=(), **kinds):
+def read(source, where=(), encoding="utf-8", quoting=None, columns=None, joined=False, column=(), names=(), **kinds):
     """read(path, y="category") gives {"y": [...]}, with None for NaN."""
     wanted = [Column(name, Kind(kind)) for name, kind in (columns or kinds).items()]
     found = {column.name: [] for column in wanted}
-    for batch in batches(source, wanted, joined, where=where, column=column, encoding=encoding, quoting=quoting):
+    options = {"where": where, "column": column, "encoding": encoding, "quoting": quoting, "names": names}
+    for batch in batches(source, wanted, joined, **options):
         for column, values in batch.columns.items():
             listed = _listed(column.kind, values)
             assert len(listed) == batch.rows > 0

@@ -116,3 +116,41 @@ def test_a_key_may_be_escaped_in_any_way(tmp_path):
 def test_ids_that_lost_digits_as_floats_are_refused(tmp_path):
     assert read(lines(tmp_path, {"u": 7.0}, {"u": 0.5}), u="id") == read({"u": ["7", "0.5"]}, u="id")
     assert "may have become one" in refusal(lines(tmp_path, {"u": 7}, {"u": 1.5e18}), u="id")
+
+
+@pytest.mark.parametrize("name", ["a.json", "a"])
+@pytest.mark.parametrize("layout", [{}, {"indent": 2}, {"separators": ("\r\n,", ":")}], ids=str)
+def test_an_array_of_objects_in_any_layout(tmp_path, cut_small, name, layout):
+    cut_small()
+    texts = [['},{"', "\\", "]", "é"][row % 4] for row in range(300)]
+    rows = [{"t": text, "m": {"v": [row, 1]}, "y": row} for row, text in enumerate(texts)]
+    path = write(tmp_path / name, "\ufeff " + json.dumps(rows, ensure_ascii=False, **layout) + "\n")
+    found = read(path, columns={"t": "category", "y": "number", "m.v": "vector"})
+    assert found == {"t": texts, "y": list(range(300)), "m.v": [[row, 1] for row in range(300)]}
+
+
+def test_an_empty_array_is_a_part_with_no_rows(tmp_path):
+    write(tmp_path / "a.json", "[ ]")
+    write(tmp_path / "b.json", '[{"y": 1}]')
+    assert read(tmp_path, y="number") == {"y": [1]}
+
+
+@pytest.mark.parametrize("rows_above", [1, 2000])
+@pytest.mark.parametrize(
+    ("end", "words"),
+    [
+        ('{"y": 1}', "cut short"),
+        ('{"y": 1},', "cut short"),
+        ('{"y": "]', "cut short"),
+        ('{"y": 1}][{"y": 2}]', "out of place"),
+        ('{"y": 1} {"y": 2}]', "out of place"),
+        ('7, {"y": 2}]', "out of place"),
+        ('[{"y": 2}]]', "out of place"),
+        ('{"y" 1}]', "not one whole JSON object"),
+    ],
+)
+def test_a_broken_array_is_refused(tmp_path, cut_small, rows_above, end, words):
+    cut_small()
+    message = refusal(write(tmp_path / "a.json", "[" + '{"y": 0},\n' * rows_above + end), y="number")
+    assert words in message
+    assert any(f"a.json, line {line:,}:" in message for line in (rows_above, rows_above + 1))

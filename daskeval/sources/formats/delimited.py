@@ -12,14 +12,16 @@ import pyarrow.compute as pc
 from daskeval.errors import InputError
 from daskeval.sources.blocks import Block
 from daskeval.sources.formats.cells import WrongWidth, characters, first_row, fitted, read_columns, rows_of
-from daskeval.sources.formats.chunking import Chunker, TextChunk
-from daskeval.sources.formats.header import Header, read_header
+from daskeval.sources.formats.chunking import Chunker, RowFinder, TextChunk
+from daskeval.sources.formats.header import Header
+from daskeval.sources.formats.headerless import read_header
 from daskeval.sources.formats.lines import TextFile, count_lines, line_end
 from daskeval.sources.formats.marks import notation_of
 from daskeval.sources.formats.quotes import CheckedRows, QuoteChecker
 from daskeval.sources.formats.request import Request
 from daskeval.sources.formats.scanning import line_start
 from daskeval.sources.formats.shapes import Row, are_rows, has_number, is_units
+from daskeval.sources.formats.spaced import SpacedRows
 from daskeval.sources.formats.summaries import TAIL, LabelSearch, find_closing_row
 from daskeval.sources.names import Heading
 from daskeval.sources.values.buffers import flags, from_numpy, from_texts, present
@@ -57,7 +59,8 @@ class _DelimitedReader:
         if self._file.request.part == 0:
             self._refuse_units()
         places = sorted(set(self._places.values())) or [0]  # one column is needed to count the rows
-        for chunk, rows in Chunker(self._file, QuoteChecker(self._dialect)):
+        finder: RowFinder[CheckedRows] = SpacedRows() if self._dialect.is_spaced else QuoteChecker(self._dialect)
+        for chunk, rows in Chunker(self._file, finder):
             self._refuse_stray_quotes(chunk, rows)
             columns = self._columns(chunk, rows, places)
             self._refuse_summaries(chunk, rows)

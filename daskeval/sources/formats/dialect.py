@@ -10,6 +10,7 @@ class TextOptions(NamedTuple):
 
     encoding: str = "utf-8"
     quoting: str | None = None  # "none", "double" or "backslash"; None lets the quotes themselves decide
+    names: tuple[str, ...] = ()  # the columns of delimited files that have no header
     shown_marks: str = ""  # the decimal marks that the run's first files prove
     assumed_marks: str = ""  # those with which they read cells like 1,234, for want of any proof
 
@@ -20,3 +21,4 @@ class Dialect(NamedTuple):
     separator: str
     quoting: str | None
     width: int = 0  # the cells in a row, once the header is known
+    is_spaced: bool = False  # runs of blanks stand for the separator

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from daskeval.errors import InputError
 from daskeval.sources.formats.cells import first_row, rows_of
 from daskeval.sources.formats.dialect import SEPARATORS, Dialect
-from daskeval.sources.formats.lines import LINE, TextFile
+from daskeval.sources.formats.lines import LINE
 from daskeval.sources.formats.quotes import QuoteChecker
 from daskeval.sources.formats.scanning import PaddedBytes
-from daskeval.sources.formats.shapes import looks_numeric
+from daskeval.sources.formats.shapes import has_number, looks_numeric
 from daskeval.sources.names import absent_column, matching
 
 FIRST_ROWS = 200  # those that are taken to show what a file is like
@@ -45,16 +45,6 @@ class _SplitLine(NamedTuple):
     dialect: Dialect
 
 
-def read_header(file: TextFile) -> Header | None:
-    """Find a file's header, and move the file's `begin` past it. There is none if the file is blank."""
-    request = file.request
-    names = [name for name in request.names if not request.is_key(name)]
-    header = find_header(file.head_lines, names, request.origin, request.text.quoting)
-    if header:
-        file.begin += header.end
-    return header
-
-
 def find_header(head: bytes, names: Sequence[str], origin: str, quoting: str | None = None) -> Header | None:
     """Find the line that holds all the names, or explain why there is none. Return None if the text is blank."""
     failures = []
@@ -80,11 +70,16 @@ def find_header(head: bytes, names: Sequence[str], origin: str, quoting: str | N
 def _no_header(closest: _SplitLine, names: Sequence[str], origin: str) -> InputError:
     absent = [name for name in names if not matching(name, closest.cells)]
     is_unseparated = len(closest.cells) == 1 and not closest.names_found and len(names) > 1
+    if has_number(closest.cells) and not closest.names_found:
+        return InputError(
+            f"{origin} has no header with {', '.join(map(repr, names))}. It starts with "
+            f"{closest.dialect.separator.join(closest.cells)[:80]!r}. If that is data, name its columns with --names."
+        )
     if absent and not is_unseparated:
         return absent_column(origin, absent[0], [cell[:60] for cell in closest.cells])
     return InputError(
         f"{origin} has no header with {', '.join(map(repr, names))}. Its first line is {closest.cells[0][:80]!r}. "
-        "Columns must be named, and separated by commas, semicolons, tabs or bars."
+        "A header's names must be separated by commas, semicolons, tabs or bars. If there is none, give --names."
     )
 
 
@@ -118,12 +113,12 @@ def _best_split(line: bytes, names: tuple[str, ...], quoting: str | None) -> _Sp
     splits = []
     for separator in SEPARATORS:
         dialect = Dialect(separator, quoting)
-        cells = first_row(_in_standard_quoting(line, dialect), dialect)
+        cells = first_row(in_standard_quoting(line, dialect), dialect)
         splits.append(_SplitLine(sum(bool(matching(name, cells)) for name in names), cells, dialect))
     return max(splits, key=lambda split: (split.names_found, len(split.cells)))
 
 
-def _in_standard_quoting(lines: bytes, dialect: Dialect) -> bytes:
+def in_standard_quoting(lines: bytes, dialect: Dialect) -> bytes:
     """Rewrite Spark's escapes, which Python's parser would misread."""
     if b"\\" not in lines:
         return lines
@@ -140,7 +135,7 @@ def _has_data_above(head: bytes, header: Header) -> bool:
 def _fitted(split: _SplitLine, line: bytes, end: int, below: bytes) -> Header:
     """Make a header, allowing for the harmless ways in which rows differ from it in width."""
     columns = [" ".join(cell.splitlines()) for cell in split.cells]
-    header = Header(columns, split.dialect, end, _in_standard_quoting(below, split.dialect))
+    header = Header(columns, split.dialect, end, in_standard_quoting(below, split.dialect))
     width = len(first_row(header.below, header.dialect) or columns)
     if width != len(columns):
         rows = header.first_rows()

@@ -1,10 +1,10 @@
-"""JSON Lines: one object on each line. A key's values may change type from line to line."""
+"""JSON objects, one on each line or all in one array. A key's values may change type from row to row."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,9 +15,10 @@ from daskeval.compiled.instructions import item
 from daskeval.errors import InputError
 from daskeval.sources.blocks import Block
 from daskeval.sources.formats.chunking import Chunker, TextChunk
+from daskeval.sources.formats.jsonarray import ArrayRows, is_array
 from daskeval.sources.formats.jsonvalues import typed_values
 from daskeval.sources.formats.lines import LINE, TextFile, after_last_line
-from daskeval.sources.formats.members import Fault, Keys, Members, Objects, Sort
+from daskeval.sources.formats.members import Fault, Keys, Members, Objects, ObjectSpans, Sort
 from daskeval.sources.formats.request import Request
 from daskeval.sources.formats.scanning import PaddedBytes, find_marks, gather, trimmed
 from daskeval.sources.names import FieldPath, Heading, absent_column, dotted, matching
@@ -43,19 +44,34 @@ def blocks(request: Request) -> Iterator[Block]:
 def _malformed(file: TextFile, offset: int, line: bytes) -> InputError:
     what = "a JSON array" if line.lstrip().startswith(b"[") else "not one whole JSON object"
     return InputError(
-        f"{file.at(offset)}: {line.strip()[:60].decode(errors='replace')!r} is {what}. JSON Lines has one object on "
-        "each line; in pandas, to_json(orient='records', lines=True) writes it."
+        f"{file.at(offset)}: {line.strip()[:60].decode(errors='replace')!r} is {what}. A file must hold one object on "
+        "each line, or one array of objects; in pandas, to_json(orient='records') writes that."
     )
 
 
+def _head_texts(file: TextFile) -> Iterator[tuple[int, bytes]]:
+    """Yield the offset and the text of each row of the head."""
+    if not is_array(file):
+        yield from ((file.begin + match.start(), match[0]) for match in LINE.finditer(file.head_lines))
+        return
+    head = file.head[file.begin :]
+    chunk = TextChunk(PaddedBytes.of(head), file.begin, len(file.head), file.is_all_head)
+    finder = ArrayRows()
+    spans = finder.whole_rows(chunk.content)
+    file.check_decodable(chunk.content.data[: spans.end])
+    finder.check_rest(file, chunk, spans.end)
+    for start, length in zip(spans.starts.tolist(), spans.lengths.tolist(), strict=True):
+        yield file.begin + start, head[start : start + length]
+
+
 def _head_records(file: TextFile) -> Iterator[JsonObject]:
-    for match in LINE.finditer(file.head_lines):
-        if match[0].strip():
+    for offset, text in _head_texts(file):
+        if text.strip():
             record = None
             with suppress(ValueError, RecursionError):
-                record = json.loads(match[0].decode(), strict=False)
+                record = json.loads(text.decode(), strict=False)
             if not isinstance(record, dict):
-                raise _malformed(file, file.begin + match.start(), match[0])
+                raise _malformed(file, offset, text)
             yield record
 
 
@@ -90,14 +106,6 @@ def _is_spark_vector(value: JsonObject) -> bool:
     return {"type", "values"} <= value.keys() <= set(SPARK_FIELDS)
 
 
-class _Lines(NamedTuple):
-    """The lines of a chunk that are not blank, without the white space around them."""
-
-    starts: np.ndarray
-    lengths: np.ndarray
-    end: int
-
-
 @kernel
 def _trim_lines(data: np.ndarray, ends: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> int:
     """Note the lines that are not blank, and count them."""
@@ -115,14 +123,25 @@ def _trim_lines(data: np.ndarray, ends: np.ndarray, starts: np.ndarray, lengths:
 class _LineFinder:
     """Finds the rows of JSON Lines, in which no value holds a line break."""
 
-    def whole_rows(self, content: PaddedBytes) -> _Lines:
+    def whole_rows(self, content: PaddedBytes) -> ObjectSpans:
         ends = find_marks(content, b"\r\n")
         starts, lengths = np.empty((2, len(ends)), np.int32)
         count = _trim_lines(content.padded, ends, starts, lengths)
-        return _Lines(starts[:count], lengths[:count], int(ends[-1]) + 1 if len(ends) else 0)
+        return ObjectSpans(starts[:count], lengths[:count], int(ends[-1]) + 1 if len(ends) else 0)
 
     def guess_end(self, data: bytes) -> int:
         return after_last_line(data)
+
+
+def _chunks(file: TextFile) -> Iterator[tuple[TextChunk, ObjectSpans]]:
+    if not is_array(file):
+        yield from Chunker(file, _LineFinder())
+        return
+    file.is_splittable = False
+    finder = ArrayRows()
+    for chunk, spans in Chunker(file, finder):
+        finder.check_rest(file, chunk, spans.end)
+        yield chunk, spans
 
 
 class _JsonReader:
@@ -144,13 +163,13 @@ class _JsonReader:
     def blocks(self) -> Iterator[Block]:
         paths = list(self._paths.values())
         has_rows = False
-        for chunk, lines in Chunker(self._file, _LineFinder()):
-            found = self._extract(chunk, Objects(chunk.content), lines.starts, lines.lengths, (), paths)
-            has_rows |= len(lines.starts) > 0
+        for chunk, spans in _chunks(self._file):
+            found = self._extract(chunk, Objects(chunk.content), spans.starts, spans.lengths, (), paths)
+            has_rows |= len(spans.starts) > 0
             if chunk.is_last and has_rows:  # before its rows are refused for a missing value
                 self._refuse_unseen()
             arrays = {name: found[path] for name, path in self._paths.items()}
-            yield Block(len(lines.starts), arrays, chunk.offset, is_text=True)
+            yield Block(len(spans.starts), arrays, chunk.offset, is_text=True)
         if has_rows:
             self._refuse_unseen()
 

@@ -14,7 +14,8 @@ import pyarrow as pa
 from daskeval.errors import InputError
 from daskeval.sources.blocks import Notation
 from daskeval.sources.formats.dialect import TextOptions
-from daskeval.sources.formats.header import FIRST_ROWS, Header, read_header
+from daskeval.sources.formats.header import FIRST_ROWS, Header
+from daskeval.sources.formats.headerless import read_header
 from daskeval.sources.formats.lines import TextFile
 from daskeval.sources.formats.request import Request
 from daskeval.sources.names import matching

@@ -46,6 +46,14 @@ class Fault(IntEnum):
     DOUBLED = 2  # it holds a wanted key twice
 
 
+class ObjectSpans(NamedTuple):
+    """Where the objects of a chunk lie, without the white space around them, and where its whole rows end."""
+
+    starts: np.ndarray
+    lengths: np.ndarray
+    end: int
+
+
 class Members(NamedTuple):
     """Where the values of some keys lie. Each array has a row for each key, and a column for each object."""
 
@@ -57,7 +65,7 @@ class Members(NamedTuple):
 
 
 @inline
-def _is_space(data: np.ndarray, start: int, end: int) -> bool:
+def is_space(data: np.ndarray, start: int, end: int) -> bool:
     while start < end and item(data, start) <= SPACE:
         start += 1
     return start == end
@@ -75,7 +83,7 @@ def _text_end(data: np.ndarray, marks: np.ndarray, index: int, end: int) -> int:
 
 
 @inline
-def _nest_end(data: np.ndarray, marks: np.ndarray, index: int, end: int) -> int:
+def nest_end(data: np.ndarray, marks: np.ndarray, index: int, end: int) -> int:
     """Go from the mark that opens a list or an object to the one that closes it, or else to the first from `end` on."""
     depth = 0
     while item(marks, index) < end:
@@ -110,11 +118,11 @@ def _value(data: np.ndarray, marks: np.ndarray, index: int, after: int, end: int
         closer = QUOTE
         sort = Sort.ESCAPED.value if _has_backslash(data, marks, index, closing) else Sort.TEXT.value
     else:
-        closing = _nest_end(data, marks, index, end)
+        closing = nest_end(data, marks, index, end)
         closer = byte + _CLOSE - _OPEN
         sort = Sort.OBJECT.value if byte == _OPEN else Sort.LIST.value
     stop = item(marks, closing) + 1
-    is_alone = _is_space(data, after, start) & _is_space(data, stop, item(marks, closing + 1))
+    is_alone = is_space(data, after, start) & is_space(data, stop, item(marks, closing + 1))
     if not is_alone or item(data, stop - 1) != closer:
         sort = Sort.ABSENT.value
     if sort == Sort.TEXT.value:
@@ -163,11 +171,11 @@ def _scan(
             continue
         while item(marks, index) < at:
             index += 1
-        if not _is_space(data, at, item(marks, index)) or item(data, item(marks, index)) != _OPEN:
+        if not is_space(data, at, item(marks, index)) or item(data, item(marks, index)) != _OPEN:
             return Fault.MALFORMED.value, row, count
         at = item(marks, index)  # from here on, the brace or comma that was passed last
         index += 1
-        if item(data, item(marks, index)) == _CLOSE and _is_space(data, at + 1, item(marks, index)):
+        if item(data, item(marks, index)) == _CLOSE and is_space(data, at + 1, item(marks, index)):
             at = item(marks, index)
         while item(data, at) != _CLOSE:
             closing = _text_end(data, marks, index, end)
@@ -176,7 +184,7 @@ def _scan(
             colon = item(marks, closing + 1)
             if colon >= end or item(data, key - 1) != QUOTE or item(data, colon) != _COLON:
                 return Fault.MALFORMED.value, row, count
-            if not _is_space(data, at + 1, key - 1) or not _is_space(data, key_end + 1, colon):
+            if not is_space(data, at + 1, key - 1) or not is_space(data, key_end + 1, colon):
                 return Fault.MALFORMED.value, row, count
             slot = _slot_of(words, key, key_end - key, keys)
             if slot < 0 and closing > index + 1 and _has_backslash(data, marks, index, closing):
@@ -197,7 +205,7 @@ def _scan(
                 found[0, np.uint64(slot), row] = start
                 found[1, np.uint64(slot), row] = stop - start
                 found[2, np.uint64(slot), row] = sort
-        if not _is_space(data, at + 1, end):
+        if not is_space(data, at + 1, end):
             return Fault.MALFORMED.value, row, count
     return Fault.NONE.value, 0, count
 
@@ -234,12 +242,17 @@ class Keys:
         return table
 
 
+def punctuation(content: PaddedBytes) -> np.ndarray:
+    """Find the marks of a text."""
+    return find_marks(content, _PUNCTUATION, beyond=_OVERSHOOT)
+
+
 class Objects:
     """The JSON objects in a chunk of text."""
 
     def __init__(self, content: PaddedBytes) -> None:
         self._content = content
-        self._marks = find_marks(content, _PUNCTUATION, beyond=_OVERSHOOT)
+        self._marks = punctuation(content)
 
     def members(self, starts: np.ndarray, lengths: np.ndarray, keys: Keys) -> Members:
         """Find the keys' values in the objects at these places, which rise. An object of length 0 is null."""
