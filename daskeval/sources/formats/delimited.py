@@ -22,7 +22,7 @@ from daskeval.sources.formats.request import Request
 from daskeval.sources.formats.scanning import line_start
 from daskeval.sources.formats.shapes import Row, are_rows, has_number, is_units
 from daskeval.sources.formats.spaced import SpacedRows
-from daskeval.sources.formats.summaries import TAIL, LabelSearch, find_closing_row
+from daskeval.sources.formats.summaries.search import NEARBY, SummarySearch
 from daskeval.sources.names import Heading
 from daskeval.sources.values.buffers import flags, from_numpy, from_texts, present
 
@@ -51,7 +51,7 @@ class _DelimitedReader:
         self._dialect = header.dialect
         self._places = file.request.locate(header.columns)
         self._notation = notation_of(header, file.request)
-        self._labels = LabelSearch(self._dialect, self._notation)
+        self._summaries = SummarySearch(self._dialect, self._notation)
         self._previous = np.zeros(0, np.uint8)  # the rows of the chunk before
         file.chunk_bytes *= next((growth for width, growth in _CHUNK_GROWTH.items() if self._dialect.width > width), 1)
 
@@ -173,7 +173,7 @@ class _DelimitedReader:
             )
 
     def _refuse_summaries(self, chunk: TextChunk, rows: CheckedRows) -> None:
-        found = self._labels.find(rows.standard, self._previous)
+        found = self._summaries.labelled_row(rows.standard, self._previous)
         if not found and chunk.is_last:
             found = self._closing_summary(chunk, rows.standard.data)
         if found:
@@ -185,9 +185,9 @@ class _DelimitedReader:
 
     def _closing_summary(self, chunk: TextChunk, data: np.ndarray) -> tuple[int, Row] | None:
         """Search the file's tail. The offset of the row is negative if it lies in the chunk before."""
-        tail = (self._previous[-TAIL:].tobytes() + data[-TAIL:].tobytes())[-TAIL:]
-        is_whole = chunk.stop - self._file.begin < TAIL
-        found = find_closing_row(tail, is_whole, self._dialect, self._notation)
+        tail = (self._previous[-NEARBY:].tobytes() + data[-NEARBY:].tobytes())[-NEARBY:]
+        is_whole = chunk.stop - self._file.begin < NEARBY
+        found = self._summaries.last_row(tail, is_whole)
         if not found:
             return None
         offset, row = found
