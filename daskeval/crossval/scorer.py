@@ -22,7 +22,10 @@ Scores = dict[str, float | None]
 
 
 class Scorer:
-    """With `classes`, labels and predictions are positions among them. Without, the task is a regression."""
+    """Computes some metrics from arrays.
+
+    With `classes`, labels and predictions are positions among them. Without, the task is a regression.
+    """
 
     def __init__(
         self,

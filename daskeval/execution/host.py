@@ -78,11 +78,6 @@ def recorded_warnings() -> Iterator[list[Warning]]:
             _recording.record = outer
 
 
-def ignored_warning(message: str, module: str) -> AbstractContextManager[None]:
-    """Ignore one warning of a library, in whichever thread it arises."""
-    return _warning_filters.holding(_ignoring_warning, message, module)
-
-
 def _current_record() -> list[Warning] | None:
     return getattr(_recording, "record", None)
 
@@ -109,11 +104,4 @@ def _routing_warnings() -> Iterator[None]:
 
     with warnings.catch_warnings():
         warnings.showwarning = route
-        yield
-
-
-@contextmanager
-def _ignoring_warning(message: str, module: str) -> Iterator[None]:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", message, module=module)
         yield

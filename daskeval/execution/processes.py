@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import shutil
 import signal
+import sys
 import tempfile
 import threading
 import time
@@ -21,7 +22,7 @@ from typing import Any, TypeVar
 import joblib
 
 from daskeval.errors import RunError
-from daskeval.execution.host import SharedChanges, ignored_warning
+from daskeval.execution.host import SharedChanges
 from daskeval.execution.tasks import check_cancelled
 
 T = TypeVar("T")
@@ -32,6 +33,8 @@ _PARENT_POLL_SECONDS = 0.5
 # A worker is starved if handing a call over and back takes this long, and this share of the call's own time besides.
 _STARVED_SECONDS = 0.25
 _STARVED_SHARE = 0.25
+# loky would take a large fit's memory for a leak, and start its worker again and again.
+_WORKER_ENVIRONMENT = {"LOKY_MAX_MEMORY_LEAK_SIZE": str(sys.maxsize)}
 
 _changed = threading.Condition()  # guards everything that decides which call runs where
 _this_process = threading.Lock()  # held by the one call, of any pool, that runs here
@@ -133,11 +136,9 @@ class ProcessPool:
                 _changed.notify_all()
 
     def _share_value(self) -> None:
-        """Get ready for the first worker."""
+        """Write the value to the file that workers map."""
         folder = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="daskeval-", dir=self._temp_dir))
         [self._path] = joblib.dump(self.value, os.path.join(folder, "value"))
-        # loky replaces a worker whose memory has grown, as that of any large fit does, and calls it a leak.
-        self._resources.enter_context(ignored_warning("A worker (was restarted|stopped)", module="loky"))
 
 
 @contextmanager
@@ -161,7 +162,7 @@ def _new_worker(resources: ExitStack) -> Executor:
     import loky
 
     resources.enter_context(_daemon_flag.holding(_allowing_children))
-    worker = loky.ProcessPoolExecutor(1, initializer=_prepare_worker, initargs=(os.getpid(),))
+    worker = loky.ProcessPoolExecutor(1, initializer=_prepare_worker, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT)
     resources.callback(worker.shutdown, kill_workers=True)
     return worker
 

@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from contextlib import closing
 
 import numpy as np
@@ -120,6 +121,25 @@ def has_ended(process):
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def test_a_worker_that_keeps_much_memory_is_not_restarted(monkeypatch, tmp_path):
+    monkeypatch.setattr(processes, "PATIENCE", 0)
+    parent = os.getpid()
+    pool = processes.ProcessPool([], None)
+
+    def work(kept, item):
+        if os.getpid() == parent:
+            until(lambda: len(os.listdir(tmp_path)) == 2)
+        elif not os.listdir(tmp_path):
+            kept.append(np.ones(50_000_000))
+            time.sleep(1.1)  # loky looks at a worker's memory once a second
+        (tmp_path / str(item)).touch()
+        return os.getpid()
+
+    with closing(pool), open_executor(RunSpec(workers=2)) as executor:
+        pids = dict(executor.map(lambda item: pool.run(work, item), range(3), title=""))
+    assert len(set(pids.values())) == 2
 
 
 def test_a_daemon_such_as_a_dask_worker_starts_workers_too(monkeypatch, tmp_path):

@@ -181,7 +181,7 @@ def test_notes_name_imbalance_and_row_ids():
 @pytest.mark.parametrize(
     "options, words",
     [
-        ({"select": "simplest", "param": "tol=1,2"}, "simpler= NAME=low"),
+        ({"select": "simplest", "param": "tol=1,2"}, "simpler='NAME=low'"),
         ({"simpler": "alpha=up", "param": "alpha=1,2"}, "NAME=low or NAME=high"),
         ({"simpler": "alhpa=low", "param": "alpha=1,2"}, "Did you mean 'alpha'"),
         ({"metric": "mean_error"}, "Put another one first"),

@@ -87,8 +87,6 @@ def make_splits(data: TrainingData, config: SplitConfig) -> Splits:
         raise InputError(f"These {len(data):,} rows cannot be split as asked: {error}") from None
     if len(final.train) < 2 or (not folds and config.strategy != "loo"):
         raise InputError(f"These {len(data):,} rows give no folds. Give more rows, or split them in another way.")
-    for split in folds:
-        _check_no_leak(data, split, config)
 
     notes = list(dict.fromkeys(map(str, warned)))
     if config.test_size and takes_whole_folds:
@@ -100,6 +98,7 @@ def make_splits(data: TrainingData, config: SplitConfig) -> Splits:
         )
     for split in [*folds, final] if config.test_size else folds:
         check_both_sides(_total_weight(data, split.train), _total_weight(data, split.test))
+        _check_no_leak(data, split, config)
     return Splits(final, folds, _describe(data, final, folds, notes))
 
 
@@ -153,7 +152,7 @@ def _check_no_leak(data: TrainingData, split: Split, config: SplitConfig) -> Non
     # A custom splitter may have another use for groups than keeping them whole.
     may_ignore_groups = config.strategy in ("column", "splitter") and config.splitter_kind != "custom"
     if may_ignore_groups and _is_on_both_sides(data.group, split):
-        raise InputError("This split puts rows of one --group in different folds. Split by group, or leave it out.")
+        raise InputError("This split puts rows of one group in different folds. Split by group, or leave out --group.")
     if config.has_given_folds and _is_on_both_sides(data.time, split):
         raise InputError(
             "This split trains on some rows of a time, and holds out others. "

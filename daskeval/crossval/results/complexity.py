@@ -64,7 +64,7 @@ class Complexity:
             varied = f"none of {listing(self._names)}" if self._names else "no parameter"
             raise InputError(
                 f"--select simplest needs a parameter that says how complex a candidate is, and {varied} is known to. "
-                "Name one with --simpler NAME=low or --simpler NAME=high."
+                "Name one with --simpler 'NAME=low' or --simpler 'NAME=high'."
             )
 
     def varied(self, indices: Sequence[int]) -> list[str]:
