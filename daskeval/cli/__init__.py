@@ -1,5 +1,7 @@
 """The command line. Its modules import nothing heavy until a command runs, so that --help is quick."""
 
+import atexit
+import gc
 import logging
 import signal
 import sys
@@ -18,6 +20,7 @@ from daskeval.version import __version__
 _SIGNALLED = 128  # a shell adds the signal's number to this
 
 # Dask logs tracebacks for the failures that daskeval reports in a sentence.
+_ALLOCATIONS_PER_COLLECTION = 200_000
 _DASK_LOGGERS = ("distributed.client", "distributed.batched", "tornado.application")
 # The versions that matter are checked, and a graph's size is not the user's to change.
 _DASK_WARNINGS = ("Mismatched versions found", "Sending large graph")
@@ -74,6 +77,10 @@ def main() -> None:
         logging.getLogger(name).disabled = True
     for message in _DASK_WARNINGS:
         warnings.filterwarnings("ignore", message)
+    # Importing numba and scikit-learn makes many lasting objects. Searching them again and again for cycles, and
+    # once more at exit, is over a quarter of a small search's time.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    atexit.register(gc.freeze)
     try:
         cli(prog_name="daskeval")
     except DaskevalError as error:  # from printing --help or --version
