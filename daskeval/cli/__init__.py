@@ -18,9 +18,9 @@ from daskeval.errors import DaskevalError
 from daskeval.version import __version__
 
 _SIGNALLED = 128  # a shell adds the signal's number to this
+_ALLOCATIONS_PER_COLLECTION = 200_000
 
 # Dask logs tracebacks for the failures that daskeval reports in a sentence.
-_ALLOCATIONS_PER_COLLECTION = 200_000
 _DASK_LOGGERS = ("distributed.client", "distributed.batched", "tornado.application")
 # The versions that matter are checked, and a graph's size is not the user's to change.
 _DASK_WARNINGS = ("Mismatched versions found", "Sending large graph")
