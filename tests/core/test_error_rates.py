@@ -146,3 +146,12 @@ def test_a_confident_model_with_no_mistake_yet_passes_only_a_limit_that_allows_f
 
     for rule in "log_loss <= 0.01", "brier <= 0.005", "normalized_entropy <= 0.02", "ece <= 0.005":
         assert (verdict(200, rule), verdict(20_000, rule)) == ("inconclusive", "pass"), rule
+
+
+@pytest.mark.parametrize("rule", ["log_loss <= 0.01", "delta.log_loss <= 0.01", "delta.accuracy >= -0.002"])
+def test_an_unseen_outcome_may_be_a_whole_units(rng, rule):
+    user = samples(200, 100)
+    y = (rng.random(200) < 0.5)[user]
+    table = {"y": y, "s": np.where(y, 0.9999, 0.0001), "old": np.where(y, 0.999, 0.001), "u": user}
+    found = [evaluate(table, **BINARY, baseline="old", gate=rule, unit=unit).verdict for unit in (None, "u")]
+    assert found == ["pass", "inconclusive"]

@@ -11,6 +11,7 @@ from daskeval.core.inference.intervals import ALPHA, Interval
 from daskeval.core.rules import Rule
 from daskeval.core.small_slices import is_small, pooled_metrics, pooled_state
 from daskeval.core.state import EvaluationState
+from daskeval.metrics import MetricRequest
 from daskeval.record import Record
 from daskeval.results import VERDICTS, WHOLE, GateCheck, Target
 
@@ -101,7 +102,7 @@ def apply_rules(state: EvaluationState, findings: Sequence[Finding]) -> list[Gat
     """A gate for each rule and candidate."""
     plan = state.plan
     by_key = {(finding.model, finding.slicing, finding.request): finding for finding in findings}
-    pooled = {}
+    pooled: dict[tuple[int, int, MetricRequest], Finding] = {}
     for slicing in range(len(plan.slicings)):
         if pooled_metrics(state, slicing):
             pooled |= {(each.model, slicing, each.request): each for each in find_all(pooled_state(state, slicing))}

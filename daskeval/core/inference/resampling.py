@@ -45,6 +45,12 @@ def effective_buckets(weight: np.ndarray) -> np.ndarray:
         return np.asarray(1 / (shares**2).sum(axis=1))
 
 
+def effective_units(weight: np.ndarray) -> np.ndarray:
+    """The same for units. They fall into buckets at random, so the buckets vary by the sum of their squared sizes."""
+    with np.errstate(all="ignore"):
+        return np.asarray(weight.sum(axis=1) ** 2 / (weight.var(axis=1, ddof=1) * weight.shape[1]))
+
+
 def jackknife(
     value: np.ndarray,
     replicates: np.ndarray,
@@ -145,9 +151,7 @@ def of_dependent_trials(uncertainty: Uncertainty, trials_by_bucket: np.ndarray) 
     """That of a proportion of weighted or clustered rows: Wilson's on an effective size, after Korn and Graubard."""
     trials = trials_by_bucket.sum(axis=1)
     n_buckets = (trials_by_bucket > 1e-12 * trials[:, None]).sum(axis=1)
-    with np.errstate(all="ignore"):
-        # Units fall into buckets at random, so the buckets' sizes vary by the sum of the units' squared sizes.
-        units = trials**2 / (trials_by_bucket.var(axis=1, ddof=1) * trials_by_bucket.shape[1])
+    units = effective_units(trials_by_bucket)
     uncertainty = with_trials(uncertainty.only_where(n_buckets >= MIN_UNITS), units)
     effective = np.asarray(uncertainty.trials)
     # So few hits or misses say little about their own variance: take a unit's rows to stand or fall together.

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from daskeval.core.inference import resampling, unseen
-from daskeval.core.inference.intervals import Uncertainty
-from daskeval.core.inference.resampling import MIN_UNITS, Buckets, effective_buckets
+from daskeval.core.inference.intervals import Interval, Uncertainty
+from daskeval.core.inference.resampling import MIN_UNITS, Buckets, effective_buckets, effective_units
 from daskeval.core.slots import support, weighted_support
 from daskeval.core.state import EvaluationState
 from daskeval.metrics import Metric, MetricRequest
@@ -39,6 +39,7 @@ class BucketSample:
         self._members = (rows > 0).sum(axis=1) if self.has_unit else self.rows
 
     def size(self) -> SampleSize:
+        """The slices' sizes, as a metric's leverage reads them."""
         positives = self.rows[:, 1:] if self.task.name == "binary" else self.rows
         return SampleSize(total(self.rows), total(self.rows) - positives, positives, total(self.weight.sum(axis=1)))
 
@@ -46,6 +47,13 @@ class BucketSample:
         """By slice. In a binary task, it is that of the class whose weight lies in fewer."""
         weight = self.weight if self.task.name == "binary" else self.weight.sum(axis=2, keepdims=True)
         return np.asarray(effective_buckets(weight).min(axis=1, keepdims=True))
+
+    def rows_per_unit(self) -> np.ndarray:
+        """By slice, how many rows count as one independent unit."""
+        if self.has_equal_units:
+            return np.ones(1)
+        with np.errstate(all="ignore"):
+            return np.asarray(np.fmax(total(self.rows) / effective_units(self.weight.sum(axis=2, keepdims=True)), 1))
 
     def fewest_members(self, metric: Metric) -> np.ndarray:
         """The units in the smallest class that a metric leans on."""
@@ -130,7 +138,16 @@ class MetricSample:
             is_biased=self._is_biased,
         )
         found = self._without_needless_skew(found).only_where(self._members >= MIN_UNITS)
-        return resampling.with_trials(found, self._members, unseen.most_trials(least_error)) if is_share else found
+        if is_share:
+            return resampling.with_trials(found, self._members, unseen.most_trials(least_error))
+        return self._for_whole_units(found, found.standard_error <= least_error)
+
+    def _for_whole_units(self, uncertainty: Uncertainty, is_imagined: np.ndarray) -> Uncertainty:
+        """Where an error rests on imagined rows alone, nothing shows that a unit's rows would not all be like them."""
+        if self._queries is not None:
+            return uncertainty
+        growth = np.where(is_imagined, self._sample.rows_per_unit(), 1)
+        return uncertainty.replace(standard_error=uncertainty.standard_error * growth)
 
     def _without_needless_skew(self, uncertainty: Uncertainty) -> Uncertainty:
         """Counts of like rows have no heavy tail, and their rare outcomes are imagined one by one."""
@@ -147,7 +164,8 @@ class MetricSample:
             return Uncertainty(difference, 0 * ours.standard_error, buckets.df)
 
         replicates = self._values(model) - self._values(other)
-        least_error = self._least_error_of_difference(model, other, replicates)
+        never_disagree = np.ptp(replicates, axis=1) == 0
+        least_error = self._least_error_of_difference(model, other, never_disagree)
         if self._metric.resampling is Resampling.HALVES:
             found = resampling.half_samples(difference, replicates, buckets, UNBOUNDED, least_error**2)
             found = found.replace(slack=_slack_of_difference(ours, self.of_value(other)))
@@ -157,6 +175,7 @@ class MetricSample:
             found = resampling.jackknife(
                 difference, replicates, buckets, UNBOUNDED, variance, least_error, self._is_biased
             )
+        found = self._for_whole_units(found, never_disagree | (found.standard_error <= least_error))
         return self._without_needless_skew(found).only_where(~np.isnan(ours.standard_error))
 
     def of_sum(self, model: int, other: int, offset: float) -> Uncertainty:
@@ -170,7 +189,7 @@ class MetricSample:
     def _least_error(self, model: int) -> np.ndarray:
         return unseen.least_error(self._request, self._sample.stats[model], self._sample.size())
 
-    def _least_error_of_difference(self, model: int, other: int, replicates: np.ndarray) -> np.ndarray:
+    def _least_error_of_difference(self, model: int, other: int, never_disagree: np.ndarray) -> np.ndarray:
         """Models may disagree too seldom for the sample to show it."""
         if self._queries is not None:
             return unseen.least_error_of_shares(self._queries)
@@ -179,9 +198,9 @@ class MetricSample:
         if self._estimates[model].trials is not None:
             return unseen.least_error_of_shares(total(self._sample.rows))
         rows = self._sample.size().rows if self._sample.has_unit else self._members
-        never_disagree = np.ptp(replicates, axis=1) == 0
         disagreement = unseen.least_error_of_difference(self.of_value(model), rows, never_disagree)
-        return np.asarray(np.maximum.reduce(np.broadcast_arrays(disagreement, *map(self._least_error, (model, other)))))
+        rare_outcome = np.maximum(self._least_error(model), self._least_error(other))
+        return np.asarray(np.maximum(disagreement, rare_outcome))
 
     def _buckets_of(self, model: int) -> Buckets:
         estimate = self._estimates[model]
@@ -209,7 +228,7 @@ class MetricSample:
         return by_group.reshape(len(self._occupied), -1, by_group.shape[1])
 
 
-def _slack_of_difference(ours: Uncertainty, theirs: Uncertainty) -> tuple[np.ndarray, np.ndarray]:
+def _slack_of_difference(ours: Uncertainty, theirs: Uncertainty) -> Interval:
     """Either model's bias may be there without the other's."""
     assert ours.slack is not None and theirs.slack is not None
     return ours.slack[0] + theirs.slack[1], ours.slack[1] + theirs.slack[0]
