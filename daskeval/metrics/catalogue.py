@@ -108,6 +108,10 @@ class Metric(Record):
         return " ".join((self.formula.__doc__ or "").split())
 
     @property
+    def is_bounded(self) -> bool:
+        return all(map(math.isfinite, self.limits))
+
+    @property
     def resampling(self) -> Resampling | None:
         """The replicates that its interval rests on."""
         if self.interval is None:

@@ -11,9 +11,10 @@ _FEW_EVENTS = 5
 
 # A sample understates a heavy tail, and most of all when it has missed it. So skew past the first of these, and
 # kurtosis past the second, count several times over. The figures are those at which simulated coverage holds.
-_MILD_SKEW = 0.2
+_MILD_SKEW = 0.18
 _MILD_KURTOSIS = 5
 _HEAVY_TAIL_GAIN = 4.5
+_CHANCE_SKEW = 0.04  # of a slice's own is passed over, as normal noise usually shows more
 _LIKE_SIZE = 4  # slices within this factor of each other's rows show each other their skew
 
 # A maximum's bias falls at least as fast as one over the root of the rows, so halving them adds this share of it.
@@ -80,6 +81,7 @@ def _skew(influences: np.ndarray, buckets: Buckets, is_two_tailed: bool) -> Inte
     squares = influences * influences
     own = (squares * influences).sum(axis=1)
     usual = _mean_of_like_sizes(own, buckets)
+    own -= own.clip(-_CHANCE_SKEW, _CHANCE_SKEW)
     sides = np.nan_to_num([np.fmax(-own, -usual), np.fmax(own, usual)])
     sides += _HEAVY_TAIL_GAIN * np.maximum(sides - _MILD_SKEW, 0)
     if is_two_tailed:  # a huge error one way shows that there may be some the other way

@@ -126,19 +126,17 @@ class MetricSample:
         return found.only_where(buckets.effective >= _MIN_EFFECTIVE_BUCKETS)
 
     def _of_smooth_value(self, model: int, least_error: np.ndarray) -> Uncertainty:
-        limits = self._metric.limits
-        is_share = np.isfinite(limits).all()
         found = resampling.jackknife(
             self._estimates[model].value,
             self._values(model),
             self._buckets[model],
-            limits,
+            self._metric.limits,
             added_variance=unseen.variance_of_value(self._request, self._sample.stats[model], self._sample.rows),
-            least_error=0 if is_share else least_error,
+            least_error=0 if self._metric.is_bounded else least_error,
             is_biased=self._is_biased,
         )
         found = self._without_needless_skew(found).only_where(self._members >= MIN_UNITS)
-        if is_share:
+        if self._metric.is_bounded:
             return resampling.with_trials(found, self._members, unseen.most_trials(least_error))
         return self._for_whole_units(found, found.standard_error <= least_error)
 
@@ -150,9 +148,9 @@ class MetricSample:
         return uncertainty.replace(standard_error=uncertainty.standard_error * growth)
 
     def _without_needless_skew(self, uncertainty: Uncertainty) -> Uncertainty:
-        """Counts of like rows have no heavy tail, and their rare outcomes are imagined one by one."""
-        are_plain_counts = self._sample.has_equal_units and self._metric.family.reading == "classes"
-        return uncertainty.replace(skew=None) if are_plain_counts else uncertainty
+        """A bounded metric of like rows has no heavy tail, and its rare outcomes are imagined."""
+        is_tame = self._sample.has_equal_units and self._metric.is_bounded
+        return uncertainty.replace(skew=None) if is_tame else uncertainty
 
     def of_difference(self, model: int, other: int) -> Uncertainty:
         """The uncertainty of one model's values less another's."""
