@@ -38,6 +38,7 @@ class Race:
     peers: Sequence[Program] = ()  # the likely fastest first: a peer is stopped once it has clearly lost to another
     reference: Program | None = None  # another run of daskeval, which a target compares with
     decode: Program | None = None
+    has_filter: bool = False  # so the result counts fewer rows, which only the peers can check
     every_peer_finishes: bool = False  # for targets that name a slower peer
     tolerance: Callable[[str], float] = lambda name: 1e-6  # of an answer; relative where it is above 1
 

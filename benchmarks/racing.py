@@ -89,7 +89,7 @@ def run_case(case: Case, *, scale: float, repeats: int, timeout: float, earlier:
             if is_due(decode, OTHERS_ALLOWANCE / 3):
                 stopwatch.time(race.decode, decode)
 
-    if ours.answers.get("rows", race.rows) != race.rows:
+    if not race.has_filter and ours.answers.get("rows", race.rows) != race.rows:
         ours.problem = f"counted {ours.answers['rows']:,} rows of {race.rows:,}"
     for peer in peers:
         peer.disagreement = _disagreement(ours, peer, race.tolerance) if ours.finished and peer.finished else None

@@ -34,7 +34,8 @@ def filtered(stage: Stage) -> Race:
     data = stage.data(impressions, 1_000_000_000)
     work = Evaluation(data, BINARY | {"where": CONDITION, "column": f"os = {SLICE}", "by": "os"})
     peers = [Program(peer, python("benchmarks.peers.filtered", peer, data.path)) for peer in ("DuckDB", "Polars")]
-    return replace(work.race([]), peers=peers, decode=decoder(data, ["label", "score", "country", "agent", "is_bot"]))
+    decode = decoder(data, ["label", "score", "country", "agent", "is_bot"])
+    return replace(work.race([]), peers=peers, decode=decode, has_filter=True)
 
 
 CASES = [Case("sql", "A SQL filter and a derived slice", filtered, [faster(2)])]

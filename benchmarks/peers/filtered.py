@@ -46,7 +46,7 @@ def evaluate(engine: str, folder: str) -> Answers:
     sums = [f'{sql} as "{name}"' for name, sql in binary.sums(job, "loss", "squares").items()]
     cells = {"DuckDB": with_duckdb, "Polars": with_polars}[engine](job, sums)
     systems = cells.pop("os")
-    answers = metrics(cells)
+    answers = metrics(cells) | {"rows": int(cells["rows"].sum())}
     for system in set(systems):
         is_own = systems == system
         own = metrics({name: column[is_own] for name, column in cells.items()})

@@ -21,7 +21,7 @@ from daskeval.sources.conditions import Condition, Keys
 from daskeval.sources.conversion import to_raw
 from daskeval.sources.source import Preview
 from daskeval.sources.steps import Kinds, Step, Transform
-from daskeval.sources.values.buffers import filled, flags, from_numpy, from_texts, is_text, plain, stored
+from daskeval.sources.values.buffers import filled, flags, from_numpy, from_texts, gathered, is_text, plain, stored
 from daskeval.sources.values.operands import apparent_type, operand_reader, to_texts
 from daskeval.tallies import Tally
 
@@ -89,6 +89,8 @@ class BoundProgram(Record):
                 small = Block(len(entries), {names[0]: entries}, 0, origin=block.origin)
                 known[:] = array.dictionary, by_row(small)
             indices = filled(stored(array.indices).astype(np.int32, copy=False), array, len(array.dictionary))
+            if indices.view(np.uint32).max() > len(array.dictionary):
+                raise InputError(f"{block.origin}: column {names[0]!r} has a code that is not in its dictionary.")
             return pa.DictionaryArray.from_arrays(from_numpy(indices), known[1], safe=False)
 
         def compute(block: Block) -> pa.Array:
@@ -144,7 +146,7 @@ class SqlCondition(Condition):
 
 def _is_true(array: pa.Array) -> np.ndarray:
     if isinstance(array, pa.DictionaryArray):
-        return flags(array.dictionary).take(stored(array.indices), mode="clip")
+        return gathered(flags(array.dictionary), stored(array.indices))
     return flags(array)
 
 

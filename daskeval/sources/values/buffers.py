@@ -121,9 +121,27 @@ def words_of(data: np.ndarray) -> np.ndarray:
     return np.ndarray((len(data) - WORD + 1,), np.uint64, data, strides=(1,))
 
 
+@kernel
+def _gather(values: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    for place in range(len(rows)):
+        out[place] = values[np.uint64(rows[place])]
+
+
+def gathered(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return `values[rows]`, several times as fast as NumPy does. Every row must be in range."""
+    out = pooled(len(rows), values.dtype)
+    _gather(values, rows, out)
+    return out
+
+
 def taken(array: pa.Array, rows: np.ndarray) -> pa.Array:
-    """Return the values in these rows."""
-    if not (pa.types.is_dictionary(array.type) or is_period(array.type)):
+    """Return the values in these rows, which must all be in range."""
+    if isinstance(array, pa.DictionaryArray):
+        return pa.DictionaryArray.from_arrays(taken(array.indices, rows), array.dictionary, safe=False)
+    if is_numeric(array.type) and not array.null_count:
+        bits = stored(array, f"u{array.type.byte_width}")
+        return from_numpy(gathered(bits, rows)).view(array.type)
+    if not is_period(array.type):
         array = plain(array)  # Arrow cannot take rows from views or runs
     return array.take(from_numpy(rows))
 

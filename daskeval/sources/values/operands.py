@@ -85,7 +85,7 @@ def operand_reader(wanted: ValueType) -> OperandReader:
 def to_texts(array: pa.Array, _notation: Notation | None = None) -> pa.Array:
     """Read text as it is written, and any other value as its slice is spelt. The result may be a dictionary."""
     if isinstance(array, pa.DictionaryArray):
-        return pa.DictionaryArray.from_arrays(array.indices, plain(to_texts(array.dictionary)), safe=False)
+        return pa.DictionaryArray.from_arrays(array.indices, plain(to_texts(array.dictionary)))
     array = plain(array)
     if not is_text(array.type):
         codes, values = CategoryReader()(array)
