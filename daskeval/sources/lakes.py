@@ -26,7 +26,11 @@ _REFUSED = {
     _ICEBERG_LOG: ("an Iceberg table", re.compile(r"(v\d+|\d+-[\w-]+)(\.gz)?\.metadata\.json(\.gz)?")),
     _PAIMON_LOG: ("a Paimon table", re.compile(r"manifest-list-[0-9a-f-]+")),
 }
-_WRITERS_NOTES = {b"iceberg.schema": "an Iceberg table", b"hoodie_min_record_key": "a Hudi table"}
+_WRITERS_NOTES = {
+    b"iceberg.schema": "an Iceberg table",
+    b"hoodie_min_record_key": "a Hudi table",
+    b"hive.acid.key.index": "a transactional Hive table",
+}
 _DUCKLAKE_NAME = re.compile(r"ducklake-[0-9a-f-]{36}(-delete)?\.parquet")
 _RANDOM_PREFIX = re.compile(r"[A-Za-z0-9]{2}")  # which Delta may use in place of folder keys
 _TRANSACTION = re.compile(r"-tid-(\d+)-")  # in the name of a part that Databricks wrote

@@ -329,3 +329,23 @@ def test_columns_that_are_not_read_do_not_make_partitions_smaller(tmp_path, monk
     pq.write_table(table, tmp_path / "wide.parquet", row_group_size=1000, use_dictionary=False)
     source = open_source(tmp_path, names=["a", "b"])
     assert (len(source.partitions()), len(source.partitions(named_only=True))) == (64, 16)
+
+
+@pytest.mark.parametrize("joined", [False, True])
+@pytest.mark.parametrize("options", [{}, {"write_page_index": True}], ids=str)
+@pytest.mark.parametrize(("first", "last"), [(3, 3), (9_000, 9_000), (90_000, 90_000), (3, 0), (0, 3), (3, 50)])
+def test_parquet_files_joined_end_to_end_are_refused(tmp_path, first, last, options, joined):
+    paths = [
+        save(tmp_path / f"{n}.parquet", {"s": np.ones(rows).cumsum()}, **options)
+        for n, rows in enumerate([3, first, last])
+    ]
+    assert len(read(tmp_path, joined=joined, s="number")["s"]) == 3 + first + last
+    write(paths[1], paths[1].read_bytes() + paths[2].read_bytes())
+    assert "1.parquet holds several Parquet files" in refusal(tmp_path, joined=joined, s="number")
+
+
+def test_a_column_that_holds_parquet_files_is_no_sign_of_joining(tmp_path):
+    inner = save(tmp_path / "inner.parquet", {"s": [1]}).read_bytes()
+    for name in "ab":
+        save(tmp_path / "t" / f"{name}.parquet", {"file": [inner * 2], "s": [7]}, compression="none")
+    assert read(tmp_path / "t", joined=True, s="number") == {"s": [7, 7]}

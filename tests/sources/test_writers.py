@@ -17,7 +17,6 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from pyarrow import orc
 
 from daskeval.batches import Column, Kind
 from daskeval.errors import InputError
@@ -179,12 +178,10 @@ def test_compressed_text(tmp_path, suffix, content):
 
 
 def foreign_files():
-    orc.write_table(pa.table({"s": [1.5]}), as_orc := io.BytesIO())
     pd.DataFrame({"s": [1.5]}).to_stata(as_stata := io.BytesIO())
     with tarfile.open(fileobj=(as_tar := io.BytesIO()), mode="w:gz") as archive:
         archive.addfile(tarfile.TarInfo("a.csv"))
     return {
-        "ORC": as_orc.getvalue(),
         "pickle": pickle.dumps({"s": [1.5]}),
         "tar": as_tar.getvalue(),
         "binary format": as_stata.getvalue(),

@@ -6,11 +6,12 @@ import re
 from daskeval.errors import InputError
 
 HEAD_BYTES = 512  # enough for every signature
-COLUMNAR = ("parquet", "ipc")
+COLUMNAR = ("parquet", "ipc", "orc")
 
 _FORMAT_SUFFIXES = {
     **dict.fromkeys(("parquet", "pq", "parq"), "parquet"),
     **dict.fromkeys(("arrow", "arrows", "feather", "ipc"), "ipc"),
+    "orc": "orc",
     **dict.fromkeys(("csv", "tsv", "psv", "tab"), "delimited"),
     **dict.fromkeys(("jsonl", "ndjson", "json"), "jsonlines"),
 }
@@ -23,12 +24,15 @@ _COMPRESSION_SIGNATURES = {
     rb"BZh[1-9](1AY&SY|\x17rE8P|\Z)": "bz2",
     rb"\x04\x22\x4d\x18": "lz4",
 }
-_COLUMNAR_SIGNATURES = {rb"PAR1\x15": "parquet", rb"ARROW1\0": "ipc", rb"\xff\xff\xff\xff": "ipc"}
+_COLUMNAR_SIGNATURES = {
+    rb"PAR1\x15": "parquet",
+    rb"ARROW1\0|\xff\xff\xff\xff": "ipc",
+    rb"ORC.{0,16}[\0-\x08]": "orc",  # and not a header that starts with ORCID
+}
 _FOREIGN_SIGNATURES = {
     rb"PK\x03\x04": "an Excel workbook (.xlsx) or a zip archive",
     rb"\xd0\xcf\x11\xe0": "an Excel workbook (.xls)",
     rb"Obj\x01": "an Avro file",
-    rb"ORC[\0-\x08\x0b\x0c\x0e-\x1f\x80-\xff]|ORC\n[\0-\x1f]": "an ORC file",
     rb"PARE.*[\0-\x08]": "an encrypted Parquet file",
     rb"FEA1\0": "a Feather file of version 1",
     rb"\xfd7zXZ": "compressed with xz",

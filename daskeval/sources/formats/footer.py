@@ -12,6 +12,10 @@ import pyarrow.parquet as pq
 
 from daskeval.sources.formats.request import Request
 
+SEAM = b"\0PAR1PAR1\x15"  # the end of one file and the start of the next
+
+_MAGIC_BYTES = 4
+_TRAILER_BYTES = 8  # the footer's length, and the magic again
 _BUFFER = 1 << 18  # without one, a whole column chunk is held in memory
 
 
@@ -36,6 +40,25 @@ def _group_rows(metadata: pq.FileMetaData) -> list[int]:
     if min(counts, default=0) < 0 or metadata.num_rows not in (0, sum(counts)):
         raise pa.ArrowInvalid(f"its footer counts {metadata.num_rows:,} rows, and its row groups {sum(counts):,}")
     return counts
+
+
+def dictionary_bytes(chunk: pq.ColumnChunkMetaData) -> int:
+    """Return 0 if a chunk has no dictionary, or if its writer did not say where that is."""
+    offset = chunk.dictionary_page_offset or 0
+    return chunk.data_page_offset - offset if 0 < offset < chunk.data_page_offset else 0
+
+
+def chunk_start(chunk: pq.ColumnChunkMetaData) -> int:
+    return chunk.data_page_offset - dictionary_bytes(chunk)
+
+
+def spare_bytes(metadata: pq.FileMetaData, file_size: int, chunks: Sequence[pq.ColumnChunkMetaData]) -> int:
+    """Count the bytes between these chunks and the footer. Any files that this one was joined to would fit in them.
+
+    After its last chunk, a sound file has nothing but indexes, if that.
+    """
+    ends = [chunk_start(chunk) + chunk.total_compressed_size for chunk in chunks]
+    return file_size - _TRAILER_BYTES - metadata.serialized_size - max([_MAGIC_BYTES, *ends])
 
 
 class Footer:
@@ -71,6 +94,17 @@ class Footer:
         for group in groups:
             chunks += map(self.metadata.row_group(group).column, leaves)
         return chunks
+
+    def follows_another_file(self, source: pa.NativeFile) -> bool:
+        """Tell whether the footer is that of the last of several files, in which case it points into the first."""
+        last_group = range(self.metadata.num_row_groups)[-1:]
+        last_leaf = range(self.metadata.num_columns)[-1:]
+        spare = spare_bytes(self.metadata, self._file_size, self.chunks(last_group, last_leaf))
+        for stop in range(spare, 0, -_BUFFER):
+            start = max(stop - _BUFFER, 0)
+            if source.read_at(stop - start + len(SEAM), start).rfind(SEAM) >= 0:
+                return True
+        return False
 
     def _check_chunks(self, groups: Sequence[int], leaves: Sequence[int]) -> None:
         """Raise if an entry is damaged, because `RowGroupMetaData.column` would end the process instead.

@@ -7,7 +7,7 @@ import pyarrow as pa
 from daskeval.errors import InputError
 from daskeval.sources.blocks import Block
 from daskeval.sources.formats.request import Request
-from daskeval.sources.names import Heading, dotted, field_paths
+from daskeval.sources.names import Heading
 from daskeval.sources.sizing import rebatched
 
 _FILE_MAGIC = b"ARROW1"
@@ -23,8 +23,7 @@ def heading(request: Request) -> Heading:
 def blocks(request: Request) -> Iterator[Block]:
     with request.open() as source:
         schema = _open(source).schema
-        stored = field_paths(schema)
-        paths = {name: stored[index] for name, index in request.locate(dotted(stored)).items()}
+        paths = request.paths_in(schema)
         reader = _open(source, sorted({schema.names.index(path[0]) for path in paths.values()}))
         if isinstance(reader, pa.RecordBatchFileReader):
             share = request.share(reader.num_record_batches)

@@ -149,7 +149,7 @@ class TextFile:
         origin = self.request.origin
         start = self.head[:HEAD_BYTES]
         if format_by_content(start, origin, "utf-8") in COLUMNAR:
-            raise InputError(f"{origin} is not text but a Parquet or Arrow file. Rename it.")
+            raise InputError(f"{origin} is not text but a Parquet, ORC or Arrow file. Rename it.")
         self.check_decodable(np.frombuffer(self.head_lines, np.uint8))
         if b"\0" in self.head and _LONG_ZEROS in self.head:
             raise self._zero_filled(self.head.index(_LONG_ZEROS))

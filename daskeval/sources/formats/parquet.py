@@ -12,10 +12,10 @@ import pyarrow.parquet as pq
 
 from daskeval.batches import Kind
 from daskeval.sources.blocks import BATCH_ROWS, FEW_ROWS, Block, batch_rows
-from daskeval.sources.formats.footer import Footer, open_parquet
+from daskeval.sources.formats.footer import SEAM, Footer, chunk_start, dictionary_bytes, open_parquet, spare_bytes
 from daskeval.sources.formats.ranges import ranges_of
 from daskeval.sources.formats.request import Ranges, Request
-from daskeval.sources.names import FieldPath, Heading, column_at, dotted, field_at, field_paths
+from daskeval.sources.names import FieldPath, Heading, column_at, field_at
 from daskeval.sources.sizing import concatenated, rebatched
 from daskeval.sources.source import SAMPLE_ROWS
 
@@ -25,6 +25,7 @@ _TEXT_BATCH = 32 << 20  # bytes
 _SMALL_DICTIONARY = 16 << 10  # Arrow copies a dictionary into every batch, so a large one is slower than plain text
 _SMALL_FILE_ROWS = 1 << 16
 _JOINED_BYTES = 8 << 20
+_SEARCHED_WHOLE = 64 << 10  # bytes that are searched sooner than a footer can be asked where to search
 
 
 class _Projection(NamedTuple):
@@ -50,6 +51,8 @@ def blocks(request: Request) -> Iterator[Block]:
         else:
             reader = open_parquet(source)
             footer = Footer(reader.metadata, request.size)
+        if request.part == 0 and footer.follows_another_file(source):
+            raise request.joined_files("Parquet")
         rows = _share_of_rows(request, footer)
         if rows:
             projection = _projection(request, reader)
@@ -85,12 +88,23 @@ class SmallFiles:
             return None
         table = reader.read_all(self._projection.leaves, use_threads=False)
         _check_rows(table.num_rows, rows)
+        if self._may_be_joined(content, reader.metadata):
+            return None
         if self._tables and not _have_same_types(table.schema, self._tables[0].schema):
             return None
         self._tables.append(table)
         self._bytes += table.get_total_buffer_size()
         self._rows += rows
         return rows
+
+    def _may_be_joined(self, content: bytes, metadata: pq.FileMetaData) -> bool:
+        """Look for a seam in a file that has been read, which shows that the entries of its wanted chunks are sound."""
+        stop = len(content)
+        if stop > _SEARCHED_WHOLE and metadata.num_rows:
+            last_group = metadata.row_group(metadata.num_row_groups - 1)
+            chunks = [last_group.column(leaf) for leaf in self._projection.leaves[-1:]]
+            stop = spare_bytes(metadata, len(content), chunks) + len(SEAM)
+        return content.rfind(SEAM, 0, stop) >= 0
 
     def block(self) -> Block:
         table = pa.concat_tables(self._tables)
@@ -170,8 +184,7 @@ def _projection(request: Request, reader: pq.ParquetReader) -> _Projection:
 
 
 def _project(request: Request, reader: pq.ParquetReader, schema: pq.ParquetSchema) -> _Projection:
-    stored = field_paths(reader.schema_arrow)
-    paths = {name: stored[index] for name, index in request.locate(dotted(stored)).items()}
+    paths = request.paths_in(reader.schema_arrow)
     wanted = set(paths.values())
     leaf_paths = list(map(tuple, reader.column_paths))
     leaves = [leaf for leaf, path in enumerate(leaf_paths) if not wanted.isdisjoint(_prefixes(path))]
@@ -236,14 +249,8 @@ def _byte_ranges(request: Request, footer: Footer, groups: range, projection: _P
         groups = groups[: bisect_left(footer.starts, FEW_ROWS)]
         longest = _FIRST_PAGES
     for chunk in footer.chunks(groups, projection.leaves):
-        start = chunk.data_page_offset - _dictionary_bytes(chunk)
+        start = chunk_start(chunk)
         yield range(start, start + min(chunk.total_compressed_size, longest))
-
-
-def _dictionary_bytes(chunk: pq.ColumnChunkMetaData) -> int:
-    """Return 0 if a chunk has no dictionary, or if its writer did not say where that is."""
-    offset = chunk.dictionary_page_offset or 0
-    return chunk.data_page_offset - offset if 0 < offset < chunk.data_page_offset else 0
 
 
 def _small_dictionaries(footer: Footer, groups: range, projection: _Projection) -> list[int]:
@@ -255,7 +262,7 @@ def _small_dictionaries(footer: Footer, groups: range, projection: _Projection) 
 
 
 def _has_small_dictionary(chunk: pq.ColumnChunkMetaData) -> bool:
-    size = _dictionary_bytes(chunk)
+    size = dictionary_bytes(chunk)
     if size:
         return size < _SMALL_DICTIONARY
     return chunk.total_compressed_size < chunk.num_values  # only codes take less than a byte each

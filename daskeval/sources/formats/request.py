@@ -10,7 +10,7 @@ import pyarrow as pa
 from daskeval.batches import Kind
 from daskeval.errors import InputError
 from daskeval.sources.formats.dialect import TextOptions
-from daskeval.sources.names import folded, locate, matching, pattern_matches
+from daskeval.sources.names import FieldPath, dotted, field_paths, folded, locate, matching, pattern_matches
 
 
 class Ranges(NamedTuple):
@@ -54,8 +54,19 @@ class Request:
         self._check_patterns(columns)
         return locate(self.kinds, columns, self.origin, [name for name in self.kinds if self.is_key(name)])
 
+    def paths_in(self, schema: pa.Schema) -> dict[str, FieldPath]:
+        """Return where each wanted column is in a file of this schema."""
+        stored = field_paths(schema)
+        return {name: stored[index] for name, index in self.locate(dotted(stored)).items()}
+
+    def joined_files(self, kind: str) -> InputError:
+        return InputError(
+            f"{self.origin} holds several {kind} files end to end, as `cat` leaves them, and only one could be read. "
+            "Keep them apart, in one folder."
+        )
+
     def share(self, count: int) -> range:
-        """Return this part's share of the file's row groups or batches. The first part's is never empty."""
+        """Return this part's share of the file's row groups, stripes or batches. The first part's is never empty."""
         start = (count * self.part + self.parts - 1) // self.parts
         stop = (count * (self.part + 1) + self.parts - 1) // self.parts
         return range(start, stop)
