@@ -18,6 +18,7 @@ class Kind(StrEnum):
     CATEGORY = "category"  # Categories
     TIME = "time"  # int64 microseconds since 1970 UTC, or NO_TIME
     ID = "id"  # an int64 hash of the value, or NO_ID
+    KEY = "key"  # Keys
     RAW = "raw"  # a pyarrow.Array
 
 
@@ -33,6 +34,14 @@ class Categories(NamedTuple):
 
     codes: np.ndarray
     values: list[str | None]
+
+
+class Keys(NamedTuple):
+    """The keys of a join. Two are equal if their codes are, and their texts too."""
+
+    codes: np.ndarray  # int64: an integer itself, or else a hash of the text
+    texts: Any = None  # a pyarrow.Array that is null for integers, or None if all are integers
+    is_null: np.ndarray | None = None  # None stands for no such rows
 
 
 @dataclass

@@ -1,5 +1,7 @@
 """The checks that rows pass before they count, in `evaluate` and in `cv` alike."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from daskeval.errors import InputError
@@ -11,19 +13,32 @@ MAX_CLASS_CELLS = 1 << 25  # slices x classes, x buckets with intervals
 MAX_QUERY_ROWS = 20_000_000
 
 
-def rows_to_drop(missing: dict[str, np.ndarray], origin: str, may_drop: bool) -> np.ndarray | None:
+def rows_to_drop(
+    missing: dict[str, np.ndarray], origin: str, may_drop: bool, labels: Collection[str]
+) -> np.ndarray | None:
     """A mask of the rows that lack a value, or None if none does. `missing` has a mask for each column by name."""
     dropped = None
     for name, mask in missing.items():
         if not mask.any():
             continue
         if not may_drop:
+            advice = (
+                _advice_on_labels(name) if name in labels else "Mend it, or leave such rows out with --missing drop."
+            )
             raise InputError(
-                f"{origin}: column {name!r} has a missing value (null, empty, NA, NaN or infinite). "
-                "Mend it, or leave such rows out with --missing drop."
+                f"{origin}: column {name!r} has a missing value (null, empty, NA, NaN or infinite). {advice}"
             )
         dropped = mask if dropped is None else dropped | mask
     return dropped
+
+
+def _advice_on_labels(name: str) -> str:
+    """After a left join to the positives, dropping the rows that have no label would remove every negative."""
+    column = name if name.replace(".", "_").isidentifier() else f'\\"{name}\\"'
+    return (
+        f'If that stands for a class, as after a left join, say which: --column "{column} = coalesce({column}, 0)". '
+        "Only if such labels are unknown, leave their rows out with --missing drop."
+    )
 
 
 def check_weights(lightest: float, name: str, origin: str) -> None:

@@ -1,6 +1,8 @@
 """Write sample predictions to try daskeval on: `python examples/demo.py FOLDER`.
 
 clicks/dt=YYYY-MM-DD/       two click models; the challenger is better, except in Brazil
+impressions/dt=YYYY-MM-DD/  the champion's raw log, which has no labels
+events/dt=YYYY-MM-DD/       the clicks and hovers on those impressions, by the day on which they happened
 deliveries/dt=YYYY-MM-DD/   two models of delivery time, in minutes
 topics/                     a five-class model, with one probability column per class
 customers/                  a training table, for `daskeval cv`
@@ -10,13 +12,16 @@ The day folders cover the 28 days that end yesterday (UTC). A day's rows depend 
 
 import argparse
 from datetime import UTC, date, datetime, timedelta
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 DAYS = 28
+HOUR_MS = 3_600_000
 USERS = 20_000
 COUNTRIES = {"US": 0.34, "DE": 0.16, "BR": 0.14, "JP": 0.12, "IN": 0.10, "FR": 0.08, "MX": 0.04, "NZ": 0.02}
 DEVICES = {"phone": 0.62, "desktop": 0.30, "tablet": 0.08}
@@ -34,6 +39,7 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-logits))
 
 
+@cache
 def clicks(day: date, rows: int = 20_000) -> pa.Table:
     population = np.random.default_rng(0)
     home, age = draw(population, COUNTRIES, USERS), population.integers(16, 80, USERS)
@@ -57,6 +63,41 @@ def clicks(day: date, rows: int = 20_000) -> pa.Table:
             "p_challenger": sigmoid(challenger).astype(np.float32),
         }
     )
+
+
+def impressions(day: date) -> pa.Table:
+    shown = clicks(day)
+    random = np.random.default_rng([day.toordinal(), 5])
+    return pa.table(
+        {
+            "impression_id": day.toordinal() * 1_000_000 + np.arange(len(shown)),
+            **{name: shown[name] for name in ("ts", "user_id", "country")},
+            "is_bot": random.random(len(shown)) < 0.02,
+            "p_click": shown["p_champion"],
+        }
+    )
+
+
+def reactions(day: date) -> pa.Table:
+    """The events that follow a day's impressions, within a day of each. Some clicks are logged twice."""
+    shown = impressions(day)
+    random = np.random.default_rng([day.toordinal(), 6])
+    clicked = np.flatnonzero(clicks(day)["clicked"])
+    clicked = np.append(clicked, clicked[::30])
+    rows = np.append(clicked, random.choice(len(shown), len(shown) // 10))
+    delay = np.minimum(random.exponential(3 * HOUR_MS, len(rows)), 24 * HOUR_MS).astype(np.int64)
+    return pa.table(
+        {
+            "impression_id": shown["impression_id"].take(rows),
+            "type": np.where(np.arange(len(rows)) < len(clicked), "click", "hover"),
+            "event_ts": shown["ts"].to_numpy()[rows] + delay,
+        }
+    )
+
+
+def events(day: date) -> pa.Table:
+    both_days = pa.concat_tables([reactions(day - timedelta(days=1)), reactions(day)])
+    return both_days.filter(pc.field("event_ts").cast(pa.date32()) == day).sort_by("event_ts")
 
 
 def deliveries(day: date, rows: int = 4_000) -> pa.Table:
@@ -121,10 +162,12 @@ def main() -> None:
     for days_ago in range(DAYS, 0, -1):
         day = today - timedelta(days=days_ago)
         write(clicks(day), folder / "clicks" / f"dt={day}", parts=2)
+        write(impressions(day), folder / "impressions" / f"dt={day}", parts=2)
+        write(events(day), folder / "events" / f"dt={day}", parts=1)
         write(deliveries(day), folder / "deliveries" / f"dt={day}", parts=1)
     write(topics(), folder / "topics", parts=3)
     write(customers(), folder / "customers", parts=2)
-    print(f"Wrote clicks, deliveries, topics and customers in {folder}")
+    print(f"Wrote clicks, impressions, events, deliveries, topics and customers in {folder}")
 
 
 if __name__ == "__main__":

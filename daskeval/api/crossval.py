@@ -68,6 +68,13 @@ def cross_validate(
     where: Names | None = None,
     column: Names | Mapping[str, str] | None = None,
     negative_rate: float | str | None = None,
+    join: Any = None,
+    on: Names | None = None,
+    join_where: Names | None = None,
+    within: str | None = None,
+    unmatched: Literal["error", "drop", "keep"] | None = None,
+    earliest: str | None = None,
+    latest: str | None = None,
     missing: Literal["error", "drop"] = "error",
     encoding: str = "utf-8",
     quoting: Literal["none", "double", "backslash"] | None = None,
@@ -156,6 +163,16 @@ def cross_validate(
         Columns to derive, in order: ``"margin = price - cost"``, or a mapping of names to SQL.
     negative_rate
         The share of negatives that the log kept, as a number or a column. Each then weighs its inverse.
+    join
+        A source whose columns are added to the rows, or a list of them. ``"join.matched"`` says if a row has a match.
+    on, join_where
+        The key (``"id"``, ``"query,item"`` or ``"id=impression_id"``) and the joined rows to use, once or for each.
+    within
+        ``"TIME,JOINED_TIME,24h"``: only a match within this span after the row's time counts.
+    unmatched
+        Whether a row with no match stops the run, is dropped and counted, or is kept with nulls.
+    earliest, latest
+        The joined column that says which of a key's rows counts, when they disagree.
     missing
         Whether a row that lacks a label, weight, group, time or fold stops the run, or is dropped and counted.
     encoding, quoting

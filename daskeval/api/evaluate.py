@@ -38,7 +38,14 @@ def evaluate(
     where: Names | None = None,
     column: Names | Mapping[str, str] | None = None,
     negative_rate: float | str | None = None,
-    missing: Literal["error", "drop"] = "error",
+    join: Any = None,
+    on: Names | None = None,
+    join_where: Names | None = None,
+    within: str | None = None,
+    unmatched: Literal["error", "drop", "keep"] | None = None,
+    earliest: str | None = None,
+    latest: str | None = None,
+    missing: Literal["error", "drop", "unretrieved"] = "error",
     encoding: str = "utf-8",
     quoting: Literal["none", "double", "backslash"] | None = None,
     names: Names | None = None,
@@ -113,8 +120,19 @@ def evaluate(
         Columns to derive, in order: ``"margin = price - cost"``, or a mapping of names to SQL.
     negative_rate
         The share of negatives that the log kept, as a number or a column. Each then weighs its inverse.
+    join
+        A source whose columns are added to the rows, or a list of them. ``"join.matched"`` says if a row has a match.
+    on, join_where
+        The key (``"id"``, ``"query,item"`` or ``"id=impression_id"``) and the joined rows to use, once or for each.
+    within
+        ``"TIME,JOINED_TIME,24h"``: only a match within this span after the row's time counts.
+    unmatched
+        Whether a row with no match stops the run, is dropped and counted, or is kept with nulls.
+    earliest, latest
+        The joined column that says which of a key's rows counts, when they disagree.
     missing
-        Whether a row that lacks a value stops the run, or is dropped and counted.
+        Whether a row that lacks a value stops the run, or is dropped and counted. With ``"unretrieved"``, a null score
+        means that its model did not retrieve that item of the `query`.
     encoding, quoting
         How text files are written. `quoting` is needed only where their quotes can be read in two ways.
     names
@@ -164,10 +182,10 @@ def evaluate(
     return run_evaluation(source, spec)
 
 
-def run_evaluation(source: Any, spec: EvaluateSpec, *, date: str | None = None) -> Result:
+def run_evaluation(source: Any, spec: EvaluateSpec, *, date: str | None = None, is_window: bool = False) -> Result:
     """Evaluate, and publish the result if the options name a folder. A job gives the `date` that it is for."""
     with publishing(spec.output, date=date) as publish:
-        result = Result(run(source, spec))
+        result = Result(run(source, spec, is_window))
         if spec.output is not None:
             publish(result.files())
     return result

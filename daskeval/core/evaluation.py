@@ -1,5 +1,7 @@
 """An evaluation in progress: it says which pass it needs next, takes in that pass's output, and gives the result."""
 
+from collections.abc import Sequence
+
 from daskeval.core.assembly.result import assemble_result
 from daskeval.core.inference.findings import Finding, find_all
 from daskeval.core.inference.gates import Gate, apply_rules
@@ -14,7 +16,7 @@ from daskeval.core.settling import revised_plan, settled_state
 from daskeval.core.state import EvaluationState
 from daskeval.core.summary import PassOutput, Summary
 from daskeval.core.tolerances import Tolerances, steps_in_doubt, usual_tolerances
-from daskeval.results import EvaluationResult
+from daskeval.results import EvaluationResult, JoinCounts
 
 
 class Evaluation:
@@ -27,6 +29,7 @@ class Evaluation:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
+        self.joins: Sequence[JoinCounts] = ()  # for gates and the result; set before the first pass is absorbed
         self._state: EvaluationState | None = None
         self._tolerances: Tolerances = {}
         self._is_within_tolerances = False
@@ -65,6 +68,7 @@ class Evaluation:
             self._plan = revised
             return
         self._state = settled_state(first, summary)
+        self._state.joins = self.joins
         self._tolerances = usual_tolerances(self._state)
 
     def _refinement(self, state: EvaluationState) -> Pass | None:

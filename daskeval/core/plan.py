@@ -1,14 +1,20 @@
 """The plan: the options resolved against the input's columns. It is all that a task on a worker needs to know."""
 
+from typing import Literal
+
 from daskeval.batches import Column, Kind, Preview
 from daskeval.core.rules import Rule, parse_rule
 from daskeval.core.slicing import Slicing, distinct_slicings, parse_slicing
+from daskeval.errors import InputError
 from daskeval.metrics import MetricRequest, default_metrics, parse_metric
 from daskeval.options.evaluate import EvaluateSpec
 from daskeval.record import Record
-from daskeval.results import ALL_ROWS, BASELINE
+from daskeval.results import ALL_ROWS, BASELINE, JOIN_COUNTS
 from daskeval.tasks import Task
 from daskeval.tasks.inference import infer_task
+
+# Which queries count, where judgements are given apart from the rows.
+Judged = Literal["all queries", "queries with rows"]
 
 
 class Plan(Record, kw_only=True):
@@ -22,6 +28,8 @@ class Plan(Record, kw_only=True):
     intervals: bool = False
     unit: str | None = None
     drop_missing: bool = False
+    has_unretrieved: bool = False  # a null score means that its model did not retrieve the item
+    judged: Judged | None = None
     na_columns: tuple[str, ...] = ()  # slicing columns in which NA and its like have turned out to mean missing
     exact: bool = False
     keep_scores: bool = False  # hold every score in memory and bin none, which is exact without a second pass
@@ -47,6 +55,8 @@ class Plan(Record, kw_only=True):
         shown = list(self.asked) or default_metrics(self.task)
         if not self.asked and slicing != ALL_ROWS and self.task.name == "multiclass":
             shown = [request for request in shown if not request.metric.per_target]  # slices x classes rows each
+        if not self.asked and self.has_unretrieved:
+            shown = [request for request in shown if request.metric.family.is_per_query]
         gated = [rule.metric for rule in self.rules if rule.metric]
         return list(dict.fromkeys([*shown, *gated]))
 
@@ -75,7 +85,15 @@ class Plan(Record, kw_only=True):
     @property
     def row_definition(self) -> tuple[object, ...]:
         """All that decides how a batch is read as rows. Gates and the like are left out, so a cache outlives them."""
-        return self.task, self.slicings, self.intervals, self.unit, self.drop_missing, self.na_columns
+        return (
+            self.task,
+            self.slicings,
+            self.intervals,
+            self.unit,
+            self.drop_missing,
+            self.na_columns,
+            self.has_unretrieved,
+        )
 
 
 def named_columns(spec: EvaluateSpec) -> list[str]:
@@ -105,16 +123,23 @@ def plan_for_task(spec: EvaluateSpec, task: Task) -> Plan:
         intervals=bool(spec.intervals or spec.baseline or spec.unit or spec.gate),
         unit=spec.unit,
         drop_missing=spec.missing == "drop",
+        has_unretrieved=spec.missing == "unretrieved",
         exact=spec.exact,
-        figures=spec.output is not None or (spec.figures and not asked),
+        overview=spec.missing != "unretrieved",
+        figures=spec.missing != "unretrieved" and (spec.output is not None or (spec.figures and not asked)),
     )
     for request in plan.metrics():
         request.check(task)
+        if plan.has_unretrieved and not request.metric.family.is_per_query:
+            raise InputError(f"{request.name} needs a score in every row, which --missing unretrieved does not give.")
     return plan
 
 
 def _parsed(spec: EvaluateSpec) -> tuple[tuple[MetricRequest, ...], tuple[Slicing, ...], tuple[Rule, ...]]:
     """The options that have a grammar of their own."""
     rules = tuple(parse_rule(text, has_baseline=bool(spec.baseline)) for text in spec.gate)
+    for rule in rules:
+        if rule.subject in JOIN_COUNTS and not spec.join:
+            raise InputError(f"--gate {rule.text!r} tests a count of a join. Name a table with --join.")
     slicings = distinct_slicings([Slicing(), *map(parse_slicing, spec.by), *(rule.slicing for rule in rules)])
     return tuple(map(parse_metric, spec.metric)), slicings, rules

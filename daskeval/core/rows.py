@@ -64,6 +64,9 @@ class RowReader:
         self._plan = plan
         self._required = plan.required_columns(with_query)
         self._missing = _MissingFinder(na_is_missing=isinstance(plan.task, Classification) and plan.task.na_is_missing)
+        self._with_query = with_query
+        scores = {name for model in plan.task.models for name in model.score} if plan.has_unretrieved else ()
+        self._nullable_scores = [column for column in self._required if column.name in scores]
         self.profile = Profile()
         self._encoder = ClassEncoder(self.profile)
         self.slicers = [
@@ -84,6 +87,9 @@ class RowReader:
         """None if no row of the batch reaches the statistics."""
         slices = [slicer.groups(batch) for slicer in self.slicers]  # a slice is known even if its rows are dropped
         required = replace(batch, columns={column: batch.columns[column] for column in self._required})
+        if not self._with_query:  # only that pass ranks such scores, and the others just count their rows
+            for column in self._nullable_scores:
+                required.columns[column] = np.nan_to_num(batch.columns[column], posinf=np.inf, neginf=-np.inf)
         rows = RowBatch(required, slices, self._buckets(batch))
         extents = _extents(rows.batch)
 
@@ -114,7 +120,10 @@ class RowReader:
     def _without_missing(self, rows: RowBatch, extents: dict[Column, Extent]) -> RowBatch:
         batch = rows.batch
         missing = self._missing.find(batch, extents)
-        dropped = validation.rows_to_drop(missing, batch.origin, self._plan.drop_missing)
+        if self._with_query:
+            for column in self._nullable_scores:
+                missing.pop(column.name, None)
+        dropped = validation.rows_to_drop(missing, batch.origin, self._plan.drop_missing, self._plan.task.label)
         if dropped is None:
             return rows
         label = self._required[0]

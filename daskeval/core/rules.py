@@ -8,8 +8,9 @@ from daskeval.errors import InputError
 from daskeval.metrics import MetricRequest, parse_metric
 from daskeval.metrics.requests import number_or_nan
 from daskeval.record import Record
+from daskeval.results import JOIN_COUNTS
 
-_ROW_COUNTS = ("rows", "dropped")  # a gate can test these, though they are no metrics
+_ROW_COUNTS = ("rows", "dropped", *JOIN_COUNTS)  # a gate can test these, though they are no metrics
 _RULE = re.compile(
     r"""\s* (?P<delta>delta\.)? (?P<subject>[^\s<>=!]+) \s* (?P<operator>>=|<=|>|<|==?) \s* (?P<limit>\S+)
     (?: \s+ (?i:by) \s+ (?P<by>.+?) )? \s*""",
@@ -58,7 +59,7 @@ def _check(rule: Rule, has_baseline: bool) -> None:
         raise InputError("both models are scored on the same rows. Leave out 'delta.'.")
     if rule.of_delta and not has_baseline:
         raise InputError("a delta needs another model. Name its column with --baseline.")
-    if rule.subject == "dropped" and rule.slicing.by:
-        raise InputError("dropped rows belong to no slice. Leave out 'by'.")
+    if rule.metric is None and rule.subject != "rows" and rule.slicing.by:
+        raise InputError(f"{rule.subject} rows belong to no slice. Leave out 'by'.")
     if rule.operator.startswith("=") and rule.metric and not rule.metric.metric.is_count:
         raise InputError("only a count can be tested for equality. Use >= or <=.")

@@ -13,6 +13,7 @@ from daskeval.core.summary import Summary
 from daskeval.metrics import MetricRequest
 from daskeval.metrics.group_stats import GroupStats
 from daskeval.metrics.requests import MetricInputs
+from daskeval.results import JoinCounts
 from daskeval.statistics.binarizers import Binarizer, Entries
 from daskeval.statistics.grid import is_binned
 from daskeval.statistics.histogram import Histogram
@@ -50,6 +51,8 @@ class EvaluationState:
     def __init__(self, plan: Plan, slots: Sequence[Slot], summary: Summary) -> None:
         self.plan = plan
         self.summary = summary
+        self.joins: Sequence[JoinCounts] = ()
+        self.absent_queries = 0  # that have judgements, but no rows
         self.inputs: dict[MetricRequest, MetricInputs] = {each: each.inputs(plan.task) for each in plan.metrics()}
         self.gathered: dict[Slot, State] = dict(zip(slots, summary.states, strict=True))
         self.tables: dict[Slot, np.ndarray] = {}
@@ -63,6 +66,11 @@ class EvaluationState:
                 self._add_replicates(slot, state)
             elif isinstance(slot.statistic, Histogram):
                 self._add_ranking(slot, state)
+
+    @property
+    def scores_absent_queries(self) -> bool:
+        """Whether a judged query that has no rows scores 0. It does if nothing can have removed them."""
+        return self.plan.judged == "all queries" and not self.summary.dropped
 
     def _add_ranking(self, slot: Slot, state: State) -> None:
         binarizer = slot.statistic.binarizer

@@ -1,11 +1,12 @@
 """A whole search: from rows and candidates to a winner, an estimate of its error and a reason."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
+from msgspec import to_builtins
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from daskeval.crossval.cache import FitCache
@@ -25,10 +26,12 @@ from daskeval.crossval.results.predictions import PassthroughColumns, prediction
 from daskeval.crossval.results.selection import select
 from daskeval.errors import InputError, listing
 from daskeval.execution import open_executor
+from daskeval.joins import Joining, checked_counts
 from daskeval.options.crossval import CrossvalSpec
 from daskeval.record import Record
+from daskeval.results import JoinCounts
 from daskeval.runner.provenance import provenance
-from daskeval.sources import Source, notes_on_texts, search_for_texts
+from daskeval.sources import Partition, Source, notes_on_texts, search_for_texts
 
 
 class SearchResult(Record):
@@ -41,6 +44,15 @@ class SearchResult(Record):
     estimators: list[list[Any] | None] | None  # by candidate and split
 
 
+class SearchRows(Record):
+    """The opened input of a search, with its joins carried out."""
+
+    source: Source
+    partitions: Sequence[Partition]
+    notes: list[str]
+    joins: list[JoinCounts]
+
+
 def search(given: Any, spec: CrossvalSpec, started: float, *, keep_winner: bool) -> SearchResult:
     """Run a search. With `keep_winner`, the result has the refitted winner and its out-of-fold predictions."""
     with importing_from(spec.code_dir):
@@ -48,8 +60,9 @@ def search(given: Any, spec: CrossvalSpec, started: float, *, keep_winner: bool)
         complexity = Complexity(candidates, spec.simpler)
         if spec.select == "simplest":
             complexity.check_comparable()
-        with open_search(given, spec, candidates, keep_winner=keep_winner) as (source, context):
-            result = _run(context, source, candidates, complexity)
+        with open_search(given, spec, candidates, keep_winner=keep_winner) as (rows, context):
+            source = rows.source
+            result = _run(context, rows, candidates, complexity)
             record = provenance("cv", spec, None if isinstance(given, ArrayInput) else given, source, started)
     record["options"] |= document.object_options(spec)
     return result.replace(document={"schema": 1, **record, **result.document})
@@ -58,7 +71,7 @@ def search(given: Any, spec: CrossvalSpec, started: float, *, keep_winner: bool)
 @contextmanager
 def open_search(
     given: Any, spec: CrossvalSpec, candidates: list[Candidate], *, keep_winner: bool
-) -> Iterator[tuple[Source, SearchContext]]:
+) -> Iterator[tuple[SearchRows, SearchContext]]:
     """Open the input and the workers, for `Engines` to evaluate these candidates with."""
     estimators = {index: candidate.estimator for index, candidate in enumerate(candidates)}
     classify = task_of(list(estimators.values()), spec.task) == "classification"
@@ -69,22 +82,28 @@ def open_search(
         raise InputError("Leave-one-out would keep a model for every row. Use keep_estimators with another split.")
 
     with ExitStack() as cleanup:
-        source = cleanup.enter_context(open_input(given, spec))
-        features = [] if isinstance(given, ArrayInput) else choose_features(source, spec)
+        opened = cleanup.enter_context(open_input(given, spec))
+        source = opened.source
+        features = [] if isinstance(given, ArrayInput) else choose_features(opened, spec)
         roles = assign_roles(source, spec, features, classify=classify, selects_by_name=by_name)
         executor = cleanup.enter_context(
-            open_executor(spec, source.locations, ["scikit-learn"], use_active_client=source.suits_cluster)
+            open_executor(spec, opened.locations, ["scikit-learn"], use_active_client=source.suits_cluster)
         )
-        dataset = Dataset.of(given, source, roles, executor)
+        joining = cleanup.enter_context(closing(Joining(opened, source.partitions(), executor)))
+        tally = joining.whole_tally() if opened.joins else search_for_texts(joining.partitions)
+        rows = SearchRows(source, joining.partitions, notes_on_texts(tally), checked_counts(opened.joins, tally))
+        dataset = Dataset.of(given, rows.partitions, roles, executor)
         cache = FitCache(spec, dataset, estimators)
-        yield source, SearchContext(spec, dataset, split_config, estimators, executor, cache, cleanup, keep_winner)
+        yield rows, SearchContext(spec, dataset, split_config, estimators, executor, cache, cleanup, keep_winner)
         cache.expire()
 
 
-def _run(context: SearchContext, source: Source, candidates: list[Candidate], complexity: Complexity) -> SearchResult:
+def _run(context: SearchContext, rows: SearchRows, candidates: list[Candidate], complexity: Complexity) -> SearchResult:
     spec = context.spec
-    notes = notes_on_texts(search_for_texts(context.dataset.partitions or source.partitions()))
-    passthrough = PassthroughColumns.of(source, context.dataset, context.executor) if context.keeps_winner else None
+    notes = list(rows.notes)
+    passthrough = (
+        PassthroughColumns.of(rows.partitions, context.dataset, context.executor) if context.keeps_winner else None
+    )
     engines = Engines(context)
     # Complex candidates tend to be slow, and a slow fit at the end would leave the other cores idle.
     results = engines.evaluate_candidates([*complexity.most_complex_first(), CONSTANT])
@@ -106,7 +125,8 @@ def _run(context: SearchContext, source: Source, candidates: list[Candidate], co
 
     return SearchResult(
         document={
-            **document.data_fields(context, engines, source.files),
+            **document.data_fields(context, engines, rows.source.files),
+            "joins": to_builtins(rows.joins),
             **document.selection_fields(selection, candidates, results, engines.scoring),
             **document.test_fields(final, engines.split_info),
             "learning_curve": curve,

@@ -47,7 +47,7 @@ def _discount(ahead: np.ndarray, ties: np.ndarray, gain: np.ndarray, so_far: np.
 
 
 def _query_dcg(queries: Queries, hits: Hits, k: float) -> np.ndarray:
-    so_far = np.append(0, np.cumsum(1 / np.log2(np.arange(2, min(k, queries.sizes.max()) + 2))))
+    so_far = np.append(0, np.cumsum(1 / np.log2(np.arange(2, min(k, queries.depth) + 2))))
     discounted = np.empty(len(hits.query))
     _discount(hits.ahead, hits.ties, hits.gain, so_far, discounted)
     return queries.add_up(hits, discounted)

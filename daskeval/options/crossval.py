@@ -60,6 +60,8 @@ class CrossvalSpec(TableSpec):
             raise InputError("Name the model with --estimator, such as sklearn.linear_model.Ridge.")
         if not self.label:
             raise InputError("Name the column that holds the truth with --label.")
+        if self.missing == "unretrieved":
+            raise InputError("--missing unretrieved is about a model's stored scores, so it is for evaluate alone.")
         if len(set(self.label)) < len(self.label):
             raise InputError("The same --label is given twice. Name each output once.")
         if isinstance(self.split, str) and self.split not in SPLITS:

@@ -39,6 +39,8 @@ class Option(Record):
         if self.is_definition and isinstance(value, Mapping):
             value = [f'"{key}" = {text}' for key, text in value.items()]
         is_single = isinstance(value, str | Mapping) or hasattr(value, "fit")  # pipelines can be iterated over too
+        if self.kind is object and self.is_path:  # so can the tables that stand in for paths
+            is_single = not isinstance(value, list | tuple)
         items = value if isinstance(value, Iterable) and not is_single else [value]
         return tuple(self._checked_item(name, item) for item in items)
 

@@ -55,6 +55,8 @@ class EvaluateSpec(TableSpec):
             raise InputError("Several --label columns are for regression. Classify one label at a time.")
         if len(set(self.label)) < len(self.label):
             raise InputError("The same --label is given twice. Name each output once.")
+        if self.missing == "unretrieved" and self.query is None:
+            raise InputError("--missing unretrieved is about the items of a query. Name its column with --query.")
         for name in ("classes", "logits", "threshold", "query"):
             if not self.score and name in self.given():
                 raise InputError(f"--{name} is about scores. Name their column with --score.")

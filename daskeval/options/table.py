@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from daskeval.errors import InputError
 from daskeval.options.declare import option
-from daskeval.options.reading import ReadSpec
+from daskeval.options.joining import JoinSpec
 from daskeval.spelling import weight_name
 
 
 @dataclass(frozen=True, kw_only=True)
-class TableSpec(ReadSpec):
+class TableSpec(JoinSpec):
     label: tuple[str, ...] = option("The truth. Repeat it for multi-output regression.", "COL", repeated=True)
     weight: str | None = option("Non-negative row weights.", "COL")
     negative_rate: str | None = option(
@@ -20,7 +20,11 @@ class TableSpec(ReadSpec):
     metric: tuple[str, ...] = option(
         "Report this metric. Repeat it for more; `daskeval metrics` lists them.", "NAME", repeated=True
     )
-    missing: str = option("What to do with a row that lacks a value.", default="error", choices=("error", "drop"))
+    missing: str = option(
+        "What to do with a row that lacks a value. With --query, a null score may mean an unretrieved item.",
+        default="error",
+        choices=("error", "drop", "unretrieved"),
+    )
     cache: str | None = option("Keep finished work here, for later runs to reuse.", "DIR", is_path=True)
     output: str | None = option("Write result.json, metrics.csv, report.html and more here.", "DIR", is_path=True)
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from daskeval.report.numerals import duration
 from daskeval.report.text import counted, name_of, one_line, sentence, shortened, some_of
-from daskeval.results import EvaluationResult, Provenance
-from daskeval.results.stored import Document, stored_provenance
+from daskeval.results import EvaluationResult, JoinCounts, Provenance
+from daskeval.results.stored import Document, stored_joins, stored_provenance
 from daskeval.spelling import weight_name
 
 Reportable = EvaluationResult | Document  # an evaluation's typed result, or a search's document
@@ -49,7 +49,7 @@ def _of_evaluation(result: EvaluationResult) -> RunFacts:
     return RunFacts(
         title=_title(_TASKS[result.task], result.labels),
         extent=", ".join(extent),
-        remarks=[sentence(note) for note in result.notes],
+        remarks=[*map(_on_join, result.joins), *map(sentence, result.notes)],
         origin=_origin(provenance, result.rows, result.dropped, {"Passes over the data": str(provenance.passes)}),
         options=_options(provenance),
     )
@@ -63,7 +63,7 @@ def _of_search(document: Document) -> RunFacts:
     extent += _rows_used(document["dropped"], weight)
     extent += _splitting(document)
     extent += _positive_class(document.get("positive"), document.get("threshold"))
-    remarks = [sentence(note) for note in document["notes"]]
+    remarks = [*map(_on_join, stored_joins(document)), *map(sentence, document["notes"])]
     for warning in document["warnings"]:
         remarks.append(f"Warned {counted(warning['count'], 'time')}: {one_line(warning['message'], 300)}")
     features = {"Features": some_of(document["features"], 60)}
@@ -99,6 +99,18 @@ def _rows_used(dropped: int, weight: str | None) -> Iterator[str]:
         yield f"{dropped:,} more dropped for missing values"
     if weight:
         yield f"weighted by {name_of(weight, _LONGEST_NAME)}"
+
+
+def _on_join(join: JoinCounts) -> str:
+    rows = [f"{counted(join.matched, 'row')} matched"]
+    if join.unmatched:
+        rows.append(f"{join.unmatched:,} unmatched and {'kept' if join.keeps_unmatched else 'dropped'}")
+    if join.immature:
+        rows.append(f"{join.immature:,} immature and left out")
+    table = [counted(join.keys, "key"), f"{join.unused:,} of them unused", counted(join.duplicates, "duplicate")]
+    if join.null_keys:
+        table.append(f"{counted(join.null_keys, 'row')} without a key")
+    return f"Joined {one_line(join.table, 200)}: {', '.join(rows)}. It has {', '.join(table)}."
 
 
 def _splitting(document: Document) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from daskeval.results.decisions import VERDICTS, GateCheck, GateOutcome, Verdict, WorseSlice
 from daskeval.results.evaluation import ALL_ROWS, BASELINE, CANDIDATE, EvaluationResult, Provenance
+from daskeval.results.joins import JOIN_COUNTS, JoinCounts
 from daskeval.results.measurements import WHOLE, Comparison, Cut, Measurement, MetricInfo, Slices, Target
 from daskeval.results.overview import (
     CalibrationCurve,
@@ -19,6 +20,7 @@ __all__ = [
     "ALL_ROWS",
     "BASELINE",
     "CANDIDATE",
+    "JOIN_COUNTS",
     "VERDICTS",
     "WHOLE",
     "CalibrationCurve",
@@ -29,6 +31,7 @@ __all__ = [
     "FitHistogram",
     "GateCheck",
     "GateOutcome",
+    "JoinCounts",
     "Measurement",
     "MetricInfo",
     "Overview",

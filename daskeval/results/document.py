@@ -34,6 +34,7 @@ def _document(result: EvaluationResult, metric_rows: Any) -> dict[str, Any]:
         "task": result.task,
         "rows": result.rows,
         "dropped": result.dropped,
+        "joins": to_builtins(list(result.joins)),
         "files": provenance.files,
         "files_read": provenance.files_read,
         "passes": provenance.passes,

@@ -9,6 +9,7 @@ from msgspec import field
 
 from daskeval.record import Record
 from daskeval.results.decisions import GateOutcome, Verdict, WorseSlice, worst_verdict
+from daskeval.results.joins import JoinCounts
 from daskeval.results.measurements import Measurement, MetricInfo, Slices
 from daskeval.results.overview import Overview
 from daskeval.version import __version__
@@ -45,6 +46,7 @@ class EvaluationResult(Record, kw_only=True):
     weight: str | None = None  # the weight's column; without one, counts are integers
     rows: int
     dropped: int = 0
+    joins: Sequence[JoinCounts] = ()
     positive: str | None = None
     threshold: float | None = None
     largest_class_share: float | None = None

@@ -12,6 +12,7 @@ from msgspec import convert
 from daskeval.results.decisions import GATE_COUNTS, GateCheck, GateOutcome, WorseSlice
 from daskeval.results.evaluation import ALL_ROWS, EvaluationResult, Provenance
 from daskeval.results.inferred import infer_gate, infer_metric, infer_models, infer_slicings
+from daskeval.results.joins import JoinCounts
 from daskeval.results.measurements import Bounds, Comparison, Cut, Measurement, MetricInfo, Slices, Target
 from daskeval.results.overview import (
     CalibrationCurve,
@@ -55,6 +56,7 @@ def from_document(document: Document) -> EvaluationResult:
         weight=weight_name(options.get("weight"), options.get("negative_rate")),
         rows=document["rows"],
         dropped=document["dropped"],
+        joins=stored_joins(document),
         positive=document.get("positive"),
         threshold=document.get("threshold"),
         largest_class_share=document.get("largest_class_share"),
@@ -75,6 +77,10 @@ def from_document(document: Document) -> EvaluationResult:
 def stored_provenance(document: Document) -> Provenance:
     """Read how a result was made, be it an evaluation's or a search's."""
     return Provenance(**{name: document[name] for name in Provenance.__struct_fields__ if name in document})
+
+
+def stored_joins(document: Document) -> list[JoinCounts]:
+    return convert(document.get("joins", []), list[JoinCounts])
 
 
 def stored_metrics(document: Document) -> list[MetricInfo]:

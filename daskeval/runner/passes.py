@@ -11,8 +11,10 @@ from typing import Any
 from daskeval.batches import Batch
 from daskeval.chunks import Chunk
 from daskeval.core import MapPass, Pass, PassOutput, ShufflePass
+from daskeval.core.passes.queries import QueryPass
 from daskeval.errors import InputError
 from daskeval.execution import Executor, check_cancelled
+from daskeval.joins import Joining, Judgements
 from daskeval.record import Record
 from daskeval.runner.cache import OutputCache, digest
 from daskeval.sources import Partition
@@ -59,9 +61,12 @@ class _FolderEntryLost(Exception):
 class PassRunner:
     """Runs one evaluation's passes, and keeps count of what they read."""
 
-    def __init__(self, executor: Executor, partitions: Sequence[Partition], cache_folder: str | None) -> None:
+    def __init__(
+        self, executor: Executor, partitions: Sequence[Partition], joining: Joining, cache_folder: str | None
+    ) -> None:
         self._executor = executor
         self._partitions = partitions
+        self._joining = joining  # has the same partitions, ready to be read
         self._partition_keys = [partition.key for partition in partitions] if cache_folder else []
         self._cache = OutputCache(cache_folder) if cache_folder and all(self._partition_keys) else None
         self._used_keys: set[str] = set()
@@ -80,6 +85,16 @@ class PassRunner:
         assert isinstance(scan, ShufflePass)
         return self._shuffle(scan)
 
+    def tally_with_joins(self) -> Tally:
+        """Add what was counted in the joined tables. That is cached too, or every run would have to join them."""
+        key = digest("joins", *self._partition_keys) if self._cache else ""
+        self._used_keys.add(key)
+        cached = self._cache.load(key, PassOutput) if self._cache else None
+        of_tables = cached[1] if cached else self._joining.tally()
+        if self._cache and not cached:
+            self._cache.store(key, PassOutput(0, []), of_tables)
+        return merge_tallies([self.tally, of_tables])
+
     def expire_cache(self) -> None:
         if self._cache:
             self._cache.expire(self._used_keys)
@@ -89,8 +104,7 @@ class PassRunner:
         folders = self._folders()
         keys = self._cache_keys(scan, folders)
         self._used_keys.update(keys.values())
-        has_folder_entries = self._cache is not None and len(folders) < len(self._partitions)
-        stored = self._cache.keys() if self._cache and has_folder_entries else set()
+        stored = self._cache.keys() if self._cache else set()
         try:
             result = self._reduce(scan, folders, keys, stored)
         except _FolderEntryLost:
@@ -102,7 +116,7 @@ class PassRunner:
     def _reduce(self, scan: MapPass, folders: list[range], keys: dict[range, str], stored: set[str]) -> _MapResult:
         inputs_by_folder = []
         for folder in folders:
-            if len(folder) > 1 and keys.get(folder) in stored:
+            if keys.get(folder) in stored:
                 inputs_by_folder.append([_MapInput(folder, keys[folder])])
             else:
                 inputs_by_folder.append([self._input_at(index, keys) for index in folder])
@@ -117,7 +131,7 @@ class PassRunner:
 
     def _input_at(self, index: int, keys: dict[range, str]) -> _MapInput:
         span = range(index, index + 1)
-        partition = self._partitions[index]
+        partition = self._joining.partitions[index]
         return _MapInput(span, keys.get(span), partition, partition.upstream)
 
     def _folders(self) -> list[range]:
@@ -144,7 +158,7 @@ class PassRunner:
             return cached[0]
         output = self._executor.shuffle(
             partial(_split, scan),
-            self._partitions,
+            [*self._joining.partitions, *(self._joining.judgements() if isinstance(scan, QueryPass) else ())],
             scan.finish,
             scan.merge,
             shards=scan.shards,
@@ -185,7 +199,11 @@ def _merge(scan: Pass, cache: OutputCache | None, folder_keys: dict[range, str],
     return _MapResult(output, tally, span, read=tuple(index for part in parts for index in part.read))
 
 
-def _split(scan: ShufflePass, partition: Partition) -> Iterator[Chunk]:
+def _split(scan: ShufflePass, partition: Partition | Judgements) -> Iterator[Chunk]:
+    if isinstance(partition, Judgements):
+        assert isinstance(scan, QueryPass)
+        yield from scan.split_judgements(partition.read(scan.query_column, scan.label_column))
+        return
     with _naming_the_file(scan, partition):
         yield from scan.split(_batches(scan, partition))
 

@@ -13,14 +13,13 @@ from daskeval.version import __version__
 
 def provenance(command: str, spec: Spec, given: Any, source: Source, started: float) -> dict[str, Any]:
     """The fields that an evaluation's result and a search's both have."""
-    inputs = given if isinstance(given, list | tuple) else [given]
     return {
         "command": command,
         "version": __version__,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "seconds": round(time.monotonic() - started, 3),
         "options": recorded_options(spec),
-        "inputs": [redacted(os.fspath(each)) for each in inputs if isinstance(each, str | os.PathLike)],
+        "inputs": _paths_in(given),
         "fingerprint": source.fingerprint,
     }
 
@@ -31,6 +30,13 @@ def recorded_options(spec: Spec) -> dict[str, Any]:
     recorded = {}
     for name, value in spec.given().items():
         option = declared[name]
-        if option.on_command_line and option.kind is not object:
+        if name == "join":
+            recorded[name] = [path for table in value for path in _paths_in(table)]
+        elif option.on_command_line and option.kind is not object:
             recorded[name] = redacted(value) if option.is_path or name == "scheduler" else value
     return recorded
+
+
+def _paths_in(given: Any) -> list[str]:
+    parts = given if isinstance(given, list | tuple) else [given]
+    return [redacted(os.fspath(part)) for part in parts if isinstance(part, str | os.PathLike)]

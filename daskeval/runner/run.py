@@ -1,38 +1,58 @@
 """A whole evaluation, from the options and a source to the result."""
 
 import time
+from contextlib import closing
 from typing import Any
 
 from daskeval.batches import Kind
-from daskeval.core import Evaluation, Plan, make_plan, named_columns
+from daskeval.core import Evaluation, Plan, Summary, make_plan, named_columns
+from daskeval.core.plan import Judged
 from daskeval.execution import open_executor
+from daskeval.joins import JoinedInput, Joining, checked_counts, open_joined
 from daskeval.options.evaluate import EvaluateSpec
 from daskeval.results import EvaluationResult, Provenance
 from daskeval.runner.passes import PassRunner
 from daskeval.runner.provenance import provenance
-from daskeval.sources import Source, notes_on_texts, open_source
+from daskeval.sources import Source, notes_on_texts
 
 _MANY_SLICES = 2000  # among the first few thousand rows
 
 
-def run(given: Any, spec: EvaluateSpec) -> EvaluationResult:
+def run(given: Any, spec: EvaluateSpec, is_window: bool = False) -> EvaluationResult:
+    """Evaluate an input. `is_window` says that a job has chosen its files by their day."""
     started = time.monotonic()
     names = named_columns(spec)
-    with open_source(given, spec, names=names, named_only=True) as source:
-        plan = make_plan(spec, source)
+    with open_joined(given, spec, names=names, label=spec.label, query=spec.query, named_only=True) as opened:
+        source = opened.source
+        plan = make_plan(spec, source).replace(judged=_judged(opened, is_filtered=bool(spec.where) or is_window))
         partitions = source.partitions(_partition_scale(plan, source), named_only=True)
         evaluation = Evaluation(plan)
-        with open_executor(spec, source.locations, use_active_client=source.suits_cluster) as executor:
-            runner = PassRunner(executor, partitions, spec.cache)
+        with (
+            open_executor(spec, opened.locations, use_active_client=source.suits_cluster) as executor,
+            closing(Joining(opened, partitions, executor)) as joining,
+        ):
+            runner = PassRunner(executor, partitions, joining, spec.cache)
             while (scan := evaluation.next_pass()) is not None:
-                evaluation.absorb(scan, runner.run(scan))
+                output = runner.run(scan)
+                if isinstance(output, Summary) and not output.is_abandoned:
+                    tally = runner.tally_with_joins() if opened.joins else runner.tally
+                    evaluation.joins = checked_counts(opened.joins, tally)
+                evaluation.absorb(scan, output)
             runner.expire_cache()
     result = evaluation.result()
     about = provenance("evaluate", spec, given, source, started)
     return result.replace(
-        notes=[*notes_on_texts(runner.tally), *result.notes],
+        notes=[*notes_on_texts(tally), *result.notes],
         provenance=Provenance(**about, files=source.files, files_read=runner.files_read, passes=runner.passes),
     )
+
+
+def _judged(opened: JoinedInput, is_filtered: bool) -> Judged | None:
+    """A judged query that has no rows was missed by the model, unless something else may have removed them."""
+    if not opened.has_judgements:
+        return None
+    may_remove_rows = any(join.window or join.unmatched == "drop" for join in opened.joins)
+    return "queries with rows" if is_filtered or may_remove_rows else "all queries"
 
 
 def _partition_scale(plan: Plan, source: Source) -> int:

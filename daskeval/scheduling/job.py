@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import Any, Self
@@ -19,7 +19,7 @@ from daskeval.storage.locations import split
 
 _SPECS: dict[str, type[TableSpec]] = {"evaluate": EvaluateSpec, "cv": CrossvalSpec}
 _CLUSTER_KEYS = ("class", "workers", "options")
-_DAY_KEYS = ("days", "lag_days")
+_DAY_KEYS = ("days", "lag_days", "join_days")
 _PATHS = Option("What to read.", repeated=True)
 _PLACES_TO_RUN = ("scheduler", "scheduler_file", "cluster")
 
@@ -33,6 +33,7 @@ class Job(Record):
     spec: TableSpec
     days: int
     lag_days: int
+    join_days: int  # after the window, that joined paths cover too
 
     @classmethod
     def read(cls, location: str) -> Self:
@@ -62,14 +63,16 @@ class Job(Record):
         _check_templates("paths", paths)
         _check_templates("where", spec.where)
         _check_templates("column", spec.column)
+        _check_templates("join_where", spec.join_where)
         for key, template in _locations(spec).items():
             _check_templates(key, [template])
         days = day_count("days", document.get("days", 1), least=1)
-        lag_days = day_count("lag_days", document.get("lag_days", 1), least=0)
-        return cls(folder, command, paths, spec, days, lag_days)
+        join_days = _join_days(document, spec)
+        lag_days = day_count("lag_days", document.get("lag_days", 1 + join_days), least=0)
+        return cls(folder, command, paths, spec, days, lag_days, join_days)
 
-    def paths_on(self, day: date, *, only_dated: bool = False) -> list[str]:
-        return [located(self.folder, filled(path, day)) for path in self.paths if is_dated(path) or not only_dated]
+    def paths_on(self, templates: Sequence[str], day: date) -> list[str]:
+        return [located(self.folder, filled(template, day)) for template in templates]
 
     def spec_on(self, day: date, overrides: Mapping[str, Any]) -> TableSpec:
         """Return the options for a day. Those of the command line win, and a cluster named there replaces the job's."""
@@ -78,6 +81,7 @@ class Job(Record):
         }
         values["where"] = tuple(filled(condition, day) for condition in self.spec.where)
         values["column"] = tuple(filled(definition, day) for definition in self.spec.column)
+        values["join_where"] = tuple(filled(condition, day) for condition in self.spec.join_where)
         options = self.spec.options()
         given = {key: options[key].checked(key, value) for key, value in overrides.items() if value is not None}
         if given.keys() & _PLACES_TO_RUN:
@@ -107,9 +111,25 @@ def located(folder: str, path: str) -> str:
 
 
 def _locations(spec: TableSpec) -> dict[str, str]:
-    """Return the options that were given and are paths."""
+    """Return the options that were given and are one path each."""
     options = spec.options()
-    return {key: value for key, value in spec.given().items() if options[key].is_path}
+    return {key: value for key, value in spec.given().items() if options[key].is_path and key != "join"}
+
+
+def _join_days(document: dict[str, Any], spec: TableSpec) -> int:
+    """A job that joins by the day must say how late a match may come, as a guess of 0 would lose labels silently."""
+    if not all(isinstance(path, str) for path in spec.join):
+        raise InputError('join takes one path or pattern for each table, as in join = ["clicks/{date}"].')
+    _check_templates("join", spec.join)
+    has_dated_join = any(map(is_dated, spec.join))
+    if has_dated_join and "join_days" not in document:
+        raise InputError(
+            "a join path has {date}, so say how many later days may hold a row's match: "
+            "put join_days = 1, or 0, above the first table."
+        )
+    if "join_days" in document and not has_dated_join:
+        raise InputError("join_days needs {date} in a join path, and there is none.")
+    return day_count("join_days", document.get("join_days", 0), least=0)
 
 
 def _check_all_keys(document: dict[str, Any], command: str) -> None:

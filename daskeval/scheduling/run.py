@@ -1,8 +1,9 @@
 """Running a job for one day, or for a window of days."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date
+from dataclasses import replace
+from datetime import date, timedelta
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
@@ -54,7 +55,9 @@ def run_job(location: str, on: str | None, days: int | None, overrides: Mapping[
 def _run(job: Job, days: list[date], spec: TableSpec) -> "Result | Search":
     last = days[-1].isoformat()
     try:
-        paths = _paths(job, days)
+        paths = _paths(job, job.paths, days)
+        joined_days = window(days[-1] + timedelta(job.join_days), len(days) + job.join_days)
+        spec = replace(spec, join=tuple(_paths(job, [template], joined_days) for template in job.spec.join))
     except BaseException:
         # This is a failed run too, so that history shows a night whose data never came.
         with publishing(spec.output, CROSSVAL_FILES if job.command == "cv" else EVALUATE_FILES, last):
@@ -66,12 +69,12 @@ def _run(job: Job, days: list[date], spec: TableSpec) -> "Result | Search":
     from daskeval.api.evaluate import run_evaluation
 
     assert isinstance(spec, EvaluateSpec)
-    return run_evaluation(paths, spec, date=last)
+    return run_evaluation(paths, spec, date=last, is_window=any(map(is_dated, job.paths)))
 
 
-def _paths(job: Job, days: list[date]) -> list[str]:
+def _paths(job: Job, templates: Sequence[str], days: list[date]) -> list[str]:
     """List everything to read, once each day is seen to have files."""
-    dated = {path: day for day in days for path in job.paths_on(day, only_dated=True)}
+    dated = {path: day for day in days for path in job.paths_on(list(filter(is_dated, templates)), day)}
     with ThreadPoolExecutor(_THREADS) as threads:
         empty = [path for path, found in zip(dated, threads.map(has_files, dated), strict=True) if not found]
     if empty:
@@ -83,7 +86,7 @@ def _paths(job: Job, days: list[date]) -> list[str]:
             f"There are no files for {named} (looked in {empty[0]})."
             " Run again once they have arrived, or change --date or --days. If data always comes late, raise lag_days."
         )
-    return list(dict.fromkeys(path for day in days for path in job.paths_on(day)))
+    return list(dict.fromkeys(path for day in days for path in job.paths_on(templates, day)))
 
 
 def _span(days: list[date]) -> str:

@@ -16,6 +16,7 @@ from daskeval.sources.values.buffers import from_numpy, from_texts, is_text, pyt
 from daskeval.sources.values.categories import CategoryReader
 from daskeval.sources.values.faults import BadValue
 from daskeval.sources.values.ids import to_ids
+from daskeval.sources.values.keys import to_keys
 from daskeval.sources.values.numbers import to_numbers
 from daskeval.sources.values.times import TimeReader
 from daskeval.sources.values.vectors import VectorReader
@@ -59,6 +60,7 @@ _READERS: dict[Kind, Callable[[], Reader]] = {
     Kind.CATEGORY: CategoryReader,
     Kind.TIME: TimeReader,
     Kind.ID: lambda: to_ids,
+    Kind.KEY: lambda: to_keys,
     Kind.RAW: lambda: to_raw,
 }
 

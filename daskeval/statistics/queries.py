@@ -24,10 +24,22 @@ class Hits(NamedTuple):
     gain: np.ndarray  # of the whole set
 
 
-class Queries:
-    """Whole queries, numbered from 0, each ranked as a segment. A row is relevant if its gain is above 0."""
+class RelevantItems(NamedTuple):
+    """The items whose gain is above 0, whether or not they were retrieved."""
 
-    def __init__(self, query: np.ndarray, count: int, score: np.ndarray, gain: np.ndarray) -> None:
+    query: np.ndarray
+    gain: np.ndarray  # booleans, unless there are grades
+
+
+class Queries:
+    """Whole queries, numbered from 0, each ranked as a segment. A row is relevant if its gain is above 0.
+
+    The rows are the retrieved items. If others are relevant too, `items` has them all.
+    """
+
+    def __init__(
+        self, query: np.ndarray, count: int, score: np.ndarray, gain: np.ndarray, items: RelevantItems | None = None
+    ) -> None:
         self._is_graded = gain.dtype != bool
         is_relevant = gain.astype(bool, copy=False)
         rows = np.flatnonzero(is_relevant)
@@ -44,13 +56,23 @@ class Queries:
             entries = entries.select(np.flatnonzero(~is_relevant))
 
         self.steps = with_negatives(hits, entries, np.zeros((count, 2)))
-        self.relevant = np.diff(self._relevant_rows.bounds)
-        self.sizes = self.steps.totals[:, 0].astype(np.int64) + self.relevant
+        retrieved = np.diff(self._relevant_rows.bounds)
+        self.sizes = self.steps.totals[:, 0].astype(np.int64) + retrieved
+        self.relevant = retrieved if items is None else np.bincount(items.query, minlength=count)
+        self._items = items
+
+    @property
+    def depth(self) -> int:
+        """The most places that a query's ranking has, be it by score or by gain."""
+        return int(max(self.sizes.max(), self.relevant.max()))
 
     def read(self, reduction: RankSum) -> np.ndarray:
-        """Return a ranking metric's value in each query."""
+        """Return a ranking metric's value in each query. One that compares pairs of rows knows of no other items."""
         [bounds] = reduce_steps([reduction], self.steps)
-        return reduction.read(bounds, self.steps.totals).value
+        totals = self.steps.totals
+        if self._items is not None and not reduction.needs_negatives:
+            totals = np.column_stack([totals[:, 0], self.relevant])
+        return reduction.read(bounds, totals).value
 
     @cached_property
     def hits(self) -> Hits:
@@ -60,13 +82,14 @@ class Queries:
 
     @cached_property
     def ideal(self) -> Hits:
-        """The hits that there would be if rows were ranked by their gain."""
+        """The hits that there would be if all items were ranked by their gain."""
         query = np.arange(len(self.sizes), dtype=np.int32)
         if not self._is_graded:
             ties = np.maximum(self.relevant, 1)
             return Hits(query, ties, np.zeros_like(ties), self.relevant.astype(np.float64))
-        gain = self._relevant_rows.payload
-        ordered = order_by_score(gain, query.repeat(self.relevant), len(query), np.ones(len(gain), np.int8))
+        items = self._items or RelevantItems(query.repeat(self.relevant), self._relevant_rows.payload)
+        gain = items.gain.astype(np.float64, copy=False)
+        ordered = order_by_score(gain, items.query, len(query), np.ones(len(gain), np.int8))
         bins = Bins.of_ordered(ordered)
         return _hits(Steps.of(bins), bins.low * bins.pos)
 

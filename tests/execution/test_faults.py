@@ -19,6 +19,7 @@ from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier
 
 import daskeval
+from daskeval.joins import joining
 from tests.execution.servers import Servers, Trap
 from tests.execution.steps import until
 
@@ -103,6 +104,24 @@ def failure(process, status=1):
 def test_a_killed_worker_changes_no_bit(servers, predictions, tmp_path, job, stage):
     with trap(servers, stage, signal.SIGKILL, tmp_path) as caught:
         assert answer(predictions, job, client=servers.client) == answer(predictions, job)
+        assert caught().wait() == -signal.SIGKILL
+
+
+@pytest.mark.parametrize(("small", "stage"), [(1 << 30, "map"), (0, "cut"), (0, "map")])
+def test_a_worker_killed_in_a_join_changes_no_bit(servers, predictions, tmp_path, monkeypatch, small, stage):
+    users = np.random.default_rng(0).permutation(49_000)
+    pq.write_table(pa.table({"user": users, "plan": users % 3}), tmp_path / "users.parquet")
+    options = {"join": tmp_path / "users.parquet", "on": "user", "unmatched": "drop", "by": "plan", "intervals": True}
+
+    def joined(**where):
+        result = daskeval.evaluate(predictions, label="y", score="s", metric="roc_auc", **options, **where).to_dict()
+        return result["metrics"], result["joins"]
+
+    expected = joined()
+    monkeypatch.setattr(joining, "SMALL_TABLE_BYTES", small)
+    monkeypatch.setattr(joining, "SHARD_BYTES", 20_000)
+    with trap(servers, stage, signal.SIGKILL, tmp_path) as caught:
+        assert joined(client=servers.client) == expected
         assert caught().wait() == -signal.SIGKILL
 
 

@@ -15,7 +15,7 @@ from daskeval.results.stored import from_document
 from tests import tables
 
 STORED = Path(__file__).parents[1] / "stored" / "schema-1" / "evaluate" / "result.json"
-ADDED_FIELDS = {"metric_info", "models", "baseline", "slicings"}
+ADDED_FIELDS = {"joins", "metric_info", "models", "baseline", "slicings"}
 ADDED_GATE_FIELDS = {"metric", "of_delta", "operator", "pooled", *GATE_COUNTS}
 
 

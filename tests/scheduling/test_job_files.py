@@ -61,7 +61,7 @@ def test_relative_paths_start_at_the_job_whatever_its_folder_is_called(tmp_path,
 
 def test_urls_and_absolute_paths_stay_as_they_are(tmp_path):
     job = Job.read(write_job(tmp_path, paths=["s3://b/{date:%Y%m%d}", "/data/{{x}}", "../up"]))
-    assert job.paths_on(DAY) == ["s3://b/20270131", "/data/{x}", str(tmp_path.parent / "up")]
+    assert job.paths_on(job.paths, DAY) == ["s3://b/20270131", "/data/{x}", str(tmp_path.parent / "up")]
 
 
 def test_the_command_line_wins_and_its_cluster_replaces_the_jobs(tmp_path):

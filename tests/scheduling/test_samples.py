@@ -14,7 +14,7 @@ from daskeval.scheduling.job import Job
 from daskeval.scheduling.run import run_job
 
 ROOT = Path(__file__).parents[2]
-STATUSES = {"nightly-classifier": 0, "regression": 0, "challenger": 3, "weekly-model-selection": 0}
+STATUSES = {"late-clicks": 0, "nightly-classifier": 0, "regression": 0, "challenger": 3, "weekly-model-selection": 0}
 
 
 @pytest.fixture(scope="module")
@@ -27,8 +27,9 @@ def project(tmp_path_factory):
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("jobs/*.toml")))
 def test_a_sample_job_runs_as_its_comments_say(project, name):
-    last = max(project.glob("demo/clicks/*")).name.removeprefix("dt=")
-    result = run_job(str(project / f"jobs/{name}.toml"), last, None, {"workers": 1})
+    job = str(project / f"jobs/{name}.toml")
+    last = sorted(project.glob("demo/clicks/*"))[-1 - Job.read(job).join_days].name.removeprefix("dt=")
+    result = run_job(job, last, None, {"workers": 1})
     assert result.exit_status == STATUSES[name]
     if name == "challenger":
         assert [gate["slice"] for gate in result.to_dict()["gates"] if gate["verdict"] == "fail"] == [{"country": "BR"}]

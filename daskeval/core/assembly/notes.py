@@ -19,6 +19,7 @@ _NEARLY_ALL = 0.9
 def run_notes(state: EvaluationState, gates: Sequence[Gate]) -> Iterator[str]:
     yield from state.plan.task.notes(state.summary.profile)
     yield from _on_slices(state)
+    yield from _on_retrieval(state)
     if state.summary.dropped and isinstance(state.plan.task, Classification):
         yield from _on_dropped_classes(state, state.plan.task)
     if state.rankings_without_replicates():
@@ -53,6 +54,17 @@ def _on_slices(state: EvaluationState) -> Iterator[str]:
         emptied = [", ".join(map(str, keys[place])) for place in np.flatnonzero(rows == 0)]
         if emptied:
             yield f"Every row was dropped from these slices of {slicing}: {listing(emptied)}."
+
+
+def _on_retrieval(state: EvaluationState) -> Iterator[str]:
+    if state.absent_queries:
+        fate = "score 0" if state.scores_absent_queries else "are left out, as a condition may have removed their rows"
+        yield f"Judged queries that have no rows ({state.absent_queries:,}) {fate}."
+    if state.plan.task.query is not None and not state.plan.judged and any(join.unused for join in state.joins):
+        yield (
+            "Joined items that have no row count in no query's metrics. If they are judgements, take the label from "
+            "them and put the query in --on."
+        )
 
 
 def _on_dropped_classes(state: EvaluationState, task: Classification) -> Iterator[str]:

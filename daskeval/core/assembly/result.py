@@ -30,6 +30,7 @@ def assemble_result(state: EvaluationState, findings: Sequence[Finding], gates: 
         weight=task.weight,
         rows=summary.rows,
         dropped=summary.dropped,
+        joins=state.joins,
         positive=task.classes[1] if isinstance(task, Classification) and task.name == "binary" else None,
         threshold=_threshold(state),
         largest_class_share=_largest_class_share(state),

@@ -119,7 +119,12 @@ def apply_rules(state: EvaluationState, findings: Sequence[Finding]) -> list[Gat
 
 
 def _on_count(state: EvaluationState, rule: Rule, model: int, slicing: int) -> Gate:
-    counts = state.summary.slice_rows[slicing] if rule.subject == "rows" else np.array([state.summary.dropped])
+    if rule.subject == "rows":
+        counts = state.summary.slice_rows[slicing]
+    elif rule.subject == "dropped":
+        counts = np.array([state.summary.dropped])
+    else:
+        counts = np.array([sum(getattr(join, rule.subject) for join in state.joins)])
     value = counts[:, None].astype(float)
     return Gate(
         rule=rule,

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from daskeval.batches import Column, Kind
 from daskeval.crossval.data.times import are_long_numbers
 from daskeval.errors import InputError
+from daskeval.joins import JoinedInput
 from daskeval.options.crossval import CrossvalSpec
 from daskeval.record import Record
 from daskeval.sources import Source
@@ -70,8 +71,9 @@ def named_columns(spec: CrossvalSpec) -> list[str]:
     return [name for name in (*spec.label, spec.weight, spec.group, spec.time, spec.fold_column) if name is not None]
 
 
-def choose_features(source: Source, spec: CrossvalSpec) -> list[str]:
+def choose_features(opened: JoinedInput, spec: CrossvalSpec) -> list[str]:
     """List the columns that --feature names, or else all that no option names, less those of --exclude."""
+    source = opened.source
     for name in named_columns(spec):
         if "*" in name and name not in source.columns:
             raise InputError(f"{name!r} is a pattern, which only --feature and --exclude take. Name one column.")
@@ -85,6 +87,7 @@ def choose_features(source: Source, spec: CrossvalSpec) -> list[str]:
         taken.update(column.name for step in source.steps if isinstance(step, Filter) for column in step.reads)
         roles = (*spec.label, spec.weight_column, spec.group, spec.fold_column)
         taken.update(source.inputs_of(filter(None, roles)))  # what a label is derived from gives it away
+        taken.update(_matching(source, opened.joining_columns(spec.label)))
         names = [name for name in source.columns if name not in taken]
     excluded = set(_expanded(source, spec.exclude))
     names = [name for name in names if name not in excluded]

@@ -1,5 +1,7 @@
 """Where a search's rows come from: files that each worker reads, or a table or X and y that the caller holds."""
 
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,12 +15,13 @@ from daskeval.crossval.data.features import is_array, take_rows
 from daskeval.crossval.data.training import TrainingData, join_batches, load_training_data, read_batches
 from daskeval.errors import InputError
 from daskeval.execution import Executor
+from daskeval.joins import JoinedInput, open_joined
 from daskeval.options.crossval import CrossvalSpec
 from daskeval.options.declare import flag
 from daskeval.record import Record
-from daskeval.sources import Partition, Source, open_source
+from daskeval.sources import Partition
 
-_TABLE_OPTIONS = ("label", "feature", "exclude", "where")
+_TABLE_OPTIONS = ("label", "feature", "exclude", "where", "join")
 _ARRAY_OPTIONS = ("weight", "group", "time", "fold_column")
 
 
@@ -62,23 +65,22 @@ def _label_columns(y: Any) -> dict[str, np.ndarray]:
     return {f"y{index}": output for index, output in enumerate(outputs.T)}
 
 
-def open_input(given: Any, spec: CrossvalSpec) -> Source:
+def open_input(given: Any, spec: CrossvalSpec) -> AbstractContextManager[JoinedInput]:
     """Open every column of the input, as those that no option names are features or go beside the predictions."""
     table = given.table if isinstance(given, ArrayInput) else given
-    return open_source(table, spec, names=[*named_columns(spec), *spec.feature, *spec.exclude])
+    return open_joined(table, spec, names=[*named_columns(spec), *spec.feature, *spec.exclude], label=spec.label)
 
 
 class Dataset(Record):
-    """The rows of a search. For files it is small and picklable. For a table it holds the rows themselves."""
+    """The rows of a search. For files it is small and picklable. For a table or a join it holds the rows."""
 
     roles: ColumnRoles
     partitions: tuple[Partition, ...] = ()
     in_memory: TrainingData | None = None
 
     @classmethod
-    def of(cls, given: Any, source: Source, roles: ColumnRoles, executor: Executor) -> "Dataset":
-        partitions = source.partitions()
-        if source.files:
+    def of(cls, given: Any, partitions: Sequence[Partition], roles: ColumnRoles, executor: Executor) -> "Dataset":
+        if all(partition.files and partition.upstream is None for partition in partitions):
             return cls(roles, tuple(partitions))
         data = join_batches(read_table(partitions, roles.to_read, executor), roles)
         if isinstance(given, ArrayInput):
@@ -123,8 +125,8 @@ class Dataset(Record):
         return joblib.hash([self.in_memory, keys, repr(self.roles.replace(passthrough=()))], "sha1")
 
 
-def read_table(partitions: list[Partition], columns: list[Column], executor: Executor) -> list[list[Batch]]:
-    """Bring each partition's batches to this process. Only a Dask DataFrame's need the executor."""
+def read_table(partitions: Sequence[Partition], columns: list[Column], executor: Executor) -> list[list[Batch]]:
+    """Bring each partition's batches to this process. Only those of a Dask DataFrame or a join need the executor."""
     if all(partition.upstream is None for partition in partitions):
         return [_all_batches(columns, partition) for partition in partitions]
     by_index = dict(executor.map(partial(_all_batches, columns), partitions, title="Gathering rows"))

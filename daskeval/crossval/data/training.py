@@ -82,7 +82,7 @@ def usable_mask(batch: Batch, roles: ColumnRoles) -> np.ndarray:
         values = batch.columns[column]
         is_missing = ~np.isfinite(values) if column.kind is Kind.NUMBER else values == _MISSING_MARKS[column.kind]
         missing[column.name] = is_missing | missing.get(column.name, False)  # a column may have two roles
-    dropped = rows_to_drop(missing, batch.origin, roles.drops_missing)
+    dropped = rows_to_drop(missing, batch.origin, roles.drops_missing, [column.name for column in roles.label])
     usable = np.ones(batch.rows, bool) if dropped is None else ~dropped
     if roles.weight:
         lightest = batch.columns[roles.weight].min(where=usable, initial=0)

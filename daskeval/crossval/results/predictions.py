@@ -16,7 +16,7 @@ from daskeval.crossval.scoring import Scoring, score_of_class
 from daskeval.errors import InputError
 from daskeval.execution import Executor
 from daskeval.record import Record
-from daskeval.sources import Source
+from daskeval.sources import Partition
 
 _ReadColumns = Callable[[Sequence[str]], Iterable[Batch]]
 
@@ -29,17 +29,17 @@ class PassthroughColumns(Record):
     notes: list[str]
 
     @classmethod
-    def of(cls, source: Source, dataset: Dataset, executor: Executor) -> "PassthroughColumns":
+    def of(cls, partitions: Sequence[Partition], dataset: Dataset, executor: Executor) -> "PassthroughColumns":
         """Read them once before any fit, so that one that differs between files cannot spoil a finished search."""
 
         def read(names: Sequence[str]) -> Iterable[Batch]:
             columns = [Column(name, Kind.RAW) for name in names]
-            if source.files:
+            if dataset.partitions:
                 return chain.from_iterable(read_batches(partition, columns) for partition in dataset.partitions)
-            return list(chain.from_iterable(read_table(source.partitions(), columns, executor)))
+            return list(chain.from_iterable(read_table(partitions, columns, executor)))
 
         schema, notes = _readable_schema(read, dataset.roles.passthrough)
-        if source.files or not schema.names:
+        if dataset.partitions or not schema.names:
             return cls(schema, lambda: read(schema.names), notes)
         batches = read(schema.names)  # a table may have changed by the time that they are wanted
         return cls(schema, lambda: batches, notes)

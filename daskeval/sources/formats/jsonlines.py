@@ -157,7 +157,7 @@ class _JsonReader:
         paths += [tuple(name.split(".")) for name in unseen]
         self._paths = {name: paths[index] for name, index in request.locate(dotted(paths)).items()}
         self._unseen = {self._paths[name]: name for name in unseen}
-        self._id_paths = {path for name, path in self._paths.items() if Kind.ID in request.kinds[name]}
+        self._id_paths = {path for name, path in self._paths.items() if request.kinds[name] & {Kind.ID, Kind.KEY}}
         self._keys: dict[FieldPath, Keys] = {}  # those that are wanted from the objects at each path
 
     def blocks(self) -> Iterator[Block]:

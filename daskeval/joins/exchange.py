@@ -1,0 +1,106 @@
+"""Carries Arrow rows through a shuffle. Each shard's share of a chunk is an Arrow stream, sent as a run of bytes."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from daskeval.chunks import Chunk
+from daskeval.compiled import kernel, mix, pooled
+from daskeval.errors import InputError
+from daskeval.execution import SENT_ROWS, Shard, check_cancelled
+from daskeval.joins.keys import CODE
+from daskeval.sources.values.buffers import from_numpy, stored
+from daskeval.tallies import Tally
+
+_BYTES = "bytes"
+_STREAM_BYTES = 256 << 10  # enough to hide the Python around a stream
+_MIN_CHUNK_BYTES = 4 << 20
+_MAX_CHUNK_BYTES = 48 << 20
+_FRAMING_BYTES = 64  # for the mark that ends a stream, and padding
+_ONE_THREAD = {"use_threads": False}
+
+
+def by_key(batches: Iterable[pa.RecordBatch], shards: int, tally: Tally) -> Iterator[Chunk]:
+    """Send each row to the shard of its key."""
+    enough = np.clip(shards * _STREAM_BYTES, _MIN_CHUNK_BYTES, _MAX_CHUNK_BYTES)
+    for group in _groups(batches, enough):
+        rows = pa.concat_batches(group) if len(group) > 1 else group[0]
+        group.clear()
+        tally.count(SENT_ROWS, len(rows))
+        offsets = np.zeros(shards + 1, np.int64)
+        order = pooled(len(rows), np.int32)
+        _order_by_shard(stored(rows[CODE]), pooled(len(rows), np.uint16), offsets, order)
+        rows = rows.take(from_numpy(order))
+        spans = enumerate(pairwise(offsets.tolist()))
+        yield to_chunk({shard: rows[start:stop] for shard, (start, stop) in spans if stop > start}, shards)
+
+
+def to_chunk(batches: Mapping[int, pa.RecordBatch], shards: int) -> Chunk:
+    """Send each batch to the shard that it is listed under."""
+    room = sum(_stream_bytes(batch) for batch in batches.values())
+    data = pooled(room, np.uint8)
+    sink = pa.FixedSizeBufferWriter(pa.py_buffer(data))
+    options = pa.ipc.IpcWriteOptions(**_ONE_THREAD)
+    ends = np.zeros(shards + 1, np.int64)
+    for shard in sorted(batches):
+        with pa.ipc.new_stream(sink, batches[shard].schema, options=options) as stream:
+            stream.write_batch(batches[shard])
+        ends[shard + 1] = sink.tell()
+    return Chunk(np.maximum.accumulate(ends), {_BYTES: data[: sink.tell()]})
+
+
+def received(shard: Shard) -> Iterator[pa.RecordBatch]:
+    """Yield the batches that were sent to a shard, in order."""
+    options = pa.ipc.IpcReadOptions(**_ONE_THREAD)
+    for columns in shard.by_chunk():
+        yield pa.ipc.open_stream(pa.py_buffer(columns[_BYTES]), options=options).read_next_batch()
+
+
+def concatenated(batches: Sequence[pa.RecordBatch], origin: str) -> pa.RecordBatch:
+    """Make one batch of several, in types that hold the values of all. A column that one lacks is null there."""
+    if all(batch.schema == batches[0].schema for batch in batches):
+        return pa.concat_batches(batches)
+    tables = [pa.Table.from_batches([batch]) for batch in batches]
+    try:
+        return pa.concat_batches(pa.concat_tables(tables, promote_options="permissive").to_batches())
+    except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
+        raise InputError(f"The files of {origin} disagree on a column's type ({error}). Write them alike.") from None
+
+
+def _groups(batches: Iterable[pa.RecordBatch], enough: int) -> Iterator[list[pa.RecordBatch]]:
+    """Yield runs of batches that have one schema, and about so many bytes."""
+    group: list[pa.RecordBatch] = []
+    nbytes = 0
+    for batch in batches:
+        check_cancelled()
+        if group and (nbytes >= enough or batch.schema != group[0].schema):
+            yield group
+            group = []
+            nbytes = 0
+        group.append(batch)
+        nbytes += batch.nbytes
+    if group:
+        yield group
+
+
+def _stream_bytes(batch: pa.RecordBatch) -> int:
+    """Return no less than the size of a stream that holds a batch."""
+    return pa.ipc.get_record_batch_size(batch) + batch.schema.serialize().size + _FRAMING_BYTES
+
+
+@kernel
+def _order_by_shard(codes: np.ndarray, shard_of: np.ndarray, offsets: np.ndarray, order: np.ndarray) -> None:
+    """Sort by counting. The top bits of the hash choose the shard, since an index uses the others."""
+    shards = np.uint64(len(offsets) - 1)
+    for row in range(len(codes)):
+        shard_of[row] = (mix(codes[row]) >> np.uint64(48)) * shards >> np.uint64(16)
+    for row in range(len(codes)):
+        offsets[shard_of[row]] += 1
+    for shard in range(1, len(offsets)):
+        offsets[shard] += offsets[shard - 1]
+    for row in range(len(codes) - 1, -1, -1):  # each offset falls from its shard's end to its start
+        place = offsets[shard_of[np.uint64(row)]] - 1
+        offsets[shard_of[np.uint64(row)]] = place
+        order[np.uint64(place)] = row

@@ -1,0 +1,330 @@
+"""Opens an input with its joined tables, and decides which column comes from which."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from typing import Any
+
+import pyarrow as pa
+
+from daskeval.batches import Column, Kind
+from daskeval.errors import InputError
+from daskeval.joins.join import Join, Preference, Window
+from daskeval.joins.keys import KeyColumns
+from daskeval.joins.requests import JoinRequest, parse_joins, parse_span
+from daskeval.joins.step import JoinStep, Unjudged
+from daskeval.joins.table import value_column, without_dictionary
+from daskeval.options.joining import JoinSpec
+from daskeval.options.reading import ReadSpec
+from daskeval.sources import Source, open_source
+from daskeval.sources.names import absent_column, matching
+from daskeval.sources.opening import open_stored
+from daskeval.sources.recipe import Recipe
+from daskeval.sources.steps import Pipeline, Step
+from daskeval.sources.values.buffers import is_text, plain
+from daskeval.storage import redacted
+
+_FOR_ALL_TABLES = ("encoding", "quoting", "names", "temp_dir")  # of the options for reading
+
+
+@dataclass
+class JoinedInput:
+    """An input whose steps include its joins, and the tables that those will read."""
+
+    source: Source
+    tables: dict[str, Source] = field(default_factory=dict)  # by the join's name
+    label_steps: tuple[Step, ...] = ()  # those that derive a label from judgements
+
+    @property
+    def joins(self) -> list[Join]:
+        return [step.join for step in self.source.steps if isinstance(step, JoinStep)]
+
+    @property
+    def has_judgements(self) -> bool:
+        return any(join.query for join in self.joins)
+
+    @property
+    def locations(self) -> list[str]:
+        """A few files that workers must be able to see."""
+        return [location for each in (self.source, *self.tables.values()) for location in each.locations]
+
+    def joining_columns(self, label: Sequence[str]) -> list[str]:
+        """Return the columns that are no features by default: keys, a window's time, and the label's table."""
+        names = [name for join in self.joins for name in (*join.keys.names, *join.flags)]
+        names += [join.window.time.name for join in self.joins if join.window]
+        return names + [name for join in self.joins_behind(label) for name in join.columns]
+
+    def joins_behind(self, names: Sequence[str]) -> list[Join]:
+        """Return the joins that supply these columns, or those that they are derived from."""
+        behind = []
+        for place, step in enumerate(self.source.steps):
+            if isinstance(step, JoinStep) and not _inputs(self.source.steps[place + 1 :], names).isdisjoint(step.makes):
+                behind.append(step.join)
+        return behind
+
+
+@contextmanager
+def open_joined(
+    given: Any,
+    spec: JoinSpec,
+    *,
+    names: Sequence[str],
+    label: Sequence[str] = (),
+    query: str | None = None,
+    named_only: bool = False,
+) -> Iterator[JoinedInput]:
+    """Open an input as `open_source` does. With a `query`, a table that has the label may hold judgements.
+
+    Unless `named_only`, every column of a joined table is added but its key, and only the named ones of the label's.
+    """
+    requests = parse_joins(spec)
+    with ExitStack() as cleanup:
+        if not requests:
+            yield JoinedInput(cleanup.enter_context(open_source(given, spec, names=names, named_only=named_only)))
+            return
+        opener = _Opener(spec, requests, Recipe(spec, names), named_only, cleanup)
+        opened = opener.open(given)
+        if not named_only:
+            _leave_out_unnamed(opened, label, opener.names)
+        if query is not None:
+            _take_judgements(opened, label[0], query)
+        _check_unmatched(spec, opened.joins)
+        yield opened
+
+
+class _Opener:
+    """An opener opens the tables in turn. A name goes to the first of them that has it."""
+
+    def __init__(
+        self, spec: JoinSpec, requests: list[JoinRequest], recipe: Recipe, named_only: bool, cleanup: ExitStack
+    ) -> None:
+        self._spec = spec
+        self._requests = requests
+        self._recipe = recipe
+        self._named_only = named_only
+        self._cleanup = cleanup
+        self._span = parse_span(spec.within) if spec.within else None
+        self._preferred_by = spec.earliest or spec.latest
+        keys = [key for request in requests for key in request.keys]
+        times = [self._span.time] if self._span else []
+        words = [word for word in recipe.words if "*" not in word]
+        self.names = tuple(dict.fromkeys([*recipe.required, *recipe.optional, *words, *keys, *times]))
+
+    def open(self, given: Any) -> JoinedInput:
+        source = open_stored(given, self._spec, self._recipe, (), self.names, self._named_only)
+        opened = JoinedInput(self._cleanup.enter_context(source))
+        for request in self._requests:
+            self._recipe.add_ready(source)
+            source.check_names(request.keys)
+            with _about_join_where():
+                table = self._open_table(request, source)
+            opened.tables[request.name] = table
+            source.add(_step(self._join(request, opened, table), table))
+        self._check_names(opened)
+        self._recipe.finish(source)
+        fingerprints = [each.fingerprint for each in (source, *opened.tables.values())]
+        source.fingerprint = _digest(fingerprints)
+        source.suits_cluster &= all(table.suits_cluster for table in opened.tables.values())
+        return opened
+
+    def _open_table(self, request: JoinRequest, source: Source) -> Source:
+        shared = {name: getattr(self._spec, name) for name in _FOR_ALL_TABLES}
+        spec = ReadSpec(where=request.where, **shared)
+        recipe = Recipe(spec, request.joined_keys)
+        wanted = [name for name in self.names if not source.has(name)]
+        wanted += filter(None, [self._span and self._span.joined_time, self._preferred_by])
+        optional = (*recipe.optional, *(request.own_name(name) or name for name in wanted))
+        table = open_stored(request.given, spec, recipe, recipe.required, optional, self._named_only, request.number)
+        self._cleanup.enter_context(table)
+        recipe.finish(table)
+        return table
+
+    def _join(self, request: JoinRequest, opened: JoinedInput, table: Source) -> Join:
+        source = opened.source
+        keys, joined_keys = _key_columns(request, source, table)
+        flags = tuple(name for name in self.names if name.lower() == request.matched and not source.has(name))
+        partition_keys = [partition.key for partition in table.partitions(named_only=True)]
+        has_window = any(join.window for join in opened.joins)
+        return Join(
+            name=request.name,
+            origin=_origin(request),
+            fingerprint=_digest(partition_keys) if all(partition_keys) else None,
+            keys=keys,
+            joined_keys=joined_keys,
+            columns=self._columns(request, source, table, flags),
+            flags=flags,
+            unmatched="keep" if flags else self._spec.unmatched or "error",
+            window=None if has_window else self._window(request, source, table),
+            preference=self._preference(request, table),
+        )
+
+    def _columns(self, request: JoinRequest, source: Source, table: Source, flags: Sequence[str]) -> dict[str, str]:
+        """Return the table's name for each column that it adds."""
+        columns = {}
+        for name in self.names:
+            if source.has(name) or name in flags:
+                continue
+            own = request.own_name(name) or name
+            prefix = name.removesuffix(own)
+            known = [*table.columns, *table.folder_keys]
+            for place in matching(own, known):
+                columns[prefix + known[place] if "*" in own else name] = known[place]
+        if not self._named_only:
+            unused = {*request.joined_keys, *columns.values(), *table.index}
+            columns |= {name: name for name in table.columns if name not in unused and not source.has(name)}
+        return columns
+
+    def _window(self, request: JoinRequest, source: Source, table: Source) -> Window | None:
+        span = self._span
+        joined_time = _column_in(table, request, span.joined_time) if span else None
+        if span is None or joined_time is None:
+            return None
+        source.check_names([span.time])
+        return Window(Column(span.time, Kind.TIME), Column(joined_time, Kind.TIME), span.microseconds)
+
+    def _preference(self, request: JoinRequest, table: Source) -> Preference | None:
+        name = _column_in(table, request, self._preferred_by) if self._preferred_by else None
+        if name is None:
+            return None
+        kind = Kind.TIME if is_text(_type_of(table, name)) else Kind.RAW
+        return Preference(Column(name, kind), is_latest=bool(self._spec.latest))
+
+    def _check_names(self, opened: JoinedInput) -> None:
+        """Refuse a name that no table has, and offer the joined tables' too."""
+        source = opened.source
+        joined = [name for table in opened.tables.values() for name in (*table.columns, *table.folder_keys)]
+        origins = " or ".join(join.origin for join in opened.joins)
+        if self._span and not any(join.window for join in opened.joins):
+            raise absent_column(origins, self._span.joined_time, joined)
+        if self._preferred_by and not any(join.preference for join in opened.joins):
+            raise absent_column(origins, self._preferred_by, joined)
+        for name in self._recipe.required:
+            if not source.has(name):
+                flags = [request.matched for request in self._requests]
+                raise absent_column(
+                    f"{source.origin}, joined with {origins},", name, [*source.columns, *joined, *flags]
+                )
+
+
+@contextmanager
+def _about_join_where() -> Iterator[None]:
+    """A joined table is opened as an input is, with --join-where for its --where. Errors must name the right one."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error).replace("--where", "--join-where")) from None
+
+
+def _column_in(table: Source, request: JoinRequest, name: str) -> str | None:
+    own = request.own_name(name) or name
+    return own if table.has(own) else None
+
+
+def _key_columns(request: JoinRequest, source: Source, table: Source) -> tuple[KeyColumns, KeyColumns]:
+    """Where one side stores a key as times, the other's texts or numbers are read as times too."""
+    own = [_holds_times(source, name) for name in request.keys]
+    joined = [_holds_times(table, name) for name in request.joined_keys]
+    are_times = tuple(map(max, own, joined))
+
+    def side(names: Sequence[str], are_typed: Sequence[bool]) -> KeyColumns:
+        kinds = [
+            Kind.KEY if typed == is_time else Kind.TIME for typed, is_time in zip(are_typed, are_times, strict=True)
+        ]
+        return KeyColumns(tuple(map(Column, names, kinds)), are_times)
+
+    return side(request.keys, own), side(request.joined_keys, joined)
+
+
+def _holds_times(source: Source, name: str) -> bool:
+    block = source.first_block([Column(name, Kind.KEY)])
+    kind = plain(block.arrays[name]).type if block else pa.null()
+    return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind))
+
+
+def _type_of(source: Source, name: str) -> pa.DataType:
+    column = Column(name, Kind.RAW)
+    sample = source.sample([column])
+    return plain(sample.columns[column]).type if sample else pa.null()
+
+
+def _step(join: Join, table: Source) -> JoinStep:
+    columns = [Column(name, Kind.RAW) for name in join.stored_columns]
+    first = table.sample([*join.joined_keys.columns, *columns])
+    if first is None:
+        raise InputError(f"{join.origin} has no rows to join. Check the path.")
+    sample = {value_column(column.name): without_dictionary(first.columns[column]) for column in columns}
+    return JoinStep(join, pa.schema({name: array.type for name, array in sample.items()}), pa.record_batch(sample))
+
+
+def _inputs(steps: Sequence[Step], names: Sequence[str]) -> set[str]:
+    """Return the columns from which these steps derive the named ones."""
+    return set(Pipeline(_deriving(steps), [Column(name, Kind.RAW) for name in names]).kinds)
+
+
+def _deriving(steps: Sequence[Step]) -> tuple[Step, ...]:
+    return tuple(step for step in steps if not step.removes_rows)
+
+
+def _change(opened: JoinedInput, join: Join, **changes: Any) -> int:
+    """Change one of the input's joins, and return the place of its step."""
+    steps = list(opened.source.steps)
+    place = next(place for place, step in enumerate(steps) if isinstance(step, JoinStep) and step.join is join)
+    steps[place] = steps[place].replace(join=join.replace(**changes))
+    opened.source.steps = tuple(steps)
+    return place
+
+
+def _leave_out_unnamed(opened: JoinedInput, label: Sequence[str], names: Sequence[str]) -> None:
+    """The other columns of the label's table would give the answer away, and its rows need not agree in them."""
+    for join in opened.joins_behind(label):
+        added = list(join.columns)
+        named = {added[place] for name in names for place in matching(name, added)}
+        _change(opened, join, columns={name: own for name, own in join.columns.items() if name in named})
+        opened.source.columns = [name for name in opened.source.columns if name in named or name not in added]
+
+
+def _take_judgements(opened: JoinedInput, label: str, query: str) -> None:
+    """Take the label's table for judgements, if the label comes from it alone and its key includes the query."""
+    source = opened.source
+    for join in opened.joins_behind([label]):
+        places = matching(query, join.keys.names)
+        if not places:
+            continue
+        flag = f"{join.name}.judged"
+        judged_query = Column(join.joined_keys.names[places[0]], Kind.ID)
+        place = _change(opened, join, query=judged_query, flags=(*join.flags, flag), unmatched="keep")
+        opened.label_steps = _deriving(source.steps[place + 1 :])
+        if not _inputs(opened.label_steps, [label]) <= set(source.steps[place].makes):
+            raise InputError(
+                f"With --query, {join.origin} holds judgements, which count even for items that have no row. "
+                f"So derive the label {label!r} from its columns alone."
+            )
+        if join.window:
+            raise InputError(f"With --query, {join.origin} holds judgements, and --within has no meaning for those.")
+        if is_text(_type_of(source, label)):
+            raise InputError(
+                f"The judgements in column {label!r} are text, where grades are needed. "
+                f"Derive them, as in --column \"grade = {label} = 'relevant'\", and make that the label."
+            )
+        source.add(Unjudged(label, flag))
+        return
+
+
+def _check_unmatched(spec: JoinSpec, joins: Sequence[Join]) -> None:
+    if spec.unmatched and not any(join.unmatched == spec.unmatched for join in joins):
+        why = "A row without a judgement has grade 0" if joins[0].query else f"{joins[0].flags[0]} needs every row"
+        raise InputError(f"{why}, so --unmatched {spec.unmatched} has no meaning here. Leave it out.")
+
+
+def _origin(request: JoinRequest) -> str:
+    parts = request.given if isinstance(request.given, list | tuple) else [request.given]
+    if not isinstance(parts[0], str | os.PathLike):
+        return f"the table given as {request.name}"
+    first = redacted(os.fspath(parts[0]))
+    return first if len(parts) == 1 else f"{first} and {len(parts) - 1:,} more"
+
+
+def _digest(parts: Sequence[str | None]) -> str:
+    return blake2b(ascii(parts).encode(), digest_size=16).hexdigest()
