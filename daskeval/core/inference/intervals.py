@@ -85,7 +85,7 @@ class Uncertainty(Record):
         return np.where(exact_low < low, exact_low, low), np.where(exact_high > high, exact_high, high)
 
     def p_value(self, margin: np.ndarray) -> np.ndarray:
-        """The two-sided p-value of unbounded values being 0, each first moved towards 0 by its margin."""
+        """The two-sided p-value of differences being 0, each first moved towards 0 by its margin."""
         from scipy.special import stdtr
 
         def towards_zero(sides: Interval | None) -> np.ndarray | float:

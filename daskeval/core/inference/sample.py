@@ -165,7 +165,8 @@ class MetricSample:
         never_disagree = np.ptp(replicates, axis=1) == 0
         least_error = self._least_error_of_difference(model, other, never_disagree)
         if self._metric.resampling is Resampling.HALVES:
-            found = resampling.half_samples(difference, replicates, buckets, UNBOUNDED, least_error**2)
+            span = self._metric.limits[1] - self._metric.limits[0]
+            found = resampling.half_samples(difference, replicates, buckets, (-span, span), least_error**2)
             found = found.replace(slack=_slack_of_difference(ours, self.of_value(other)))
         else:
             stats = self._sample.stats
