@@ -74,7 +74,7 @@ class Program(Record):
         return {}
 
     def _failure(self, error: Exception) -> Mistake:
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        cause = str(error).strip().partition("\n")[0].rstrip(".:")
         if "`i128` to `i64`" in cause:
             problem = "A whole number here needs more than 64 bits. CAST a column AS DOUBLE."
         elif cause.startswith("conversion from"):

@@ -91,7 +91,7 @@ def _rows_read(rows: int, files: int, cached: int = 0) -> str:
 
 def _conditions(provenance: Provenance) -> Iterator[str]:
     for condition in _items(provenance.options.get("where")):
-        yield f"where {one_line(condition, _LONGEST_CONDITION)}"
+        yield f"where {name_of(condition, _LONGEST_CONDITION)}"
 
 
 def _rows_used(dropped: int, weight: str | None) -> Iterator[str]:

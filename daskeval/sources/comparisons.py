@@ -93,6 +93,8 @@ class Comparison(Condition):
                 return unknown
             pairs = zip(ranges.least.to_pylist(), ranges.greatest.to_pylist(), strict=True)
             return np.array([least <= self.value <= greatest for least, greatest in pairs])
+        if is_numeric(ranges.least.type) and _number(self.value) is None:  # as times, they may be in another order
+            return unknown
 
         def meet(operator: str, values: pa.Array) -> np.ndarray:
             return RowTest(self.replace(operator=operator))(values)
@@ -160,6 +162,8 @@ class RowTest:
         kind = array.type
         if array.null_count == len(array):
             return np.zeros(len(array), bool)
+        if is_numeric(kind) and self._number is None and self._time is not None:  # seconds since 1970, or the like
+            return self._as_times(array)
         if is_numeric(kind) or pa.types.is_boolean(kind) or pa.types.is_decimal(kind):
             return self._as_numbers(array, notation)
         if pa.types.is_timestamp(kind) or pa.types.is_date(kind):

@@ -1,6 +1,7 @@
 """The step that removes the rows which `--where` rejects, and looks out for the texts that it names."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +9,7 @@ import pyarrow.compute as pc
 
 from daskeval.batches import Column
 from daskeval.errors import InputError
-from daskeval.sources.blocks import FEW_ROWS, Block
+from daskeval.sources.blocks import FEW_ROWS, Block, Notation
 from daskeval.sources.comparisons import Comparison
 from daskeval.sources.conditions import Condition
 from daskeval.sources.formats.request import Ranges
@@ -58,8 +59,12 @@ class Filter(Step):
         """Tell which row groups may hold a row that is kept, from each column's least and greatest values in them."""
 
         def within(bounds: Sequence[Comparison]) -> np.ndarray:
-            verdicts = [bound.may_hold_within(known) for bound in bounds if (known := ranges(bound.column))]
-            return np.all([np.ones(groups, bool), *verdicts], axis=0)
+            verdicts = np.ones(groups, bool)
+            for bound in bounds:
+                known = ranges(bound.column)
+                if known:
+                    verdicts &= bound.may_hold_within(known)
+            return verdicts
 
         return np.all([np.any(list(map(within, each.bounds)), axis=0) for each in self.conditions], axis=0)
 
@@ -89,17 +94,20 @@ class _Lookout:
                     self._sought.setdefault(column, {})[text] = entry
 
     def search(self, block: Block) -> None:
-        for rows in (FEW_ROWS, block.rows):  # most texts are among the first few rows
-            for column, entries in self._sought.items():
+        for column, entries in self._sought.items():
+            for rows in (FEW_ROWS, block.rows):  # most texts are among the first few rows
                 if entries:
-                    values = block.read(column, lambda array, _, rows=rows: _distinct_texts(array[:rows]))
-                    texts = list(entries)
-                    are_held = flags(pc.is_in(to_texts(from_texts(texts)), values.cast(pa.string())))
-                    for place in np.flatnonzero(are_held):
-                        self._tally.count(entries.pop(texts[place]), 1)
+                    self._tick_off(entries, block.read(column, partial(_distinct_texts, rows)))
+
+    def _tick_off(self, entries: dict[str, str], values: pa.Array) -> None:
+        texts = list(entries)
+        are_held = flags(pc.is_in(to_texts(from_texts(texts)), values.cast(pa.string())))
+        for place in np.flatnonzero(are_held):
+            self._tally.count(entries.pop(texts[place]), 1)
 
 
-def _distinct_texts(array: pa.Array) -> pa.Array:
+def _distinct_texts(rows: int, array: pa.Array, _notation: Notation | None) -> pa.Array:
+    array = array[:rows]
     if isinstance(array, pa.DictionaryArray):
         return to_texts(plain(array.dictionary).take(array.indices.unique()))
     return to_texts(plain(array).unique())

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _MAKES_SQL = re.compile(r"(^|\s)(and|or|not|in)\s|[,()]", re.IGNORECASE)
 _MAY_BE_SQL = re.compile(r"(^|\s)(is|i?like|between|case|[-+*/%])\s|['\"`]|\|\||::", re.IGNORECASE)
 _PLAIN_NAME = re.compile(r"[^\W\d][\w. ]*")
+_ORDERED: dict[ValueType | None, str] = {ValueType.NUMBER: "numbers", ValueType.TIME: "dates like 2027-01-31"}
 _WORD = re.compile(r"[^\W\d][\w.]*")
 
 
@@ -27,19 +28,20 @@ class Where:
     def __init__(self, text: str) -> None:
         self.text = text
         self.comparison = parse_comparison(text)
-        self._mistake: InputError | None = None
-        if self.comparison is None and self._sql is None:
-            raise self._mistake or AssertionError
+        if self.comparison is None:
+            self._parsed()  # so that a mistake shows before any file is opened
+
+    def _parsed(self) -> "Expression":
+        from daskeval.expressions.parsing import parse
+
+        return parse("--where", self.text)
 
     @cached_property
     def _sql(self) -> "Expression | None":
         """The text as SQL, or None if it has a mistake."""
-        from daskeval.expressions.parsing import parse
-
         try:
-            return parse("--where", self.text)
-        except InputError as mistake:
-            self._mistake = mistake
+            return self._parsed()
+        except InputError:
             return None
 
     @cached_property
@@ -96,17 +98,22 @@ class Where:
         return self._sql_conditions(source)
 
     def check_value(self, condition: Condition, source: Preview) -> None:
-        """Refuse a bare value that names a column of the same type, since either may be meant."""
-        other = source.spelling(self._bare_value) if self._bare_value else None
-        if not isinstance(condition, Comparison) or other is None:
+        """Refuse a bare value that may be meant as a column, or that would be ordered among numbers as a text."""
+        value = self._bare_value
+        if not (value and isinstance(condition, Comparison)):
             return
-        types = {source.apparent_type(name) for name in (condition.column, other)}
-        if len(types - {None}) <= 1:
-            value = condition.value
+        other = source.spelling(value)
+        if other and len({source.apparent_type(name) for name in (condition.column, other)} - {None}) <= 1:
             column = value if _WORD.fullmatch(value) else f'"{value}"'
             raise InputError(
                 f"In --where {self.text!r}, {value} may be a text or a column. "
                 f"Write '{value}' for the text, or ({column}) for the column."
+            )
+        holds = _ORDERED.get(source.apparent_type(condition.column)) if condition.is_order else None
+        if holds:
+            raise InputError(
+                f"{source.origin}: column {condition.column!r} holds {holds}, but --where compares it with {value!r}. "
+                "Give one of those, or a column in brackets."
             )
 
     def _comparison_in(self, source: Preview) -> Comparison | None:
@@ -136,11 +143,9 @@ class Where:
 
     def _sql_conditions(self, source: Preview) -> list[Condition]:
         """Give each part that AND joins a condition of its own, since one on a single column is much quicker."""
-        if self._sql is None:
-            raise self._mistake or AssertionError
         from daskeval.sources.sql import SqlCondition
 
-        return [SqlCondition.of(part, source) for part in self._sql.split()]
+        return [SqlCondition.of(part, source) for part in self._parsed().split()]
 
 
 class FolderTest:

@@ -3,11 +3,13 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from distributed import Client
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 import daskeval
+from daskeval.cli.run import run
 from daskeval.errors import InputError
 
 SQL = {"where": "country IN ('US', 'GB') AND p > 0.05", "column": {"os": "split_part(agent, '/', 1)"}, "by": "os"}
@@ -101,7 +103,7 @@ def test_what_is_neither_sql_nor_a_value_never_keeps_every_row(log):
 
 
 def test_the_header_shows_the_conditions(log):
-    assert "where country IN ('US', 'GB')" in " ".join(str(daskeval.evaluate(log, **BINARY, **SQL)).split())
+    assert f"where {SQL['where']}," in " ".join(str(daskeval.evaluate(log, **BINARY, **SQL)).split())
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "csv"])
@@ -120,10 +122,6 @@ def test_what_a_label_is_derived_from_is_no_feature(log, tmp_path, suffix):
 
 
 def test_a_job_takes_a_table_of_columns_and_a_window(log, tmp_path):
-    from click.testing import CliRunner
-
-    from daskeval.cli.run import run
-
     for day in ("2027-01-01", "2027-01-02"):
         log.to_csv(tmp_path / f"{day}.csv")
     (tmp_path / "job.toml").write_text("""

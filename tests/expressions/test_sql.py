@@ -144,6 +144,16 @@ def test_a_mistake_is_shown_in_its_place(forms, condition, place, words):
         assert line[marks.index("^") : len(marks)] == place
 
 
+def test_numbers_are_never_ordered_against_a_word(forms):
+    for source in forms:
+        assert "holds numbers" in refusal(source, where=["p < limit"], row="number")
+
+
+def test_seconds_since_1970_are_compared_with_a_date():
+    table = {"row": [0, 1], "ts": [1_798_000_000, 1_802_000_000]}
+    assert kept(table, "ts < 2027-02-01") == kept(table, "ts < 2027-02-01 AND row >= 0") == [0]
+
+
 def test_a_definition_needs_a_name_and_sound_sql():
     assert "NAME = SQL" in refusal(LOG, column=["p + 1"], row="number")
     assert refusal(LOG, column=["x = p + q"], row="number").endswith("\n  x = p + q\n          ^")
