@@ -34,7 +34,7 @@ test-oldest: $(VENV)/installed
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(OLDEST)
 	$(BIN)/uv pip install --quiet --python $(OLDEST) --editable '.[test]'
-	$(BIN)/uv pip install --python $(OLDEST) --upgrade --resolution lowest-direct --requirements pyproject.toml --extra delta
+	$(BIN)/uv pip install --python $(OLDEST) --upgrade --resolution lowest-direct --requirements pyproject.toml --extra delta --extra iceberg
 	$(OLDEST)/bin/python -m pytest
 
 $(BIN)/python:

@@ -1,12 +1,12 @@
 """What a result records about how it was made."""
 
-import os
 import time
 from datetime import UTC, datetime
 from typing import Any
 
 from daskeval.options.declare import Spec
 from daskeval.sources import Source
+from daskeval.sources.opening import paths_among
 from daskeval.storage import redacted
 from daskeval.version import __version__
 
@@ -39,4 +39,4 @@ def recorded_options(spec: Spec) -> dict[str, Any]:
 
 def _paths_in(given: Any) -> list[str]:
     parts = given if isinstance(given, list | tuple) else [given]
-    return [redacted(os.fspath(part)) for part in parts if isinstance(part, str | os.PathLike)]
+    return [redacted(path) for path in paths_among(parts)]

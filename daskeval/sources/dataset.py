@@ -37,7 +37,8 @@ class FileSource(Source):
         options = ReadOptions(names, text)
         pruned = self._open(paths, options, folder_test)
         stored = self._stored_columns()
-        shadowed = [key for key in pruned if matching(key, stored)]
+        logged_keys = dict(self._files[self._described].logged.keys)  # Iceberg stores these too, with the same values
+        shadowed = [key for key in pruned if matching(key, stored) and key not in logged_keys]
         if shadowed:  # a file's column wins over a folder key, so no folder may be left out for it
             self._open(paths, options, folder_test.without(shadowed))
             stored = self._stored_columns()

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from daskeval import storage
 from daskeval.errors import InputError, RunError
+from daskeval.sources.names import FieldIds
 
 SECOND = 10**9  # nanoseconds
 
@@ -22,13 +23,20 @@ _LOOK_UPS_AT_ONCE = 64
 FolderKeys = dict[str, str | None]
 
 
+class Deletes(NamedTuple):
+    """Iceberg's delete files list the rows that no longer count, by the path and the position of each."""
+
+    written_path: str  # the data file, as they name it
+    files: tuple[str, ...]
+
+
 class LogEntry(NamedTuple):
     """An entry is what a table's log says of one of its files."""
 
     keys: tuple[tuple[str, str | None], ...] = ()  # its partition values, whatever its folders are called
-    columns: tuple[
-        tuple[str, pa.DataType], ...
-    ] = ()  # the table's other columns, which are null if the file lacks them
+    columns: tuple[tuple[str, pa.DataType], ...] = ()  # the table's columns, which are null if the file lacks them
+    ids: FieldIds | None = None
+    deletes: Deletes | None = None
 
 
 class File(NamedTuple):
@@ -55,6 +63,8 @@ class File(NamedTuple):
     @property
     def keys(self) -> FolderKeys:
         """The columns that have one value for the whole file."""
+        if self.logged.ids:  # Iceberg's folders keep the names of columns that have been renamed or dropped
+            return dict(self.logged.keys)
         return folder_keys(self.folder) | dict(self.logged.keys)
 
     def optional_columns(self) -> list[str]:

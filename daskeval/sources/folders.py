@@ -38,6 +38,11 @@ def normalised(path: str) -> str:
     return within.replace(os.sep, "/")
 
 
+def from_iceberg(written: str) -> str:
+    """Return the location for a path in Iceberg's log, where `file:` has any slashes and nothing is percent-encoded."""
+    return re.sub("^file:(//)?", "", written)
+
+
 def real_location(location: str) -> str:
     """Return the location without symbolic links."""
     if storage.is_remote(location):

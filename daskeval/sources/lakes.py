@@ -4,6 +4,8 @@ import json
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
+from itertools import count
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -11,7 +13,7 @@ from daskeval import storage
 from daskeval.errors import InputError
 from daskeval.sources.delta import EXPORT, delta_files
 from daskeval.sources.files import File, LogEntry, key_of
-from daskeval.sources.folders import COMMITTED, STARTED, Folders, is_hidden_folder, parent_of
+from daskeval.sources.folders import COMMITTED, STARTED, Folders, is_hidden_folder, parent_of, real_location
 
 _DELTA_LOG = "_delta_log"
 _SPARK_LOG = "_spark_metadata"
@@ -23,7 +25,6 @@ _LOG_FOLDERS = (_DELTA_LOG, _SPARK_LOG, _HUDI_LOG, _ICEBERG_LOG, _PAIMON_LOG)
 # The formats that are refused, by the folder of their log and the name of a file in it.
 _REFUSED = {
     _HUDI_LOG: ("a Hudi table", re.compile(r".*")),
-    _ICEBERG_LOG: ("an Iceberg table", re.compile(r"(v\d+|\d+-[\w-]+)(\.gz)?\.metadata\.json(\.gz)?")),
     _PAIMON_LOG: ("a Paimon table", re.compile(r"manifest-list-[0-9a-f-]+")),
 }
 _WRITERS_NOTES = {
@@ -31,6 +32,9 @@ _WRITERS_NOTES = {
     b"hoodie_min_record_key": "a Hudi table",
     b"hive.acid.key.index": "a transactional Hive table",
 }
+_ICEBERG_METADATA = re.compile(r"(v\d+|\d+-[\w-]+)(\.gz)?\.metadata\.json(\.gz)?")
+_METADATA_SUFFIXES = (".metadata.json", ".gz.metadata.json", ".metadata.json.gz")
+_VERSION_HINT = "version-hint.text"
 _DUCKLAKE_NAME = re.compile(r"ducklake-[0-9a-f-]{36}(-delete)?\.parquet")
 _RANDOM_PREFIX = re.compile(r"[A-Za-z0-9]{2}")  # which Delta may use in place of folder keys
 _TRANSACTION = re.compile(r"-tid-(\d+)-")  # in the name of a part that Databricks wrote
@@ -93,6 +97,7 @@ class Lakes:
         self._folders = folders
         self._found: dict[str, LakeFolder | None] = {}
         self._commits: dict[str, _Commits] = {}
+        self._snapshots: dict[str, str] = {}  # the metadata file that was read in each folder
 
     def find(self, folder: str) -> LakeFolder | None:
         """Look for a log in this folder, and then in each one above it."""
@@ -100,6 +105,25 @@ class Lakes:
             self._folders.look_ahead(self._unsearched(folder), _LOG_FOLDERS)
             self._found[folder] = self._search(folder)
         return self._found[folder]
+
+    def iceberg_metadata(self, location: str, is_file: bool) -> str | None:
+        """Return the metadata file, if a location is one, or is the folder of a table that says which is current."""
+        if is_file:
+            return location if location.endswith(_METADATA_SUFFIXES) else None
+        root = location.removesuffix(f"/{_ICEBERG_LOG}")
+        names = self._folders.names_in(root, _ICEBERG_LOG)
+        return _hinted(f"{root}/{_ICEBERG_LOG}", set(names)) if _VERSION_HINT in names else None
+
+    def iceberg_files(self, metadata: str) -> dict[str, LogEntry]:
+        """Return the live files of an Iceberg table, by their locations."""
+        origin = storage.redacted(metadata)
+        if self._snapshots.setdefault(real_location(metadata).rpartition("/")[0], metadata) != metadata:
+            raise InputError(f"{origin} is one of several versions of an Iceberg table. Name only the current one.")
+        if not find_spec("pyiceberg"):
+            raise InputError(f"{origin} is an Iceberg table. To read its log: pip install 'daskeval[iceberg]'")
+        from daskeval.sources.iceberg import iceberg_files
+
+        return iceberg_files(metadata)
 
     def is_committed(self, location: str) -> bool:
         """Tell whether a file outside any table counts. It does, unless Databricks' markers beside it say otherwise."""
@@ -131,6 +155,12 @@ class Lakes:
         """Return the live files, or None if the folder is not the root of a table."""
         if self._folders.has_subfolder(folder, _DELTA_LOG):
             return delta_files(folder)
+        if any(map(_ICEBERG_METADATA.fullmatch, self._folders.names_in(folder, _ICEBERG_LOG))):
+            raise InputError(
+                f"{storage.redacted(folder)} is an Iceberg table, whose files also hold old rows. Name its current "
+                f"{_ICEBERG_LOG}/*.metadata.json, which its catalog knows, or its folder if it has a {_VERSION_HINT}. "
+                "Choose rows with --where."
+            )
         for log, (what, sign) in _REFUSED.items():
             if any(map(sign.fullmatch, self._folders.names_in(folder, log))):
                 raise InputError(f"{storage.redacted(folder)} is {what}, whose files also hold old rows. {EXPORT}")
@@ -148,6 +178,25 @@ class Lakes:
                     except (ValueError, KeyError, TypeError):
                         raise InputError(f"{entry.file.origin}: Spark's log is damaged. {EXPORT}") from None
                     yield _within(root, written)
+
+
+def _hinted(folder: str, names: set[str]) -> str:
+    """Find the metadata file that a hint names. It is written after a commit, so later versions are followed."""
+    location = f"{folder}/{_VERSION_HINT}"
+    hint = (storage.read_bytes(location) or b"").decode(errors="replace").strip()
+    stems = (f"v{number}" for number in count(int(hint))) if hint.isdecimal() else [hint]
+    current = None
+    for stem in stems:
+        found = names.intersection(stem + suffix for suffix in ("", *_METADATA_SUFFIXES))
+        if not found:
+            break
+        current = min(found)
+    if current is None:
+        raise InputError(
+            f"{storage.redacted(location)} names a version, {hint[:80]!r}, that its Iceberg table does not have. "
+            "Name the table's current *.metadata.json."
+        )
+    return f"{folder}/{current}"
 
 
 def _within(root: str, written: str) -> str:

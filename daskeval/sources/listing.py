@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 
 from daskeval import storage
 from daskeval.errors import InputError
-from daskeval.sources.files import SECOND, File, folder_keys, key_of, look_up
+from daskeval.sources.files import SECOND, File, LogEntry, folder_keys, key_of, look_up
 from daskeval.sources.folders import BLANK_NAMES, Entry, Folders, is_hidden_folder, normalised, real_location
 from daskeval.sources.formats.detection import format_by_name
 from daskeval.sources.lakes import LakeFolder, Lakes
@@ -84,11 +84,15 @@ class Listing:
             return
         before = self._matches
         file = self._file_at(location)
-        if file:
+        is_folder = not file and self._is_folder(location)
+        metadata = self._lakes.iceberg_metadata(location, bool(file)) if file or is_folder else None
+        if metadata:
+            self._add_iceberg(metadata)
+        elif file:
             if among_others and is_marker(name) and not format_by_name(name)[0]:
                 return
             self._add_matches(folder, [Entry(name, file, os.path.islink(location))])
-        elif self._is_folder(location):
+        elif is_folder:
             if self._admits(location):
                 self._walk(location, real_location(location), ())
         elif os.path.exists(location):
@@ -193,15 +197,22 @@ class Listing:
         lake_folder.check_belongs()
         for path, logged in lake_folder.live_files():
             keys = folder_keys(path.rpartition("/")[0]) | dict(logged.keys)
-            if not self._admits_keys(keys.items()):
-                continue
-            location = f"{folder}/{path}"
-            file = self._folders.file(location)
-            if file is None:
-                raise InputError(
-                    f"{storage.redacted(location)} is missing from its table, though its log lists it. Restore it."
-                )
-            self._keep(file._replace(logged=logged), f"{real}/{path}")
+            if self._admits_keys(keys.items()):
+                self._keep_logged(f"{folder}/{path}", f"{real}/{path}", logged)
+
+    def _add_iceberg(self, metadata: str) -> None:
+        self._matches += 1
+        for location, logged in self._lakes.iceberg_files(metadata).items():
+            if self._admits_keys(logged.keys):
+                self._keep_logged(location, real_location(location), logged)
+
+    def _keep_logged(self, location: str, real: str, logged: LogEntry) -> None:
+        file = self._folders.file(location)
+        if file is None:
+            raise InputError(
+                f"{storage.redacted(location)} is missing from its table, though its log lists it. Restore it."
+            )
+        self._keep(file._replace(logged=logged), real)
 
     def _keep(self, file: File, real: str) -> None:
         if _UNREACHABLE_KEY.search(file.location):

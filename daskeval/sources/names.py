@@ -17,6 +17,7 @@ from daskeval.sources.values.vectors import is_spark_vector
 FieldPath = tuple[str, ...]  # a column's name, and those of the struct fields that lead down from it
 
 _PANDAS_TYPES = (b"pandas.period", b"pandas.interval")
+_FIELD_ID_KEYS = (b"PARQUET:field_id", b"iceberg.id")  # in Parquet, and in ORC
 
 
 class Heading(NamedTuple):
@@ -31,6 +32,31 @@ class Heading(NamedTuple):
     def of(schema: pa.Schema) -> "Heading":
         columns = dotted(field_paths(schema))
         return Heading(columns, stored_index(schema), is_columnar=True, notes=list(schema.metadata or ()))
+
+
+class FieldIds(NamedTuple):
+    """An Iceberg table knows its columns by ids, which outlast renaming and are never used again."""
+
+    names: tuple[tuple[int, str], ...]  # the name that each id has today
+    mapped: tuple[tuple[str, int], ...]  # the id of each stored name, for files that have no ids
+
+    def renamed(self, schema: pa.Schema, paths: Sequence[FieldPath], origin: str) -> list[str]:
+        """Return the table's name for each of a file's columns, or "" for one that has been dropped."""
+        stored = [_field_id(field_at(schema, path)) for path in paths]
+        if all(number is None for number in stored):
+            if not self.mapped:
+                raise InputError(
+                    f"{origin} has no field ids, and its Iceberg table has no name mapping, so its columns are not "
+                    "known. Set the table's schema.name-mapping.default."
+                )
+            stored = list(map(dict(self.mapped).get, dotted(paths)))
+        names: dict[int | None, str] = dict(self.names)
+        return [names.get(number, "") for number in stored]
+
+
+def _field_id(field: pa.Field) -> int | None:
+    notes = field.metadata or {}
+    return next((int(notes[key]) for key in _FIELD_ID_KEYS if key in notes), None)
 
 
 def folded(name: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from daskeval.errors import InputError
 from daskeval.options.reading import ReadSpec
 from daskeval.sources.dataset import FileSource
+from daskeval.sources.folders import from_iceberg
 from daskeval.sources.formats.dialect import TextOptions
 from daskeval.sources.recipe import Recipe
 from daskeval.sources.source import Source
@@ -34,7 +35,7 @@ def scan_table(table: Any, spec: ReadSpec = _PLAINLY, *, names: Sequence[str]) -
     """Open a table, or a list of tables, to stream its named columns once."""
     recipe = Recipe(spec, names)
     parts = _listed(table)
-    if any(isinstance(part, str | os.PathLike) for part in parts):
+    if paths_among(parts):
         raise InputError("A table is needed here, not a path. To read files, use daskeval.evaluate.")
     scan = TableScan(parts, recipe.required, (*recipe.optional, *recipe.words))
     recipe.finish(scan)
@@ -52,13 +53,24 @@ def open_stored(
 ) -> Source:
     """Open an input without any steps. The `optional` columns are read if it has them. Joined tables count from 1."""
     parts = _listed(given)
-    paths = [os.fspath(part) for part in parts if isinstance(part, str | os.PathLike)]
+    paths = paths_among(parts)
     if not paths:
         return TableSource(parts, required, (*optional, *recipe.words), named_only=named_only, temp_dir=spec.temp_dir)
     if len(paths) < len(parts):
         raise InputError("The input mixes paths and tables. Give only paths, or only tables.")
     text = TextOptions(_codec(spec.encoding), spec.quoting, spec.names_of(table))
     return FileSource(paths, required, optional, recipe.folder_test, text)
+
+
+def paths_among(parts: Sequence[Any]) -> list[str]:
+    """Return the inputs that are paths. A PyIceberg table stands for its metadata file."""
+    paths = []
+    for part in parts:
+        if isinstance(part, str | os.PathLike):
+            paths.append(os.fspath(part))
+        elif hasattr(type(part), "current_snapshot"):
+            paths.append(from_iceberg(part.metadata_location))
+    return paths
 
 
 def _listed(source: Any) -> list[Any]:

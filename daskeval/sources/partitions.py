@@ -33,10 +33,12 @@ _CODE = re.compile(r"0\d|-?\d{16,}$")  # with leading zeros, or more digits than
 
 
 def digest(settings: object, files: Sequence[File]) -> str:
-    """Hash some settings together with the files' locations, sizes and times."""
+    """Hash some settings together with the files' locations, sizes and times, and how Iceberg reads them."""
     hashed = blake2b(ascii(settings).encode(), digest_size=16)
     for file in files:
         hashed.update(f"{file.location}\0{file.size} {file.modified}\0".encode(errors="backslashreplace"))
+        if file.logged.ids:
+            hashed.update(ascii((file.logged.ids, file.logged.deletes)).encode())
     return hashed.hexdigest()
 
 

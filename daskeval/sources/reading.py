@@ -122,7 +122,8 @@ class FileReader:
         spans = []
         with suppress(OSError, UnicodeError, pa.ArrowException, DaskevalError):
             for file in takewhile(_is_small_parquet, files):
-                rows = together.add(file.read_local()) if file.optional_columns() == request.optional else None
+                is_alike = file.optional_columns() == request.optional and file.logged.ids == request.ids
+                rows = together.add(file.read_local()) if is_alike else None
                 if rows is None:
                     break
                 spans.append((file, rows))
@@ -157,7 +158,12 @@ class FileReader:
     def _file_blocks(self, file: File, kinds: Kinds, part: int = 0, parts: int = 1) -> Iterator[Block]:
         def read() -> Iterator[Block]:
             with self._opened(file, kinds, part, parts) as (kind, request):
-                yield from _format(kind).blocks(request)
+                blocks = _format(kind).blocks(request)
+                if file.logged.deletes:
+                    from daskeval.sources.deletes import without_deleted  # which loads Parquet's reader
+
+                    blocks = without_deleted(blocks, file.logged.deletes)
+                yield from blocks
 
         for block in _resumed(read, file.location):
             if block.rows:
@@ -174,8 +180,9 @@ class FileReader:
             names=self.options.names,
             matched=self.options.matched,
             optional=file.optional_columns(),
+            ids=file.logged.ids,
             kinds=kinds,
-            group_test=self._group_test,
+            group_test=None if file.logged.deletes else self._group_test,  # which would upset the rows' places
             part=part,
             parts=parts,
             is_sample=self._is_sampler,
@@ -224,7 +231,7 @@ def _format(kind: str) -> Any:
 
 
 def _is_small_parquet(file: File) -> bool:
-    return file.size <= _SMALL_FILE and format_by_name(file.name)[0] == "parquet"
+    return file.size <= _SMALL_FILE and format_by_name(file.name)[0] == "parquet" and not file.logged.deletes
 
 
 def _recognise(request: Request) -> str:

@@ -175,7 +175,7 @@ def _projection(request: Request, reader: pq.ParquetReader) -> _Projection:
     """Find the wanted columns, unless the partition's previous file had the same schema."""
     # `metadata.schema` would make a cycle, which keeps a footer of many megabytes until Python next collects garbage.
     schema = pq.ParquetSchema(reader.metadata)
-    question = (schema, reader.column_paths, list(request.kinds), request.optional)
+    question = (schema, reader.column_paths, list(request.kinds), request.optional, request.ids)
     previous_question, projection = request.memory.get("parquet", (None, None))
     if question != previous_question:
         projection = _project(request, reader, schema)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from daskeval.batches import Kind
 from daskeval.errors import InputError
 from daskeval.sources.formats.dialect import TextOptions
-from daskeval.sources.names import FieldPath, dotted, field_paths, folded, locate, matching, pattern_matches
+from daskeval.sources.names import FieldIds, FieldPath, dotted, field_paths, folded, locate, matching, pattern_matches
 
 
 class Ranges(NamedTuple):
@@ -37,6 +37,7 @@ class Request:
     names: Sequence[str] = ()  # all that the user named, which settle a text file's header
     matched: frozenset[str] | None = None  # the folded columns that `*` patterns match in the run's first file
     optional: Sequence[str] = ()  # columns that the file may lack, as folder keys or a table's log supply them
+    ids: FieldIds | None = None  # if the file's table knows its columns by them
     kinds: Mapping[str, set[Kind]] = field(default_factory=dict)  # the columns to read, and what for
     group_test: GroupTest | None = None
     part: int = 0
@@ -57,7 +58,8 @@ class Request:
     def paths_in(self, schema: pa.Schema) -> dict[str, FieldPath]:
         """Return where each wanted column is in a file of this schema."""
         stored = field_paths(schema)
-        return {name: stored[index] for name, index in self.locate(dotted(stored)).items()}
+        columns = self.ids.renamed(schema, stored, self.origin) if self.ids else dotted(stored)
+        return {name: stored[index] for name, index in self.locate(columns).items()}
 
     def joined_files(self, kind: str) -> InputError:
         return InputError(
