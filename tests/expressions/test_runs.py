@@ -38,7 +38,7 @@ def test_the_same_bits_come_from_threads_a_cluster_and_the_cache(log, folder, tm
     options = {**BINARY, **SQL, "negative_rate": "rate", "intervals": True, "exact": True}
     local = daskeval.evaluate(folder, **options, cache=tmp_path).to_dict()
     cached = daskeval.evaluate(folder, **options, cache=tmp_path).to_dict()
-    with Client(processes=False, n_workers=2, dashboard_address=None) as client:
+    with Client(processes=False, n_workers=2, host="127.0.0.1", protocol="tcp", dashboard_address=None) as client:
         remote = daskeval.evaluate(folder, **options, client=client).to_dict()
     assert local["metrics"] == cached["metrics"] == remote["metrics"]
     assert (local["files_read"], cached["files_read"]) == (2, 0)
