@@ -169,6 +169,7 @@ HARD = [
     Scenario("Log-normal errors, 2,000 rows", skewed_errors, ERRORS),
     Scenario("Those 200 rows, each sample in a call of its own", skewed_errors, ERRORS, units=200, is_sliced=False),
     Scenario("Those 2,000 rows, each sample in a call of its own", skewed_errors, ERRORS, is_sliced=False),
+    Scenario("The same, with a spread of 1.5", skewed_errors, ERRORS, parameters={"spread": 1.5}, is_sliced=False),
     Scenario("Binary, heavy weights", binary, LOSSES, weight_spread=2),
     Scenario("Regression, heavy weights", regression, ERRORS, weight_spread=2),
     Scenario("Binary, 3 of 100 users hold most rows", binary, LOSSES, units=100, unit_rows=10, giants=3),
