@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 OLDEST := build/oldest
 
-.PHONY: demo test test-bounds lint bench test-oldest
+.PHONY: demo test test-bounds lint bench test-oldest azurite
 
 demo: $(VENV)/installed
 	$(BIN)/python examples/demo.py demo
@@ -18,6 +18,10 @@ test-bounds: $(VENV)/installed-test
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/checked-kernels $(BIN)/python -m pytest --numprocesses 2 --dist loadfile \
 		tests/compiled/bounds_are_checked.py tests/compiled/test_elementary.py tests/statistics \
 		tests/core/test_bounds.py tests/sources/test_jsonlines.py tests/sources/test_values.py
+
+# Azure's emulator, for the tests. Later versions need a newer Node.js than Debian has.
+azurite:
+	npm install --prefix build/azurite --ignore-scripts --no-audit --no-fund azurite@3.35.0
 
 lint: $(VENV)/installed-test
 	$(BIN)/ruff check .

@@ -19,7 +19,7 @@ _paths = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 def evaluate(paths: tuple[str, ...], output_format: str, **options: Any) -> None:
     """Turn prediction files into metrics.
 
-    PATH is a file, folder, glob or URL (s3://, gs://) of Parquet, CSV, JSON Lines or Arrow.
+    PATH is a file, folder, glob or URL (s3://, gs://, abfs://) of Parquet, CSV, JSON, ORC or Arrow.
 
     \b
       daskeval evaluate preds/ --label clicked --score p --by country

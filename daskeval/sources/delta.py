@@ -9,6 +9,8 @@ from daskeval import storage
 from daskeval.errors import InputError, RunError
 from daskeval.sources.files import LogEntry
 from daskeval.sources.names import dotted, field_at, field_paths
+from daskeval.storage.azure import account_of
+from daskeval.storage.locations import split
 
 EXPORT = "Export it as plain Parquet with the engine that wrote it."
 
@@ -17,15 +19,12 @@ def delta_files(root: str) -> dict[str, LogEntry]:
     """Return the files of the table's latest version, by their paths within it."""
     origin = storage.redacted(root)
     try:
-        from deltalake import DeltaTable
         from deltalake.exceptions import DeltaError
     except ImportError:
         raise InputError(f"{origin} is a Delta table. To read its log: pip install 'daskeval[delta]'") from None
 
-    # deltalake reads the same variables as pyarrow, but must be told that a plain-HTTP endpoint is meant.
-    options = {"allow_http": "true"} if storage.is_remote(root) else None
     try:
-        table = DeltaTable(root, storage_options=options)
+        table = _open(root)
         _check_features(table, origin)
         actions = pa.RecordBatchReader.from_stream(table.get_add_actions(flatten=True)).read_all()
         schema = pa.schema(table.schema().to_arrow())
@@ -39,6 +38,20 @@ def delta_files(root: str) -> dict[str, LogEntry]:
         raise InputError(f"{origin} is a Delta table whose files lie elsewhere, as a shallow clone's do. {EXPORT}")
     entries = _entries(actions, schema, table.metadata().partition_columns)
     return dict(zip(map(unquote, paths), entries, strict=True))
+
+
+def _open(root: str) -> Any:
+    from deltalake import DeltaTable
+
+    store, path = split(root)
+    if store == "local":
+        return DeltaTable(root)
+    # deltalake reads the same variables as pyarrow, but must be told that a plain-HTTP endpoint is meant.
+    options = {"allow_http": "true"}
+    if store == "azure":  # it knows neither connection strings nor every form of the URL
+        options |= account_of(path).deltalake_options()
+        root = f"az://{storage.filesystem(root)[1]}"
+    return DeltaTable(root, storage_options=options)
 
 
 def _entries(actions: pa.Table, schema: pa.Schema, keys: list[str]) -> list[LogEntry]:

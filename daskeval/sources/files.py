@@ -106,7 +106,7 @@ class File(NamedTuple):
                 return f"{status.st_ino} {status.st_ctime_ns}"
             with storage.open_file(self.location) as source:
                 metadata = source.metadata()
-            return repr(metadata.get("ETag") or metadata.get("generation"))  # of S3, and of GCS
+            return repr(metadata.get("ETag") or metadata.get("generation"))  # of S3 and Azure, and of GCS
 
         try:
             return storage.retrying(read, self.location)

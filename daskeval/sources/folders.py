@@ -15,7 +15,7 @@ STARTED = "_started_"  # with a transaction's number, these two are Databricks' 
 COMMITTED = "_committed_"
 BLANK_NAMES = ("", ".", "..")  # an object's key may hold them between two slashes, though no folder is called so
 
-_FORBIDDEN = re.compile("ACCESS_DENIED|PERMISSION_DENIED|status 403")
+_FORBIDDEN = re.compile("ACCESS_DENIED|PERMISSION_DENIED|status 403|\\] 403")
 _LISTINGS_AT_ONCE = 32
 
 
@@ -130,15 +130,15 @@ class Folders:
         return self._known[folder]
 
     def _fetch(self, folder: str, deep: bool) -> None:
-        scheme = folder.partition("://")[0]
         infos = storage.list_folder(folder, recursive=deep)
-        names = (f"{scheme}://{info.path}"[len(folder) + 1 :] for info in infos)
+        _, path = storage.filesystem(folder)
+        locations = [folder + info.path.removeprefix(path) for info in infos]
+        names = (location[len(folder) + 1 :] for location in locations)
         if not deep and any(name in BLANK_NAMES for name in names):  # such a subfolder cannot be asked for
             self._fetch(folder, deep=True)
             return
         self._known[folder] = {}
-        for info in infos:
-            location = f"{scheme}://{info.path}"
+        for info, location in zip(infos, locations, strict=True):
             is_file = info.is_file and not location.endswith("/")
             file = File(location, info.size, info.mtime_ns or 0) if is_file else None
             if deep and file is None:

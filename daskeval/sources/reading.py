@@ -33,7 +33,7 @@ _BYTES_AHEAD = 128 << 20
 _MOST_FILES_AHEAD = 16
 _SMALL_FILE = 512 << 10
 _MOST_OPENED_IN_VAIN = 4  # files with no suffix that turn out not to be text
-_TRANSPORT_FAULT = re.compile("AWS Error|google::|curl", re.IGNORECASE)
+_TRANSPORT_FAULT = re.compile("AWS Error|google::|Azure Error|curl", re.IGNORECASE)
 _LONGEST_CAUSE = 200
 
 

@@ -1,4 +1,4 @@
-"""Local folders, S3 and GCS behind one set of functions. A location is a local path or a URL."""
+"""Local folders, S3, GCS and Azure behind one set of functions. A location is a local path or a URL."""
 
 from daskeval.storage.files import delete, list_folder, open_file, read_bytes, write_bytes
 from daskeval.storage.filesystems import filesystem

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 import pyarrow as pa
 
 from daskeval.errors import RunError
+from daskeval.storage.azure import account_of
 from daskeval.storage.filesystems import filesystem
 from daskeval.storage.locations import is_remote, split
 from daskeval.storage.retries import retrying
@@ -108,12 +109,16 @@ def _top_level(infos: list["FileInfo"], folder: str) -> list["FileInfo"]:
     return [*files, *(FileInfo(f"{folder}/{name}", FileType.Directory) for name in sorted(subfolders))]
 
 
+def _draft_name() -> str:
+    return f".daskeval-{os.urandom(16).hex()}.tmp"
+
+
 def _replace(location: str, data: bytes) -> None:
     """Write a local file under another name, and then rename it."""
     _, path = split(location)
     folder = os.path.dirname(path)
     os.makedirs(folder, exist_ok=True)
-    draft = os.path.join(folder, f".daskeval-{os.urandom(16).hex()}.tmp")
+    draft = os.path.join(folder, _draft_name())
     try:
         with open(draft, "xb") as file:
             file.write(data)
@@ -132,11 +137,26 @@ def _upload(location: str, data: bytes) -> None:
     system, path = filesystem(location)
     metadata = {"Content-Type": mimetypes.guess_type(path)[0] or "application/octet-stream"}
 
-    def upload() -> None:
-        with system.open_output_stream(path, compression=None, metadata=metadata) as stream:
+    def upload(target: str) -> None:
+        with system.open_output_stream(target, compression=None, metadata=metadata) as stream:
             for offset in range(0, len(data), _PIECE_BYTES):
                 stream.write(data[offset : offset + _PIECE_BYTES])
 
+    def upload_by_draft(target: str) -> None:
+        draft = f"{target.rpartition('/')[0]}/{_draft_name()}"
+        try:
+            upload(draft)
+            system.copy_file(draft, target)
+        finally:
+            with suppress(OSError):
+                system.delete_file(draft)
+
     # Closing a stream publishes whatever it holds, so this runs where Ctrl-C cannot come between opening and writing.
     with ThreadPoolExecutor(1) as thread:
-        thread.submit(upload).result()
+        thread.submit(upload_by_draft if _needs_draft(location) else upload, path).result()
+
+
+def _needs_draft(location: str) -> bool:
+    """Tell whether to write by a copy, as pyarrow first empties a blob on Azure. A copy would record a SAS token."""
+    store, path = split(location)
+    return store == "azure" and account_of(path).token is None

@@ -1,6 +1,6 @@
 """One pyarrow filesystem per process and bucket.
 
-Credentials come from each process's own environment. daskeval never holds them, so it cannot pass them on.
+Credentials come from each process's own environment. They go to pyarrow, and nowhere else.
 """
 
 import os
@@ -8,6 +8,7 @@ from datetime import timedelta
 from functools import cache
 from typing import TYPE_CHECKING
 
+from daskeval.storage.azure import Account, account_of
 from daskeval.storage.locations import split
 from daskeval.storage.retries import retrying
 
@@ -24,7 +25,10 @@ def filesystem(location: str) -> tuple["FileSystem", str]:
         return fs.LocalFileSystem(), path
     if store == "gcs":
         return _gcs(_setting("STORAGE_EMULATOR_HOST")), path
-    bucket = path.partition("/")[0]
+    bucket, slash, key = path.partition("/")
+    if store == "azure":
+        container = bucket.partition("@")[0]
+        return retrying(lambda: _azure(account_of(path)), location), container + slash + key
     endpoint = _setting("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
     region = _setting("AWS_REGION", "AWS_DEFAULT_REGION")
     return retrying(lambda: _s3(bucket, endpoint, region), location), path
@@ -65,3 +69,10 @@ def _gcs(emulator: str | None) -> "FileSystem":
         anonymous=emulator is not None,
         **(_endpoint(emulator, "http") if emulator else {}),
     )
+
+
+@cache
+def _azure(account: Account) -> "FileSystem":
+    from pyarrow import fs
+
+    return fs.AzureFileSystem(**account.arrow_options())

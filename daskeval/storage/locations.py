@@ -7,12 +7,19 @@ from urllib.parse import unquote
 
 from daskeval.errors import InputError
 
-Store = Literal["local", "s3", "gcs"]
+Store = Literal["local", "s3", "gcs", "azure"]
 
-_STORES: dict[str, Store] = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
+_STORES: dict[str, Store] = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs", "abfs": "azure", "abfss": "azure"}
+_VARIABLES = {
+    "s3": "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_REGION, AWS_ENDPOINT_URL",
+    "gcs": "GOOGLE_APPLICATION_CREDENTIALS",
+    "azure": "AZURE_STORAGE_ACCOUNT_KEY, AZURE_STORAGE_SAS_TOKEN, AZURE_STORAGE_CONNECTION_STRING",
+}
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://(.*)", re.DOTALL)
 # A secret key may hold a slash, so a login with a colon runs to the last @. No bucket's name holds either sign.
 _LOGIN = re.compile(r"^(?:[^/]*:.*@|[^/]*@)", re.DOTALL)
+# Azure's container@account is no login. Unlike a key or a token, a container has a short name in lower case.
+_CONTAINER_AT_ACCOUNT = re.compile(r"[$a-z0-9-]{1,63}@[\w.-]+(?=[/?]|$)")
 # A lone ? is a glob's wildcard.
 _QUERY = re.compile(r"\?[\w-]+=.*", re.DOTALL)
 
@@ -33,7 +40,9 @@ def redacted(location: str) -> str:
     if not is_remote(location):
         return location
     scheme, rest = location.split("://", 1)
-    return f"{scheme}://{_QUERY.sub('', _LOGIN.sub('', rest))}"
+    if not (_STORES.get(scheme.lower()) == "azure" and _CONTAINER_AT_ACCOUNT.match(rest)):
+        rest = _LOGIN.sub("", rest)
+    return f"{scheme}://{_QUERY.sub('', rest)}"
 
 
 def split(location: str) -> tuple[Store, str]:
@@ -47,13 +56,15 @@ def split(location: str) -> tuple[Store, str]:
         return "local", os.path.abspath(unquote(path.removeprefix("localhost")))
     shown = redacted(location)
     if scheme not in _STORES:
-        raise InputError(f"{shown}: daskeval cannot reach {scheme}:// addresses. Use a local path, s3:// or gs://.")
+        raise InputError(
+            f"{shown}: daskeval cannot reach {scheme}:// addresses. Use a local path, s3://, gs:// or abfs://."
+        )
     if shown != location:
         # Locations travel to workers and are recorded in results, so they must hold nothing secret.
         raise InputError(
             f"{shown}: the URL holds a login or settings. Leave them out, and put them in the environment"
-            " (AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_REGION, AWS_ENDPOINT_URL, GOOGLE_APPLICATION_CREDENTIALS)."
+            f" ({_VARIABLES[_STORES[scheme]]})."
         )
-    if not re.match(r"[\w.-]+(/|$)", path):
+    if not re.match(r"[\w.$@-]+(/|$)", path):
         raise InputError(f"{shown}: the URL does not start with a bucket's name. Write {scheme}://BUCKET/PATH.")
     return _STORES[scheme], re.sub("/+", "/", path).rstrip("/")

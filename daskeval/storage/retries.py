@@ -9,11 +9,12 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from daskeval.errors import InputError, RunError
+from daskeval.storage import azure
 from daskeval.storage.locations import is_remote, redacted
 
 T = TypeVar("T")
 
-# Seconds before each further attempt, on top of the quick retries that the S3 and GCS clients make of each request.
+# Seconds before each further attempt, on top of the quick retries that a store's client makes of each request.
 PAUSES: tuple[float, ...] = (0.5, 2, 8)
 
 _PASSING_ERRNOS = {errno.EAGAIN, errno.EINTR, errno.EIO, errno.ESTALE, errno.ETIMEDOUT}  # of network filesystems
@@ -22,6 +23,8 @@ _CREDENTIALS = "Check the credentials of this machine and of every worker, and w
 _REFUSALS = {
     r"ACCESS_DENIED|INVALID_ACCESS_KEY|SIGNATURE_DOES_NOT|ExpiredToken|InvalidToken|HTTP status 40[13]": _CREDENTIALS,
     r"PERMISSION_DENIED|UNAUTHENTICATED": _CREDENTIALS,
+    r"Azure Error: \[\w*\] 40[13]|Failed to get token": _CREDENTIALS,
+    r"ContainerNotFound": "Check the container's name.",
     r"NO_SUCH_BUCKET|Bucket '.*' not found": "Check the bucket's name.",
     r"HTTP status 301|PermanentRedirect|AuthorizationHeaderMalformed": "Set AWS_REGION to the bucket's region.",
 }
@@ -68,6 +71,9 @@ def _cause(error: OSError) -> str:
         secret = os.environ.get(name, "")
         if len(secret) >= _SHORTEST_SECRET:
             cause = cause.replace(secret, f"<{name}>")
+    for secret in azure.secrets():
+        cause = cause.replace(secret, "<secret>")
+    cause = re.sub(r"\bsig=[^&\s'\"]+", "sig=<secret>", cause)  # a token's fields may be quoted in another order
     cause = re.sub(r"://[^/\s]*@", "://", cause)
     cause = re.sub(r".*?google::cloud::Status\((.*?) error_info=.*", r"\1", cause, flags=re.DOTALL)
     return " ".join(cause.split())[:_LONGEST_CAUSE].rstrip(". ")

@@ -1,7 +1,9 @@
-"""Object stores on loopback: S3 (moto), a proxy in front of it that fails on request, and GCS."""
+"""Object stores on loopback: S3 (moto), a proxy in front of it that fails on request, GCS and Azure (Azurite)."""
 
 import http.client
 import logging
+import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -9,15 +11,22 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from uuid import uuid4
 
 import pytest
+from pyarrow.fs import AzureFileSystem
 
 from daskeval.storage import retries
+from daskeval.storage.azure import account_of
 
 ACCESS_KEY = "AKIAFORTESTSONLY0001"
 SECRET_KEY = "secret/for+tests/only/0123456789abcdef"
 TOKEN = "session-token-for-tests-only"
+# The emulator's own account, whose key is published.
+AZURE_ACCOUNT = "devstoreaccount1"
+AZURE_KEY = "Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw=="
+AZURITE = shutil.which("azurite-blob", path=Path(__file__).parents[2] / "build/azurite/node_modules/.bin")
 
 
 def free_port():
@@ -131,23 +140,30 @@ def proxy(s3, moto_port, monkeypatch):
         yield server
 
 
+@contextmanager
+def listening(command, port, folder=None):
+    """Runs a server, from when it answers."""
+    server = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    try:
+        while True:
+            assert server.poll() is None, f"{command} did not start"
+            with suppress(ConnectionError):
+                request(port, "GET", "/")
+                break
+            time.sleep(0.05)
+        yield
+    finally:
+        server.kill()
+        server.wait()
+
+
 @pytest.fixture(scope="session")
 def gcs_server():
     """In a process of its own, because pyarrow's GCS client can hold the GIL while it waits."""
     port = free_port()
     command = [sys.executable, "-m", "gcp_storage_emulator", "start", "--in-memory", "--host", "127.0.0.1"]
-    server = subprocess.Popen([*command, "--port", str(port)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    try:
-        while True:
-            assert server.poll() is None, "the GCS emulator did not start"
-            with suppress(ConnectionError):
-                request(port, "GET", "/")
-                break
-            time.sleep(0.05)
+    with listening([*command, "--port", str(port)], port):
         yield port
-    finally:
-        server.kill()
-        server.wait()
 
 
 @pytest.fixture
@@ -160,12 +176,42 @@ def gcs(gcs_server, monkeypatch):
     return f"gs://{bucket}"
 
 
+@pytest.fixture(scope="session")
+def azurite_port(tmp_path_factory):
+    if AZURITE is None:
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("Azurite is not installed: run `make azurite`")
+    port = free_port()
+    options = ["--disableTelemetry", "--inMemoryPersistence", "--skipApiVersionCheck", "--silent"]
+    command = [AZURITE, "--blobHost", "127.0.0.1", "--blobPort", str(port), *options]
+    with listening(command, port, tmp_path_factory.mktemp("azurite")):
+        yield port
+
+
+@pytest.fixture
+def no_azure_settings(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith("AZURE_"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def azure(azurite_port, no_azure_settings, monkeypatch):
+    """The URL of a new container. A key is always set, so that Azure's default credential never looks for a login."""
+    monkeypatch.setenv("AZURE_STORAGE_ACCOUNT_KEY", AZURE_KEY)
+    monkeypatch.setenv("AZURE_STORAGE_ENDPOINT", f"http://127.0.0.1:{azurite_port}/{AZURE_ACCOUNT}")
+    container = f"container-{uuid4().hex[:8]}"
+    options = account_of(f"{container}@{AZURE_ACCOUNT}").arrow_options()
+    AzureFileSystem(**options).create_dir(container)
+    return f"abfss://{container}@{AZURE_ACCOUNT}.dfs.core.windows.net"
+
+
 @pytest.fixture
 def local(tmp_path):
     return str(tmp_path)
 
 
-@pytest.fixture(params=["local", "s3", "gcs"])
+@pytest.fixture(params=["local", "s3", "gcs", "azure"])
 def root(request):
     """An empty place in each kind of storage."""
     return request.getfixturevalue(request.param)
