@@ -17,7 +17,7 @@ from daskeval.execution import Executor, check_cancelled
 from daskeval.joins import Joining, Judgements
 from daskeval.record import Record
 from daskeval.runner.cache import OutputCache, digest
-from daskeval.sources import Partition
+from daskeval.sources import Partition, check_marks
 from daskeval.tallies import Tally, merge_tallies
 
 _MAX_PARTITIONS_BY_FOLDER = 16_384  # past this, the executor gives neighbouring partitions to one task
@@ -111,6 +111,7 @@ class PassRunner:
             result = self._reduce(scan, folders, keys, stored=set())
         self._count_pass(result.read)
         self.tally = result.tally
+        check_marks(self.tally)
         return result.output
 
     def _reduce(self, scan: MapPass, folders: list[range], keys: dict[range, str], stored: set[str]) -> _MapResult:

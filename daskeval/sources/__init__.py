@@ -1,6 +1,7 @@
 """Finds files, plans partitions of work, and reads files and tables into typed batches."""
 
 from daskeval.sources.filtering import notes_on_texts, search_for_texts
+from daskeval.sources.formats.marks import check_marks
 from daskeval.sources.listing import has_files
 from daskeval.sources.opening import open_source, scan_table
 from daskeval.sources.source import Partition, Preview, Source
@@ -9,6 +10,7 @@ __all__ = [
     "Partition",
     "Preview",
     "Source",
+    "check_marks",
     "has_files",
     "notes_on_texts",
     "open_source",

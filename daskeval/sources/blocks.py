@@ -24,8 +24,6 @@ class Notation(NamedTuple):
     """How a delimited file writes its numbers. It decides only cells like `1,234`, which can be read in two ways."""
 
     mark: str = "."  # the decimal mark that is expected
-    is_assumed: bool = False  # such cells were read with nothing to support the mark, so the other must not turn up
-    is_disputed: bool = False  # the run's other files show both marks, and this one neither
 
 
 @dataclass

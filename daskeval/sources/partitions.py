@@ -122,7 +122,7 @@ class FilePartition(Partition):
         convert = self.first.converter(columns, self.steps, tally)
         # Only a first step is sure to test the columns as they are stored.
         filters = [step for step in self.steps[:1] if isinstance(step, Filter)]
-        reader = FileReader(self.first.options, group_test=filters[0].may_keep if filters else None)
+        reader = FileReader(self.first.options, group_test=filters[0].may_keep if filters else None, tally=tally)
         files, part, parts = self.share
         if joined and len(files) > 1:
             blocks = sizing.joined(reader.blocks_together(files, convert.kinds, convert.may_join), convert.may_join)

@@ -28,6 +28,7 @@ from daskeval.sources.formats.request import GroupTest, Request
 from daskeval.sources.names import Heading
 from daskeval.sources.remote import RemoteFile
 from daskeval.sources.steps import Kinds
+from daskeval.tallies import Tally
 
 _BYTES_AHEAD = 128 << 20
 _MOST_FILES_AHEAD = 16
@@ -48,7 +49,14 @@ class ReadOptions(NamedTuple):
 class FileReader:
     """Reads one file after another. A sampler is asked for first rows only, again and again."""
 
-    def __init__(self, options: ReadOptions, is_sampler: bool = False, group_test: GroupTest | None = None) -> None:
+    def __init__(
+        self,
+        options: ReadOptions,
+        is_sampler: bool = False,
+        group_test: GroupTest | None = None,
+        tally: Tally | None = None,
+    ) -> None:
+        self._tally = tally or Tally()
         self._group_test = group_test
         self.options = options
         self._is_sampler = is_sampler
@@ -187,6 +195,7 @@ class FileReader:
             parts=parts,
             is_sample=self._is_sampler,
             memory=self._memory,
+            tally=self._tally,
             identity=(file, parts),
         )
 

@@ -8,15 +8,18 @@ import pytest
 from daskeval.batches import Column, Kind
 from daskeval.errors import InputError
 from daskeval.options.reading import ReadSpec
-from daskeval.sources import open_source
+from daskeval.sources import check_marks, open_source
+from daskeval.tallies import Tally
 
 
 def batches(source, columns, joined=False, **options):
     opened = open_source(source, ReadSpec.of(options), names=[column.name for column in columns])
+    tally = Tally()
     for partition in opened.partitions():
         yield from (partition if partition.upstream is not None else pickle.loads(pickle.dumps(partition))).read(
-            columns, joined
+            columns, joined, tally
         )
+    check_marks(tally)
 
 
 def read(source, where=(), encoding="utf-8", quoting=None, columns=None, joined=False, column=(), names=(), **kinds):

@@ -5,8 +5,12 @@ import zipfile
 import numpy as np
 import pyarrow as pa
 import pytest
+from sklearn.dummy import DummyRegressor
+from sklearn.linear_model import LinearRegression
 
+from daskeval import cross_validate, evaluate
 from daskeval.batches import Column, Kind
+from daskeval.errors import InputError
 from daskeval.sources import open_source
 from tests.sources.reading import read, refusal, write
 
@@ -343,8 +347,21 @@ def write_parts(folder, *parts):
         ["y;s\n0;0,25\n", "y;s\n0;0.25\n", "y;s\n0;2,500\n"],
         ["y;s\n0;2,500\n"] * 20 + ["y;s\n0;0.25\n"],
         ["y;s\n" + "0;2,500\n" * 300_000 + "0;1,234.5\n"],
+        ["y;s\n0;1\n"] * 20 + ["y;s\n0;2,500\n", "y;s\n0;0.25\n"],
+        ["y;s\n0;0,5\n"] * 20 + ["y;s\n0;0.25\n", "y;s\n0;2,500\n"],
+        ["y;s\n" + "0;1\n" * 300 + "0;2,500\n" * 600_000 + "0;1,234,567\n"],
     ],
-    ids=["later", "earlier", "by tabs", "both", "much later", "in one file"],
+    ids=[
+        "later",
+        "earlier",
+        "by tabs",
+        "both",
+        "much later",
+        "in one file",
+        "both late",
+        "after proofs",
+        "late in one",
+    ],
 )
 def test_no_decimal_mark_is_assumed_that_other_rows_contradict(tmp_path, parts):
     assert "thousands" in refusal(write_parts(tmp_path, *parts), **KINDS)
@@ -361,6 +378,45 @@ def test_no_decimal_mark_is_assumed_that_other_rows_contradict(tmp_path, parts):
 )
 def test_a_file_without_a_sign_of_its_decimal_mark_follows_the_others(tmp_path, parts, expected):
     assert read(write_parts(tmp_path, *parts), **KINDS)["s"] == expected
+
+
+def test_a_column_may_not_change_its_decimal_mark_between_chunks(tmp_path, cut_small):
+    cut_small(chunk=1000)
+    path = write(tmp_path / "a.csv", "y;s\n" + "0;0,5\n" * 500 + "0;1\n" * 500 + "0;0.5\n")
+    assert "both decimal points ('0.5') and decimal commas ('0,5')" in refusal(path, **KINDS)
+
+
+@pytest.mark.parametrize("run", ["evaluate", "fits", "least squares"])
+def test_late_files_that_disagree_on_the_decimal_mark_stop_any_run(tmp_path, run):
+    rows = "".join(f"{row};{row % 3}\n" for row in range(20))
+    for index, last in enumerate(["1;1"] * 9 + ["1;2,500", "1;1,234.5"]):
+        write(tmp_path / f"day={index:02}" / "a.csv", f"y;x\n{rows}{last}\n")
+    with pytest.raises(InputError, match=r"day=09.* holds '2,500'.*day=10.* holds '1,234\.5'"):
+        if run == "evaluate":
+            evaluate(tmp_path, label="y", prediction="x")
+        else:
+            model = DummyRegressor() if run == "fits" else LinearRegression()
+            cross_validate(model, tmp_path, label="y", feature="x", split="hash", workers=1)
+
+
+@pytest.mark.parametrize("separator", ",;")
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [("NA", None), ("", None), (' " 2.5"', 2.5), ("+.5e1", 5), ("35%", 0.35), ("TRUE", 1), ("-inf", -np.inf)],
+)
+def test_a_late_cell_among_plain_fractions_reads_as_an_early_one(tmp_path, cut_small, separator, cell, expected):
+    cut_small(chunk=500)
+    plain = "a|0.1\n" * 300
+    text = f"y|s\n{plain}|\na|{cell}\n{plain}".replace("|", separator)
+    path = write(tmp_path / "a.csv", text.replace(".", ",") if separator == ";" else text)
+    assert read(path, **KINDS)["s"] == [0.1] * 300 + [expected] + [0.1] * 300
+
+
+@pytest.mark.parametrize("names", [("y", "s"), ("0", "1")])
+def test_a_second_header_is_known_among_plain_fractions(tmp_path, cut_small, names):
+    cut_small(chunk=500)
+    path = write(tmp_path / "a.csv", (",".join(names) + "\n" + "0.5,0.1\n" * 300) * 2)
+    assert "line 302: the header appears again" in refusal(path, columns=dict.fromkeys(names, "number"))
 
 
 def sales(rows, lowest=0):

@@ -17,8 +17,9 @@ from daskeval.crossval.data.features import feature_frame, feature_matrix
 from daskeval.crossval.data.times import remainders, time_ranks
 from daskeval.errors import InputError
 from daskeval.execution import check_cancelled
-from daskeval.sources import Partition
+from daskeval.sources import Partition, check_marks
 from daskeval.spelling import class_name, sorted_classes, spells_missing
+from daskeval.tallies import Tally, merge_tallies
 from daskeval.validation import check_classes, check_some_rows, check_weights, rows_to_drop
 
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
@@ -69,8 +70,8 @@ class _Levels(NamedTuple):
     spellings: set[str]  # as the files have them
 
 
-def read_batches(partition: Partition, columns: Sequence[Column]) -> Iterator[Batch]:
-    for batch in partition.read(list(dict.fromkeys(columns))):
+def read_batches(partition: Partition, columns: Sequence[Column], tally: Tally | None = None) -> Iterator[Batch]:
+    for batch in partition.read(list(dict.fromkeys(columns)), tally=tally):
         check_cancelled()
         yield batch
 
@@ -98,15 +99,18 @@ def hash_keys(batch: Batch, roles: ColumnRoles) -> np.ndarray:
 
 
 def load_training_data(partitions: Sequence[Partition], roles: ColumnRoles, threads: int) -> TrainingData:
-    def read(partition: Partition) -> list[Batch]:
-        return list(read_batches(partition, roles.to_read))
+    tallies = [Tally() for _ in partitions]
+
+    def read(partition: Partition, tally: Tally) -> list[Batch]:
+        return list(read_batches(partition, roles.to_read, tally))
 
     with ThreadPoolExecutor(threads) as pool:  # each copy of the context lets a thread see the run's cancellation
-        futures = [pool.submit(copy_context().run, read, partition) for partition in partitions]
+        futures = [pool.submit(copy_context().run, read, *each) for each in zip(partitions, tallies, strict=True)]
         try:
             by_partition = [future.result() for future in futures]
         finally:
             pool.shutdown(cancel_futures=True)
+    check_marks(merge_tallies(tallies))
     data = join_batches(by_partition, roles)
     # Arrow keeps the batches' memory, which no fit can use. Only a thread that has allocated some can release it.
     pa.allocate_buffer(1)

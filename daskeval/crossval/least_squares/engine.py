@@ -27,6 +27,7 @@ from daskeval.crossval.models.pickling import portable
 from daskeval.crossval.scoring import Scoring
 from daskeval.execution.host import thread_limit
 from daskeval.execution.process_local import ProcessLocal, release
+from daskeval.sources import check_marks
 from daskeval.validation import check_some_rows
 
 _CANDIDATES_PER_TASK = 50
@@ -76,6 +77,7 @@ class LeastSquaresEngine:
         began = time.perf_counter()
         task = partial(gather_factors, reader, sides)
         self._cells = context.executor.reduce(task, self._ranges, CellFactors.merged, title="Gathering cross-products")
+        check_marks(self._cells.tally)
         self._reading_time = time.perf_counter() - began
         self.split_info = split_info or self._hash_split_info()
 

@@ -17,6 +17,7 @@ from daskeval.crossval.least_squares.factors import GramFactor
 from daskeval.crossval.least_squares.reading import CellBatch, CellReader, RowRange, SortedByCell, grouped
 from daskeval.crossval.scorer import Scorer
 from daskeval.execution.host import thread_limit
+from daskeval.tallies import Tally, merge_tallies
 
 _MAX_UNMERGED = 16
 _VALUES_FACTORED_AT_ONCE = 1 << 20
@@ -33,10 +34,11 @@ class CellFactors:
     rows_by_cell: Counter[int] = field(default_factory=Counter)  # in the first repeat
     incomplete_features: set[int] = field(default_factory=set)  # those with a missing or infinite value
     factors: dict[tuple[int, int], GramFactor] = field(default_factory=dict)  # by repeat and cell
+    tally: Tally = field(default_factory=Tally)
 
     @classmethod
     def merged(cls, parts: Sequence["CellFactors"]) -> "CellFactors":
-        total = cls()
+        total = cls(tally=merge_tallies(part.tally for part in parts))
         by_cell = defaultdict(list)
         for part in parts:
             total.rows += part.rows
@@ -52,12 +54,13 @@ class CellFactors:
 
 def gather_factors(reader: CellReader, sides: CellSides, rows: RowRange) -> CellFactors:
     parts: list[CellFactors] = []
+    tally = Tally()
     with thread_limit(1), np.errstate(invalid="ignore"):
-        for batches in grouped(reader.batches(rows), _VALUES_FACTORED_AT_ONCE):
+        for batches in grouped(reader.batches(rows, tally), _VALUES_FACTORED_AT_ONCE):
             parts.append(_factors_of(batches, sides))
             if len(parts) > _MAX_UNMERGED:
                 parts = [CellFactors.merged(parts)]
-        return CellFactors.merged(parts)
+        return CellFactors.merged([*parts, CellFactors(tally=tally)])
 
 
 def _factors_of(batches: list[CellBatch], sides: CellSides) -> CellFactors:

@@ -16,6 +16,7 @@ from daskeval.execution import check_cancelled
 from daskeval.execution.process_local import ProcessLocal
 from daskeval.record import Record
 from daskeval.sources import Partition
+from daskeval.tallies import Tally
 
 _VALUES_PER_BATCH = 1 << 20
 _MIN_ROWS_PER_FEATURE = 4  # in a batch, so that its factor is much smaller than it is
@@ -54,20 +55,20 @@ class CellReader(Record):
     assignment: ProcessLocal[CellAssignment] | None = None  # a hash split of files does without
     splits_digest: str = ""
 
-    def batches(self, rows: RowRange) -> Iterator[CellBatch]:
+    def batches(self, rows: RowRange, tally: Tally | None = None) -> Iterator[CellBatch]:
         if self.assignment is None:
             assert not isinstance(rows, slice)
-            return self._hashed_batches(rows[1])
+            return self._hashed_batches(rows[1], tally)
         assignment = self.assignment.get()
         assignment.split_info.check_digest(self.splits_digest)
         if isinstance(rows, slice):
             return _table_batches(assignment, rows)
-        return self._file_batches(assignment, *rows)
+        return self._file_batches(assignment, *rows, tally)
 
-    def _hashed_batches(self, partition: Partition) -> Iterator[CellBatch]:
+    def _hashed_batches(self, partition: Partition, tally: Tally | None) -> Iterator[CellBatch]:
         roles = self.roles
         config = self.split_config
-        for batch in read_batches(partition, [*roles.required, *roles.features]):
+        for batch in read_batches(partition, [*roles.required, *roles.features], tally):
             offsets = np.flatnonzero(usable_mask(batch, roles))
             usable = _as_index(offsets, batch.rows)
             columns = [*feature_arrays(batch, roles), *(batch.columns[label] for label in roles.label)]
@@ -76,10 +77,12 @@ class CellReader(Record):
             weight = batch.columns[roles.weight][usable] if roles.weight else None
             yield CellBatch(batch.rows, offsets, [column[usable] for column in columns], weight, cells)
 
-    def _file_batches(self, assignment: CellAssignment, index: int, partition: Partition) -> Iterator[CellBatch]:
+    def _file_batches(
+        self, assignment: CellAssignment, index: int, partition: Partition, tally: Tally | None
+    ) -> Iterator[CellBatch]:
         data = assignment.data
         first_number = data.partition_starts[index]
-        for batch in read_batches(partition, self.roles.features):
+        for batch in read_batches(partition, self.roles.features, tally):
             rows = slice(*np.searchsorted(data.row_number, [first_number, first_number + batch.rows]))
             offsets = data.row_number[rows] - first_number
             usable = _as_index(offsets, batch.rows)

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -13,7 +13,8 @@ import pyarrow.csv
 from daskeval.sources.formats.dialect import Dialect
 from daskeval.sources.formats.lines import LINE
 from daskeval.sources.formats.scanning import SPACE
-from daskeval.sources.values.buffers import from_numpy, stored
+from daskeval.sources.values.buffers import from_numpy, is_text, stored
+from daskeval.spelling import NULL_SPELLINGS
 
 _WHITE_SPACE = "".join(map(chr, range(SPACE + 1)))  # with control characters, like the ^Z that ends a DOS file
 _BLANK_CELL = re.compile(r'[\0- ]*("[\0- ]*"[\0- ]*)?')
@@ -48,10 +49,18 @@ def fitted(row: list[str], dialect: Dialect) -> list[str]:
     return (row + [""] * dialect.width)[: dialect.width]
 
 
-def read_columns(rows: pa.Buffer, dialect: Dialect, places: Sequence[int], strict: bool = True) -> list[pa.Array]:
+def read_columns(
+    rows: pa.Buffer,
+    dialect: Dialect,
+    places: Sequence[int],
+    strict: bool = True,
+    floats: Collection[int] = (),
+    mark: str = ".",
+) -> list[pa.Array]:
     """Parse rows in standard quoting, and return some of their columns as trimmed text, with null for an empty cell.
 
     A row of the wrong width is left out if it is blank. Any other raises WrongWidth if `strict`, or is left out too.
+    The columns among `floats` come as numbers with this decimal mark, or raise ArrowInvalid if they hold anything else.
     """
     if not rows.size:
         return [pa.nulls(0, pa.string()) for _ in places]
@@ -64,7 +73,7 @@ def read_columns(rows: pa.Buffer, dialect: Dialect, places: Sequence[int], stric
         return "skip"
 
     names = list(map(str, range(dialect.width)))
-    wanted = [names[place] for place in places]
+    types = {names[place]: pa.float64() if place in floats else pa.string() for place in places}
     quote = False if dialect.quoting == "none" else '"'
     try:
         table = pyarrow.csv.read_csv(
@@ -72,14 +81,19 @@ def read_columns(rows: pa.Buffer, dialect: Dialect, places: Sequence[int], stric
             pyarrow.csv.ReadOptions(column_names=names, block_size=_ONE_BLOCK, use_threads=False),
             pyarrow.csv.ParseOptions(delimiter=dialect.separator, quote_char=quote, invalid_row_handler=judge),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted, check_utf8=False
+                column_types=types,
+                include_columns=list(types),
+                check_utf8=False,
+                null_values=NULL_SPELLINGS,
+                decimal_point=mark,
             ),
         )
     except pa.ArrowInvalid:
         if misfits:
             raise WrongWidth(misfits[0]) from None
         raise
-    return [_tidied(column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()) for column in table.columns]
+    arrays = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+    return [_tidied(array) if is_text(array.type) else array for array in arrays]
 
 
 def characters(cells: pa.Array) -> np.ndarray:

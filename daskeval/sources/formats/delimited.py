@@ -1,7 +1,7 @@
 """CSV and its relatives. Arrow parses them, and every row is read, or the file is refused with the line at fault."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from daskeval.batches import Kind
 from daskeval.errors import InputError
 from daskeval.sources.blocks import Block
 from daskeval.sources.formats.cells import WrongWidth, characters, first_row, fitted, read_columns, rows_of
@@ -16,15 +17,15 @@ from daskeval.sources.formats.chunking import Chunker, RowFinder, TextChunk
 from daskeval.sources.formats.header import Header
 from daskeval.sources.formats.headerless import read_header
 from daskeval.sources.formats.lines import TextFile, count_lines, line_end
-from daskeval.sources.formats.marks import notation_of
+from daskeval.sources.formats.marks import MarkWitness, notation_of
 from daskeval.sources.formats.quotes import CheckedRows, QuoteChecker
 from daskeval.sources.formats.request import Request
 from daskeval.sources.formats.scanning import line_start
-from daskeval.sources.formats.shapes import Row, are_rows, has_number, is_units
+from daskeval.sources.formats.shapes import Row, are_rows, has_number, is_units, is_word
 from daskeval.sources.formats.spaced import SpacedRows
 from daskeval.sources.formats.summaries.search import NEARBY, SummarySearch
 from daskeval.sources.names import Heading
-from daskeval.sources.values.buffers import flags, from_numpy, from_texts, present
+from daskeval.sources.values.buffers import flags, from_numpy, from_texts, is_text, present
 
 _CHUNK_GROWTH = {512: 8, 128: 2}  # above so many columns, chunks are so much larger, to hold enough rows
 
@@ -51,6 +52,8 @@ class _DelimitedReader:
         self._dialect = header.dialect
         self._places = file.request.locate(header.columns)
         self._notation = notation_of(header, file.request)
+        self._marks = MarkWitness(self._notation, file.request)
+        self._may_be_floats = {name for name in self._places if self._is_only_a_number(name)}
         self._summaries = SummarySearch(self._dialect, self._notation)
         self._previous = np.zeros(0, np.uint8)  # the rows of the chunk before
         file.chunk_bytes *= next((growth for width, growth in _CHUNK_GROWTH.items() if self._dialect.width > width), 1)
@@ -66,12 +69,22 @@ class _DelimitedReader:
             self._refuse_summaries(chunk, rows)
             self._previous = rows.standard.data
             arrays = {name: columns[place] for name, place in self._places.items()}
+            self._marks.note({name: array for name, array in arrays.items() if is_text(array.type)})
             line_of = partial(self._line_of, chunk, rows)
             yield Block(len(columns[places[0]]), arrays, chunk.offset, self._notation, line_of, is_text=True)
 
+    def _is_only_a_number(self, name: str) -> bool:
+        """Tell whether a column's text will never be needed. It is if the heading could pass for one of its numbers."""
+        return self._file.request.kinds[name] == {Kind.NUMBER} and is_word(self._header.columns[self._places[name]])
+
     def _columns(self, chunk: TextChunk, rows: CheckedRows, places: Sequence[int]) -> dict[int, pa.Array]:
         """Parse some columns, without the blank rows. The others are parsed only if a row may not be data."""
-        columns = self._parse(chunk, rows, places)
+        floats = {self._places[name] for name in self._may_be_floats & self._marks.fractional}
+        try:  # floats are quicker made by the parser than from text
+            columns = self._parse(chunk, rows, places, floats)
+        except pa.ArrowInvalid:
+            self._may_be_floats.clear()
+            columns = self._parse(chunk, rows, places)
         if not _blank_rows(columns).any() and not self._header_rows(columns).any():
             return columns
         columns = self._parse(chunk, rows, range(self._dialect.width))
@@ -86,12 +99,15 @@ class _DelimitedReader:
             )
         return {place: columns[place].filter(from_numpy(is_filled)) for place in places}
 
-    def _parse(self, chunk: TextChunk, rows: CheckedRows, places: Sequence[int]) -> dict[int, pa.Array]:
+    def _parse(
+        self, chunk: TextChunk, rows: CheckedRows, places: Sequence[int], floats: Collection[int] = ()
+    ) -> dict[int, pa.Array]:
         try:
-            return dict(zip(places, read_columns(rows.standard.buffer, self._dialect, places), strict=True))
+            arrays = read_columns(rows.standard.buffer, self._dialect, places, floats=floats, mark=self._notation.mark)
         except WrongWidth as misfit:
             self._refuse_summaries(chunk, rows)  # a totals row is often short, and is the better explanation
             raise self._wrong_width(chunk, rows, str(misfit).encode()) from None
+        return dict(zip(places, arrays, strict=True))
 
     def _header_rows(self, columns: dict[int, pa.Array]) -> np.ndarray:
         """Tell which rows repeat the header in all of these columns."""
@@ -200,7 +216,7 @@ def _text_of(rows: CheckedRows) -> bytes:
 
 def _may_hold(cells: pa.Array, text: str) -> bool:
     """Rule out quickly that a column of digits holds a word, since letters have higher codes."""
-    return bool(characters(cells).max(initial=0) >= max(text.encode()))
+    return is_text(cells.type) and bool(characters(cells).max(initial=0) >= max(text.encode()))
 
 
 def _blank_rows(columns: dict[int, pa.Array]) -> np.ndarray:

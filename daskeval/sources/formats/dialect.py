@@ -12,7 +12,6 @@ class TextOptions(NamedTuple):
     quoting: str | None = None  # "none", "double" or "backslash"; None lets the quotes themselves decide
     names: tuple[str, ...] = ()  # the columns of delimited files that have no header
     shown_marks: str = ""  # the decimal marks that the run's first files prove
-    assumed_marks: str = ""  # those with which they read cells like 1,234, for want of any proof
 
 
 class Dialect(NamedTuple):

@@ -11,6 +11,7 @@ from daskeval.batches import Kind
 from daskeval.errors import InputError
 from daskeval.sources.formats.dialect import TextOptions
 from daskeval.sources.names import FieldIds, FieldPath, dotted, field_paths, folded, locate, matching, pattern_matches
+from daskeval.tallies import Tally
 
 
 class Ranges(NamedTuple):
@@ -44,6 +45,7 @@ class Request:
     parts: int = 1
     is_sample: bool = False  # only the first few thousand rows will be used
     memory: dict[str, Any] = field(default_factory=dict)  # what a format learnt from the partition's earlier files
+    tally: Tally = field(default_factory=Tally)  # for what must agree across all of a run's files
     identity: object = None  # equal for the parts of one version of one file
 
     def is_key(self, name: str) -> bool:

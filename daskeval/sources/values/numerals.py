@@ -16,13 +16,19 @@ _SWAP_MARKS = bytes.maketrans(b".,", b",.")
 _NUMERAL = r"^(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 _SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"  # between thousands
 _REWRITES = {r" ?%$": "e-2", "^(?i)true$": "1", "^(?i)false$": "0"}
-_REMEDY = "Save all files with commas between cells, decimal points, and no thousands separators."
+# By decimal mark, the pattern of a number that has separators between its thousands.
+_GROUPED = {
+    mark: rf"^[-+]?[1-9]\d{{0,2}}([{other}{_SPACERS}]\d{{3}})+([{mark}]\d*)?%?$" for mark, other in OTHER_MARK.items()
+}
+
+AMBIGUOUS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}%?$"
+# By decimal mark, the pattern of the numbers that prove it, if they have a point or a comma and are not ambiguous.
+PROOFS = {mark: rf"^[-+]?\d*[{mark}]\d+([eE][-+]?\d+)?%?$|{_GROUPED[mark]}" for mark in OTHER_MARK}
+REMEDY = "Save all files with commas between cells, decimal points, and no thousands separators."
 
 
 def parse_numerals(cells: pa.Array, notation: Notation) -> pa.Array:
     """Parse a text column as float64. Each step is slower than the last, and is taken only if that one failed."""
-    if notation.is_disputed and not decimal_marks(cells):
-        _refuse_ambiguous(cells, ".,")
     with suppress(pa.ArrowInvalid):
         return _parse_plain(cells, notation.mark)
     written = with_nulls(pc.utf8_trim(cells.cast(pa.string()), ' \t"\N{NO-BREAK SPACE}'))
@@ -46,28 +52,23 @@ def with_nulls(cells: pa.Array) -> pa.Array:
 
 def decimal_marks(cells: pa.Array) -> dict[str, str]:
     """Return each decimal mark that some cell proves, with that cell."""
-    proves_nothing = _matches(cells, rf"{_ambiguous('.,')}|^[^.,]*$")
+    proves_nothing = _matches(cells, rf"{AMBIGUOUS}|^[^.,]*$")
     proofs = {}
-    for mark in ".,":
-        fits = _matches(cells, rf"^[-+]?\d*[{mark}]\d+([eE][-+]?\d+)?%?$|{_grouped(mark)}")
-        proof = _first(cells, pc.and_not(fits, proves_nothing))
+    for mark, pattern in PROOFS.items():
+        proof = _first(cells, pc.and_not(_matches(cells, pattern), proves_nothing))
         if proof:
             proofs[mark] = proof
     return proofs
 
 
-def first_ambiguous(cells: pa.Array, marks: str) -> str | None:
-    """Find a cell like `1,234`, where one of these marks may stand before decimals or between thousands."""
-    return _first(cells, _matches(cells, _ambiguous(marks)))
+def both_marks(proofs: dict[str, str]) -> str:
+    """Say what is wrong with a column that proves both marks."""
+    return f"has both decimal points ({proofs['.']!r}) and decimal commas ({proofs[',']!r}). Use one of them."
 
 
-def _ambiguous(marks: str) -> str:
-    return rf"^[-+]?[1-9]\d{{0,2}}[{marks}]\d{{3}}%?$"
-
-
-def _grouped(mark: str) -> str:
-    """Return the pattern of a number that has this decimal mark, and separators between its thousands."""
-    return rf"^[-+]?[1-9]\d{{0,2}}([{OTHER_MARK[mark]}{_SPACERS}]\d{{3}})+([{mark}]\d*)?%?$"
+def first_ambiguous(cells: pa.Array, mark: str) -> str | None:
+    """Find a cell like `1,234`, where this mark may stand before decimals or between thousands."""
+    return _first(cells, _matches(cells, AMBIGUOUS.replace("[.,]", f"[{mark}]")))
 
 
 def _matches(cells: pa.Array, pattern: str) -> pa.Array:
@@ -88,30 +89,17 @@ def _parse_plain(cells: pa.Array, mark: str) -> pa.Array:
     return cells.cast(pa.float64())
 
 
-def _refuse_ambiguous(cells: pa.Array, marks: str) -> None:
-    cell = first_ambiguous(cells, marks)
-    if cell:
-        mark = "," if "," in cell else "."
-        raise BadNotation(f"holds {cell!r}, where {mark!r} may mark decimals or thousands. {_REMEDY}", cell)
-
-
 def _with_decimal_points(cells: pa.Array, notation: Notation) -> pa.Array:
     """Rewrite numbers with a decimal point, and without separators between thousands."""
     unexpected = OTHER_MARK[notation.mark]
     proofs = decimal_marks(cells)
     if len(proofs) > 1:
-        problem = f"has both decimal points ({proofs['.']!r}) and decimal commas ({proofs[',']!r}). Use one of them."
-        raise BadNotation(problem, proofs[unexpected])
-    if not proofs:
-        _refuse_ambiguous(cells, unexpected)
+        raise BadNotation(both_marks(proofs), proofs[unexpected])
+    cell = None if proofs else first_ambiguous(cells, unexpected)
+    if cell:
+        raise BadNotation(f"holds {cell!r}, where {unexpected!r} may mark decimals or thousands. {REMEDY}", cell)
     mark = next(iter(proofs), notation.mark)
-    if mark == unexpected and notation.is_assumed:
-        raise BadNotation(
-            f"holds {proofs[mark]!r}, whose decimal mark is {mark!r}, but earlier numbers like '1{notation.mark}234' "
-            f"were taken for decimals, not thousands. {_REMEDY}",
-            proofs[mark],
-        )
-    grouped = _matches(cells, _grouped(mark))
+    grouped = _matches(cells, _GROUPED[mark])
     if grouped.true_count:
         cells = pc.if_else(grouped, pc.replace_substring_regex(cells, f"[{OTHER_MARK[mark]}{_SPACERS}]", ""), cells)
     return pc.replace_substring(cells, ",", ".") if mark == "," else cells
