@@ -93,6 +93,7 @@ class PassRunner:
         of_tables = cached[1] if cached else self._joining.tally()
         if self._cache and not cached:
             self._cache.store(key, PassOutput(0, []), of_tables)
+        check_marks(of_tables)
         return merge_tallies([self.tally, of_tables])
 
     def expire_cache(self) -> None:

@@ -125,6 +125,8 @@ def test_numbers(tmp_path, separator, cells, expected):
     [
         ('y,s\n0,"1,234"\n1,5\n', ["line 2", "'1,234'", "thousands"]),
         ("y;s\n0;5\n1;1.234\n", ["line 3", "'1.234'", "thousands"]),
+        ("y\ts\n0\t1.200\n1\t950\n", ["'1.200'", "'950'", "thousands"]),
+        ("y;s\n0;1,200\n1;950\n", ["'1,200'", "'950'", "thousands"]),
         ("y;s\n0;0,5\n1;0.25\n", ["decimal points", "decimal commas"]),
         ("y,s\n0,0.1\n\n1,high\n", ["line 4", "column 's'", "'high'"]),
         ("y,s\n0,0,1\n1,0,8\n", ["line 2", "3 cells"]),
@@ -165,6 +167,9 @@ def test_refusals_name_the_file_the_line_and_the_cause(tmp_path, content, words)
         "y,s\nTotal,0.6\ncat,0.1\ndog,0.2\ncat,0.3\n",
         "id,y,s\na,1,0.1\nb,1,0.2\nc,0,0.3\nTotal,2,0.6\n",
         "id,y,s\na,1,0.1\nb,1,0.2\nc,0,0.3\n,2,0.6\n",
+        "id,y,s\na,1.5,2.5\nb,2.5,3.25\nc,7.25,1.5\nAll,11.25,7.25\n",
+        "id,y,s\na,1.5,2.5\nb,2.5,3.25\nc,7.25,1.5\nAll,3.75,2.4166666666666665\n",
+        "id,y,s\na,1.5,2.5\nb,2.5,3.25\nc,7.25,1.5\nTotal,3,2\nCount,3,3\n",
         "y,s,id\n1,0.1,a\n1,0.2,b\n,0.3,Sum\n",
         "y;s\n0;0,1\n1;0,25\nGesamt;0,35\n",
         "y,s\n" + "1.5,2.25\n2.5,1.5\n" * 4 + "1.5,0.5\n17.5,15.5\n",
@@ -182,6 +187,8 @@ def test_a_totals_row_is_named(tmp_path, content):
         "y,s\n-,%\n0,0.1\n1,0.2\n",
         "y,s,t\n,,kg\n0,0.1,5\n1,0.2,6\n",
         "y,s\n\nclass,probability\ncat,0.1\ndog,0.2\n",
+        "y,s\n-----,-\ncat,dog\ndog,dog\n",
+        "|y|s|\n|:--|--:|\n|cat|dog|\n",
         "y,s\n(class),(class)\ncat,dog\ndog,dog\n",
     ],
 )
@@ -197,6 +204,7 @@ def test_a_units_row_is_named(tmp_path, content):
         "y,s\npartial,partial\ntotal,total\n",
         "y,s,t\n1,0.5,good\n2,0.25,poor\n3,0.9,average\n1,0.1,poor\n",
         "y,depth\n0,3\n1,max\n0,5\n1,max\n",
+        "y,s\n-,-\n+,-\n+,+\n",
         "PARENT,y\n1,0\n",
         "y,s\nNA,NA\n0,0.1\n1,0.2\n",
         "y,s\n1,1\n1,1\n1,1\n3,3\n",
@@ -389,9 +397,9 @@ def test_a_column_may_not_change_its_decimal_mark_between_chunks(tmp_path, cut_s
 @pytest.mark.parametrize("run", ["evaluate", "fits", "least squares"])
 def test_late_files_that_disagree_on_the_decimal_mark_stop_any_run(tmp_path, run):
     rows = "".join(f"{row};{row % 3}\n" for row in range(20))
-    for index, last in enumerate(["1;1"] * 9 + ["1;2,500", "1;1,234.5"]):
+    for index, last in enumerate(["1;1"] * 9 + ["1;2,501", "1;1,234.5"]):
         write(tmp_path / f"day={index:02}" / "a.csv", f"y;x\n{rows}{last}\n")
-    with pytest.raises(InputError, match=r"day=09.* holds '2,500'.*day=10.* holds '1,234\.5'"):
+    with pytest.raises(InputError, match=r"day=09.* holds '2,501'.*day=10.* holds '1,234\.5'"):
         if run == "evaluate":
             evaluate(tmp_path, label="y", prediction="x")
         else:

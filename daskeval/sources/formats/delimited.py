@@ -203,7 +203,7 @@ class _DelimitedReader:
         """Search the file's tail. The offset of the row is negative if it lies in the chunk before."""
         tail = (self._previous[-NEARBY:].tobytes() + data[-NEARBY:].tobytes())[-NEARBY:]
         is_whole = chunk.stop - self._file.begin < NEARBY
-        found = self._summaries.last_row(tail, is_whole)
+        found = self._summaries.closing_row(tail, is_whole)
         if not found:
             return None
         offset, row = found

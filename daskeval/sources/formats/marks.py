@@ -32,6 +32,7 @@ from daskeval.sources.values.numerals import (
     both_marks,
     decimal_marks,
     first_ambiguous,
+    first_matching,
 )
 from daskeval.tallies import Tally
 
@@ -84,6 +85,7 @@ class MarkWitness:
     def _look_at(self, name: str, cells: pa.Array) -> str | None:
         """Tally a column's proofs, and return any cell that is read without one."""
         proofs = self._proofs[name]
+        is_number = Kind.NUMBER in self._request.kinds[name]
         marked = list(filter(None, (_first_with(cells, mark) for mark in OTHER_MARK)))
         clear = [cell for cell in marked if not re.match(AMBIGUOUS, cell)]
         found = {mark: cell for mark, cell in product(PROOFS, clear) if re.match(PROOFS[mark], cell)}
@@ -91,14 +93,26 @@ class MarkWitness:
         if clear != marked and self._mark not in proofs:  # only then is every cell worth a look
             found = decimal_marks(cells)
             guess = None if found else first_ambiguous(cells, self._mark)
+        if guess and is_number:
+            self._refuse_thousands(name, cells)
         for mark, cell in found.items():
             proofs.setdefault(mark, cell)
             self._tally(_PROVEN + mark, name, cell)
         if guess or self._mark in proofs:
             self.fractional.add(name)
-        if len(proofs) > 1 and Kind.NUMBER in self._request.kinds[name]:
+        if len(proofs) > 1 and is_number:
             raise InputError(f"{self._request.origin}: column {name!r} {both_marks(proofs)}")
         return guess
+
+    def _refuse_thousands(self, name: str, cells: pa.Array) -> None:
+        """Refuse `1.200` beside `950`. A program that pads its decimals with zeros would have written `950.000`."""
+        padded = first_matching(cells, rf"^[-+]?\d+[{self._mark}]\d\d0$")
+        bare = first_matching(cells, r"^[-+]?[1-9]\d{0,2}$")
+        if padded and bare:
+            raise InputError(
+                f"{self._request.origin}: column {name!r} holds {padded!r} and {bare!r}, so {self._mark!r} may "
+                f"separate thousands. {REMEDY}"
+            )
 
     def _tally(self, fact: str, name: str, cell: str) -> None:
         self._request.tally.examples.setdefault(fact, f"{self._request.origin}: column {name!r} holds {cell!r}")

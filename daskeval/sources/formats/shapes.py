@@ -9,6 +9,7 @@ Row = Sequence[str]
 
 _NUMERIC = re.compile(r"[-+\N{MINUS SIGN}]?[$€£]?[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)? ?%?|(?i:[-+]?inf\w*|true|false)")
 _BRACKETED = re.compile(r"\(.*\)|\[.*\]")
+_RULER = re.compile(r":?[-=]+:?")  # under the headings, as Markdown and database shells draw it
 _FEWEST_NUMBERS = 2  # that show what a column holds
 
 
@@ -31,17 +32,20 @@ def holds_numbers(rows: Sequence[Row], column: int) -> bool:
 
 
 def is_units(row: Row, below: Sequence[Row]) -> bool:
-    """Tell whether a first row, which has no numbers, says what the columns are measured in."""
+    """Tell whether a first row, which has no numbers, says what the columns are measured in, or is a ruler."""
     words = [column for column, cell in enumerate(row) if is_word(cell)]
     if not words or not below:
         return False
 
-    def is_bracketed(each: Row) -> bool:
-        return all(_BRACKETED.fullmatch(each[column]) for column in words)
-
     if any(holds_numbers(below, column) for column in words):
         return True
-    return is_bracketed(row) and not any(map(is_bracketed, below))
+
+    def has_form(each: Row, form: re.Pattern[str]) -> bool:
+        return all(form.fullmatch(each[column]) for column in words)
+
+    is_ruler = has_form(row, _RULER) and any(len(row[column]) > 1 for column in words)  # a lone - may be a class
+    form = _RULER if is_ruler else _BRACKETED
+    return has_form(row, form) and not any(has_form(each, form) for each in below)
 
 
 def are_rows(lines: Sequence[str], separator: str, width: int) -> bool:

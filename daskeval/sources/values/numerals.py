@@ -68,7 +68,11 @@ def both_marks(proofs: dict[str, str]) -> str:
 
 def first_ambiguous(cells: pa.Array, mark: str) -> str | None:
     """Find a cell like `1,234`, where this mark may stand before decimals or between thousands."""
-    return _first(cells, _matches(cells, AMBIGUOUS.replace("[.,]", f"[{mark}]")))
+    return first_matching(cells, AMBIGUOUS.replace("[.,]", f"[{mark}]"))
+
+
+def first_matching(cells: pa.Array, pattern: str) -> str | None:
+    return _first(cells, _matches(cells, pattern))
 
 
 def _matches(cells: pa.Array, pattern: str) -> pa.Array:

@@ -1,7 +1,7 @@
 """Decides which rows are summaries.
 
 A word alone proves little, since `total` may be a class and `Total` a company. So a row in the middle of a file must
-also hold the sums or the means of its neighbours. Less is asked of a file's last row.
+also hold the sums or the means of its neighbours. Less is asked of the rows that close a file.
 """
 
 import re
@@ -25,7 +25,7 @@ NEARBY = 1 << 17  # bytes beside a row that show what ordinary rows are like
 
 _JUDGED_PER_CHUNK = 5
 _ENOUGH_DATA_ROWS = 16  # after so many rows with a wording have proved to be data, the wording is data
-_LAST_LINES = 6  # those that are searched for the last row, as notes may follow it
+_LAST_LINES = 6  # those that are searched for a closing row
 
 
 class SummarySearch:
@@ -54,26 +54,25 @@ class SummarySearch:
                 return found
         return None
 
-    def last_row(self, tail: bytes, is_whole: bool) -> tuple[int, Row] | None:
-        """Return the last row and its offset, if it is a summary. `is_whole` if the tail has all of a file's rows."""
+    def closing_row(self, tail: bytes, is_whole: bool) -> tuple[int, Row] | None:
+        """Return a summary that closes a file, and its offset. `is_whole` if the tail has all of the file's rows."""
         lines = self._last_lines(tail)
-        while lines and not (has_number(lines[-1][1]) or _is_bare_total(lines[-1][1])):
-            lines.pop()
-        if not lines:
-            return None
-        start, row = lines.pop()
-        labels = [column for column, cell in enumerate(row) if re.match(IS_SUMMARY, cell)]
-        just_above = [each for _, each in lines]
-        is_odd = _is_odd(row, just_above)
-        if not (labels or is_odd or self._is_large(row, just_above)):
-            return None  # this spares most files a second parse
-        above = self._run(tail[:start])
-        for column in labels:
-            is_telling = re.match(IS_TOTAL, row[column]) or not is_whole or above.holds_numbers(column)
-            if is_telling and len(above) and not above.holds(column, row[column]):  # as it would a class or a slice
-                return start, row
-        is_sum = above.has_unnamed_total(row, is_odd) if is_whole else is_odd and above.is_outweighed_by(row)
-        return (start, row) if is_sum else None
+        later_cells: set[str] = set()
+        while lines:
+            start, row = lines.pop()
+            if not (has_number(row) or _is_bare_total(row)):  # a note
+                continue
+            labels = [column for column, cell in enumerate(row) if re.match(IS_SUMMARY, cell)]
+            if not labels:
+                just_above = [each for _, each in lines]
+                return (start, row) if self._is_unnamed_total(row, just_above, tail[:start], is_whole) else None
+            above = self._run(tail[:start])
+            for column in labels:
+                is_class = row[column] in later_cells or above.holds(column, row[column])
+                if not is_class and _is_closing_label(row, column, above, is_whole):
+                    return start, row
+            later_cells.update(row)
+        return None
 
     def _judge(self, wording: str, text: bytes, starts: list[int], previous: np.ndarray) -> tuple[int, Row] | None:
         """Judge the rows that have a label. One may match by chance, so most such rows of the file must agree."""
@@ -115,6 +114,14 @@ class SummarySearch:
             end = start - 1
         return lines
 
+    def _is_unnamed_total(self, row: Row, just_above: Sequence[Row], text: bytes, is_whole: bool) -> bool:
+        """Tell whether a last row holds the sums of `text`, though its label is blank or in another language."""
+        is_odd = _is_odd(row, just_above)
+        if not is_whole:
+            return is_odd and self._run(text).is_outweighed_by(row)
+        stands_out = is_odd or self._is_large(row, just_above)  # this spares most files a second parse
+        return stands_out and self._run(text).has_unnamed_total(row, is_odd)
+
     def _is_large(self, row: Row, above: Sequence[Row]) -> bool:
         """Tell whether a row has a fraction that is as large as those just above it together."""
         for column, cell in enumerate(row):
@@ -126,6 +133,14 @@ class SummarySearch:
 
     def _run(self, text: bytes) -> RowRun:
         return RowRun(text, self._dialect, self._notation)
+
+
+def _is_closing_label(row: Row, column: int, above: RowRun, is_whole: bool) -> bool:
+    """Tell whether a word like `Total` or `Median`, which no other row has, labels a summary."""
+    if re.match(IS_TOTAL, row[column]):
+        return len(above) > 0
+    is_exact = above.is_summed_up_by(row, is_mean=False) or above.is_summed_up_by(row, is_mean=True)
+    return is_exact or not is_whole or above.holds_numbers(column)
 
 
 def _is_bare_total(row: Row) -> bool:
