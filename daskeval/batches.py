@@ -27,6 +27,7 @@ class Column(NamedTuple):
 
     name: str
     kind: Kind
+    are_ids: bool = False  # its categories tell slices or groups apart, so they must not have been rounded
 
 
 class Categories(NamedTuple):

@@ -21,11 +21,15 @@ NULL_SPELLINGS = (
 _INFINITIES = ("inf", "-inf", "Inf", "-Inf", "Infinity", "-Infinity")
 # An infinity is a number, but no more use as a label than a null is.
 MISSING_SPELLINGS = frozenset(NULL_SPELLINGS + _INFINITIES)
+EXCEL_ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
 DEFAULT_POSITIVE = "1"
 # How PostgreSQL, R and people write true and false.
 BOOLEAN_PAIRS = [("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n"), ("on", "off")]
 TRUTHS = {word: word == pair[0] for pair in BOOLEAN_PAIRS for word in pair}
 
+# Two of one set are a mixture even on their own, whereas `no` and `off`, or `N` and `0`, may be different values.
+_SYNONYMS = [{"true", "t", "1"}, {"false", "f", "0"}, {"yes", "y"}, {"no", "n"}]
+_LETTER_BOOLEANS = [{"t", "f"}, {"T", "F"}]  # PostgreSQL's and R's
 _BOOLEAN_CLASSES = {"true": "1", "false": "0"}
 _NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
 _PRINTED_FLOAT = re.compile(r"[-+]?(0|[1-9]\d*)\.(0+|\d+[eE][-+]\d\d)", re.ASCII)
@@ -56,6 +60,8 @@ def spell_value(value: Any) -> str | None:
 def spell_cell(cell: str | None, decimal_mark: str) -> str | None:
     """Spell a cell of a delimited file. `1.0` is 1 and `TRUE` is true, but `007` and `1.10` may be codes, and stay."""
     text = normalize("NFC", (cell or "").strip())
+    if text == "\\N":  # a database's null, which unlike NA is nobody's name
+        return None
     if not text[-1:].isdigit():
         return text.lower() if text.lower() in _BOOLEAN_CLASSES else text or None
     if text[0] == "\N{MINUS SIGN}":
@@ -103,7 +109,9 @@ def spells_missing(values: Iterable[str | None]) -> set[str]:
     present = {value for value in values if value is not None}
     spellings = present & MISSING_SPELLINGS
     others = present - spellings
-    if spellings and others and all(is_number(class_name(value)) for value in others):
+    if not (spellings and others):
+        return set()
+    if others in _LETTER_BOOLEANS or all(is_number(class_name(value)) for value in others):
         return spellings
     return set()
 
@@ -111,6 +119,16 @@ def spells_missing(values: Iterable[str | None]) -> set[str]:
 def weight_name(weight: str | None, negative_rate: str | None) -> str | None:
     """Name the column that holds the rows' weights. With `--negative-rate` it is made, and named after its formula."""
     return weight if negative_rate is None else f"{weight or 1} / {negative_rate} on negatives"
+
+
+def mixes_booleans(values: Iterable[str | None]) -> bool:
+    """Tell whether these are only true and false, written in several ways that would count as different values."""
+    pairs = [*BOOLEAN_PAIRS, ("1", "0")]
+    words = [value.lower() for value in set(values) if value is not None and value not in MISSING_SPELLINGS]
+    if not set().union(*pairs).issuperset(words):
+        return False
+    whole_pairs = [pair for pair in pairs if set(words).issuperset(pair)]
+    return len(whole_pairs) > 1 or any(sum(map(words.count, synonyms)) > 1 for synonyms in _SYNONYMS)
 
 
 def natural_order(name: str | None) -> tuple[int, float, str]:

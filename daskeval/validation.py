@@ -4,7 +4,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from daskeval.errors import InputError
+from daskeval.errors import InputError, listing
+from daskeval.spelling import mixes_booleans
 
 # Past these sizes, an input is more likely a mistake than a job.
 MAX_CLASSES = 50_000
@@ -58,6 +59,15 @@ def check_classes(count: int, columns: str) -> None:
         raise InputError(
             f"There are over {MAX_CLASSES:,} classes in {columns}. "
             "Is that a row id? If it is a number to predict, use --task regression."
+        )
+
+
+def check_booleans(values: Collection[str | None], place: str) -> None:
+    """Refuse classes or slices that split true or false in two, as when one file has `t` and another `true`."""
+    if mixes_booleans(values):
+        raise InputError(
+            f"True and false are written in several ways in {place}, so they would count as different values: "
+            f"{listing(sorted(filter(None, values)))}. Write them alike in every file and column."
         )
 
 

@@ -24,12 +24,17 @@ def revised_plan(plan: Plan, summary: Summary) -> Plan | None:
         for request in revised.metrics():
             request.check(task)
         return revised
+    na_columns = [name for name, found in _slice_values(plan, summary).items() if spells_missing(found)]
+    return plan.replace(na_columns=(*plan.na_columns, *na_columns)) if na_columns else None
+
+
+def _slice_values(plan: Plan, summary: Summary) -> dict[str, set[str | None]]:
+    """The values that each column has among the slices."""
     values: dict[str, set[str | None]] = {}
     for slicing, keys in zip(plan.slicings, summary.slices, strict=True):
         for place, name in enumerate(slicing.names):
             values.setdefault(name, set()).update(key[place] for key in keys)
-    na_columns = [name for name, found in values.items() if spells_missing(found)]
-    return plan.replace(na_columns=(*plan.na_columns, *na_columns)) if na_columns else None
+    return values
 
 
 def settled_state(first: FirstPass, summary: Summary) -> EvaluationState:
@@ -39,6 +44,8 @@ def settled_state(first: FirstPass, summary: Summary) -> EvaluationState:
     if task.weight is not None:
         _check_some_weight(task.weight, summary)
     check_no_overflow(first, summary)
+    for name, values in _slice_values(first.plan, summary).items():
+        validation.check_booleans(values, f"column {name!r}")
     task = task.settled(summary.profile, summary.weighted_rows)
     ordered = first.in_order(summary, task.class_axis(summary.profile))
     return EvaluationState(first.plan.replace(task=task), first.slots, ordered)

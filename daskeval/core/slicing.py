@@ -36,7 +36,7 @@ class ByValue(Record):
 
     @property
     def column(self) -> Column:
-        return Column(self.name, Kind.CATEGORY)
+        return Column(self.name, Kind.CATEGORY, are_ids=True)
 
     @property
     def cut(self) -> Cut:

@@ -65,6 +65,10 @@ _READERS: dict[Kind, Callable[[], Reader]] = {
 }
 
 
+def _reader_of(column: Column) -> Reader:
+    return CategoryReader(are_ids=True) if column.are_ids else _READERS[column.kind]()
+
+
 class Converter:
     """Turns blocks into batches. One serves a whole partition, so that codes keep their meaning between files."""
 
@@ -76,7 +80,7 @@ class Converter:
         tally: Tally | None = None,
     ) -> None:
         raw = raw or {}
-        self._readers = {column: raw.get(column) or _READERS[column.kind]() for column in columns}
+        self._readers = {column: raw.get(column) or _reader_of(column) for column in columns}
         self._pipeline = Pipeline(steps, columns)
         self.kinds = self._pipeline.kinds  # every stored column to be read, and what for
         self._tally = tally or Tally()

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from daskeval import validation
 from daskeval.batches import Batch, Column, Kind
 from daskeval.compiled import pooled
 from daskeval.errors import InputError, listing
@@ -72,6 +73,7 @@ class Binary(Classification, kw_only=True, tag="binary"):
     def check_classes(self, found: dict[str, str]) -> None:
         names = listing(sorted_classes(found))
         places = list(found.values())
+        validation.check_booleans(found, " and ".join(dict.fromkeys(places)))
         if self.classes:
             self._check_are_scored(found)
         elif len(found) > 2:

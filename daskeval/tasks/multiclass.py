@@ -9,6 +9,7 @@ from daskeval import validation
 from daskeval.errors import InputError, listing
 from daskeval.spelling import (
     DEFAULT_POSITIVE,
+    EXCEL_ERRORS,
     MISSING_SPELLINGS,
     has_default_positive,
     is_number,
@@ -69,6 +70,9 @@ class PredictedClasses(Classification, kw_only=True, tag="predicted classes"):
             return
         if self.is_guessed:
             self._check_are_not_damaged_amounts(found)
+        error = next((name for name in EXCEL_ERRORS if name in found), None)
+        if error:
+            raise InputError(f"There is a failed formula, {error}, in {found[error]}. Correct it, or leave it empty.")
         validation.check_classes(len(found), next(reversed(found.values())))
 
     def is_refuted(self, profile: Profile) -> bool:
@@ -87,6 +91,7 @@ class PredictedClasses(Classification, kw_only=True, tag="predicted classes"):
         self.check_classes(profile.classes)
         for model in self.models:
             self._check_notation(model.prediction[0], profile, rows)
+        validation.check_booleans(profile.classes, " and ".join(dict.fromkeys(profile.classes.values())))
         if has_default_positive(profile.classes):
             return self.replace(classes=negative_and_positive(profile, DEFAULT_POSITIVE))
         return self.replace(classes=tuple(sorted_classes(profile.classes)))

@@ -200,7 +200,8 @@ def test_ids_that_only_resemble_rounded_floats_are_read():
 def test_a_null_is_spelt_alike_for_numbers_times_ids_and_labels(tmp_path, cell):
     path = column(tmp_path, "20270131", cell)
     assert [read(path, x=kind)["x"][1] for kind in ("number", "time", "id")] == [None, NO_TIME, NO_ID]
-    assert spells_missing(read(path, x="category")["x"]) == {cell}
+    labels = read(path, x="category")["x"]
+    assert (labels[1] is None) if cell == "\\N" else (spells_missing(labels) == {cell})
 
 
 def test_a_raw_column_of_numbers_never_rounds_a_late_integer(tmp_path):

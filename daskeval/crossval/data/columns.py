@@ -134,7 +134,7 @@ def assign_roles(
     return ColumnRoles(
         label=tuple(Column(name, Kind.CATEGORY if classify else Kind.NUMBER) for name in spec.label),
         weight=None if spec.weight_column is None else Column(spec.weight_column, Kind.NUMBER),
-        group=None if spec.group is None else Column(spec.group, _group_kind(sample[spec.group], spec)),
+        group=None if spec.group is None else _group_column(spec.group, sample[spec.group], spec),
         time=None if spec.time is None else Column(spec.time, _time_kind(plain(sample[spec.time]))),
         fold=None if spec.fold_column is None else Column(spec.fold_column, Kind.CATEGORY),
         drops_missing=spec.missing == "drop",
@@ -159,10 +159,12 @@ def _sample(source: Source, names: Sequence[str | None], kind: Kind) -> dict[str
     return {column.name: values for column, values in batch.columns.items()}
 
 
-def _group_kind(sample: pa.Array, spec: CrossvalSpec) -> Kind:
+def _group_column(name: str, sample: pa.Array, spec: CrossvalSpec) -> Column:
     if spec.split == "hash":
-        return Kind.ID
-    return Kind.TIME if pa.types.is_timestamp(sample.type) else Kind.CATEGORY
+        return Column(name, Kind.ID)
+    if pa.types.is_timestamp(sample.type):
+        return Column(name, Kind.TIME)
+    return Column(name, Kind.CATEGORY, are_ids=True)
 
 
 def _time_kind(sample: pa.Array) -> Kind:

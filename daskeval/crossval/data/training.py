@@ -20,7 +20,7 @@ from daskeval.execution import check_cancelled
 from daskeval.sources import Partition, check_marks
 from daskeval.spelling import class_name, sorted_classes, spells_missing
 from daskeval.tallies import Tally, merge_tallies
-from daskeval.validation import check_classes, check_some_rows, check_weights, rows_to_drop
+from daskeval.validation import check_booleans, check_classes, check_some_rows, check_weights, rows_to_drop
 
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _NO_RANK = -1
@@ -174,6 +174,7 @@ def _replace_by_ranks(batches: list[Batch], column: Column, roles: ColumnRoles) 
     name_of = {text: class_name(text) if is_label else text for text in spellings}
     sorts_as_text = column == roles.group and roles.has_text_groups and not is_label
     distinct = set(name_of.values())
+    check_booleans(distinct, f"column {column.name!r}")
     names = sorted(distinct) if sorts_as_text else sorted_classes(distinct)
 
     rank_of_name = {name: rank for rank, name in enumerate(names)}

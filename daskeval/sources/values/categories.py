@@ -11,9 +11,10 @@ import pyarrow as pa
 from daskeval.batches import NO_TIME, Categories
 from daskeval.compiled import Factorizer, kernel, pooled
 from daskeval.sources.blocks import Notation
-from daskeval.sources.values.buffers import filled, flags, is_text, plain, python_values, stored
+from daskeval.sources.values.buffers import filled, flags, is_text, plain, python_values, stored, taken
 from daskeval.sources.values.faults import BadValue
 from daskeval.sources.values.hashing import hash_texts
+from daskeval.sources.values.rounding import refuse_rounded_ids
 from daskeval.sources.values.times import stored_times
 from daskeval.spelling import spell_cell, spell_value
 
@@ -125,7 +126,8 @@ class _Codebook:
 class CategoryReader:
     """Reads one column's batches, whose types and dictionaries may differ, as codes into one list."""
 
-    def __init__(self) -> None:
+    def __init__(self, are_ids: bool = False) -> None:
+        self._are_ids = are_ids
         self.values: list[str | None] = []
         self._codes: dict[str | None, int] = {}
         self._known: dict[tuple[pa.DataType, Notation | None], _Codebook] = {}
@@ -189,7 +191,11 @@ class CategoryReader:
         if before < len(known.factorizer):
             highest = np.maximum.accumulate(np.maximum(numbers, before - 1))  # rises at each new value's first row
             firsts = np.flatnonzero(np.diff(highest, prepend=before - 1))
-            codes = self._learn(spell_rows(array, firsts if rows is None else rows[firsts], notation))
+            if rows is not None:
+                firsts = rows[firsts]
+            if self._are_ids:
+                refuse_rounded_ids(taken(array, firsts))
+            codes = self._learn(spell_rows(array, firsts, notation))
             known.numbers_are_codes &= np.array_equal(codes, np.arange(before, before + len(codes)))
             known.codes = np.concatenate([known.codes, codes])
         return (

@@ -1,25 +1,20 @@
 """Users, sessions and queries as hashes. 7, 7.0 and "7" are one id; "007" is another."""
 
-import re
-
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from daskeval.batches import NO_ID
 from daskeval.compiled import kernel, mix, pooled
 from daskeval.sources.blocks import Notation
-from daskeval.sources.values.buffers import filled, from_numpy, from_texts, is_text, plain, stored, text_parts
+from daskeval.sources.values.buffers import filled, from_texts, is_text, plain, stored, text_parts
 from daskeval.sources.values.categories import spell_rows
 from daskeval.sources.values.faults import BadValue
 from daskeval.sources.values.hashing import hash_texts
+from daskeval.sources.values.rounding import refuse_rounded_ids
 from daskeval.spelling import NULL_SPELLINGS
 
 _MINUS, _POINT, _ZERO = b"-.0"
 _TOO_LARGE = 1.8446744073709e19  # safely under 2^64
-_EXACT_LIMIT = 2**53  # from here on, a float64 stands for several integers
-_PRINTED_FLOAT = r"^-?(\d\.\d+[eE]\+?\d{2,3}|\d{16,}\.0)$"
-_EXCEL_ROUNDED = re.compile(r"-?\d\.\d{1,5}E\+1[1-9]")  # as Excel saves a number of twelve digits or more
 
 
 @kernel
@@ -67,9 +62,9 @@ def to_ids(array: pa.Array, notation: Notation | None = None) -> np.ndarray:
         ids = to_ids(array.dictionary).take(stored(array.indices), mode="clip")
         return filled(ids, array, NO_ID)
     array = plain(array)
+    refuse_rounded_ids(array)
     kind = array.type
     if is_text(kind):
-        _refuse_rounded_texts(array)
         return _from_texts(array, notation)
     if pa.types.is_integer(kind):
         return filled(_from_integers(stored(array)), array, NO_ID)
@@ -90,38 +85,11 @@ def _from_integers(values: np.ndarray) -> np.ndarray:
 
 
 def _from_floats(array: pa.Array) -> np.ndarray:
-    exact_limit = 2.0 ** (np.finfo(stored(array).dtype).nmant + 1)
     values = filled(stored(array).astype(np.float64), array, np.nan)
-    is_finite = np.isfinite(values)
-    is_rounded = is_finite & (np.abs(values) >= exact_limit)
-    if is_rounded.any():
-        raise _lost_digits(str(values[is_rounded.argmax()]))
-    is_whole = is_finite & (values == np.floor(values))
+    is_whole = np.isfinite(values) & (values == np.floor(values))
     ids = _from_integers(np.where(is_whole, values, 0))
     ids[~is_whole] = _from_spellings(array, np.flatnonzero(~is_whole))
     return ids
-
-
-def _refuse_rounded_texts(array: pa.Array) -> None:
-    """Refuse an id like 1.5e+18, which was a float before it was written as text."""
-    offsets, data = text_parts(array)
-    if not (data[offsets[0] : offsets[-1]] == _POINT).any():
-        return
-    second = data[offsets[:-1] + 1 + (data[offsets[:-1]] == _MINUS)]
-    last_but_one = data[offsets[1:] - 2]
-    may_be_float = (second == _POINT) | ((last_but_one == _POINT) & (np.diff(offsets) > len(str(_EXACT_LIMIT))))
-    texts = array.filter(from_numpy(may_be_float))
-    for text in texts.filter(pc.match_substring_regex(texts, _PRINTED_FLOAT)).cast(pa.string()).to_pylist():
-        if abs(float(text)) >= _EXACT_LIMIT or _EXCEL_ROUNDED.fullmatch(text):
-            raise _lost_digits(text)
-
-
-def _lost_digits(text: str) -> BadValue:
-    return BadValue(
-        f"holds {text}, a float too large to keep all of an id's digits, so different ids may have become one. "
-        "Export the ids again, as integers or as text.",
-        text,
-    )
 
 
 def _from_spellings(array: pa.Array, rows: np.ndarray) -> np.ndarray:
