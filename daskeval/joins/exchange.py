@@ -15,9 +15,9 @@ from daskeval.sources.values.buffers import from_numpy, stored
 from daskeval.tallies import Tally
 
 _BYTES = "bytes"
-_STREAM_BYTES = 256 << 10  # enough to hide the Python around a stream
+_STREAM_BYTES = 128 << 10  # enough to hide the Python around a stream
 _MIN_CHUNK_BYTES = 4 << 20
-_MAX_CHUNK_BYTES = 48 << 20
+_MAX_CHUNK_BYTES = 32 << 20
 _FRAMING_BYTES = 64  # for the mark that ends a stream, and padding
 _ONE_THREAD = {"use_threads": False}
 

@@ -28,10 +28,10 @@ from daskeval.sources.values.buffers import from_numpy, stored
 from daskeval.tallies import Tally, merge_tallies
 
 SMALL_TABLE_BYTES = 256 << 20  # with its index; every worker holds one
-SHARD_BYTES = 8 << 20  # which is indexed and probed within the processor's cache
+SHARD_BYTES = 4 << 20  # which is indexed and probed within the processor's cache
 _INDEX_BYTES = 20  # for each row
-_LARGEST_SHARD = 16  # times the usual size
-_FEW_SHARDS = 16  # a table that would have no more is most likely small, and is not cut at all
+_LARGEST_SHARD = 32  # times the usual size
+_FEW_SHARDS = 32  # a table that would have no more is most likely small, and is not cut at all
 _USUAL_MOST_SHARDS = 256
 _MOST_SHARDS = 1 << 14
 

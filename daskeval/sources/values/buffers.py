@@ -105,11 +105,17 @@ def from_texts(texts: Sequence[str | None]) -> pa.Array:
     return pa.Array.from_buffers(pa.string(), len(texts), buffers)
 
 
-def text_parts(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Return a text array's int64 offsets, and the bytes that they point into, with a word to spare behind them."""
+def text_bytes(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Return a text array's int64 offsets, and the bytes that they point into, which are a word at least."""
     is_large = array.type in (pa.large_string(), pa.large_binary())
     offsets = stored(array, np.int64 if is_large else np.int32, extra=1).astype(np.int64, copy=False)
     data = np.frombuffer(array.buffers()[2] or b"", np.uint8)
+    return offsets, data if len(data) >= WORD else np.pad(data, (0, WORD))
+
+
+def text_parts(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Return the same with a word to spare behind the last text, which may take a copy."""
+    offsets, data = text_bytes(array)
     if len(data) < offsets[-1] + WORD:
         data = np.concatenate([data[offsets[0] :], np.zeros(WORD, np.uint8)])
         offsets = offsets - offsets[0]

@@ -8,7 +8,7 @@ from daskeval.batches import NO_ID, Keys
 from daskeval.compiled import kernel, pooled
 from daskeval.compiled.instructions import item
 from daskeval.sources.blocks import Notation
-from daskeval.sources.values.buffers import from_numpy, from_texts, is_text, plain, present, stored, text_parts
+from daskeval.sources.values.buffers import from_numpy, from_texts, is_text, plain, present, stored, text_bytes
 from daskeval.sources.values.categories import spell_rows
 from daskeval.sources.values.hashing import hash_texts
 from daskeval.sources.values.ids import to_ids
@@ -52,7 +52,7 @@ def _from_texts(array: pa.Array, notation: Notation | None) -> Keys:
     codes = hash_texts(array)
     is_null = codes == NO_ID
     is_integer = pooled(len(array), bool)
-    has_floats = _parse_integers(*text_parts(array), codes, is_integer)
+    has_floats = _parse_integers(*text_bytes(array), codes, is_integer)
     integers = np.count_nonzero(is_integer)
     if has_floats or 0 < integers < len(array):  # ids know which floats have lost digits, and where NA is null
         is_null = to_ids(array, notation) == NO_ID
