@@ -101,11 +101,11 @@ def hash_keys(batch: Batch, roles: ColumnRoles) -> np.ndarray:
 def load_training_data(partitions: Sequence[Partition], roles: ColumnRoles, threads: int) -> TrainingData:
     tallies = [Tally() for _ in partitions]
 
-    def read(partition: Partition, tally: Tally) -> list[Batch]:
-        return list(read_batches(partition, roles.to_read, tally))
+    def read(index: int) -> list[Batch]:
+        return list(read_batches(partitions[index], roles.to_read, tallies[index]))
 
     with ThreadPoolExecutor(threads) as pool:  # each copy of the context lets a thread see the run's cancellation
-        futures = [pool.submit(copy_context().run, read, *each) for each in zip(partitions, tallies, strict=True)]
+        futures = [pool.submit(copy_context().run, read, index) for index in range(len(partitions))]
         try:
             by_partition = [future.result() for future in futures]
         finally:

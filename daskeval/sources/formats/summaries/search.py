@@ -7,12 +7,13 @@ also hold the sums or the means of its neighbours. Less is asked of the rows tha
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 import pyarrow.compute as pc
 
 from daskeval.sources.blocks import Notation
-from daskeval.sources.formats.cells import first_row, fitted
+from daskeval.sources.formats.cells import first_row, fitted, rows_of
 from daskeval.sources.formats.dialect import Dialect
 from daskeval.sources.formats.lines import after_last_line, count_lines, line_end
 from daskeval.sources.formats.scanning import PaddedBytes, line_start
@@ -25,6 +26,7 @@ NEARBY = 1 << 17  # bytes beside a row that show what ordinary rows are like
 
 _JUDGED_PER_CHUNK = 5
 _ENOUGH_DATA_ROWS = 16  # after so many rows with a wording have proved to be data, the wording is data
+_LAST_BYTES = 4096
 _LAST_LINES = 6  # those that are searched for a closing row
 
 
@@ -104,15 +106,12 @@ class SummarySearch:
 
     def _last_lines(self, tail: bytes) -> list[tuple[int, Row]]:
         """Return the offsets and the cells of the last few lines, each made as wide as the header."""
-        lines: list[tuple[int, Row]] = []
         end = len(tail.rstrip(b' \t\r\n,;|"'))
-        while end > 0 and len(lines) < _LAST_LINES:
-            start = after_last_line(tail[:end])
-            row = first_row(tail[start : line_end(tail, start)], self._dialect)
-            if row:
-                lines.insert(0, (start, fitted(row, self._dialect)))
-            end = start - 1
-        return lines
+        start = after_last_line(tail[: max(end - _LAST_BYTES, 0)])
+        lines = tail[start : line_end(tail, end)].splitlines(keepends=True)
+        starts = list(accumulate(map(len, lines), initial=start))[:-1][-_LAST_LINES:]
+        rows = rows_of(b"".join(lines[-_LAST_LINES:]), self._dialect)
+        return [(starts[lines_above], fitted(row, self._dialect)) for lines_above, row in rows]
 
     def _is_unnamed_total(self, row: Row, just_above: Sequence[Row], text: bytes, is_whole: bool) -> bool:
         """Tell whether a last row holds the sums of `text`, though its label is blank or in another language."""
