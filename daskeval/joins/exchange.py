@@ -1,7 +1,7 @@
 """Carries Arrow rows through a shuffle. Each shard's share of a chunk is an Arrow stream, sent as a run of bytes."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,7 @@ from daskeval.sources.values.buffers import from_numpy, stored
 from daskeval.tallies import Tally
 
 _BYTES = "bytes"
-_STREAM_BYTES = 128 << 10  # enough to hide the Python around a stream
+_STREAM_BYTES = 256 << 10  # enough to hide the Python around a stream
 _MIN_CHUNK_BYTES = 4 << 20
 _MAX_CHUNK_BYTES = 32 << 20
 _FRAMING_BYTES = 64  # for the mark that ends a stream, and padding
@@ -25,7 +25,7 @@ _ONE_THREAD = {"use_threads": False}
 def by_key(batches: Iterable[pa.RecordBatch], shards: int, tally: Tally) -> Iterator[Chunk]:
     """Send each row to the shard of its key."""
     enough = np.clip(shards * _STREAM_BYTES, _MIN_CHUNK_BYTES, _MAX_CHUNK_BYTES)
-    for group in _groups(batches, enough):
+    for group in groups(batches, enough):
         rows = pa.concat_batches(group) if len(group) > 1 else group[0]
         group.clear()
         tally.count(SENT_ROWS, len(rows))
@@ -38,8 +38,9 @@ def by_key(batches: Iterable[pa.RecordBatch], shards: int, tally: Tally) -> Iter
 
 
 def to_chunk(batches: Mapping[int, pa.RecordBatch], shards: int) -> Chunk:
-    """Send each batch to the shard that it is listed under."""
-    room = sum(_stream_bytes(batch) for batch in batches.values())
+    """Send each batch to the shard that it is listed under. They have one schema."""
+    framing = sum(batch.schema.serialize().size + _FRAMING_BYTES for batch in islice(batches.values(), 1))
+    room = sum(map(pa.ipc.get_record_batch_size, batches.values())) + framing * len(batches)
     data = pooled(room, np.uint8)
     sink = pa.FixedSizeBufferWriter(pa.py_buffer(data))
     options = pa.ipc.IpcWriteOptions(**_ONE_THREAD)
@@ -69,7 +70,7 @@ def concatenated(batches: Sequence[pa.RecordBatch], origin: str) -> pa.RecordBat
         raise InputError(f"The files of {origin} disagree on a column's type ({error}). Write them alike.") from None
 
 
-def _groups(batches: Iterable[pa.RecordBatch], enough: int) -> Iterator[list[pa.RecordBatch]]:
+def groups(batches: Iterable[pa.RecordBatch], enough: int) -> Iterator[list[pa.RecordBatch]]:
     """Yield runs of batches that have one schema, and about so many bytes."""
     group: list[pa.RecordBatch] = []
     nbytes = 0
@@ -80,14 +81,9 @@ def _groups(batches: Iterable[pa.RecordBatch], enough: int) -> Iterator[list[pa.
             group = []
             nbytes = 0
         group.append(batch)
-        nbytes += batch.nbytes
+        nbytes += batch.get_total_buffer_size()
     if group:
         yield group
-
-
-def _stream_bytes(batch: pa.RecordBatch) -> int:
-    """Return no less than the size of a stream that holds a batch."""
-    return pa.ipc.get_record_batch_size(batch) + batch.schema.serialize().size + _FRAMING_BYTES
 
 
 @kernel

@@ -28,10 +28,10 @@ from daskeval.sources.values.buffers import from_numpy, stored
 from daskeval.tallies import Tally, merge_tallies
 
 SMALL_TABLE_BYTES = 256 << 20  # with its index; every worker holds one
-SHARD_BYTES = 4 << 20  # which is indexed and probed within the processor's cache
+SHARD_BYTES = 8 << 20  # which is indexed and probed within the processor's cache
 _INDEX_BYTES = 20  # for each row
-_LARGEST_SHARD = 32  # times the usual size
-_FEW_SHARDS = 32  # a table that would have no more is most likely small, and is not cut at all
+_LARGEST_SHARD = 16  # times the usual size
+_FEW_SHARDS = 16  # a table that would have no more is most likely small, and is not cut at all
 _USUAL_MOST_SHARDS = 256
 _MOST_SHARDS = 1 << 14
 
@@ -201,7 +201,8 @@ class Joining:
         numbered = [_Numbered(number, each, each.upstream) for number, each in enumerate(partitions)]
         send = partial(_send_keys, join, step.latest, len(table))
         with self._executor.keep_shards(send, numbered, shards=len(table), title="Reading keys") as (keys, sent):
-            match = partial(_match, join, [partition.upstream is not None for partition in self._stored])
+            is_checked = any(partition.upstream is not None for partition in self._stored)
+            match = partial(_match, join, len(partitions), is_checked)
             pairs = [_Item(pair) for pair in zip(table, keys, strict=True)]
             shuffle = self._executor.keep_shards(match, pairs, shards=len(partitions), title="Joining")
             matches, matched = self._keeping.enter_context(shuffle)
@@ -239,6 +240,6 @@ def _build(join: Join, shards: Sequence[Shard], tally: Tally) -> JoinedTable | N
     return table
 
 
-def _match(join: Join, are_checked: Sequence[bool], pair: Sequence[Shard], tally: Tally) -> Iterator[Chunk]:
+def _match(join: Join, partitions: int, is_checked: bool, pair: Sequence[Shard], tally: Tally) -> Iterator[Chunk]:
     table, keys = pair
-    return match_shard(join, _build(join, [table], tally), keys, are_checked, tally)
+    return match_shard(join, _build(join, [table], tally), keys, partitions, is_checked, tally)

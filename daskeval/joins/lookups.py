@@ -1,8 +1,8 @@
 """The two ways in which a task learns its rows' matches: by probing a small table, or from what a shuffle found."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from daskeval.batches import Column, Keys
 from daskeval.chunks import Chunk
-from daskeval.compiled import pooled
+from daskeval.compiled import kernel, pooled
 from daskeval.errors import RunError
-from daskeval.execution import SENT_ROWS, Shard, check_cancelled
+from daskeval.execution import SENT_ROWS, Shard
 from daskeval.joins import exchange
 from daskeval.joins.index import NO_ROW
 from daskeval.joins.join import Join
@@ -28,7 +28,7 @@ Find = Callable[[int, dict[Column, Any]], Matches]
 
 _PLACE = "place"  # of a row among those of its partition that reach the join
 _PARTITION = b"partition"
-_SENT_BYTES = 32 << 20  # of matches, at a time
+_MATCHED_BYTES = 16 << 20  # of keys, at a time
 _OTHER_ORDER = (
     "The input's rows came in another order when they were read again, so the join cannot pair them. "
     "Persist the Dask DataFrame, or save it as files."
@@ -105,8 +105,14 @@ class KeptMatches(Lookup):
 def _rows_by_place(places: np.ndarray) -> np.ndarray:
     rows = pooled(int(places.max(initial=0)) + 1, np.int32)
     rows.fill(NO_ROW)
-    rows[places] = np.arange(len(places), dtype=np.int32)
+    _invert(places, rows)
     return rows
+
+
+@kernel
+def _invert(places: np.ndarray, rows: np.ndarray) -> None:
+    for row in range(len(places)):
+        rows[places[row]] = row
 
 
 def input_keys(join: Join, latest: int, number: int, partition: Partition, tally: Tally) -> Iterator[pa.RecordBatch]:
@@ -130,41 +136,38 @@ def input_keys(join: Join, latest: int, number: int, partition: Partition, tally
 
 
 def match_shard(
-    join: Join, table: JoinedTable | None, keys: Shard, are_checked: Sequence[bool], tally: Tally
+    join: Join, table: JoinedTable | None, keys: Shard, partitions: int, is_checked: bool, tally: Tally
 ) -> Iterator[Chunk]:
     """Match one shard of the input's keys, and send the joined values back to the partitions that they are for."""
     if table is None:
-        for rows in exchange.received(keys):
+        for rows in islice(exchange.received(keys), 1):
             tally.examples.setdefault(join.fact("unmatched"), join.keys.spelt(keys_in(rows), 0))
         return
     used = table.no_keys()
-    waiting: dict[int, pa.RecordBatch] = {}
-    nbytes = 0
-    for number, batches in groupby(exchange.received(keys), lambda rows: int(rows.schema.metadata[_PARTITION])):
-        waiting[number] = pa.concat_batches(list(_matched(join, table, batches, are_checked[number], used, tally)))
-        nbytes += waiting[number].nbytes
-        if nbytes >= _SENT_BYTES:
-            yield exchange.to_chunk(waiting, len(are_checked))
-            waiting = {}
-            nbytes = 0
-    yield exchange.to_chunk(waiting, len(are_checked))
-    tally.count(join.fact("used"), np.bitwise_count(used).sum())
-
-
-def _matched(
-    join: Join, table: JoinedTable, batches: Iterable[pa.RecordBatch], is_checked: bool, used: np.ndarray, tally: Tally
-) -> Iterator[pa.RecordBatch]:
     names = [value_column(name) for name in join.stored_columns]
     values = table.rows.select([*names, CODE] if is_checked else names)
-    for rows in batches:
-        check_cancelled()
-        keys = keys_in(rows)
-        matches = table.match(keys, stored(rows[TIME]) if join.window else None, used)
-        _note_unmatched(join, keys, matches, tally)
+    for batches in exchange.groups(exchange.received(keys), _MATCHED_BYTES):
+        rows = pa.concat_batches(batches)
+        own_keys = keys_in(rows)
+        matches = table.match(own_keys, stored(rows[TIME]) if join.window else None, used)
+        _note_unmatched(join, own_keys, matches, tally)
         tally.count(SENT_ROWS, len(rows))
         places = rows[_PLACE] if len(matches.places) == len(rows) else rows[_PLACE].take(from_numpy(matches.places))
         columns = [column.take(from_numpy(matches.rows)) for column in values.columns]
-        yield pa.record_batch([places, *columns], [_PLACE, *values.schema.names])
+        matched = pa.record_batch([places, *columns], [_PLACE, *values.schema.names])
+        yield exchange.to_chunk(_by_partition(batches, matches.places, matched), partitions)
+    tally.count(join.fact("used"), np.bitwise_count(used).sum())
+
+
+def _by_partition(
+    batches: Sequence[pa.RecordBatch], places: np.ndarray, matched: pa.RecordBatch
+) -> dict[int, pa.RecordBatch]:
+    """Cut the matches of some batches, which come in the order of their partitions, into each partition's."""
+    numbers = [int(batch.schema.metadata[_PARTITION]) for batch in batches]
+    stops = np.searchsorted(places, np.cumsum([len(batch) for batch in batches]))
+    last_stops = dict(zip(numbers, stops.tolist(), strict=True))
+    spans = zip(last_stops, pairwise([0, *last_stops.values()]), strict=True)
+    return {number: matched[start:stop] for number, (start, stop) in spans if stop > start}
 
 
 def _note_unmatched(join: Join, keys: Keys, matches: Matches, tally: Tally) -> None:

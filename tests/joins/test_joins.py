@@ -183,3 +183,21 @@ def test_a_search_learns_from_neither_keys_nor_the_labels_table(tmp_path, either
 def test_mistakes_are_named(options, message):
     with pytest.raises(InputError, match=message):
         evaluate(SCORES, **{"join": LABELS, "on": "id", **BINARY} | options)
+
+
+@pytest.mark.parametrize("form", ["parquet", "csv"])
+def test_expressions_come_before_and_after_a_join(tmp_path, either_way, form):
+    clicks = LOG[LOG.y == 1].assign(id=lambda rows: "k" + rows.user.astype(str) + "/" + rows.p.astype(str))
+    clicks = clicks.assign(is_paid=clicks.site == "a", day=hours(*clicks.user).date)
+    rows = LOG[["p"]].assign(tail=LOG.user.astype(str) + "/" + LOG.p.astype(str))
+    columns = ["id = 'k' || tail", "y = coalesce(y, 0)"]
+    where = "NOT join.matched OR (is_paid AND day >= 2027-01-03)"
+    table = save(tmp_path, clicks[["id", "y", "is_paid", "day"]], form=form)
+    result = evaluate(rows, join=table, on="id", column=columns, where=where, **BINARY)
+    kept = LOG[(LOG.y == 0) | ((LOG.site == "a") & (LOG.user >= 48))]
+    assert result["brier"] == pytest.approx(metrics.brier_score_loss(kept.y, kept.p))
+
+
+def test_a_text_that_no_joined_row_holds_gets_a_note():
+    result = evaluate(SCORES, join=LABELS, join_where="site IN ('a', 'z')", **CLICKS)
+    assert any("'z'" in note for note in result.to_dict()["notes"])

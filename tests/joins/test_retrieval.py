@@ -89,3 +89,13 @@ def test_a_model_may_retrieve_nothing_relevant():
 def test_an_item_that_is_retrieved_twice_is_refused(either_way):
     with pytest.raises(InputError, match="would count twice"):
         evaluate(pd.concat([run(1), run(1)]), join=judgements(), **JUDGED)
+
+
+def test_trec_files_and_a_derived_grade(tmp_path):
+    run(1).assign(round="Q0").to_csv(tmp_path / "run.txt", sep=" ", header=False, index=False)
+    judgements().to_csv(tmp_path / "qrels.txt", sep=" ", header=False, index=False)
+    options = {"join": tmp_path / "qrels.txt", "names": ["q,doc,p,round", "q,doc,grade"], **JUDGED}
+    result = evaluate(tmp_path / "run.txt", column="y = grade >= 2", **options)
+    assert trec_eval(run(1), judgements().assign(y=lambda rows: (rows.y >= 2) * 1)) == values(result)
+    with pytest.raises(InputError, match="from its columns alone"):
+        evaluate(tmp_path / "run.txt", column="y = grade > p", **options)
