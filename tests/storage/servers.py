@@ -183,7 +183,8 @@ def azurite_port(tmp_path_factory):
         stop("Azurite is not installed: run `make azurite`")
     port = free_port()
     options = ["--disableTelemetry", "--inMemoryPersistence", "--skipApiVersionCheck", "--silent"]
-    command = [AZURITE, "--blobHost", "127.0.0.1", "--blobPort", str(port), *options]
+    node = ["node", "--require", Path(__file__).with_name("azurite.cjs")]
+    command = [*node, AZURITE, "--blobHost", "127.0.0.1", "--blobPort", str(port), *options]
     with listening(command, port, tmp_path_factory.mktemp("azurite")):
         yield port
 
