@@ -14,6 +14,8 @@ _GAP = 64 << 10  # the longest gap between them, which is fetched too
 _SMALL_OBJECT = 2 << 20  # one request for all of it beats several for its columns
 _TAIL = 64 << 10  # where Parquet and Arrow files say what they hold
 _REQUESTS_AT_ONCE = 16
+_READ_AHEAD = 2 << 20  # for reads that were not expected, but follow one another
+_MOST_RUNS = 64  # of such reads; ORC's reader takes turns between the streams of its columns
 
 
 class RemoteFile:
@@ -29,13 +31,14 @@ class RemoteFile:
         self._tail: bytes | None = None
         self._threads = ThreadPoolExecutor(_REQUESTS_AT_ONCE)
         self._fetches: dict[range, Future[pa.Buffer]] = {}
+        self._runs: dict[int, memoryview] = {}  # where each read stopped, and what has been fetched from there on
         self.expect([])
 
     def open(self) -> pa.NativeFile:
         return pa.PythonFile(_Cursor(self), "r")
 
     def expect(self, ranges: Iterable[range]) -> None:
-        """Say what will be read, roughly in the order of the file. Anything else takes a request of its own."""
+        """Say what will be read, roughly in the order of the file. Anything else is fetched when asked for."""
         self._pieces = list(_coalesced(ranges)) if self._tail_start else []
         self._starts = [piece.start for piece in self._pieces]
         self._bytes_before = list(accumulate(map(len, self._pieces), initial=0))
@@ -43,6 +46,7 @@ class RemoteFile:
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
         self._fetches.clear()
+        self._runs.clear()
 
     def read_at(self, at: int, size: int) -> bytes | memoryview:
         end = min(at + size, self.size)
@@ -55,19 +59,30 @@ class RemoteFile:
             at += len(parts[-1])
         return parts[0] if len(parts) == 1 else b"".join(parts)
 
-    def _around(self, at: int, end: int) -> tuple[int, bytes]:
+    def _around(self, at: int, end: int) -> tuple[int, bytes | memoryview]:
         """Return the start and the bytes of some stretch that holds this offset."""
         index = bisect_right(self._starts, at) - 1
         if index >= 0 and at in self._pieces[index]:
             self._move_window(index)
             return self._starts[index], self._fetches[self._pieces[index]].result()
         if end <= self._tail_start:
-            return at, self._source.read_at(end - at, at)
+            return at, self._unexpected(at, end - at)
         if self._tail is None or at < self._tail_start:
             start = min(at, self._tail_start)
             self._tail = self._source.read_at(self.size - start, start)
             self._tail_start = start
         return self._tail_start, self._tail
+
+    def _unexpected(self, at: int, size: int) -> memoryview:
+        """Fetch some bytes, and more if a long read goes on from an earlier one."""
+        data = self._runs.pop(at, None)
+        if data is None or len(data) < size:
+            wanted = size if data is None or size < _GAP else max(size, _READ_AHEAD)
+            data = memoryview(self._source.read_at(min(wanted, self.size - at), at))
+        self._runs[at + size] = data[size:] or memoryview(b"")  # an empty view would keep all of its bytes
+        if len(self._runs) > _MOST_RUNS:
+            del self._runs[next(iter(self._runs))]
+        return data[:size]
 
     def _move_window(self, index: int) -> None:
         """Start to fetch the pieces that follow this one, and drop those that are far behind it."""

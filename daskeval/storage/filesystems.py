@@ -1,6 +1,6 @@
 """One pyarrow filesystem per process and bucket.
 
-Credentials come from each process's own environment. They go to pyarrow, and nowhere else.
+Credentials come from each process's own environment. They are never sent to another process.
 """
 
 import os

@@ -2,11 +2,13 @@ import io
 from datetime import date, datetime
 from decimal import Decimal
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from pyarrow import orc
 
 from daskeval import storage
+from daskeval.batches import Column, Kind
 from daskeval.sources import open_source
 from tests.sources.reading import read, refusal, write
 
@@ -60,3 +62,14 @@ def test_a_cut_or_joined_file_is_refused_by_name(tmp_path):
         assert "a.orc" in refusal(write(tmp_path / "a.orc", whole[:size]), s="number")
     for last in (whole, encoded({"s": pa.array([], pa.float64())})):
         assert "a.orc holds several ORC files" in refusal(write(tmp_path / "a.orc", whole + last), s="number")
+
+
+def test_an_object_is_fetched_in_few_requests(s3, proxy):
+    columns = dict(zip("st", np.random.default_rng(0).random((2, 500_000)).tolist(), strict=True))
+    storage.write_bytes(f"{s3}/a.orc", encoded(columns))
+    (partition,) = open_source(f"{s3}/a.orc", names=["s", "t"]).partitions()
+    wanted = [Column(name, Kind.NUMBER) for name in columns]
+    proxy.requests.clear()
+    found = list(partition.read(wanted))
+    assert [np.concatenate([batch.columns[each] for batch in found]).tolist() for each in wanted] == [*columns.values()]
+    assert len(proxy.requests) < 20  # Arrow asks for over 60 pieces
