@@ -71,6 +71,7 @@ class Footer:
         self.metadata = metadata
         self.starts = list(accumulate(_group_rows(metadata), initial=0))  # of each group, and the end of the last
         self._file_size = file_size
+        self._decoded: tuple[Sequence[int], Sequence[int]] = (), ()  # some row groups, and their leaves
 
     @classmethod
     def shared(cls, request: Request, source: pa.NativeFile) -> "Footer":
@@ -89,11 +90,17 @@ class Footer:
 
     def chunks(self, groups: Sequence[int], leaves: Sequence[int]) -> list[pq.ColumnChunkMetaData]:
         """Return the entries of these leaves in each of these row groups."""
-        self._check_chunks(groups, leaves)
+        decoded_groups, decoded_leaves = self._decoded
+        if not all(group in decoded_groups for group in groups) or not set(leaves) <= set(decoded_leaves):
+            self._check_chunks(groups, leaves)
         chunks: list[pq.ColumnChunkMetaData] = []
         for group in groups:
             chunks += map(self.metadata.row_group(group).column, leaves)
         return chunks
+
+    def trust(self, groups: range, leaves: Sequence[int]) -> None:
+        """Note that these chunks have been decoded, so that their entries need no check."""
+        self._decoded = groups, leaves
 
     def follows_another_file(self, source: pa.NativeFile) -> bool:
         """Tell whether the footer is that of the last of several files, in which case it points into the first."""
@@ -113,7 +120,8 @@ class Footer:
         """
         stand_in = _EmptyFile(self._file_size)
         reader = pq.ParquetReader()
-        reader.open(pa.PythonFile(stand_in, "r"), metadata=self.metadata, pre_buffer=True)
+        are_several = len(groups) * len(leaves) > 1  # for one, any read will do, and this one needs no other thread
+        reader.open(pa.PythonFile(stand_in, "r"), metadata=self.metadata, pre_buffer=are_several)
         try:
             next(reader.iter_batches(1, list(groups), column_indices=list(leaves), use_threads=False), None)
         except (OSError, pa.ArrowException):

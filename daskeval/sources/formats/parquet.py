@@ -51,17 +51,30 @@ def blocks(request: Request) -> Iterator[Block]:
         else:
             reader = open_parquet(source)
             footer = Footer(reader.metadata, request.size)
-        if request.part == 0 and footer.follows_another_file(source):
-            raise request.joined_files("Parquet")
-        rows = _share_of_rows(request, footer)
-        if rows:
-            projection = _projection(request, reader)
-            batches = chain.from_iterable(
-                _trimmed(_batches(request, source, reader, footer, groups, projection), footer, groups, rows)
-                for groups in _worth_reading(request, reader, footer, footer.groups_with(rows), projection)
-            )
-            # Skipped rows take no place, just as rejected ones take none.
-            yield from rebatched(batches, projection.paths, rows.start)
+        try:
+            yield from _part_blocks(request, source, reader, footer)
+        except (OSError, pa.ArrowException):
+            _refuse_joined(request, source, footer)  # which is the better explanation
+            raise
+        if request.part == 0:  # only now, since it is all but free once the last chunk has been decoded
+            _refuse_joined(request, source, footer)
+
+
+def _refuse_joined(request: Request, source: pa.NativeFile, footer: Footer) -> None:
+    if footer.follows_another_file(source):
+        raise request.joined_files("Parquet")
+
+
+def _part_blocks(request: Request, source: pa.NativeFile, reader: pq.ParquetReader, footer: Footer) -> Iterator[Block]:
+    rows = _share_of_rows(request, footer)
+    if rows:
+        projection = _projection(request, reader)
+        batches = chain.from_iterable(
+            _trimmed(_batches(request, source, reader, footer, groups, projection), footer, groups, rows)
+            for groups in _worth_reading(request, reader, footer, footer.groups_with(rows), projection)
+        )
+        # Skipped rows take no place, just as rejected ones take none.
+        yield from rebatched(batches, projection.paths, rows.start)
 
 
 class SmallFiles:
@@ -227,6 +240,7 @@ def _batches(
             reader.set_batch_size(min(size - rows % size, _rows_that_fit(batch)))  # back in step with the row groups
         yield batch
     _check_rows(rows, footer.rows(groups))
+    footer.trust(groups, projection.leaves)
 
 
 def _values_per_row(footer: Footer, groups: range, projection: _Projection) -> float:
