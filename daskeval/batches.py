@@ -19,6 +19,7 @@ class Kind(StrEnum):
     TIME = "time"  # int64 microseconds since 1970 UTC, or NO_TIME
     ID = "id"  # an int64 hash of the value, or NO_ID
     KEY = "key"  # Keys
+    CELL = "cell"  # a pyarrow.Array of text that is yet to be read, with a point as its decimal mark
     RAW = "raw"  # a pyarrow.Array
 
 

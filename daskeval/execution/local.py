@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
 from contextlib import closing, contextmanager
 from functools import partial
+from operator import itemgetter
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
@@ -110,8 +111,8 @@ class LocalExecutor(Executor):
     @contextmanager
     def keep(self, task: Callable[[Item, Tally], Any], item: Item) -> Iterator[tuple[Kept, Tally]]:
         tally = Tally()
-        [value] = self.reduce(lambda ready: [task(ready, tally)], [item], list, title="Preparing")
-        yield Kept(value), tally
+        kept = self.reduce(lambda ready: Kept(task(ready, tally)), [item], itemgetter(0), title="Preparing")
+        yield kept, tally
 
     @contextmanager
     def keep_shards(

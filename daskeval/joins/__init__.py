@@ -5,7 +5,8 @@ then reads each table. A small one becomes one `table` that every task probes, a
 """
 
 from daskeval.joins.counts import checked_counts
+from daskeval.joins.inputs import JoinedInput
 from daskeval.joins.joining import Joining, Judgements
-from daskeval.joins.opening import JoinedInput, open_joined
+from daskeval.joins.opening import open_joined
 
 __all__ = ["JoinedInput", "Joining", "Judgements", "checked_counts", "open_joined"]

@@ -1,5 +1,6 @@
 """Carries Arrow rows through a shuffle. Each shard's share of a chunk is an Arrow stream, sent as a run of bytes."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, pairwise
 
@@ -11,7 +12,7 @@ from daskeval.compiled import kernel, mix, pooled
 from daskeval.errors import InputError
 from daskeval.execution import SENT_ROWS, Shard, check_cancelled
 from daskeval.joins.keys import CODE
-from daskeval.sources.values.buffers import from_numpy, stored
+from daskeval.sources.values.buffers import from_numpy, is_numeric, is_text, stored
 from daskeval.tallies import Tally
 
 _BYTES = "bytes"
@@ -64,10 +65,26 @@ def concatenated(batches: Sequence[pa.RecordBatch], origin: str) -> pa.RecordBat
     if all(batch.schema == batches[0].schema for batch in batches):
         return pa.concat_batches(batches)
     tables = [pa.Table.from_batches([batch]) for batch in batches]
+    types: dict[str, set[pa.DataType]] = defaultdict(set)
+    for table in tables:
+        for field in table.schema:
+            types[field.name].add(field.type)
     try:
+        tables = [
+            table.cast(pa.schema(_widened(field, types[field.name]) for field in table.schema)) for table in tables
+        ]
         return pa.concat_batches(pa.concat_tables(tables, promote_options="permissive").to_batches())
-    except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
+    except pa.ArrowException as error:
         raise InputError(f"The files of {origin} disagree on a column's type ({error}). Write them alike.") from None
+
+
+def _widened(field: pa.Field, types: set[pa.DataType]) -> pa.Field:
+    """Make the conversions that Arrow would not: to text beside text, and of booleans to numbers beside numbers."""
+    if any(map(is_text, types)) and not is_text(field.type):
+        return field.with_type(pa.string())
+    if pa.types.is_boolean(field.type) and any(map(is_numeric, types)):
+        return field.with_type(pa.int8())
+    return field
 
 
 def groups(batches: Iterable[pa.RecordBatch], enough: int) -> Iterator[list[pa.RecordBatch]]:

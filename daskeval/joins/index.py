@@ -36,8 +36,8 @@ class _KeyArrays(NamedTuple):
             array.flags.writeable = False  # so that each kernel is compiled once
         return _KeyArrays(*arrays)
 
-    def with_words(self) -> tuple[np.ndarray, ...]:
-        return *self, words_of(self.data)
+    def with_words(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        return self.codes, self.offsets, self.data, words_of(self.data)
 
 
 class KeyIndex:
@@ -61,7 +61,8 @@ class KeyIndex:
         """Return the places of the keys that are in the index, and the first row that has each."""
         sought = _KeyArrays.of(keys)
         may_be_there = pooled(len(keys.codes), bool)
-        _sift(sought.codes, self._filter, *np.empty((2, _STRETCH), np.uint64), may_be_there)
+        hashes, words = np.empty((2, _STRETCH), np.uint64)
+        _sift(sought.codes, self._filter, hashes, words, may_be_there)
         if keys.is_null is not None:
             may_be_there &= ~keys.is_null
         places = np.flatnonzero(may_be_there)

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from daskeval.batches import NO_TIME, Column
+from daskeval.batches import NO_TIME, Column, Kind
 from daskeval.errors import InputError
 from daskeval.joins.keys import KeyColumns
 from daskeval.record import Record
+from daskeval.sources.blocks import Notation
 
 
 class Window(Record):
@@ -37,6 +38,7 @@ class Join(Record, kw_only=True):
     keys: KeyColumns
     joined_keys: KeyColumns
     columns: dict[str, str]  # the table's name for each column that is added
+    notations: dict[str, Notation]  # of those among them that are a delimited file's cells
     flags: tuple[str, ...]  # the names of `join.matched`, if it is used
     unmatched: str  # error, drop or keep
     window: Window | None = None
@@ -44,8 +46,10 @@ class Join(Record, kw_only=True):
     query: Column | None = None  # the table's column of queries, if its rows are judgements
 
     @property
-    def stored_columns(self) -> list[str]:
-        return list(dict.fromkeys(self.columns.values()))
+    def stored_columns(self) -> list[Column]:
+        """The table's columns that are added. Cells stay text, so that they are read as the input's own would be."""
+        kinds = {own: Kind.CELL if name in self.notations else Kind.RAW for name, own in self.columns.items()}
+        return [Column(*each) for each in kinds.items()]
 
     def fact(self, name: str) -> str:
         """Name one of this join's facts in a tally."""

@@ -14,9 +14,9 @@ from daskeval.chunks import Chunk
 from daskeval.errors import InputError
 from daskeval.execution import Executor, Kept, Shard, check_cancelled
 from daskeval.joins import exchange
+from daskeval.joins.inputs import JoinedInput
 from daskeval.joins.join import Join
 from daskeval.joins.lookups import KeptMatches, Lookup, Probe, input_keys, match_shard
-from daskeval.joins.opening import JoinedInput
 from daskeval.joins.step import JoinStep
 from daskeval.joins.table import QUERY, JoinedTable, table_rows, value_column
 from daskeval.record import Record
@@ -100,7 +100,9 @@ class Judgements(Record):
         rows = table.one_row_a_key()
         columns = {name: rows[value_column(own)] for name, own in join.columns.items()}
         columns |= dict.fromkeys(join.flags, from_numpy(np.ones(len(rows), bool)))
-        batch = Converter([label], self.steps)(Block(len(rows), columns, 0), join.origin, 0)
+        batch = Converter([label], self.steps)(
+            Block(len(rows), {}, 0).with_columns(columns, join.notations), join.origin, 0
+        )
         assert batch is not None
         yield replace(batch, columns={**batch.columns, query: stored(rows[QUERY])})
 
@@ -159,9 +161,11 @@ class Joining:
     def _join(self, step: JoinStep, partitions: list[Partition]) -> tuple[JoinStep, Sequence[Kept]]:
         """Return the step as tasks get it, and the upstream that it has in each partition."""
         join = step.join
+        holders: Sequence[Kept]  # of the table's rows
+        kept: Sequence[Kept]
         with ExitStack() as reading:
             shards, tally = self._read_table(join, self._opened.tables[join.name], reading)
-            self._tallies.append(tally)
+            self._tallies.append(_about_join_where(tally))
             step = step.replace(sample=None, latest=tally.highest.get(join.fact("latest"), 0))
             if _memory_for(join, tally) <= SMALL_TABLE_BYTES:
                 table, built = self._keeping.enter_context(self._executor.keep(partial(_build, join), _Item(shards)))
@@ -208,6 +212,11 @@ class Joining:
             matches, matched = self._keeping.enter_context(shuffle)
         self._tallies += [matched, sent]
         return matches
+
+
+def _about_join_where(tally: Tally) -> Tally:
+    """A filter tallies the very words of its notes, and takes its conditions for --where's."""
+    return replace(tally, counts={name.replace("--where", "--join-where"): n for name, n in tally.counts.items()})
 
 
 def _tally_of(partition: Partition) -> Tally:

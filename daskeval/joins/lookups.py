@@ -144,7 +144,7 @@ def match_shard(
             tally.examples.setdefault(join.fact("unmatched"), join.keys.spelt(keys_in(rows), 0))
         return
     used = table.no_keys()
-    names = [value_column(name) for name in join.stored_columns]
+    names = [value_column(column.name) for column in join.stored_columns]
     values = table.rows.select([*names, CODE] if is_checked else names)
     for batches in exchange.groups(exchange.received(keys), _MATCHED_BYTES):
         rows = pa.concat_batches(batches)

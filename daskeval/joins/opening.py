@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Any
 
@@ -11,58 +10,23 @@ import pyarrow as pa
 
 from daskeval.batches import Column, Kind
 from daskeval.errors import InputError
+from daskeval.joins.inputs import JoinedInput, leave_out_unnamed, stored_type, take_judgements
 from daskeval.joins.join import Join, Preference, Window
 from daskeval.joins.keys import KeyColumns
 from daskeval.joins.requests import JoinRequest, parse_joins, parse_span
-from daskeval.joins.step import JoinStep, Unjudged
+from daskeval.joins.step import JoinStep
 from daskeval.joins.table import value_column, without_dictionary
 from daskeval.options.joining import JoinSpec
 from daskeval.options.reading import ReadSpec
 from daskeval.sources import Source, open_source
+from daskeval.sources.blocks import Notation
 from daskeval.sources.names import absent_column, matching
 from daskeval.sources.opening import open_stored
 from daskeval.sources.recipe import Recipe
-from daskeval.sources.steps import Pipeline, Step
 from daskeval.sources.values.buffers import is_text, plain
 from daskeval.storage import redacted
 
 _FOR_ALL_TABLES = ("encoding", "quoting", "names", "temp_dir")  # of the options for reading
-
-
-@dataclass
-class JoinedInput:
-    """An input whose steps include its joins, and the tables that those will read."""
-
-    source: Source
-    tables: dict[str, Source] = field(default_factory=dict)  # by the join's name
-    label_steps: tuple[Step, ...] = ()  # those that derive a label from judgements
-
-    @property
-    def joins(self) -> list[Join]:
-        return [step.join for step in self.source.steps if isinstance(step, JoinStep)]
-
-    @property
-    def has_judgements(self) -> bool:
-        return any(join.query for join in self.joins)
-
-    @property
-    def locations(self) -> list[str]:
-        """A few files that workers must be able to see."""
-        return [location for each in (self.source, *self.tables.values()) for location in each.locations]
-
-    def joining_columns(self, label: Sequence[str]) -> list[str]:
-        """Return the columns that are no features by default: keys, a window's time, and the label's table."""
-        names = [name for join in self.joins for name in (*join.keys.names, *join.flags)]
-        names += [join.window.time.name for join in self.joins if join.window]
-        return names + [name for join in self.joins_behind(label) for name in join.columns]
-
-    def joins_behind(self, names: Sequence[str]) -> list[Join]:
-        """Return the joins that supply these columns, or those that they are derived from."""
-        behind = []
-        for place, step in enumerate(self.source.steps):
-            if isinstance(step, JoinStep) and not _inputs(self.source.steps[place + 1 :], names).isdisjoint(step.makes):
-                behind.append(step.join)
-        return behind
 
 
 @contextmanager
@@ -87,9 +51,9 @@ def open_joined(
         opener = _Opener(spec, requests, Recipe(spec, names), named_only, cleanup)
         opened = opener.open(given)
         if not named_only:
-            _leave_out_unnamed(opened, label, opener.names)
+            leave_out_unnamed(opened, label, opener.names)
         if query is not None:
-            _take_judgements(opened, label[0], query)
+            take_judgements(opened, label[0], query)
         _check_unmatched(spec, opened.joins)
         yield opened
 
@@ -126,7 +90,6 @@ class _Opener:
         self._recipe.finish(source)
         fingerprints = [each.fingerprint for each in (source, *opened.tables.values())]
         source.fingerprint = _digest(fingerprints)
-        source.suits_cluster &= all(table.suits_cluster for table in opened.tables.values())
         return opened
 
     def _open_table(self, request: JoinRequest, source: Source) -> Source:
@@ -134,7 +97,7 @@ class _Opener:
         spec = ReadSpec(where=request.where, **shared)
         recipe = Recipe(spec, request.joined_keys)
         wanted = [name for name in self.names if not source.has(name)]
-        wanted += filter(None, [self._span and self._span.joined_time, self._preferred_by])
+        wanted += filter(None, [self._span.joined_time if self._span else None, self._preferred_by])
         optional = (*recipe.optional, *(request.own_name(name) or name for name in wanted))
         table = open_stored(request.given, spec, recipe, recipe.required, optional, self._named_only, request.number)
         self._cleanup.enter_context(table)
@@ -146,6 +109,7 @@ class _Opener:
         keys, joined_keys = _key_columns(request, source, table)
         flags = tuple(name for name in self.names if name.lower() == request.matched and not source.has(name))
         partition_keys = [partition.key for partition in table.partitions(named_only=True)]
+        columns = self._columns(request, source, table, flags)
         has_window = any(join.window for join in opened.joins)
         return Join(
             name=request.name,
@@ -153,7 +117,8 @@ class _Opener:
             fingerprint=_digest(partition_keys) if all(partition_keys) else None,
             keys=keys,
             joined_keys=joined_keys,
-            columns=self._columns(request, source, table, flags),
+            columns=columns,
+            notations={name: _notation(table, own) for name, own in columns.items() if _holds_cells(table, own)},
             flags=flags,
             unmatched="keep" if flags else self._spec.unmatched or "error",
             window=None if has_window else self._window(request, source, table),
@@ -188,8 +153,7 @@ class _Opener:
         name = _column_in(table, request, self._preferred_by) if self._preferred_by else None
         if name is None:
             return None
-        kind = Kind.TIME if is_text(_type_of(table, name)) else Kind.RAW
-        return Preference(Column(name, kind), is_latest=bool(self._spec.latest))
+        return Preference(Column(name, _ordered_kind(table, name)), is_latest=bool(self._spec.latest))
 
     def _check_names(self, opened: JoinedInput) -> None:
         """Refuse a name that no table has, and offer the joined tables' too."""
@@ -243,73 +207,33 @@ def _holds_times(source: Source, name: str) -> bool:
     return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind))
 
 
-def _type_of(source: Source, name: str) -> pa.DataType:
-    column = Column(name, Kind.RAW)
-    sample = source.sample([column])
-    return plain(sample.columns[column]).type if sample else pa.null()
+def _holds_cells(table: Source, name: str) -> bool:
+    block = table.first_block([Column(name, Kind.RAW)])
+    return block is not None and block.notation_of(name) is not None
+
+
+def _notation(table: Source, name: str) -> Notation:
+    return Notation(holds_numbers=pa.types.is_floating(stored_type(table, name)))
+
+
+def _ordered_kind(table: Source, name: str) -> Kind:
+    """Text is put in order as numbers if it can be, and else as times."""
+    if not is_text(stored_type(table, name)):
+        return Kind.RAW
+    try:
+        table.sample([Column(name, Kind.NUMBER)])
+    except InputError:
+        return Kind.TIME
+    return Kind.NUMBER
 
 
 def _step(join: Join, table: Source) -> JoinStep:
-    columns = [Column(name, Kind.RAW) for name in join.stored_columns]
+    columns = join.stored_columns
     first = table.sample([*join.joined_keys.columns, *columns])
     if first is None:
         raise InputError(f"{join.origin} has no rows to join. Check the path.")
     sample = {value_column(column.name): without_dictionary(first.columns[column]) for column in columns}
     return JoinStep(join, pa.schema({name: array.type for name, array in sample.items()}), pa.record_batch(sample))
-
-
-def _inputs(steps: Sequence[Step], names: Sequence[str]) -> set[str]:
-    """Return the columns from which these steps derive the named ones."""
-    return set(Pipeline(_deriving(steps), [Column(name, Kind.RAW) for name in names]).kinds)
-
-
-def _deriving(steps: Sequence[Step]) -> tuple[Step, ...]:
-    return tuple(step for step in steps if not step.removes_rows)
-
-
-def _change(opened: JoinedInput, join: Join, **changes: Any) -> int:
-    """Change one of the input's joins, and return the place of its step."""
-    steps = list(opened.source.steps)
-    place = next(place for place, step in enumerate(steps) if isinstance(step, JoinStep) and step.join is join)
-    steps[place] = steps[place].replace(join=join.replace(**changes))
-    opened.source.steps = tuple(steps)
-    return place
-
-
-def _leave_out_unnamed(opened: JoinedInput, label: Sequence[str], names: Sequence[str]) -> None:
-    """The other columns of the label's table would give the answer away, and its rows need not agree in them."""
-    for join in opened.joins_behind(label):
-        added = list(join.columns)
-        named = {added[place] for name in names for place in matching(name, added)}
-        _change(opened, join, columns={name: own for name, own in join.columns.items() if name in named})
-        opened.source.columns = [name for name in opened.source.columns if name in named or name not in added]
-
-
-def _take_judgements(opened: JoinedInput, label: str, query: str) -> None:
-    """Take the label's table for judgements, if the label comes from it alone and its key includes the query."""
-    source = opened.source
-    for join in opened.joins_behind([label]):
-        places = matching(query, join.keys.names)
-        if not places:
-            continue
-        flag = f"{join.name}.judged"
-        judged_query = Column(join.joined_keys.names[places[0]], Kind.ID)
-        place = _change(opened, join, query=judged_query, flags=(*join.flags, flag), unmatched="keep")
-        opened.label_steps = _deriving(source.steps[place + 1 :])
-        if not _inputs(opened.label_steps, [label]) <= set(source.steps[place].makes):
-            raise InputError(
-                f"With --query, {join.origin} holds judgements, which count even for items that have no row. "
-                f"So derive the label {label!r} from its columns alone."
-            )
-        if join.window:
-            raise InputError(f"With --query, {join.origin} holds judgements, and --within has no meaning for those.")
-        if is_text(_type_of(source, label)):
-            raise InputError(
-                f"The judgements in column {label!r} are text, where grades are needed. "
-                f"Derive them, as in --column \"grade = {label} = 'relevant'\", and make that the label."
-            )
-        source.add(Unjudged(label, flag))
-        return
 
 
 def _check_unmatched(spec: JoinSpec, joins: Sequence[Join]) -> None:

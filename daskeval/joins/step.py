@@ -12,6 +12,7 @@ from daskeval.joins.join import Join
 from daskeval.joins.lookups import Lookup
 from daskeval.joins.table import Matches, value_column
 from daskeval.sources.blocks import Block, for_each_file
+from daskeval.sources.conversion import to_raw
 from daskeval.sources.steps import Kinds, Step, Transform
 from daskeval.sources.values.buffers import from_numpy, plain
 from daskeval.sources.values.keys import to_keys
@@ -97,7 +98,7 @@ class JoinStep(Step):
         for name, stored in self.join.columns.items():
             if name in wanted:
                 columns[name] = joined[value_column(stored)].take(rows)
-        return block.with_columns(columns)
+        return block.with_columns(columns, self.join.notations)
 
 
 def _reader(column: Column) -> Callable[[Block], Any]:
@@ -127,7 +128,7 @@ class Unjudged(Step):
 
     def start(self, wanted: Kinds, tally: Tally) -> Transform:
         def apply(block: Block) -> Block:
-            grades = plain(block.arrays[self.label])
+            grades = plain(block.read(self.label, to_raw))
             zeros = from_numpy(np.zeros(block.rows, np.int64)).cast(grades.type)
             return block.with_columns({self.label: pc.if_else(block.arrays[self.matched], grades, zeros)})
 

@@ -14,8 +14,12 @@ from daskeval.joins.index import NO_ROW, KeyIndex
 from daskeval.joins.join import Join, check_times
 from daskeval.joins.keys import as_columns, keys_in, without_nulls
 from daskeval.sources import Partition
-from daskeval.sources.values.buffers import from_numpy, from_texts, plain, stored
+from daskeval.sources.blocks import Notation
+from daskeval.sources.values.buffers import from_numpy, from_texts, is_text, plain, stored
+from daskeval.sources.values.categories import CategoryReader
 from daskeval.sources.values.extensions import is_period
+from daskeval.sources.values.numbers import to_numbers
+from daskeval.spelling import NULL_SPELLINGS
 from daskeval.tallies import Tally
 
 # The columns that travel beside the keys. The others are named by `value_column`.
@@ -30,7 +34,7 @@ def value_column(name: str) -> str:
 
 def table_rows(join: Join, partition: Partition, tally: Tally) -> Iterator[pa.RecordBatch]:
     """Read a partition of a joined table in the form that `JoinedTable` takes, less the rows that have no key."""
-    columns = [*join.joined_keys.columns, *(Column(name, Kind.RAW) for name in join.stored_columns)]
+    columns = [*join.joined_keys.columns, *join.stored_columns]
     if join.window:
         columns.append(join.window.joined_time)
     if join.preference:
@@ -49,9 +53,7 @@ def table_rows(join: Join, partition: Partition, tally: Tally) -> Iterator[pa.Re
 
 
 def _other_columns(join: Join, batch: Batch, tally: Tally) -> dict[str, pa.Array]:
-    columns = {
-        value_column(name): without_dictionary(batch.columns[Column(name, Kind.RAW)]) for name in join.stored_columns
-    }
+    columns = {value_column(column.name): without_dictionary(batch.columns[column]) for column in join.stored_columns}
     if join.window:
         times = batch.columns[join.window.joined_time]
         check_times(times, join.window.joined_time, batch.origin, "--join-where")
@@ -60,7 +62,7 @@ def _other_columns(join: Join, batch: Batch, tally: Tally) -> dict[str, pa.Array
     if join.preference:
         ranks = batch.columns[join.preference.column]
         columns[_RANK] = (
-            without_dictionary(ranks) if isinstance(ranks, pa.Array) else from_numpy(ranks, ranks != NO_TIME)
+            without_dictionary(ranks) if isinstance(ranks, pa.Array) else from_numpy(ranks, ranks > NO_TIME)
         )
     if join.query:
         columns[QUERY] = from_numpy(batch.columns[join.query])
@@ -135,7 +137,7 @@ class JoinedTable:
     def _disagreement(self, row: int, rival: int) -> InputError:
         join = self._join
         pair = self.rows.take(from_numpy(np.array([row, rival])))
-        name = next(name for name in join.stored_columns if _variants([pair[value_column(name)]]).any())
+        name = next(column.name for column in join.stored_columns if _variants(pair, [column]).any())
         one, other = (f"{value!r:.40}" for value in pair[value_column(name)].to_pylist())
         found = f"{join.origin} has rows for {join.joined_keys.spelt(keys_in(pair), 0)} that disagree on {name!r}"
         if join.preference:
@@ -181,21 +183,31 @@ class _KeyGroups(NamedTuple):
             ranks[: len(rivals)] = stored(pc.rank(rivals[_RANK], direction, tiebreaker="dense"))
         variants = np.zeros(count if join.columns else 0, np.int32)
         if join.columns:
-            variants[: len(rivals)] = _variants(rivals[value_column(name)] for name in join.stored_columns)
+            variants[: len(rivals)] = _variants(rivals, join.stored_columns)
         return _KeyGroups(starts, starts + sizes, rows, times[rows], ranks, variants)
 
 
-def _variants(columns: Iterable[pa.Array]) -> np.ndarray:
-    """Number the distinct rows of some columns, from 0."""
+def _variants(rows: pa.RecordBatch, columns: Iterable[Column]) -> np.ndarray:
+    """Number the rows that differ in some columns, from 0."""
     numbers = np.zeros(1, np.int64)
-    for column in map(plain, columns):
-        if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
-            column = from_texts(list(map(repr, column.to_pylist())))
-        elif pa.types.is_floating(column.type):
-            column = pc.add(column.cast(pa.float64()), from_numpy(np.zeros(len(column))))  # -0.0 becomes 0.0
-        pairs = numbers * len(column) + _numbered(column)
-        numbers = _numbered(from_numpy(pairs))
+    for column in columns:
+        values = _comparable(plain(rows[value_column(column.name)]), is_cells=column.kind is Kind.CELL)
+        numbers = _numbered(from_numpy(numbers * len(rows) + _numbered(values)))
     return numbers
+
+
+def _comparable(array: pa.Array, is_cells: bool) -> pa.Array:
+    """Give one form to the values that mean the same, such as null and NaN, or the cells `1` and `1.0`."""
+    if pa.types.is_nested(array.type) or pa.types.is_null(array.type):
+        return from_texts(list(map(repr, array.to_pylist())))
+    if pa.types.is_floating(array.type):
+        numbers = to_numbers(array) + np.float64(0)  # -0.0 becomes 0.0
+        return from_numpy(numbers, numbers == numbers)
+    if is_text(array.type):
+        codes, values = CategoryReader()(array, Notation() if is_cells else None)
+        is_missing = np.array([is_cells and (value or "") in NULL_SPELLINGS for value in values], bool)
+        return from_numpy(codes, ~is_missing[codes])
+    return array
 
 
 def _numbered(array: pa.Array) -> np.ndarray:

@@ -27,7 +27,7 @@ def provenance(command: str, spec: Spec, given: Any, source: Source, started: fl
 def recorded_options(spec: Spec) -> dict[str, Any]:
     """The options given, less those that only Python can give: they are not data, and a cluster's may hold secrets."""
     declared = spec.options()
-    recorded = {}
+    recorded: dict[str, Any] = {}
     for name, value in spec.given().items():
         option = declared[name]
         if name == "join":

@@ -1,7 +1,7 @@
 """Blocks of rows as they are stored, before they are converted to batches."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -24,6 +24,7 @@ class Notation(NamedTuple):
     """How a delimited file writes its numbers. It decides only cells like `1,234`, which can be read in two ways."""
 
     mark: str = "."  # the decimal mark that is expected
+    holds_numbers: bool = False  # known of a joined column, from its table's first rows
 
 
 @dataclass
@@ -38,11 +39,13 @@ class Block:
     is_text: bool = False  # from a text file, where a column's type may change from block to block
     spans: tuple[tuple[Any, int], ...] = ()  # each File that its rows come from, and how many do
     origin: str = ""  # for messages
-    made: frozenset[str] = frozenset()  # the columns that steps have added
+    made: Mapping[str, Notation | None] = field(default_factory=dict)  # the columns that steps have added
 
     def notation_of(self, name: str) -> Notation | None:
-        """Return None but for a delimited file's own cells. A dictionary among those is a folder key."""
-        if self.notation is None or name in self.made or pa.types.is_dictionary(self.arrays[name].type):
+        """Return None but for a delimited file's cells. A dictionary among those is a folder key."""
+        if name in self.made:
+            return self.made[name]
+        if self.notation is None or pa.types.is_dictionary(self.arrays[name].type):
             return None
         return self.notation
 
@@ -58,9 +61,10 @@ class Block:
         except (pa.ArrowException, UnicodeDecodeError, OverflowError) as error:
             raise InputError(f"{self.origin}: column {name!r} ({array.type}) cannot be read: {error}") from None
 
-    def with_columns(self, arrays: Mapping[str, pa.Array]) -> "Block":
-        """Add or replace some columns, whose values have types."""
-        return replace(self, arrays={**self.arrays, **arrays}, made=self.made.union(arrays))
+    def with_columns(self, arrays: Mapping[str, pa.Array], notations: Mapping[str, Notation] | None = None) -> "Block":
+        """Add or replace some columns. Their values have types, but for those that are given a notation."""
+        made = {name: notations.get(name) if notations else None for name in arrays}
+        return replace(self, arrays={**self.arrays, **arrays}, made={**self.made, **made})
 
     def only(self, names: Iterable[str]) -> "Block":
         return replace(self, arrays={name: self.arrays[name] for name in names})

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from daskeval.batches import Batch, Column, Kind
 from daskeval.sources.blocks import Block, Notation
@@ -25,6 +27,7 @@ from daskeval.tallies import Tally
 Reader = Callable[[pa.Array, Notation | None], Any]
 
 _EXACT_LIMIT = 2**53  # up to here, a float64 holds every integer
+_THOUSANDS_POINT = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+$"
 _INTEGER = re.compile(r"[-+]?\d{1,300}", re.ASCII)
 
 
@@ -32,12 +35,23 @@ def to_raw(array: pa.Array, notation: Notation | None, is_number: bool = False, 
     """Give a column one type in every text file. JSON counts as untyped, since its types change from line to line."""
     if not (notation or is_untyped):
         return array
-    if is_number:
+    if is_number or (notation and notation.holds_numbers):
         numbers = to_numbers(array, notation)
         _refuse_rounding(array, numbers)
         return from_numpy(numbers.astype(np.float64, copy=False), numbers == numbers)
     codes, values = CategoryReader()(array, notation)
     return from_texts(values).take(from_numpy(codes))
+
+
+def to_cells(array: pa.Array, notation: Notation | None) -> pa.Array:
+    """Leave cells as they are, unless they have decimal commas. Their rows will part from their file."""
+    if notation is None or notation.mark == ".":
+        return array
+    texts = to_raw(array, notation)
+    if pc.any(pc.match_substring_regex(texts, _THOUSANDS_POINT)).as_py():
+        with suppress(BadValue):
+            return to_raw(array, notation, is_number=True)
+    return texts
 
 
 def _refuse_rounding(array: pa.Array, numbers: np.ndarray) -> None:
@@ -61,6 +75,7 @@ _READERS: dict[Kind, Callable[[], Reader]] = {
     Kind.TIME: TimeReader,
     Kind.ID: lambda: to_ids,
     Kind.KEY: lambda: to_keys,
+    Kind.CELL: lambda: to_cells,
     Kind.RAW: lambda: to_raw,
 }
 

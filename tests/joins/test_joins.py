@@ -3,6 +3,7 @@
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
@@ -201,3 +202,30 @@ def test_expressions_come_before_and_after_a_join(tmp_path, either_way, form):
 def test_a_text_that_no_joined_row_holds_gets_a_note():
     result = evaluate(SCORES, join=LABELS, join_where="site IN ('a', 'z')", **CLICKS)
     assert any("'z'" in note for note in result.to_dict()["notes"])
+
+
+def test_a_joined_csv_is_read_as_it_would_be_by_itself(tmp_path, either_way):
+    lines = ["id;y;p;version", "1;1.0;0,9;1.10", "1;1;0,9;1.10", "2;0;0,25;1.1", "3;1;0,5;NA", "3;1;0,5;"]
+    (tmp_path / "a.csv").write_text("\n".join(lines).replace("1.0", "1,0"))
+    (tmp_path / "b.csv").write_text("id,y,p,version\n4,0,0.5,beta\n")
+    result = evaluate({"id": [1, 2, 3, 4]}, join=tmp_path, on="id", by="version", metric="brier", **BINARY)
+    briers = [result.get("brier", slice={"version": version}) for version in ("1.10", "1.1", "beta")]
+    assert briers == pytest.approx([0.01, 0.0625, 0.25])
+
+
+@pytest.mark.parametrize("form", ["parquet", "csv"])
+def test_joined_files_may_differ_in_their_types(tmp_path, either_way, form):
+    save(tmp_path / "a", LABELS[:1000].astype({"y": bool}), parts=1)
+    save(tmp_path / "b", LABELS[1000:], parts=1, form=form)
+    result = evaluate(SCORES, join=tmp_path, on="id", **BINARY)
+    assert result["brier"] == pytest.approx(metrics.brier_score_loss(LOG.y, LOG.p))
+
+
+def test_missing_values_agree_and_numerals_are_ordered_as_numbers():
+    labels = pa.table({"id": [1, 1, 2, 2], "y": [0, 1, 1, 1], "g": [0, 0, np.nan, None], "v": ["9", "10", "1", "1"]})
+    assert evaluate({"id": [1, 2], "p": [0.9, 0.9]}, join=labels, on="id", by="g", latest="v", **BINARY)["correct"] == 2
+
+
+def test_a_joined_csv_keeps_its_decimal_comma(tmp_path):
+    (tmp_path / "a.csv").write_text("id;y\n1;1.250\n2;0,5\n")
+    assert evaluate({"id": [1, 2], "p": [0.0, 0.0]}, join=tmp_path, on="id", label="y", prediction="p")["mae"] == 625.25

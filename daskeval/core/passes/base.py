@@ -57,7 +57,8 @@ class MapPass(Pass):
 class ShardRows(Protocol):
     """The rows that a shuffle brought together, in the order in which they were read."""
 
-    rows: int
+    @property
+    def rows(self) -> int: ...
 
     def load(self) -> Columns: ...
 
