@@ -20,19 +20,14 @@ from daskeval.results import EvaluationResult, JoinCounts
 
 
 class Evaluation:
-    """Whoever has the rows drives it:
-
-    while (scan := evaluation.next_pass()) is not None:
-        evaluation.absorb(scan, run(scan))
-    result = evaluation.result()
-    """
+    """Whoever has the rows drives it, by running each `next_pass` and letting it `absorb` the output."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self.joins: Sequence[JoinCounts] = ()  # for gates and the result; set before the first pass is absorbed
         self._state: EvaluationState | None = None
         self._tolerances: Tolerances = {}
-        self._is_within_tolerances = False
+        self._is_refined = False  # no bin is left to resolve under the present tolerances
         self._judgement: tuple[list[Finding], list[Gate]] | None = None
 
     def next_pass(self) -> Pass | None:
@@ -53,7 +48,7 @@ class Evaluation:
             self._absorb_first(scan, output)
         elif isinstance(scan, LaterPass) and self._state is not None:
             scan.apply(output, self._state)
-            self._is_within_tolerances = isinstance(scan, SortPass) or self._is_within_tolerances
+            self._is_refined = isinstance(scan, SortPass) or self._is_refined
         else:
             raise ValueError("This is not the pass that the evaluation asked for.")
 
@@ -73,8 +68,8 @@ class Evaluation:
 
     def _refinement(self, state: EvaluationState) -> Pass | None:
         """The pass that brings error bounds nearer to their tolerances, if they are not within them."""
-        doubts = {} if self._is_within_tolerances else steps_in_doubt(state, self._tolerances)
-        self._is_within_tolerances = not doubts
+        doubts = {} if self._is_refined else steps_in_doubt(state, self._tolerances)
+        self._is_refined = not doubts
         return refinement_pass(state, doubts) if doubts else None
 
     def _pass_for_gates(self, state: EvaluationState) -> Pass | None:
@@ -87,7 +82,7 @@ class Evaluation:
             undecided = gate.hinges_on_error_bound()
             if tolerance[undecided].any():
                 tolerance[undecided] = 0
-                self._is_within_tolerances = False
+                self._is_refined = False
         return self._refinement(state)
 
     def _judged(self, state: EvaluationState) -> tuple[list[Finding], list[Gate]]:

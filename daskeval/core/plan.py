@@ -11,7 +11,7 @@ from daskeval.options.evaluate import EvaluateSpec
 from daskeval.record import Record
 from daskeval.results import ALL_ROWS, BASELINE, JOIN_COUNTS
 from daskeval.tasks import Task
-from daskeval.tasks.inference import infer_task
+from daskeval.tasks.detection import infer_task
 
 # Which queries count, where judgements are given apart from the rows.
 Judged = Literal["all queries", "queries with rows"]

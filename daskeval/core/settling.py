@@ -46,7 +46,7 @@ def settled_state(first: FirstPass, summary: Summary) -> EvaluationState:
     check_no_overflow(first, summary)
     for name, values in _slice_values(first.plan, summary).items():
         validation.check_booleans(values, f"column {name!r}")
-    task = task.settled(summary.profile, summary.weighted_rows)
+    task = task.settled(summary.profile, summary.rows_with_weight)
     ordered = first.in_order(summary, task.class_axis(summary.profile))
     return EvaluationState(first.plan.replace(task=task), first.slots, ordered)
 
@@ -64,7 +64,7 @@ def check_no_overflow(first: FirstPass, summary: Summary) -> None:
 
 
 def _check_some_weight(column: str, summary: Summary) -> None:
-    if not summary.weighted_rows:
+    if not summary.rows_with_weight:
         raise InputError(f"Every weight in column {column!r} is 0, so there is nothing to evaluate.")
     _, heaviest = summary.profile.extents[column]
     if heaviest <= _MIN_HEAVIEST_WEIGHT:

@@ -40,7 +40,7 @@ class RunningSummary:
     def add(self, summary: Summary) -> None:
         """Take in more rows. If they are refused, nothing changes."""
         profile = merge_profiles([self._profile, summary.profile])
-        _check_needs_no_second_look(self.first.plan.task, profile, summary.weighted_rows)
+        _check_needs_no_second_look(self.first.plan.task, profile, summary.rows_with_weight)
         check_no_overflow(self.first, summary)
         new_slices = [set(keys) - known for keys, known in zip(summary.slices, self._slices, strict=True)]
         n_slices = [len(known) + len(new) for known, new in zip(self._slices, new_slices, strict=True)]

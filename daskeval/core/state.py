@@ -117,7 +117,7 @@ class EvaluationState:
     def unreadable(self, model: int, reading: Reading) -> str | None:
         """Why a model's output cannot be read in this way, if it cannot."""
         task = self.plan.task
-        return task.unreadable(task.models[model], reading, self.summary.profile, self.summary.weighted_rows)
+        return task.unreadable(task.models[model], reading, self.summary.profile, self.summary.rows_with_weight)
 
     def by_bucket(self, model: int, slicing: int, statistic: CellStatistic) -> np.ndarray:
         """A table by slice and bucket. Without intervals there is one bucket."""

@@ -26,7 +26,7 @@ class Summary(PassOutput):
     """The first pass's output. It has a state for each slot, whose groups follow the order of `slices`."""
 
     dropped: int = 0
-    weighted_rows: int = 0  # those whose weight is not 0
+    rows_with_weight: int = 0  # those whose weight is not 0
     slices: list[list[SliceKey]] = field(default_factory=list)  # for each slicing
     slice_rows: list[np.ndarray] = field(default_factory=list)
     profile: Profile = field(default_factory=Profile)

@@ -32,7 +32,7 @@ def steps_in_doubt(state: EvaluationState, tolerances: Tolerances) -> dict[Ranki
         for model in state.plan.models:
             wanted = state.inputs[request].reductions
             readings = [(RankingKey(model, slicing, binarizer), reduction) for binarizer, reduction in wanted]
-            if all(state.rankings[key].is_exact for key, _ in readings):
+            if all(state.rankings[key].is_unbinned for key, _ in readings):
                 continue
             allowed = _allowed_error(state, request, model, slicing, tolerance)
             if allowed.min() == np.inf:

@@ -33,12 +33,12 @@ def hit_steps(entries: Entries, above: np.ndarray, totals: np.ndarray) -> Steps:
 
 def with_negatives(hits: Bins, entries: Entries, above: np.ndarray) -> Steps:
     """Make steps from the bins of all the positives, and the entries' negatives. Their positives are passed over."""
-    marks = Marks(hits.bounds, hits.low, hits.high, _SLOTS_PER_HIT)
+    marks = Marks(hits.offsets, hits.low, hits.high, _SLOTS_PER_HIT)
     negatives = _zero_pairs(marks.places, entries)  # those just above each hit, and those that tie with it
     _count_negatives(marks.find(entries), entries.tag, entries.weight, negatives.ravel())
     running = above.copy()
     neg, fp, tp = pooled((3, len(hits.pos)))
-    _cumulate(hits.bounds, negatives, hits.pos, running, neg, fp, tp)
+    _cumulate(hits.offsets, negatives, hits.pos, running, neg, fp, tp)
     return Steps(hits._replace(neg=neg), fp, tp, running)
 
 
@@ -56,7 +56,7 @@ def _count_negatives(found: np.ndarray, tag: np.ndarray, weight: np.ndarray | No
 
 @kernel
 def _cumulate(
-    bounds: np.ndarray,
+    offsets: np.ndarray,
     negatives: np.ndarray,
     pos: np.ndarray,
     running: np.ndarray,
@@ -67,14 +67,14 @@ def _cumulate(
     """Fill in `neg`, `fp` and `tp`. Each segment starts from its row of `running`, and leaves its totals there."""
     for segment in range(len(running)):
         fp_so_far, tp_so_far = running[segment, 0], running[segment, 1]
-        for i in range(np.uint64(bounds[segment]), np.uint64(bounds[segment + 1])):
+        for i in range(np.uint64(offsets[segment]), np.uint64(offsets[segment + 1])):
             place = i + np.uint64(segment)
             tied = negatives[place, 1]
             fp_so_far += negatives[place, 0] + tied
             tp_so_far += pos[i]
             neg[i] = tied
             fp[i], tp[i] = fp_so_far, tp_so_far
-        below_all_hits = negatives[bounds[segment + 1] + segment, 0]
+        below_all_hits = negatives[offsets[segment + 1] + segment, 0]
         running[segment, 0] = fp_so_far + below_all_hits
         running[segment, 1] = tp_so_far
 

@@ -26,22 +26,22 @@ class _Index(NamedTuple):
 
 
 class Marks:
-    """Scores, or ranges of them, from the highest down. Segment s has marks bounds[s]:bounds[s + 1].
+    """Scores, or ranges of them, from the highest down. Segment s has marks offsets[s]:offsets[s + 1].
 
     A segment has a *place* for each mark, which takes the scores in it and just above it, and a last one for those
     below them all. So mark m has place m + s. A *guide* cuts the scores into a few slots for each mark, and holds the
     first place of each slot, which leaves little or nothing to search.
     """
 
-    def __init__(self, bounds: np.ndarray, low: np.ndarray, high: np.ndarray, slots_per_mark: int) -> None:
-        segments = len(bounds) - 1
+    def __init__(self, offsets: np.ndarray, low: np.ndarray, high: np.ndarray, slots_per_mark: int) -> None:
+        segments = len(offsets) - 1
         self.places = len(low) + segments
         floors = pooled(self.places)
         ceilings = floors if high is low else pooled(self.places)
         scales = pooled((segments, _SCALE_WIDTH), np.int64)
         guide = pooled_zeros(len(low) * slots_per_mark + 2 * segments + 1, np.uint32)
         self._index = _Index(floors, ceilings, scales, guide)
-        _build_index(bounds, low, high, slots_per_mark, self._index)
+        _build_index(offsets, low, high, slots_per_mark, self._index)
 
     def find(self, entries: Entries) -> np.ndarray:
         """Return twice each entry's place, plus one if it lies in the mark there."""
@@ -66,11 +66,11 @@ def _slot(score: float, scales: np.ndarray, segment: int | np.uint32) -> np.uint
 
 
 @kernel
-def _build_index(bounds: np.ndarray, low: np.ndarray, high: np.ndarray, slots_per_mark: int, index: _Index) -> None:
+def _build_index(offsets: np.ndarray, low: np.ndarray, high: np.ndarray, slots_per_mark: int, index: _Index) -> None:
     floors, ceilings, scales, guide = index
     slots = 0
     for segment in range(len(scales)):
-        first, stop = bounds[segment], bounds[segment + 1]
+        first, stop = offsets[segment], offsets[segment + 1]
         top = bottom = 1.0
         if stop > first:  # take the inner edges, since the outer ones may be far out, and would waste the slots
             top = low[first]

@@ -39,7 +39,7 @@ class Ordered(NamedTuple):
 
     keys: np.ndarray  # ~rank_of(score), which rises as the score falls
     payload: np.ndarray
-    bounds: np.ndarray  # group g is bounds[g]:bounds[g + 1]
+    offsets: np.ndarray  # group g is offsets[g]:offsets[g + 1]
 
 
 class _Scratch(NamedTuple):
@@ -68,10 +68,10 @@ def order_by_score(score: np.ndarray, group: np.ndarray, groups: int, payload: n
 
 @kernel
 def _place_in_groups(
-    score: np.ndarray, group: np.ndarray, payload: np.ndarray, keys: np.ndarray, placed: np.ndarray, bounds: np.ndarray
+    score: np.ndarray, group: np.ndarray, payload: np.ndarray, keys: np.ndarray, placed: np.ndarray, offsets: np.ndarray
 ) -> int:
-    """Bring each group's keys and payload together, fill in the bounds, and return the size of the largest group."""
-    next_place = bounds[1:]  # once a group is placed, its next place is its end
+    """Bring each group's keys and payload together, fill in the offsets, and return the size of the largest group."""
+    next_place = offsets[1:]  # once a group is placed, its next place is its end
     if len(next_place) == 1:
         for i in range(len(score)):
             keys[i], placed[i] = ~rank_of(score[i]), payload[i]
@@ -94,11 +94,11 @@ def _place_in_groups(
 
 
 @kernel
-def _sort_groups(keys: np.ndarray, payload: np.ndarray, bounds: np.ndarray, scratch: _Scratch) -> None:
+def _sort_groups(keys: np.ndarray, payload: np.ndarray, offsets: np.ndarray, scratch: _Scratch) -> None:
     """Partition each group until its runs are short, and then finish it by insertion."""
     pending = scratch.pending
-    for g in range(len(bounds) - 1):
-        first, end = bounds[g], bounds[g + 1]
+    for g in range(len(offsets) - 1):
+        first, end = offsets[g], offsets[g + 1]
         pending[0, 0], pending[0, 1] = first, end
         waiting = 1 if end - first > _INSERTION_RUN else 0
         while waiting:

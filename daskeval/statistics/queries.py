@@ -56,7 +56,7 @@ class Queries:
             entries = entries.select(np.flatnonzero(~is_relevant))
 
         self.steps = with_negatives(hits, entries, np.zeros((count, 2)))
-        retrieved = np.diff(self._relevant_rows.bounds)
+        retrieved = np.diff(self._relevant_rows.offsets)
         self.sizes = self.steps.totals[:, 0].astype(np.int64) + retrieved
         self.relevant = retrieved if items is None else np.bincount(items.query, minlength=count)
         self._items = items
@@ -68,11 +68,11 @@ class Queries:
 
     def read(self, reduction: RankSum) -> np.ndarray:
         """Return a ranking metric's value in each query. One that compares pairs of rows knows of no other items."""
-        [bounds] = reduce_steps([reduction], self.steps)
+        [offsets] = reduce_steps([reduction], self.steps)
         totals = self.steps.totals
         if self._items is not None and not reduction.needs_negatives:
             totals = np.column_stack([totals[:, 0], self.relevant])
-        return reduction.read(bounds, totals).value
+        return reduction.read(offsets, totals).value
 
     @cached_property
     def hits(self) -> Hits:

@@ -16,10 +16,10 @@ _SLOTS_PER_RANGE = (2, 64)  # the fewest and the most
 class Ranges(NamedTuple):
     """Runs of steps, segment by segment and from the highest down."""
 
-    bounds: np.ndarray  # segment s has ranges bounds[s]:bounds[s + 1]
+    offsets: np.ndarray  # segment s has ranges offsets[s]:offsets[s + 1]
     low: np.ndarray
     high: np.ndarray
-    rows: np.ndarray
+    sizes: np.ndarray  # the number of entries in each
     above: np.ndarray  # the negatives and positives that rank higher
     totals: np.ndarray  # those of the whole segment
 
@@ -27,14 +27,14 @@ class Ranges(NamedTuple):
     def of(steps: Steps, first: np.ndarray, last: np.ndarray) -> "Ranges":
         """Make a range from each first step to each last one."""
         bins = steps.bins
-        assert bins.rows is not None
+        assert bins.sizes is not None
         segment = steps.segment[first]
-        bounds = np.searchsorted(segment, np.arange(len(bins.bounds)))
-        rows_before = np.append(0, np.cumsum(bins.rows))
-        rows = rows_before[last + 1] - rows_before[first]
+        offsets = np.searchsorted(segment, np.arange(len(bins.offsets)))
+        entries_before = np.append(0, np.cumsum(bins.sizes))
+        sizes = entries_before[last + 1] - entries_before[first]
         above = np.column_stack([steps.fp[first - 1], steps.tp[first - 1]])
-        above[first == bins.bounds[segment]] = 0  # nothing is above a segment's first step
-        return Ranges(bounds, bins.low[last], bins.high[first], rows, above, steps.totals[segment])
+        above[first == bins.offsets[segment]] = 0  # nothing is above a segment's first step
+        return Ranges(offsets, bins.low[last], bins.high[first], sizes, above, steps.totals[segment])
 
 
 class RangeFinder:
@@ -42,7 +42,7 @@ class RangeFinder:
 
     def __init__(self, ranges: Ranges) -> None:
         slots_per_range = int(np.clip(_GUIDE_SLOTS // len(ranges.low), *_SLOTS_PER_RANGE))
-        self._marks = Marks(ranges.bounds, ranges.low, ranges.high, slots_per_range)
+        self._marks = Marks(ranges.offsets, ranges.low, ranges.high, slots_per_range)
 
     def select(self, entries: Entries) -> Entries:
         """Return the entries that lie in a range, with that range as their segment."""

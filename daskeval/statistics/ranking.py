@@ -33,9 +33,9 @@ class Ranking:
         self._refined = self._coarse  # with the resolved steps exact
 
     @property
-    def is_exact(self) -> bool:
+    def is_unbinned(self) -> bool:
         """Whether the bins were made from sorted entries, and so hide no order."""
-        return self.steps.bins.rows is None
+        return self.steps.bins.sizes is None
 
     def read(self, reduction: RankReduction) -> RankValue:
         return reduction.read(self._refined[reduction], self.steps.totals)
@@ -52,7 +52,7 @@ class Ranking:
         """Put each segment of `finer` in the place of one step. `chosen` has those steps' indices."""
         bins = self.steps.bins
         pieces = np.ones(len(bins.pos), np.int64)
-        pieces[chosen] = np.diff(finer.bounds)
+        pieces[chosen] = np.diff(finer.offsets)
         is_new = np.repeat(np.isin(np.arange(len(pieces)), chosen), pieces)
         columns = []
         for old, new in zip(bins[1:], finer[1:], strict=True):
@@ -60,14 +60,14 @@ class Ranking:
             column[is_new] = new
             columns.append(column)
         pieces_before = np.append(0, np.cumsum(pieces))
-        self._start(Bins(pieces_before[bins.bounds], *columns))
+        self._start(Bins(pieces_before[bins.offsets], *columns))
 
-    def plan(self, chosen: np.ndarray, shard_rows: int) -> "Resolution":
+    def plan_resolution(self, chosen: np.ndarray, shard_rows: int) -> "Resolution":
         """Join neighbouring chosen steps into ranges, and cut those into shards of about so many entries."""
         indices = np.flatnonzero(chosen)
-        rows = np.asarray(self.steps.bins.rows)[indices]
+        sizes = np.asarray(self.steps.bins.sizes)[indices]
         contested = self._contested(chosen)[indices]
-        shard = (np.cumsum(rows) - rows) // shard_rows
+        shard = (np.cumsum(sizes) - sizes) // shard_rows
 
         starts_shard = np.diff(shard, prepend=-1) > 0
         starts_segment = np.diff(self.steps.segment[indices], prepend=-1) > 0
@@ -87,13 +87,13 @@ class Ranking:
         refined = _reduced(_of_kind(RankSum, self.reductions), steps, skip=chosen[indices])
         refined |= _reduced(_of_kind(RankMax, self.reductions), steps, skip=self._contested(chosen)[indices])
         for reduction, of_ranges in zip(self.reductions, exact, strict=True):
-            reduction.reduce(of_ranges, ranges.bounds, refined[reduction])
+            reduction.reduce(of_ranges, ranges.offsets, refined[reduction])
             refined[reduction] = RankBounds(*np.where(touched, refined[reduction], self._coarse[reduction]))
         self.resolved = chosen
         self._refined = refined
 
     def _segments_with(self, chosen: np.ndarray) -> np.ndarray:
-        chosen_before = np.searchsorted(np.flatnonzero(chosen), self.steps.bins.bounds)
+        chosen_before = np.searchsorted(np.flatnonzero(chosen), self.steps.bins.offsets)
         return np.diff(chosen_before) > 0
 
     def _contested(self, chosen: np.ndarray) -> np.ndarray:

@@ -48,8 +48,8 @@ class RankReduction(Definition, kw_only=True):
         """Return the bounds of each step on its own."""
 
     @abstractmethod
-    def reduce(self, parts: RankBounds, bounds: np.ndarray, into: RankBounds) -> None:
-        """Reduce parts[bounds[s]:bounds[s + 1]] into segment s."""
+    def reduce(self, parts: RankBounds, offsets: np.ndarray, into: RankBounds) -> None:
+        """Reduce parts[offsets[s]:offsets[s + 1]] into segment s."""
 
     @abstractmethod
     def _read(self, reduced: RankBounds, totals: np.ndarray) -> RankValue: ...
@@ -81,7 +81,7 @@ def reduce_steps(reductions: Sequence[RankReduction], steps: Steps, skip: np.nda
                     columns = zip(reduction.blank(1), parts, strict=True)
                     parts = RankBounds(*(np.where(skip[stretch.span], blank, part) for blank, part in columns))
                 into = RankBounds(*(column[stretch.segments] for column in result))
-                reduction.reduce(parts, stretch.bounds, into)
+                reduction.reduce(parts, stretch.offsets, into)
     return results
 
 
@@ -117,15 +117,15 @@ class RankSum(RankReduction):
         most = least if steps.mixed is None else pooled(len(least))
         find_shares = _share_finder(self.share, self.limits)
         counts = steps.neg, steps.pos, steps.fp, steps.tp, steps.totals
-        find_shares(steps.bounds, *counts, float(self.top), steps.mixed, least, most)
+        find_shares(steps.offsets, *counts, float(self.top), steps.mixed, least, most)
         return RankBounds(least, most, steps.low)
 
-    def reduce(self, parts: RankBounds, bounds: np.ndarray, into: RankBounds) -> None:
+    def reduce(self, parts: RankBounds, offsets: np.ndarray, into: RankBounds) -> None:
         sums = np.empty(len(into.least))
-        _sum_by_segment(parts.least, bounds, sums)
+        _sum_by_segment(parts.least, offsets, sums)
         into.least[:] += sums
         if parts.most is not parts.least:
-            _sum_by_segment(parts.most, bounds, sums)
+            _sum_by_segment(parts.most, offsets, sums)
         into.most[:] += sums
 
     def _read(self, reduced: RankBounds, totals: np.ndarray) -> RankValue:
@@ -138,7 +138,7 @@ class RankSum(RankReduction):
         allowance = np.where(too_wide, allowed, np.inf) * self.scale(*steps.totals.T, self.top)
         # The error is half of the bounds' width, so the steps' widths may add up to two allowances. One is shared out
         # by step and one by weight, so that small and crowded steps may both stay.
-        by_step = allowance / np.diff(steps.bins.bounds)
+        by_step = allowance / np.diff(steps.bins.offsets)
         by_weight = allowance / steps.totals.sum(axis=1)
         doubtful = np.empty(len(steps.tp), bool)
         for stretch in steps.stretches():
@@ -154,7 +154,7 @@ def _share_finder(share: Callable[..., float], limits: Callable[..., tuple[float
 
     @kernel
     def find_shares(
-        bounds: np.ndarray,
+        offsets: np.ndarray,
         neg: np.ndarray,
         pos: np.ndarray,
         fp: np.ndarray,
@@ -167,7 +167,7 @@ def _share_finder(share: Callable[..., float], limits: Callable[..., tuple[float
     ) -> None:
         for segment in range(len(totals)):
             negatives, positives = totals[segment, 0], totals[segment, 1]
-            for i in range(np.uint64(bounds[segment]), np.uint64(bounds[segment + 1])):
+            for i in range(np.uint64(offsets[segment]), np.uint64(offsets[segment + 1])):
                 step = StepCounts(neg[i], pos[i], fp[i], tp[i], negatives, positives, top)
                 tied = share(step)
                 if mixed is None:
@@ -182,9 +182,9 @@ def _share_finder(share: Callable[..., float], limits: Callable[..., tuple[float
 
 
 @summing_kernel
-def _sum_by_segment(values: np.ndarray, bounds: np.ndarray, sums: np.ndarray) -> None:
+def _sum_by_segment(values: np.ndarray, offsets: np.ndarray, sums: np.ndarray) -> None:
     for segment in range(len(sums)):
-        run = values[bounds[segment] : bounds[segment + 1]]
+        run = values[offsets[segment] : offsets[segment + 1]]
         total = 0.0
         for i in range(len(run)):
             total += run[i]
@@ -219,7 +219,7 @@ class RankMax(RankReduction):
             return self.objective(Point(threshold, fp, tp, steps.negatives, steps.positives), *self.parameters)
 
         least = objective(steps.low, steps.fp, steps.tp)
-        if steps.rows is None:
+        if steps.sizes is None:
             return RankBounds(least, least, steps.low)
         positives_first = objective(steps.high, steps.fp - steps.neg, steps.tp)
         negatives_first = objective(steps.high, steps.fp, steps.tp - steps.pos)
@@ -227,8 +227,8 @@ class RankMax(RankReduction):
         best_case = np.fmax(np.fmax(positives_first, negatives_first), all_at_the_top)
         return RankBounds(least, np.where(steps.low < steps.high, best_case, least), steps.low)
 
-    def reduce(self, parts: RankBounds, bounds: np.ndarray, into: RankBounds) -> None:
-        _keep_best(parts, bounds, into)
+    def reduce(self, parts: RankBounds, offsets: np.ndarray, into: RankBounds) -> None:
+        _keep_best(parts, offsets, into)
 
     def _read(self, reduced: RankBounds, totals: np.ndarray) -> RankValue:
         is_reached = reduced.least > -np.inf
@@ -255,12 +255,12 @@ class RankMax(RankReduction):
 
 
 @kernel
-def _keep_best(parts: RankBounds, bounds: np.ndarray, into: RankBounds) -> None:
+def _keep_best(parts: RankBounds, offsets: np.ndarray, into: RankBounds) -> None:
     for segment in range(len(into.least)):
         least = into.least[segment]
         most = into.most[segment]
         threshold = into.threshold[segment]
-        for i in range(np.uint64(bounds[segment]), np.uint64(bounds[segment + 1])):
+        for i in range(np.uint64(offsets[segment]), np.uint64(offsets[segment + 1])):
             if parts.least[i] > least or (parts.least[i] == least and parts.threshold[i] > threshold):
                 least = parts.least[i]
                 threshold = parts.threshold[i]

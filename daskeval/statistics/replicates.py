@@ -52,7 +52,7 @@ class _BucketedBins(NamedTuple):
     """The bins of some rankings, with each bucket's weight in them. A ranking is one segment of one group."""
 
     rankings: slice
-    bounds: np.ndarray  # the r-th of them has bins bounds[r]:bounds[r + 1]
+    offsets: np.ndarray  # the r-th of them has bins offsets[r]:offsets[r + 1]
     low: np.ndarray
     high: np.ndarray
     weights: np.ndarray  # by class (negative, positive), bucket and bin
@@ -86,7 +86,7 @@ def _resampled(part: _BucketedBins, resampling: Resampling) -> Steps:
     else:
         kept[:, :-1] = HALVES @ part.weights
     neg, pos = kept.reshape(2, -1)
-    starts = np.arange(resampling.size + 1)[:, None] * bins + part.bounds[:-1]
+    starts = np.arange(resampling.size + 1)[:, None] * bins + part.offsets[:-1]
     low = np.tile(part.low, resampling.size + 1)
     return Steps.of(Bins(np.append(starts, len(pos)), low, low, neg, pos))
 
@@ -99,7 +99,7 @@ def _values(reduction: RankReduction, steps: Steps, part: _BucketedBins) -> np.n
         # all stop at the same edge, and seem not to vary.
         best = np.flatnonzero(steps.bins.low == reduced.threshold[steps.segment])
         for step, start, end in (best, 1.0, 0.0), (best + 1, 0.0, 1.0):
-            has_step = step < steps.bins.bounds[steps.segment[best] + 1]
+            has_step = step < steps.bins.offsets[steps.segment[best] + 1]
             inside = _furthest_inside(reduction, steps, part, step[has_step], start, end)
             np.fmax.at(reduced.least, steps.segment[step[has_step]], inside)
     return reduction.read(reduced, steps.totals).value
@@ -140,7 +140,7 @@ def _of_grid(state: State, groups: int, segments: int) -> Iterator[_BucketedBins
         used_bins = np.flatnonzero(used) % bins
         yield _BucketedBins(
             rankings=slice(start * segments, start * segments + len(sizes)),
-            bounds=np.append(0, np.cumsum(sizes)),
+            offsets=np.append(0, np.cumsum(sizes)),
             low=low[used_bins],
             high=high[used_bins],
             weights=weights.compress(used, axis=2).astype(np.float64, copy=False),
@@ -158,39 +158,39 @@ def _of_entries(state: State, groups: int, segments: int) -> Iterator[_BucketedB
     class_and_bucket = (entries.tag & 1) * BUCKETS + bucket
 
     rankings = groups * segments
-    keys, order, row_bounds = order_by_score(entries.score, ranking, rankings, np.arange(len(ranking), dtype=float))
+    keys, order, row_offsets = order_by_score(entries.score, ranking, rankings, np.arange(len(ranking), dtype=float))
     order = order.astype(np.intp)
-    starts = _bin_starts(keys, ranking[order], row_bounds)
+    starts = _bin_starts(keys, ranking[order], row_offsets)
     ends = np.append(starts[1:], True)
     low, high = (entries.score[order[edge]].astype(np.float64) for edge in (ends, starts))
     bins_before = np.append(0, np.cumsum(starts))
     bin_of_row = bins_before[1:] - 1
-    bounds = bins_before[row_bounds]
+    offsets = bins_before[row_offsets]
 
-    firsts = np.searchsorted(bounds, np.arange(0, bounds[-1], _BINS_AT_ONCE))
+    firsts = np.searchsorted(offsets, np.arange(0, offsets[-1], _BINS_AT_ONCE))
     for first, stop in pairwise(np.unique(np.append(firsts, rankings))):
-        rows = slice(row_bounds[first], row_bounds[stop])
-        bins = bounds[stop] - bounds[first]
-        cell = class_and_bucket[order[rows]] * bins + (bin_of_row[rows] - bounds[first])
+        rows = slice(row_offsets[first], row_offsets[stop])
+        bins = offsets[stop] - offsets[first]
+        cell = class_and_bucket[order[rows]] * bins + (bin_of_row[rows] - offsets[first])
         weight = None if entries.weight is None else entries.weight[order[rows]]
         weights = np.bincount(cell, weight, 2 * BUCKETS * bins).astype(np.float64, copy=False)
         yield _BucketedBins(
             rankings=slice(first, stop),
-            bounds=bounds[first : stop + 1] - bounds[first],
-            low=low[bounds[first] : bounds[stop]],
-            high=high[bounds[first] : bounds[stop]],
+            offsets=offsets[first : stop + 1] - offsets[first],
+            low=low[offsets[first] : offsets[stop]],
+            high=high[offsets[first] : offsets[stop]],
             weights=weights.reshape(2, BUCKETS, bins),
         )
 
 
-def _bin_starts(keys: np.ndarray, ranking: np.ndarray, row_bounds: np.ndarray) -> np.ndarray:
+def _bin_starts(keys: np.ndarray, ranking: np.ndarray, row_offsets: np.ndarray) -> np.ndarray:
     """Mark the sorted rows that start a bin: the first new score in each share of a ranking's rows."""
-    sizes = np.diff(row_bounds)
+    sizes = np.diff(row_offsets)
     starts = np.append(True, keys[1:] != keys[:-1])
-    starts[row_bounds[:-1][sizes > 0]] = True
+    starts[row_offsets[:-1][sizes > 0]] = True
     new_scores = np.flatnonzero(starts)
     ranking = ranking[new_scores]
-    depth = (new_scores - row_bounds[ranking]) / sizes[ranking]
+    depth = (new_scores - row_offsets[ranking]) / sizes[ranking]
     share = (np.sqrt(depth) * _RANK_BINS).astype(np.intp)  # precision needs small shares at the top
     continues_share = (share[1:] == share[:-1]) & (ranking[1:] == ranking[:-1])
     starts[new_scores[1:][continues_share]] = False

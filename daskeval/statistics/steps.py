@@ -19,27 +19,27 @@ _STRETCH = 1 << 16  # steps whose temporaries stay in the processor's cache
 class Bins(NamedTuple):
     """Ranges of scores, segment by segment and from the highest down, with the weight of each class in them."""
 
-    bounds: np.ndarray  # segment s has bins bounds[s]:bounds[s + 1]
+    offsets: np.ndarray  # segment s has bins offsets[s]:offsets[s + 1]
     low: np.ndarray
     high: np.ndarray  # the same array as `low` if every bin holds one value
     neg: np.ndarray
     pos: np.ndarray
-    rows: np.ndarray | None = None  # the number of entries, known where bins may hold several values
+    sizes: np.ndarray | None = None  # the number of entries, known where bins may hold several values
 
     @staticmethod
     def of_state(state: State, segments: int) -> "Bins":
         """List the bins of a `Histogram`'s state, leaving out those that are empty in a segment."""
         if not is_binned(state):
             return Bins.of_entries(Entries.of(state), segments)
-        rows = np.add(state["counts"][..., 0], state["counts"][..., 1], dtype=np.int64)
-        used = np.flatnonzero(rows)
-        segment_starts = np.arange(segments + 1) * rows.shape[1]
-        bounds = np.searchsorted(used, segment_starts)
-        bin_of_cell = used - np.repeat(segment_starts[:-1], np.diff(bounds))
+        sizes = np.add(state["counts"][..., 0], state["counts"][..., 1], dtype=np.int64)
+        used = np.flatnonzero(sizes)
+        segment_starts = np.arange(segments + 1) * sizes.shape[1]
+        offsets = np.searchsorted(used, segment_starts)
+        bin_of_cell = used - np.repeat(segment_starts[:-1], np.diff(offsets))
         low, high = (edge.take(bin_of_cell) for edge in edges(state))
         weights = state.get("weights", state["counts"]).reshape(-1, 2).take(used, axis=0)
         neg, pos = np.ascontiguousarray(weights.T, np.float64)
-        return Bins(bounds, low, high, neg, pos, rows.take(used))
+        return Bins(offsets, low, high, neg, pos, sizes.take(used))
 
     @staticmethod
     def of_entries(entries: Entries, segments: int) -> "Bins":
@@ -49,11 +49,11 @@ class Bins(NamedTuple):
     @staticmethod
     def of_ordered(ordered: Ordered) -> "Bins":
         """Make a bin for each distinct score. The payload is a positive's weight, or minus a negative's."""
-        bounds = np.zeros_like(ordered.bounds)
+        offsets = np.zeros_like(ordered.offsets)
         columns = pooled((3, len(ordered.keys)))
-        _collapse_ties(*ordered, bounds, *columns)
-        score, neg, pos = columns[:, : bounds[-1]]
-        return Bins(bounds, score, score, neg, pos)
+        _collapse_ties(*ordered, offsets, *columns)
+        score, neg, pos = columns[:, : offsets[-1]]
+        return Bins(offsets, score, score, neg, pos)
 
 
 def _signed_weights(entries: Entries) -> np.ndarray:
@@ -66,16 +66,16 @@ def _signed_weights(entries: Entries) -> np.ndarray:
 def _collapse_ties(
     keys: np.ndarray,
     signed_weights: np.ndarray,
-    row_bounds: np.ndarray,
-    bounds: np.ndarray,
+    row_offsets: np.ndarray,
+    offsets: np.ndarray,
     score: np.ndarray,
     neg: np.ndarray,
     pos: np.ndarray,
 ) -> None:
     """Sum each run of equal keys into a bin. Ties cannot be foreseen, so arithmetic takes the place of branches."""
     last_bin = -1
-    for segment in range(len(bounds) - 1):
-        start, stop = row_bounds[segment], row_bounds[segment + 1]
+    for segment in range(len(offsets) - 1):
+        start, stop = row_offsets[segment], row_offsets[segment + 1]
         run = keys[start:stop]
         weights = signed_weights[start:stop]
         negative = positive = 0.0
@@ -91,7 +91,7 @@ def _collapse_ties(
             score[at] = score_of(~previous)
             neg[at] = negative
             pos[at] = positive
-        bounds[segment + 1] = last_bin + 1
+        offsets[segment + 1] = last_bin + 1
 
 
 class Steps(Record):
@@ -109,16 +109,16 @@ class Steps(Record):
         Where a segment is only part of a ranking, `above` has the negatives and positives that rank higher, and
         `totals` has those of the whole ranking.
         """
-        running = np.zeros((len(bins.bounds) - 1, 2)) if above is None else above.copy()
+        running = np.zeros((len(bins.offsets) - 1, 2)) if above is None else above.copy()
         fp, tp = pooled((2, len(bins.pos)))
-        _cumulate(bins.bounds, bins.neg, bins.pos, running, fp, tp)
+        _cumulate(bins.offsets, bins.neg, bins.pos, running, fp, tp)
         return Steps(bins, fp, tp, running if totals is None else totals)
 
     @cached_property
     def segment(self) -> np.ndarray:
         """The segment of each step."""
         segment = np.zeros(len(self.tp) + 1, np.int32)
-        _number_segments(self.bins.bounds, segment)
+        _number_segments(self.bins.offsets, segment)
         return segment[:-1]
 
     def of_segments(self, wanted: np.ndarray) -> tuple["Steps", np.ndarray | slice]:
@@ -126,13 +126,13 @@ class Steps(Record):
         if wanted.all():
             return self, slice(None)
         bins = self.bins
-        sizes = np.where(wanted, np.diff(bins.bounds), 0)
-        bounds = np.append(0, np.cumsum(sizes))
-        kept = np.arange(bounds[-1]) + np.repeat((bins.bounds - bounds)[:-1], sizes)
+        sizes = np.where(wanted, np.diff(bins.offsets), 0)
+        offsets = np.append(0, np.cumsum(sizes))
+        kept = np.arange(offsets[-1]) + np.repeat((bins.offsets - offsets)[:-1], sizes)
         columns = [column.take(kept) for column in (bins.low, bins.high, bins.neg, bins.pos)]
-        if bins.rows is not None:
-            columns.append(bins.rows.take(kept))
-        return Steps(Bins(bounds, *columns), self.fp.take(kept), self.tp.take(kept), self.totals), kept
+        if bins.sizes is not None:
+            columns.append(bins.sizes.take(kept))
+        return Steps(Bins(offsets, *columns), self.fp.take(kept), self.tp.take(kept), self.totals), kept
 
     def stretches(self) -> Iterator["Stretch"]:
         for start in range(0, len(self.tp), _STRETCH):
@@ -140,9 +140,9 @@ class Steps(Record):
 
 
 @kernel
-def _number_segments(bounds: np.ndarray, segment: np.ndarray) -> None:
+def _number_segments(offsets: np.ndarray, segment: np.ndarray) -> None:
     """Mark the segments' ends and add up the marks, which is quicker than a loop over each of many short segments."""
-    for stop in bounds[1:]:
+    for stop in offsets[1:]:
         segment[stop] += 1
     passed = 0
     for i in range(len(segment)):
@@ -152,12 +152,12 @@ def _number_segments(bounds: np.ndarray, segment: np.ndarray) -> None:
 
 @kernel
 def _cumulate(
-    bounds: np.ndarray, neg: np.ndarray, pos: np.ndarray, running: np.ndarray, fp: np.ndarray, tp: np.ndarray
+    offsets: np.ndarray, neg: np.ndarray, pos: np.ndarray, running: np.ndarray, fp: np.ndarray, tp: np.ndarray
 ) -> None:
     """Fill in `fp` and `tp`. Each segment starts from its row of `running`, and leaves its totals there."""
     for segment in range(len(running)):
         negatives, positives = running[segment, 0], running[segment, 1]
-        for i in range(np.uint64(bounds[segment]), np.uint64(bounds[segment + 1])):
+        for i in range(np.uint64(offsets[segment]), np.uint64(offsets[segment + 1])):
             negatives += neg[i]
             positives += pos[i]
             fp[i], tp[i] = negatives, positives
@@ -169,27 +169,27 @@ class Stretch:
 
     def __init__(self, steps: Steps, span: slice) -> None:
         bins = steps.bins
-        first_segment = int(np.searchsorted(bins.bounds, span.start, "right")) - 1
-        end_segment = int(np.searchsorted(bins.bounds, span.stop))
+        first_segment = int(np.searchsorted(bins.offsets, span.start, "right")) - 1
+        end_segment = int(np.searchsorted(bins.offsets, span.stop))
         self.span = span
         self.segments = slice(first_segment, end_segment)
-        self.bounds = bins.bounds[first_segment : end_segment + 1].clip(span.start, span.stop) - span.start
+        self.offsets = bins.offsets[first_segment : end_segment + 1].clip(span.start, span.stop) - span.start
         self.low, self.high = bins.low[span], bins.high[span]
         self.neg, self.pos = bins.neg[span], bins.pos[span]
         self.fp, self.tp = steps.fp[span], steps.tp[span]
-        self.rows = None if bins.rows is None else bins.rows[span]
+        self.sizes = None if bins.sizes is None else bins.sizes[span]
         self.totals = steps.totals[self.segments]
         self._all_totals = steps.totals
 
     def per_step(self, by_segment: np.ndarray) -> np.ndarray:
         """Spread a value of each of the ranking's segments over the steps here, or leave one to be broadcast."""
         values = by_segment[self.segments]
-        return values if len(values) == 1 else np.repeat(values, np.diff(self.bounds))
+        return values if len(values) == 1 else np.repeat(values, np.diff(self.offsets))
 
     @cached_property
     def mixed(self) -> np.ndarray | None:
         """Whether each bin hides an order, or None if none can."""
-        return None if self.rows is None else (self.low < self.high) & (self.rows > 1)
+        return None if self.sizes is None else (self.low < self.high) & (self.sizes > 1)
 
     @cached_property
     def negatives(self) -> np.ndarray:

@@ -51,12 +51,12 @@ class Zoom:
     @staticmethod
     def bins(state: State, ranges: int) -> Bins:
         """List the finer bins that are in use, with a segment for each range."""
-        rows = state["counts"].sum(axis=1)
-        used = np.flatnonzero(rows)
-        bounds = np.searchsorted(used, np.arange(ranges + 1) * (len(rows) // ranges))
+        sizes = state["counts"].sum(axis=1)
+        used = np.flatnonzero(sizes)
+        offsets = np.searchsorted(used, np.arange(ranges + 1) * (len(sizes) // ranges))
         low, high = state["extent"][used].T
         neg, pos = state.get("weights", state["counts"])[used].T.astype(np.float64)
-        return Bins(bounds, low, high, neg, pos, rows[used])
+        return Bins(offsets, low, high, neg, pos, sizes[used])
 
 
 @kernel

@@ -25,7 +25,7 @@ class ThresholdSweep(Record):
 
     @staticmethod
     def of(steps: Steps, segment: int) -> "ThresholdSweep":
-        span = slice(steps.bins.bounds[segment], steps.bins.bounds[segment + 1])
+        span = slice(steps.bins.offsets[segment], steps.bins.offsets[segment + 1])
         fp = steps.fp[span]
         tp = steps.tp[span]
         kept = _thinned(fp, tp)

@@ -62,9 +62,8 @@ class Uncertainty(Record):
         """The skew on each side that leaning away from a limit has not already allowed for."""
         if self.skew is None:
             return np.zeros(1), np.zeros(1)
-        allowed_for = (
-            1.5 * self.standard_error * bend
-        )  # as a bend b adds b z² / 2 to a reach, and a skew s adds s z² / 3
+        # A bend b adds b z² / 2 to a reach, and a skew s adds s z² / 3.
+        allowed_for = 1.5 * self.standard_error * bend
         return np.maximum(self.skew[0] + allowed_for, 0), np.maximum(self.skew[1] - allowed_for, 0)
 
     def strict_interval(self, alpha: float) -> Interval:

@@ -38,12 +38,12 @@ class FirstPass(MapPass, kw_only=True):
         task = self.plan.task
         reader = self.row_reader()
         accumulators = [slot.statistic.accumulator() for slot in self.slots]
-        weighted_rows = 0
+        rows_with_weight = 0
         for rows in reader.read(batches):
             if task.is_refuted(reader.profile):
                 return Summary(0, [], profile=reader.profile, is_abandoned=True)
             self.check_sizes([groups.size for groups in rows.slices], rows.models[0].classes)
-            weighted_rows += rows.batch.rows
+            rows_with_weight += rows.batch.rows
             for slot, accumulator in zip(self.slots, accumulators, strict=True):
                 accumulator.add(rows.models[slot.model], rows.groups(slot.slicing, slot.by_bucket))
 
@@ -54,7 +54,7 @@ class FirstPass(MapPass, kw_only=True):
             accumulator = accumulators.pop(0)  # so that its memory is free before the next state is made
             states.append(accumulator.state(_shape(slot, len(slices[slot.slicing]), n_classes)))
         slice_rows = [counts[: len(keys)] for counts, keys in zip(reader.slice_rows, slices, strict=True)]
-        return Summary(reader.rows, states, reader.dropped, weighted_rows, slices, slice_rows, reader.profile)
+        return Summary(reader.rows, states, reader.dropped, rows_with_weight, slices, slice_rows, reader.profile)
 
     def merge(self, parts: Sequence[Summary]) -> Summary:
         for part in parts:
@@ -98,7 +98,7 @@ class FirstPass(MapPass, kw_only=True):
             rows=sum(part.rows for part in parts),
             states=states,
             dropped=sum(part.dropped for part in parts),
-            weighted_rows=sum(part.weighted_rows for part in parts),
+            rows_with_weight=sum(part.rows_with_weight for part in parts),
             slices=slices,
             slice_rows=slice_rows,
         )

@@ -39,13 +39,15 @@ def refinement_pass(state: EvaluationState, doubts: Mapping[RankingKey, np.ndarr
 
     chosen = {key: _worth_sorting(state.rankings[key], steps) for key, steps in doubts.items()}
     entries = sum(int(_sizes(state.rankings[key])[steps].sum()) for key, steps in chosen.items())
-    resolutions = {key: state.rankings[key].plan(steps, rows_per_shard(entries)) for key, steps in chosen.items()}
+    resolutions = {
+        key: state.rankings[key].plan_resolution(steps, rows_per_shard(entries)) for key, steps in chosen.items()
+    }
     packed = {key: np.packbits(steps) for key, steps in chosen.items()}
     return SortPass(plan=state.plan, slices=state.summary.slices, resolutions=resolutions, packed_steps=packed)
 
 
 def _sizes(ranking: Ranking) -> np.ndarray:
-    return np.asarray(ranking.steps.bins.rows)
+    return np.asarray(ranking.steps.bins.sizes)
 
 
 def _is_too_large(key: RankingKey, ranking: Ranking) -> np.ndarray:
@@ -76,7 +78,7 @@ class ZoomPass(LaterPass, MapPass, kw_only=True):
 
     @property
     def definition(self) -> Sequence[object]:
-        arrays = [array for ranges in self.ranges.values() for array in (ranges.bounds, ranges.low, ranges.high)]
+        arrays = [array for ranges in self.ranges.values() for array in (ranges.offsets, ranges.low, ranges.high)]
         return [*super().definition, *self.ranges, *arrays]
 
     def map(self, batches: Iterable[Batch]) -> PassOutput:
@@ -93,8 +95,8 @@ class ZoomPass(LaterPass, MapPass, kw_only=True):
 
     def apply(self, output: PassOutput, state: EvaluationState) -> None:
         for (key, ranges), zoomed in zip(self.ranges.items(), output.states, strict=True):
-            n_ranges = len(ranges.rows)
-            expect_same_rows(zoomed["counts"].reshape(n_ranges, -1).sum(axis=1), ranges.rows)
+            n_ranges = len(ranges.sizes)
+            expect_same_rows(zoomed["counts"].reshape(n_ranges, -1).sum(axis=1), ranges.sizes)
             state.rankings[key].split(self.steps[key], Zoom.bins(zoomed, n_ranges))
 
 
@@ -129,7 +131,7 @@ class SortPass(LaterPass, ShufflePass, kw_only=True):
 
     @property
     def nbytes(self) -> int:
-        entries = sum(int(each.ranges.rows.sum()) for each in self.resolutions.values())
+        entries = sum(int(each.ranges.sizes.sum()) for each in self.resolutions.values())
         return entries * (17 if self._is_weighted else 9)  # a score, a narrow tag, and any weight
 
     def split(self, batches: Iterable[Batch]) -> Iterator[Chunk]:
@@ -160,7 +162,7 @@ class SortPass(LaterPass, ShufflePass, kw_only=True):
         resolution = list(self.resolutions.values())[ranking]
         own_shard = index - self._first_shards[ranking]
         ranges = slice(resolution.cuts[own_shard], resolution.cuts[own_shard + 1])
-        expect_same_rows(shard.rows, resolution.ranges.rows[ranges].sum())
+        expect_same_rows(shard.rows, resolution.ranges.sizes[ranges].sum())
         columns = shard.load()
         columns["tag"] -= np.array(2 * ranges.start).astype(columns["tag"].dtype)
         exact = resolution.reduce_shard(ranges, Entries.of(columns))

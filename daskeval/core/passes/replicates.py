@@ -28,7 +28,7 @@ def replicate_pass(state: EvaluationState) -> "ReplicatePass | None":
         return None
     key = lacking[0]
     steps = state.rankings[key].steps
-    entries = np.bincount(steps.segment, steps.bins.rows, len(steps.totals)).astype(np.int64)
+    entries = np.bincount(steps.segment, steps.bins.sizes, len(steps.totals)).astype(np.int64)
     return ReplicatePass(
         plan=state.plan,
         slices=state.summary.slices,
