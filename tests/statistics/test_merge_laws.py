@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from daskeval.metrics.probabilities import _overconfidence, _squared_miss
+from daskeval.metrics.calibration import _binned_gaps
+from daskeval.metrics.probabilities import _squared_miss
 from daskeval.statistics import histogram, predictions
 from daskeval.statistics.binarizers import AbsoluteErrors, OneVsOne, OneVsRest, PositiveClass
 from daskeval.statistics.classes import ClassCounts, Confusion, TwoClassCounts
@@ -28,7 +29,7 @@ STATISTICS = [
     RowCount(),
     Sums(_squared_miss),
     LogLossSum(),
-    BinnedSums(_overconfidence, 10),
+    BinnedSums(_binned_gaps, 10),
     ClassCounts(True),
     TwoClassCounts(True),
     Confusion(),
