@@ -1,7 +1,7 @@
 """Puts conditions and derived columns among an input's steps, each as early as its columns allow."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from daskeval.errors import InputError
@@ -26,6 +26,11 @@ class _Definition(NamedTuple):
     name: str
     expression: "Expression"
 
+    def must_follow(self, earlier: "_Definition") -> bool:
+        """Tell whether the order of two definitions matters, because one makes a column that the other uses."""
+        uses_earlier = folded(earlier.name) in map(folded, [self.name, *self.expression.names])
+        return uses_earlier or folded(self.name) in map(folded, earlier.expression.names)
+
 
 class Recipe:
     """A recipe holds what the options ask of each row. `names` are the columns that the other options name."""
@@ -35,7 +40,7 @@ class Recipe:
         rates = [column.name for column in self._weights.reads] if self._weights else []
         self._names = tuple(dict.fromkeys([*names, *rates]))
         self._definitions = list(map(_parse_definition, spec.column))
-        self._waiting = list(map(Where, spec.where))
+        self._waiting = [part for text in spec.where for part in Where(text).split()]
         self._added: list[tuple[Where, Condition]] = []
 
         made = [definition.name for definition in self._definitions]
@@ -45,20 +50,22 @@ class Recipe:
         self.required = tuple(name for name in self._names if not matching(name, made))
         self.optional = tuple(name for name in dict.fromkeys([*self._names, *read]) if name not in self.required)
         self.words = tuple(word for where in self._waiting for word in where.words)  # which may be columns too
-        self.folder_test = FolderTest([where for where in self._waiting if not self._is_yet_to_make(where.names)])
+        self.folder_test = FolderTest([where for where in self._waiting if not self._awaits_definition(where)])
 
     def add_ready(self, source: Preview) -> None:
         """Add the steps whose columns the source has by now."""
         self._add_conditions(source)
-        while self._definitions and all(map(source.spelling, self._definitions[0].expression.names)):
-            self._add_definition(source)
-            self._add_conditions(source)
+        for definition in list(self._definitions):
+            waiting = self._definitions[: self._definitions.index(definition)]
+            if all(map(source.spelling, definition.expression.names)) and not any(map(definition.must_follow, waiting)):
+                self._add_definition(definition, source)
+                self._add_conditions(source)
 
     def finish(self, source: Preview) -> None:
         """Add the last steps, now that no more columns will come, and refuse a name that is still not known."""
         self.add_ready(source)
         if self._definitions:
-            self._add_definition(source)  # which says what it lacks
+            self._add_definition(self._definitions[0], source)  # which says what it lacks
         self._add_conditions(source, is_last_chance=True)
         source.check_names(self._names)
         for where, condition in self._added:
@@ -69,7 +76,7 @@ class Recipe:
     def _add_conditions(self, source: Preview, is_last_chance: bool = False) -> None:
         ready: list[Condition] = []
         for where in list(self._waiting):
-            conditions = [] if self._is_yet_to_make(where.names) else where.conditions(source, is_last_chance)
+            conditions = [] if self._awaits_definition(where) else where.conditions(source, is_last_chance)
             if conditions:
                 self._waiting.remove(where)
                 self._added.append((where, conditions[0]))
@@ -80,17 +87,18 @@ class Recipe:
             known = frozenset((name, text) for name, text in texts if (folded(name), text) in held_by_folders)
             source.add(Filter(tuple(ready), known))
 
-    def _add_definition(self, source: Preview) -> None:
+    def _add_definition(self, definition: _Definition, source: Preview) -> None:
         from daskeval.sources.sql import BoundProgram, Derivation
 
-        name, expression = self._definitions.pop(0)
+        self._definitions.remove(definition)
+        name, expression = definition
         as_named = [other for other in self._names if folded(other) == folded(name)]
         spelling = name if name in as_named else next(iter(as_named), source.spelling(name) or name)
         source.add(Derivation(spelling, BoundProgram.of(expression, source)))
 
-    def _is_yet_to_make(self, names: Iterable[str]) -> bool:
+    def _awaits_definition(self, where: Where) -> bool:
         made = {folded(definition.name) for definition in self._definitions}
-        return not made.isdisjoint(map(folded, names))
+        return not made.isdisjoint(map(folded, [*where.names, *where.words]))
 
 
 def _parse_definition(text: str) -> _Definition:

@@ -11,6 +11,7 @@ from daskeval.sources.comparisons import Comparison, parse_comparison
 from daskeval.sources.conditions import Condition, Keys
 from daskeval.sources.names import absent_column, folded
 from daskeval.sources.source import Preview
+from daskeval.spelling import is_number
 
 if TYPE_CHECKING:
     from daskeval.expressions.parsing import Expression
@@ -23,18 +24,34 @@ _WORD = re.compile(r"[^\W\d][\w.]*")
 
 
 class Where:
-    """One `--where`. Only the columns tell `team = Black and White` from `label = guess and is_sure`."""
+    """One `--where`, or a part of its SQL.
 
-    def __init__(self, text: str) -> None:
+    Only the columns tell `team = Black and White` from `label = guess and is_sure`.
+    """
+
+    def __init__(self, text: str, part: "Expression | None" = None) -> None:
         self.text = text
-        self.comparison = parse_comparison(text)
+        self._part = part
+        self.comparison = None if part else parse_comparison(text)
         if self.comparison is None:
             self._parsed()  # so that a mistake shows before any file is opened
 
     def _parsed(self) -> "Expression":
         from daskeval.expressions.parsing import parse
 
-        return parse("--where", self.text)
+        return self._part or parse("--where", self.text)
+
+    def split(self) -> list["Where"]:
+        """Return the parts that AND joins in what is surely SQL, so that each can apply once its own columns exist."""
+        is_sql = self.comparison is None or (_MAKES_SQL.search(self._bare_value) and self._has_sound_start)
+        return [Where(self.text, part) for part in self._parsed().split()] if is_sql else [self]
+
+    @property
+    def _has_sound_start(self) -> bool:
+        """Whether, as SQL, it has a part that tests the compared column alone, as `n = 1 AND is_new` does."""
+        if self.comparison is None or self._sql is None:
+            return False
+        return any(part.names == [self.comparison.column] for part in self._sql.split())
 
     @cached_property
     def _sql(self) -> "Expression | None":
@@ -74,8 +91,10 @@ class Where:
         """Tell whether it may hold for the rows of a folder. The keys are spelt as `names` are."""
         comparison = self.comparison
         if comparison and comparison.column in keys and (self._is_plain or not self._bare_value):
-            may_be_arithmetic = comparison.is_order and self._bare_value and not _PLAIN_NAME.fullmatch(comparison.value)
-            return bool(may_be_arithmetic) or comparison.may_hold_for(keys[comparison.column])
+            key = keys[comparison.column]
+            has_signs = self._bare_value and not _PLAIN_NAME.fullmatch(comparison.value)
+            may_be_arithmetic = has_signs and (comparison.is_order or is_number(key or ""))
+            return bool(may_be_arithmetic) or comparison.may_hold_for(key)
         if self._is_plain or self._sql is None:
             return True
         from daskeval.sources.sql import may_hold
@@ -85,7 +104,7 @@ class Where:
     def conditions(self, source: Preview, is_last_chance: bool) -> Sequence[Condition]:
         """Return what it asks of a source's rows, or nothing if it must wait for more columns."""
         comparison = self._comparison_in(source)
-        if comparison and self._is_meant(comparison, source):
+        if comparison and self._is_meant(comparison, source, is_last_chance):
             return [comparison]
         if (comparison or not self._is_plain) and self._has_sql_columns(source):
             return self._sql_conditions(source)
@@ -120,7 +139,7 @@ class Where:
         column = source.spelling(self.comparison.column) if self.comparison else None
         return self.comparison.replace(column=column) if self.comparison and column else None
 
-    def _is_meant(self, comparison: Comparison, source: Preview) -> bool:
+    def _is_meant(self, comparison: Comparison, source: Preview, is_last_chance: bool) -> bool:
         """Tell whether a comparison with one of the source's columns is surely no SQL."""
         value = self._bare_value
         if not value or _WORD.fullmatch(value):
@@ -128,15 +147,17 @@ class Where:
         if _MAKES_SQL.search(value):
             return False
         if source.apparent_type(comparison.column) in (ValueType.NUMBER, ValueType.TIME, ValueType.BOOLEAN):
-            return not (comparison.is_order or " " in value or self._has_sql_columns(source))
-        return not (_MAY_BE_SQL.search(value) and self._has_sql_columns(source))
+            if comparison.is_order or " " in value:
+                return False
+        elif not _MAY_BE_SQL.search(value):
+            return True
+        return self._sql is None or (is_last_chance and not self._has_sql_columns(source))
 
     def _may_be_one_text(self, comparison: Comparison, source: Preview) -> bool:
         """Tell whether what fails as SQL may be a value like `Trinidad and Tobago`."""
         if comparison.is_order or source.apparent_type(comparison.column) not in (ValueType.TEXT, None):
             return False
-        has_sound_start = self._sql is not None and any(part.names == [comparison.column] for part in self._sql.split())
-        return not (has_sound_start or any(map(source.spelling, self.words)))
+        return not (self._has_sound_start or any(map(source.spelling, self.words)))
 
     def _has_sql_columns(self, source: Preview) -> bool:
         return self._sql is not None and all(map(source.spelling, self._sql.names))
