@@ -17,11 +17,13 @@ class Function(NamedTuple):
     result: ValueType
     optional: int = 0  # how many of the last parameters may be left out
     is_whole: Literal["always", "never", "like its argument"] = "never"
-    template: str | None = None
+    template: str | None = None  # in which {optional} stands for any of those last arguments
 
 
 _OF_FLOATS = ("sqrt", "cbrt", "exp", "ln", "log2", "log10", "log1p", "sin", "cos", "tan")
 _PARTS_OF_TIME = ("year", "quarter", "month", "week", "day", "hour", "minute")
+# A negative start counts from the end.
+_SUBSTRING = "substr({0}, CASE WHEN {1} < 0 THEN CAST(length({0}) AS BIGINT) + {1} + 1 ELSE {1} END{optional})"
 _POWER = Function((NUMBER, NUMBER), NUMBER, template="pow(CAST({} AS DOUBLE), CAST({} AS DOUBLE))")
 
 FUNCTIONS: dict[str, Function] = {
@@ -31,7 +33,7 @@ FUNCTIONS: dict[str, Function] = {
     **dict.fromkeys(("pow", "power"), _POWER),
     **dict.fromkeys(("lower", "upper", "trim", "ltrim", "rtrim", "reverse"), Function((TEXT,), TEXT)),
     **dict.fromkeys(("left", "right"), Function((TEXT, NUMBER), TEXT)),
-    **dict.fromkeys(("substr", "substring"), Function((TEXT, NUMBER, NUMBER), TEXT, 1)),
+    **dict.fromkeys(("substr", "substring"), Function((TEXT, NUMBER, NUMBER), TEXT, 1, template=_SUBSTRING)),
     **dict.fromkeys(("starts_with", "ends_with", "regexp_like"), Function((TEXT, TEXT), BOOLEAN)),
     **dict.fromkeys(("replace", "regexp_replace"), Function((TEXT, TEXT, TEXT), TEXT)),
     **dict.fromkeys(("split_part", "regexp_extract"), Function((TEXT, TEXT, NUMBER), TEXT)),
@@ -40,6 +42,7 @@ FUNCTIONS: dict[str, Function] = {
     "length": Function((TEXT,), NUMBER, 0, "always"),
     "lpad": Function((TEXT, NUMBER, TEXT), TEXT),
     **dict.fromkeys(_PARTS_OF_TIME, Function((TIME,), NUMBER, 0, "always")),
+    "dayofweek": Function((TIME,), NUMBER, 0, "always", template="date_part('dow', {})"),
     "date": Function((TIME,), TIME, template="date_trunc('day', {})"),
     "date_trunc": Function((TEXT, TIME), TIME),
     "date_part": Function((TEXT, TIME), NUMBER),

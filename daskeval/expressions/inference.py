@@ -17,7 +17,7 @@ TIME = ValueType.TIME
 INTERVAL = ValueType.INTERVAL
 
 _CAST_TYPES = {
-    **dict.fromkeys(exp.DataType.NUMERIC_TYPES, NUMBER),
+    **dict.fromkeys(exp.DataType.INTEGER_TYPES | exp.DataType.FLOAT_TYPES, NUMBER),
     **dict.fromkeys(exp.DataType.TEXT_TYPES, TEXT),
     **dict.fromkeys(exp.DataType.TEMPORAL_TYPES - {exp.DataType.Type.TIME}, TIME),
     exp.DataType.Type.BOOLEAN: BOOLEAN,
@@ -63,6 +63,15 @@ class Inference:
         if right is INTERVAL or left is TIME:
             return TIME, INTERVAL, TIME
         return NUMBER, NUMBER, NUMBER
+
+    def type_to_cast(self, node: exp.Cast, target: ValueType) -> ValueType:
+        """Return the type in which a CAST's value is read."""
+        own = self.type_of(node.this)
+        if isinstance(node, exp.TryCast) and isinstance(node.this, exp.Column):
+            is_unix_time = own is NUMBER and target is TIME
+            if own not in (BOOLEAN, TIME) and not is_unix_time:
+                return TEXT  # as anything else, a bad cell would stop the run
+        return target if isinstance(node.this, exp.Column | exp.Literal) else own
 
     def _fixed_type(self, node: Node) -> ValueType:
         if isinstance(node, _CONDITIONS):

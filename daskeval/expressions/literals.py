@@ -4,13 +4,17 @@ import math
 from datetime import UTC, datetime
 from unicodedata import normalize
 
+import numpy as np
 from sqlglot import exp
 
 from daskeval.expressions.parsing import Node
 from daskeval.expressions.types import ValueType
 
 _MONTH_LENGTH = len("2027-01")
-_ADVICE = {ValueType.TIME: " Write a date like 2027-01-31."}
+_ADVICE = {
+    ValueType.TIME: " Write a date like 2027-01-31, and a span like INTERVAL '1 day'.",
+    ValueType.INTERVAL: " Write one like INTERVAL '1 day'.",
+}
 
 
 def constant_text(node: Node) -> str | None:
@@ -22,6 +26,12 @@ def constant_text(node: Node) -> str | None:
 
 def is_whole(numeral: str) -> bool:
     return numeral.removeprefix("-").isdecimal() and -(2**63) <= int(numeral) < 2**64
+
+
+def fits_32_bits(numeral: str) -> bool:
+    """Tell whether a 32-bit float is spelt as this number, as one is for 0.7 and none is for 16777217."""
+    with np.errstate(over="ignore"):
+        return float(str(np.float32(numeral))) == float(numeral)
 
 
 def spell_constant(text: str, wanted: ValueType) -> str:

@@ -15,9 +15,11 @@ Node = exp.Expr
 ISO_TIME = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:\d\d)?)?"
 
 _DIALECT = Dialect.get_or_raise("duckdb")
+# Unquoted, these would be taken for arithmetic.
+_OTHER_DATES = r"\d\d?[-/]\d\d?[-/]\d{4}|\d{4}[-/]\d\d?[-/]\d\d?|(?:19|20)\d\d-[01]\d"
 _LEXEME = re.compile(
     rf"""'[^']*'|"[^"]*"|(?P<backticks>`[^`"]*`)|(?P<time>(?<![\w.]){ISO_TIME}(?![\w.]))"""
-    r"""|(?P<refused>\b\d\d?/\d\d?/\d{4}\b|--|/\*|[;'"])"""
+    rf"""|(?P<refused>(?<![\w.])(?:{_OTHER_DATES})(?![\w.])|--|/\*|[;'"])"""
 )
 _REFUSALS = {
     "'": "This quote is never closed.",

@@ -10,8 +10,9 @@ from sqlglot import exp
 
 from daskeval.errors import suggestion
 from daskeval.expressions import functions
+from daskeval.expressions.casts import cast_text
 from daskeval.expressions.inference import BOOLEAN, INTERVAL, NUMBER, TEXT, TIME, Inference, cast_type, is_chooser
-from daskeval.expressions.literals import constant_text, is_whole, quoted, spell_constant
+from daskeval.expressions.literals import constant_text, fits_32_bits, is_whole, quoted, spell_constant
 from daskeval.expressions.parsing import Expression, Mistake, Node, column_name
 from daskeval.expressions.types import Operand, ValueType
 
@@ -19,9 +20,11 @@ ORDERINGS = {exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
 EQUALITIES = {exp.EQ: "=", exp.NEQ: "!=", exp.NullSafeEQ: "IS NOT DISTINCT FROM", exp.NullSafeNEQ: "IS DISTINCT FROM"}
 _COMPARISONS = ORDERINGS | EQUALITIES
 _ARITHMETIC = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.IntDiv: "//", exp.Mod: "%"}
-_NULLS = {NUMBER: "BIGINT", TEXT: "TEXT", BOOLEAN: "BOOLEAN", TIME: "TIMESTAMP"}
+_SQL_TYPES = {NUMBER: "DOUBLE", TEXT: "TEXT", BOOLEAN: "BOOLEAN", TIME: "TIMESTAMP"}
+_NULLS = _SQL_TYPES | {NUMBER: "BIGINT"}
 _ARGUMENT_COUNTS = {"if": 3, "nullif": 2, "ifnull": 2}
 _ONE_ROW = "but an expression sees one row at a time."
+_UNITS = "Write ts + INTERVAL '9 hours', extract(epoch FROM ts), or (stop - start) / INTERVAL '1 second'."
 _CHANGES = "This changes from run to run, so the result could not be repeated."
 
 
@@ -109,6 +112,8 @@ class Translator:
                 return self._call(node, "pow", [node.this, node.expression])
             case exp.Extract():
                 return self._call(node, "date_part", [exp.Literal.string(node.name.lower()), node.expression])
+            case exp.DayOfWeek():
+                return self._call(node, "dayofweek", [node.this])
             case exp.DPipe():
                 return Sql(f"({self._spelt(node.this)} || {self._spelt(node.expression)})", TEXT)
             case exp.Bracket() if len(node.expressions) == 1:
@@ -194,11 +199,16 @@ class Translator:
         most = len(function.parameters)
         if not most - function.optional <= len(arguments) <= most:
             raise self._mistake(node, f"{name} takes {', then '.join(function.parameters)}.")
-        values = list(map(self._as, arguments, function.parameters))
-        text = function.template.format(*values) if function.template else f"{name}({_listed(values)})"
+        values = list(map(_as_double, map(self._as, arguments, function.parameters)))
+        optional = "".join(f", {value}" for value in values[most - function.optional :])
+        text = (
+            function.template.format(*values, optional=optional) if function.template else f"{name}({_listed(values)})"
+        )
         if function.result is not NUMBER:
             return Sql(text, function.result)
-        if function.is_whole == "always" or (function.is_whole == "like its argument" and values[0].is_whole):
+        if function.is_whole == "always":
+            return Sql(f"CAST({text} AS BIGINT)", NUMBER, is_whole=True)
+        if function.is_whole == "like its argument" and values[0].is_whole:
             return Sql(text, NUMBER, is_whole=True)
         return _without_nan(f"CAST({text} AS DOUBLE)")
 
@@ -208,7 +218,7 @@ class Translator:
         if len(arguments) != count:
             raise self._mistake(node, f"{node.name} needs {count} arguments.")
         tests = [self._as(arguments[0], BOOLEAN)] if node.name == "if" else []
-        values = [self._as(argument, wanted) for argument in arguments[len(tests) :]]
+        values = [self._branch(argument, wanted) for argument in arguments[len(tests) :]]
         return Sql(f"{node.name}({_listed([*tests, *values])})", wanted, all(value.is_whole for value in values))
 
     def _case(self, node: exp.Case, wanted: ValueType) -> Sql:
@@ -217,10 +227,19 @@ class Translator:
             tests = [self._as(when.this, BOOLEAN).text for when in whens]
         else:
             tests = [self._membership(node.this, [when.this]) for when in whens]
-        values = [self._as(when.args["true"], wanted) for when in whens]
-        default = self._as(node.args.get("default") or exp.Null(), wanted)
+        values = [self._branch(when.args["true"], wanted) for when in whens]
+        otherwise = node.args.get("default")
+        default = self._branch(otherwise, wanted) if otherwise else Sql("NULL", wanted, is_whole=True)
         branches = " ".join(f"WHEN {test} THEN {value}" for test, value in zip(tests, values, strict=True))
         return Sql(f"(CASE {branches} ELSE {default} END)", wanted, all(each.is_whole for each in (*values, default)))
+
+    def _branch(self, node: Node, wanted: ValueType) -> Sql:
+        """Translate a value that may be chosen. A constant takes the others' width, unless it would lose digits."""
+        sql = self._as(node, wanted)
+        numeral = constant_text(node.unnest()) if wanted is NUMBER else None
+        if numeral is None or fits_32_bits(numeral):
+            return sql
+        return sql._replace(text=f"CAST({sql} AS {'HUGEINT' if sql.is_whole else 'DOUBLE'})")
 
     def _cast(self, node: exp.Cast) -> Sql:
         target = cast_type(node)
@@ -228,20 +247,19 @@ class Translator:
             raise self._mistake(node, "CAST gives BIGINT, DOUBLE, TEXT, BOOLEAN, DATE or TIMESTAMP.")
         if target is TEXT:
             return self._spelt(node.this)
-        own = self._types.type_of(node.this)
-        if isinstance(node.this, exp.Column) and isinstance(node, exp.TryCast):
-            own = own if own in (BOOLEAN, TIME) else TEXT  # as a number, a bad cell would stop the run
-        elif isinstance(node.this, exp.Column | exp.Literal):
-            own = target
-        value = self._as(node.this, own).text
-        cast = "TRY_CAST" if isinstance(node, exp.TryCast) else "CAST"
-        if node.to.this in exp.DataType.INTEGER_TYPES:
-            return Sql(f"{cast}({value} AS BIGINT)", NUMBER, is_whole=True)
-        if target is NUMBER:
-            return _without_nan(f"{cast}({value} AS DOUBLE)")
-        if own is not target:
-            value = f"{cast}({value} AS {_NULLS[target]})"
-        return Sql(f"date_trunc('day', {value})" if node.to.is_type("date") else value, target)
+        value = self._as(node.this, self._types.type_to_cast(node, target))
+        is_integer = node.to.this in exp.DataType.INTEGER_TYPES
+        sql_type = "BIGINT" if is_integer else _SQL_TYPES[target]
+        is_strict = not isinstance(node, exp.TryCast)
+        if value.type is TEXT:
+            text = cast_text(value.text, sql_type, is_strict)
+        elif value.type is target or {value.type, target} == {NUMBER, BOOLEAN}:
+            text = f"{'CAST' if is_strict else 'TRY_CAST'}({value} AS {sql_type})"
+        else:
+            raise self._mistake(node, f"CAST cannot tell the unit in which {value.type} is {target}. {_UNITS}")
+        if target is NUMBER and not is_integer:
+            return _without_nan(text)
+        return Sql(f"date_trunc('day', {text})" if node.to.is_type("date") else f"({text})", target, is_integer)
 
     def _spelt(self, node: Node) -> Sql:
         """Translate a value of any type as text, spelt as a slice would be."""
@@ -259,10 +277,9 @@ class Translator:
             raise self._mistake(node, str(error)) from None
 
     def _widened(self, column: exp.Column, wanted: ValueType) -> Sql:
+        """Widen integers. Floats keep their width until they are computed with, so 0.7 in 32 bits stays 0.7."""
         sql = self._operand(column, wanted)
-        if wanted is not NUMBER:
-            return sql
-        return sql._replace(text=f"CAST({sql} AS {self._integers.get(column_name(column), 'DOUBLE')})")
+        return sql._replace(text=f"CAST({sql} AS {self._integers[column_name(column)]})") if sql.is_whole else sql
 
     def _operand(self, column: exp.Column, wanted: ValueType) -> Sql:
         operand = Operand(column_name(column), wanted)
@@ -276,6 +293,11 @@ class Translator:
 
 def _without_nan(text: str) -> Sql:
     return Sql(f"nullif({text}, CAST('NaN' AS DOUBLE))", NUMBER)
+
+
+def _as_double(sql: Sql) -> Sql:
+    """Widen a float, and leave any other value as it is."""
+    return sql._replace(text=f"CAST({sql} AS DOUBLE)") if sql.type is NUMBER and not sql.is_whole else sql
 
 
 def _listed(values: Sequence[Sql]) -> str:

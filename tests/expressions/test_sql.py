@@ -44,6 +44,10 @@ def kept(source, *where, **options):
         '"my col" + 1 > 4',
         "COUNTRY = upper('us')",
         "1 = 1",
+        "substr(agent, -2) = '17' OR substr(agent, -3, 2) = 'we'",
+        "extract(dow FROM ts) = 0 AND dayofweek(ts) < 1",
+        "-length(agent) < -6",
+        "try_cast(p * 0 + 1 AS INT) = try_cast(n AS BOOLEAN)::INT",
         "0.5 < p",
         "p::DOUBLE PRECISION > .5",
     ],
@@ -73,6 +77,9 @@ def test_a_condition_keeps_the_rows_that_duckdb_does_in_every_format(forms, cond
         ("ts < 2027-02-01 AND `my col` > 1", ["false", "true", "false", None, "true"]),
         ("if(country = '', 'none', 'some')", ["some", "some", "none", "some", "some"]),
         ("'all'", ["all"] * 5),
+        ("try_cast(p AS INT)", ["0", "0", None, "1", "0"]),
+        ("CAST(zip || '.5' AS INT)", ["7", "7", "70", None, "7"]),
+        ("try_cast(left(agent, 0) || bot AS BOOLEAN)", ["true", "false", None, None, "true"]),
     ],
 )
 def test_a_derived_column_is_the_same_in_every_format(forms, sql, expected):
@@ -91,6 +98,21 @@ def test_nan_is_null_and_a_constant_is_rounded_to_the_column():
     table = {"row": [0, 1, 2], "p": np.array([0.7, np.nan, 0.1], np.float32)}
     assert kept(table, "(p >= 0.7)") == kept(table, "p IN (0.7, 2)") == [0]
     assert kept(table, "p IS NULL") == [1]
+    for same in ("(p)", "coalesce(p, 0)", "CASE WHEN row < 2 THEN p END", "greatest(p, 0.2)"):
+        assert kept(table, f"{same} >= 0.7") == kept(table, "q >= 0.7", column=[f"q = {same}"]) == [0]
+    for long in (16777217, 0.123456789012, 1e300):
+        assert read(table, column=[f"q = coalesce(p, {long})"], q="number")["q"][1] == long
+    assert read(table, column=["q = sqrt(p)"], q="number")["q"][0] == float(table["p"][0]) ** 0.5
+
+
+def test_a_date_in_a_text_is_read_whatever_its_neighbours_and_never_guessed():
+    texts = ["soon", "2027-02-01", "20270201", "2027-02-01T02:00:00+02:00", "2027-02-01T00:00:00.0Z", "01/02/2027"]
+    table = {"row": range(6), "text": texts}
+    assert kept(table, "try_cast(text AS TIMESTAMP) = 2027-02-01") == [1, 2, 3, 4]
+    strict = "CAST(trim(text) AS DATE) = 2027-02-01"
+    assert kept(table, "row IN (1, 2, 3, 4)", strict) == [1, 2, 3, 4]
+    assert "01/02/2027" in refusal(table, where=["row > 0", strict], row="number")
+    assert "12345" in refusal({"row": [0], "text": ["12345"]}, where=[strict], row="number")
 
 
 def test_an_element_of_a_list_and_a_field_may_be_read():
@@ -133,6 +155,11 @@ def test_a_value_that_looks_like_sql_is_a_value_unless_it_names_columns(forms):
         ("bot AND ts > 'soon'", "'soon'", "2027-01-31"),
         ("bot AND 1 < n < 5", "1 < n", "chained"),
         ("p + 1", "p + 1", "true or false"),
+        ("bot AND n > 2027-1-31", "2027-1-31", "2027-01-31"),
+        ("bot AND n > 2027/01/31", "2027/01/31", "2027-01-31"),
+        ("bot AND n > 2027-02", "2027-02", "2027-01-31"),
+        ("bot AND CAST(n + 1 AS DATE) > ts", "n + 1", "unit"),
+        ("bot AND CAST(p AS DECIMAL(9, 1)) > 0", "p AS DECIMAL(9, 1", "DOUBLE"),
         ("id * id > 0", "id * id > 0", "64 bits"),
     ],
 )
@@ -152,6 +179,14 @@ def test_numbers_are_never_ordered_against_a_word(forms):
 def test_seconds_since_1970_are_compared_with_a_date():
     table = {"row": [0, 1], "ts": [1_798_000_000, 1_802_000_000]}
     assert kept(table, "ts < 2027-02-01") == kept(table, "ts < 2027-02-01 AND row >= 0") == [0]
+    assert kept(table, "try_cast(ts AS DATE) < 2027-02-01") == [0]
+
+
+def test_arithmetic_without_spaces_sees_derived_columns_and_folder_keys(tmp_path):
+    table = {"row": [0, 1], "a": [3, 5], "b": [2, 2]}
+    assert kept(table, "a = b+1", column=["b = b * 2"]) == kept(table, "a != c+1", column=["c = b"]) == [1]
+    write(tmp_path / "k=3/a.csv", "row,b\n0,1\n1,2\n")
+    assert kept(tmp_path, "k = b+1") == [1]
 
 
 def test_a_definition_needs_a_name_and_sound_sql():
