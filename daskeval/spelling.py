@@ -23,6 +23,7 @@ _INFINITIES = ("inf", "-inf", "Inf", "-Inf", "Infinity", "-Infinity")
 MISSING_SPELLINGS = frozenset(NULL_SPELLINGS + _INFINITIES)
 EXCEL_ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
 DEFAULT_POSITIVE = "1"
+SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"  # between thousands
 # How PostgreSQL, R and people write true and false.
 BOOLEAN_PAIRS = [("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n"), ("on", "off")]
 TRUTHS = {word: word == pair[0] for pair in BOOLEAN_PAIRS for word in pair}
@@ -35,6 +36,7 @@ _NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?", re
 _PRINTED_FLOAT = re.compile(r"[-+]?(0|[1-9]\d*)\.(0+|\d+[eE][-+]\d\d)", re.ASCII)
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?|[-+]?[1-9]\d{0,2}(\.\d{3})+,\d+", re.ASCII)
 _THOUSANDS_COMMA = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+\.\d+", re.ASCII)
+_THOUSANDS_SPACED = re.compile(rf"[-+]?[1-9]\d{{0,2}}([{SPACERS}]\d{{3}})+([.,]\d+)?", re.ASCII)
 _MOST_DIGITS = 40  # of a whole number that is written out
 
 
@@ -66,6 +68,8 @@ def spell_cell(cell: str | None, decimal_mark: str) -> str | None:
         return text.lower() if text.lower() in _BOOLEAN_CLASSES else text or None
     if text[0] == "\N{MINUS SIGN}":
         text = "-" + text[1:]
+    if _THOUSANDS_SPACED.fullmatch(text) and not text.replace(" ", "").isdigit():  # 602 001 may be a postal code
+        text = re.sub(f"[{SPACERS}]", "", text)
     if _THOUSANDS_COMMA.fullmatch(text):
         text = text.replace(",", "")
     elif decimal_mark == "," and _DECIMAL_COMMA.fullmatch(text):

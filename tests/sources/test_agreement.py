@@ -84,3 +84,11 @@ def test_a_joined_table_has_one_decimal_mark_too(tmp_path):
     predictions = {"id": np.arange(11), "p": np.arange(11) + 0.5}
     with pytest.raises(InputError, match=r"09\.csv: column 'y' holds '2,501'"):
         evaluate(predictions, label="y", prediction="p", join=tmp_path, on="id", task="regression")
+
+
+@pytest.mark.parametrize("spacer", [" ", "\N{NO-BREAK SPACE}", "'"])
+def test_amounts_with_spaced_thousands_are_not_taken_for_classes(tmp_path, spacer):
+    rows = "".join(f"{row}{spacer}200,5;{row}{spacer}202,75;602 001\n" for row in range(1, 10))
+    result = evaluate(write(tmp_path / "a.csv", "y;p;zip\n" + rows), label="y", prediction="p", by="zip")
+    assert result.to_dict()["metrics"][-1]["slice"] == {"zip": "602 001"}
+    assert result["mae"] == 2.25

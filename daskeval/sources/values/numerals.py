@@ -8,17 +8,16 @@ import pyarrow.compute as pc
 from daskeval.sources.blocks import Notation
 from daskeval.sources.values.buffers import flags, from_texts
 from daskeval.sources.values.faults import BadNotation, BadValue
-from daskeval.spelling import NULL_SPELLINGS
+from daskeval.spelling import NULL_SPELLINGS, SPACERS
 
 OTHER_MARK = {".": ",", ",": "."}
 
 _SWAP_MARKS = bytes.maketrans(b".,", b",.")
 _NUMERAL = r"^(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
-_SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"  # between thousands
 _REWRITES = {r" ?%$": "e-2", "^(?i)true$": "1", "^(?i)false$": "0"}
 # By decimal mark, the pattern of a number that has separators between its thousands.
 _GROUPED = {
-    mark: rf"^[-+]?[1-9]\d{{0,2}}([{other}{_SPACERS}]\d{{3}})+([{mark}]\d*)?%?$" for mark, other in OTHER_MARK.items()
+    mark: rf"^[-+]?[1-9]\d{{0,2}}([{other}{SPACERS}]\d{{3}})+([{mark}]\d*)?%?$" for mark, other in OTHER_MARK.items()
 }
 
 AMBIGUOUS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}%?$"
@@ -105,5 +104,5 @@ def _with_decimal_points(cells: pa.Array, notation: Notation) -> pa.Array:
     mark = next(iter(proofs), notation.mark)
     grouped = _matches(cells, _GROUPED[mark])
     if grouped.true_count:
-        cells = pc.if_else(grouped, pc.replace_substring_regex(cells, f"[{OTHER_MARK[mark]}{_SPACERS}]", ""), cells)
+        cells = pc.if_else(grouped, pc.replace_substring_regex(cells, f"[{OTHER_MARK[mark]}{SPACERS}]", ""), cells)
     return pc.replace_substring(cells, ",", ".") if mark == "," else cells
