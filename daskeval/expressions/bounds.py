@@ -12,6 +12,7 @@ Alternatives = list[list[Bound]]  # a row that meets the condition is within all
 _OPERATORS = {**ORDERINGS, exp.EQ: "=", exp.NEQ: "!="}
 _MIRRORED = str.maketrans("<>", "><")
 _MOST_ALTERNATIVES = 256
+_DATE_LENGTH = len("2027-01-31")  # CAST cuts a longer text to its day
 _ANY_ROW: Alternatives = [[]]
 
 
@@ -42,7 +43,7 @@ def _alternatives(node: Node) -> Alternatives:
 
 def _bounds(column: Node, operator: str, constant: Node) -> list[Bound]:
     is_time = isinstance(constant, exp.Cast) and constant.to.is_type("timestamp", "timestampntz")
-    is_date = isinstance(constant, exp.Cast) and constant.to.is_type("date") and ":" not in constant.name
+    is_date = isinstance(constant, exp.Cast) and constant.to.is_type("date") and len(constant.name) <= _DATE_LENGTH
     value = constant_text(constant.this if is_time or is_date else constant)
     may_be_text = operator == "!=" and constant.is_string  # 7 equals 7.0, but differs from '7.0'
     if not isinstance(column, exp.Column) or not value or may_be_text:

@@ -129,7 +129,9 @@ def _names_a_function(token: Token) -> bool:
 
 def _names_a_column(token: Token, before: TokenType | None, after: TokenType | None) -> bool:
     """Tell whether a word that SQL reserves for whole queries or for types, like `group` or `date`, is a name here."""
-    if token.token_type in (TokenType.VAR, TokenType.STRING) or not token.text.isidentifier():
+    if token.token_type is TokenType.VAR:
+        return token.text.lower() == "if"
+    if token.token_type is TokenType.STRING or not token.text.isidentifier():
         return False
     is_type = before in (TokenType.ALIAS, TokenType.DCOLON) or after in (TokenType.STRING, TokenType.NUMBER)
     return not (is_type or token.text.lower() in _KEYWORDS.split())

@@ -52,6 +52,8 @@ class Program(Record):
         frame = pl.LazyFrame({f"c{place}": series for place, series in enumerate(operands)} or {"none": [0]})
         try:
             result = frame.sql(self._query(operands)).collect(engine="in-memory").to_series()
+            if result.dtype.is_integer():
+                result = _in_64_bits(result)
         except pl.exceptions.PolarsError as error:
             raise self._failure(error) from None
         return result if len(result) == rows else result.new_from_index(0, rows)
@@ -75,13 +77,19 @@ class Program(Record):
 
     def _failure(self, error: Exception) -> Mistake:
         cause = str(error).strip().partition("\n")[0].rstrip(".:")
-        if "`i128` to `i64`" in cause:
+        if "from `i128`" in cause:
             problem = "A whole number here needs more than 64 bits. CAST a column AS DOUBLE."
         elif cause.startswith("conversion from"):
             problem = f"A CAST fails on {cause.partition('values: ')[2]}. TRY_CAST gives null for such values."
         else:
             problem = f"This cannot be computed: {cause}."
         return self.expression.mistake(self.expression.node, problem)
+
+
+def _in_64_bits(integers: pl.Series) -> pl.Series:
+    """Return signed integers, or unsigned ones where a chosen value such as a hashed id needs all the bits."""
+    needs_all_bits = integers.dtype in (pl.Int128, pl.UInt64) and (integers >= 2**63).any()
+    return integers.cast(pl.UInt64 if needs_all_bits else pl.Int64)
 
 
 def _series(array: pa.Array) -> pl.Series:

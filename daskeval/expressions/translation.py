@@ -58,10 +58,7 @@ class Translator:
         node = self._expression.node
         self._refuse_other_rows(node)
         wanted = wanted or self._types.type_of(node)
-        if isinstance(node, exp.Column):
-            return self._operand(node, wanted)
-        sql = self._as(node, wanted)
-        return sql._replace(text=f"CAST({sql} AS BIGINT)") if sql.is_whole else sql
+        return self._operand(node, wanted) if isinstance(node, exp.Column) else self._as(node, wanted)
 
     def _refuse_other_rows(self, root: Node) -> None:
         for node in root.walk():

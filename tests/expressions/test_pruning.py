@@ -34,6 +34,7 @@ TABLE = pa.table(
         ("row < 5 OR (95 < row AND sqrt(p) > 0)", [0, 9]),
         ("day BETWEEN 2027-01-03 AND DATE '2027-01-04'", [2, 3]),
         ("(ts < 2027-01-01T10:00)", [0]),
+        ("day = CAST('2027-01-02T01' AS DATE)", range(10)),
         ("NOT row < 95", range(10)),
         ("(numeral > 8)", range(10)),
         ("row < 5 OR row % 50 = 0", range(10)),

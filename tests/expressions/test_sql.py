@@ -105,6 +105,12 @@ def test_nan_is_null_and_a_constant_is_rounded_to_the_column():
     assert read(table, column=["q = sqrt(p)"], q="number")["q"][0] == float(table["p"][0]) ** 0.5
 
 
+def test_an_id_that_needs_all_64_bits_may_be_chosen():
+    table = pa.table({"user": pa.array([2**64 - 1, None], pa.uint64()), "if": [1, 2]})
+    assert read(table, column=["id = coalesce(user, if + 1)"], id="category")["id"] == [str(2**64 - 1), "3"]
+    assert "64 bits" in refusal(table, column=["id = coalesce(user, -1)"], id="category")
+
+
 def test_a_date_in_a_text_is_read_whatever_its_neighbours_and_never_guessed():
     texts = ["soon", "2027-02-01", "20270201", "2027-02-01T02:00:00+02:00", "2027-02-01T00:00:00.0Z", "01/02/2027"]
     table = {"row": range(6), "text": texts}
