@@ -62,6 +62,6 @@ def _check(join: Join, counts: JoinCounts, tally: Tally) -> None:
     repeats = counts.matched - (counts.keys - counts.unused)
     if join.query and repeats:
         raise InputError(
-            f"{repeats:,} rows share their judgement in {join.origin} with another row, so it would count twice. "
+            f"Rows share a judgement in {join.origin} ({repeats:,} too many), so it would count twice. "
             "List each item once for its query, and give --on both the query and the item."
         )

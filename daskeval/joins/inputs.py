@@ -99,7 +99,8 @@ def take_judgements(opened: JoinedInput, label: str, query: str) -> None:
         if not _inputs(opened.label_steps, [label]) <= set(source.steps[place].makes):
             raise InputError(
                 f"With --query, {join.origin} holds judgements, which count even for items that have no row. "
-                f"So derive the label {label!r} from its columns alone."
+                f"So derive the label {label!r} from its columns alone. "
+                f"If it lists the right items, put the item in --on and use --label {join.name}.matched."
             )
         if join.window:
             raise InputError(f"With --query, {join.origin} holds judgements, and --within has no meaning for those.")
