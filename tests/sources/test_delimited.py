@@ -458,6 +458,17 @@ def test_a_name_like_total_is_data_if_its_numbers_are_ordinary(tmp_path, word, e
     assert len(read(write(tmp_path / "a.csv", "\n".join(["store,y,s", *lines])), y="number")["y"]) == 40_000
 
 
+@pytest.mark.parametrize("second", ["guess,label", "LABEL,Guess"])
+def test_a_second_header_is_known_in_another_order_or_case(tmp_path, second):
+    path = write(tmp_path / "a.csv", f"label,guess\ncat,dog\n{second}\ndog,cat\n")
+    assert "line 3: the header appears again" in refusal(path, label="category", guess="category")
+
+
+def test_classes_that_are_spelt_like_a_heading_are_data(tmp_path):
+    path = write(tmp_path / "a.csv", "y,p\nY,Y\nN,Y\nY,N\n")
+    assert read(path, y="category", p="category") == {"y": ["Y", "N", "Y"], "p": ["Y", "Y", "N"]}
+
+
 def test_a_column_without_a_name_is_not_taken_for_a_second_header(tmp_path):
     assert read(write(tmp_path / "a.csv", "y,s,\ny,n,\nn,s,\n"), y="category", s="category")["y"] == ["y", "n"]
 

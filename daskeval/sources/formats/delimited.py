@@ -110,18 +110,19 @@ class _DelimitedReader:
         return dict(zip(places, arrays, strict=True))
 
     def _header_rows(self, columns: dict[int, pa.Array]) -> np.ndarray:
-        """Tell which rows repeat the header in all of these columns."""
+        """Tell which rows hold a different heading in each of these columns, in any order and letter case."""
         names = self._header.columns
-        named = [place for place in columns if names[place]]
-        may_repeat = sum(map(bool, names)) > 1 and all(_may_hold(columns[place], names[place]) for place in named)
+        named = [columns[place] for place in columns if names[place]]
+        headings = [name.lower() for name in names if name]
+        may_repeat = len(headings) > 1 and all(_may_hold(cells, headings) for cells in named)
         are_alike = np.full(len(next(iter(columns.values()))), may_repeat)
-        for place in reversed(named):
-            if not are_alike.any():
-                break
-            if place == 0:  # perhaps after a byte-order mark, which also undoes its quotes
-                are_alike &= flags(pc.match_substring(columns[0], names[0]))
-            else:
-                are_alike &= flags(pc.equal(columns[place], from_texts([names[place]])[0]))
+        for cells in named:
+            if are_alike.any():
+                are_alike &= flags(pc.is_in(_as_headings(cells), from_texts(headings)))
+        rows = np.flatnonzero(are_alike)
+        if len(rows) and len(named) > 1:  # under `y,p`, a row `Y,Y` is data
+            found = [_as_headings(cells.take(from_numpy(rows))).to_pylist() for cells in named]
+            are_alike[rows] = [len(set(row)) >= min(len(row), len(set(headings))) for row in zip(*found, strict=True)]
         return are_alike
 
     def _line_of(self, chunk: TextChunk, rows: CheckedRows, name: str, cell: str) -> int | None:
@@ -214,9 +215,14 @@ def _text_of(rows: CheckedRows) -> bytes:
     return rows.standard.data.tobytes()
 
 
-def _may_hold(cells: pa.Array, text: str) -> bool:
-    """Rule out quickly that a column of digits holds a word, since letters have higher codes."""
-    return is_text(cells.type) and bool(characters(cells).max(initial=0) >= max(text.encode()))
+def _as_headings(cells: pa.Array) -> pa.Array:
+    return pc.utf8_lower(pc.utf8_trim(cells, '\ufeff"'))  # a byte-order mark also undoes the first cell's quotes
+
+
+def _may_hold(cells: pa.Array, words: Sequence[str]) -> bool:
+    """Rule out quickly that a column of digits holds any of these words, since letters have higher codes."""
+    lowest = min(max(word.upper().encode()) for word in words)
+    return is_text(cells.type) and bool(characters(cells).max(initial=0) >= lowest)
 
 
 def _blank_rows(columns: dict[int, pa.Array]) -> np.ndarray:
