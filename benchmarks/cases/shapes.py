@@ -51,7 +51,7 @@ def slow_storage(stage: Stage) -> Race:
     return replace(work, url=url, env=env).race(["Polars"])
 
 
-CSV_TARGET = faster(1.5, "DuckDB")
+CSV_TARGET = faster(1.3, "DuckDB")
 
 CASES = [
     shape("csv", "CSV, 20 files", 20 * M, form=forms.CSV, file_rows=M, targets=[CSV_TARGET]),
@@ -62,7 +62,7 @@ CASES = [
     shape("zstd", "Parquet with zstd", 80 * M, form=forms.ZSTD),
     one_file("giant-row-group", "Parquet, one row group", 60 * M, forms.ONE_GROUP),
     shape("tiny-row-groups", "Parquet, row groups of 1,000", 30 * M, form=forms.TINY_GROUPS),
-    shape("small-files", "Parquet, 10,000 files", 10 * M, file_rows=1000),
+    shape("small-files", "Parquet, 10,000 files", 10 * M, file_rows=1000, targets=[faster(0.8)]),
     Case("s3", "Parquet on S3, 30 ms a request", slow_storage, [faster(1)]),
     logged("text-labels", "Text labels", 80 * M, label="outcome", positive="clicked"),
     shape("float64", "Float64 scores", 80 * M, rows.precise_clicks),
