@@ -24,11 +24,10 @@ class Evaluation:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self.joins: Sequence[JoinCounts] = ()  # for gates and the result; set before the first pass is absorbed
         self._state: EvaluationState | None = None
         self._tolerances: Tolerances = {}
         self._is_refined = False  # no bin is left to resolve under the present tolerances
-        self._judgement: tuple[list[Finding], list[Gate]] | None = None
+        self._inferred: tuple[list[Finding], list[Gate]] | None = None
 
     def next_pass(self) -> Pass | None:
         """The pass that must be run over all rows next, or None if the result is ready."""
@@ -41,11 +40,11 @@ class Evaluation:
                 return scan
         return None
 
-    def absorb(self, scan: Pass, output: PassOutput) -> None:
-        """Take in the merged output of the pass that was asked for."""
-        self._judgement = None
+    def absorb(self, scan: Pass, output: PassOutput, joins: Sequence[JoinCounts] = ()) -> None:
+        """Take in the merged output of the pass that was asked for. Gates may test what any `joins` have counted."""
+        self._inferred = None
         if isinstance(scan, FirstPass) and isinstance(output, Summary):
-            self._absorb_first(scan, output)
+            self._absorb_first(scan, output, joins)
         elif isinstance(scan, LaterPass) and self._state is not None:
             scan.apply(output, self._state)
             self._is_refined = isinstance(scan, SortPass) or self._is_refined
@@ -55,15 +54,15 @@ class Evaluation:
     def result(self) -> EvaluationResult:
         if self._state is None:
             raise ValueError("The evaluation has not had its first pass.")
-        return assemble_result(self._state, *self._judged(self._state))
+        return assemble_result(self._state, *self._findings_and_gates(self._state))
 
-    def _absorb_first(self, first: FirstPass, summary: Summary) -> None:
+    def _absorb_first(self, first: FirstPass, summary: Summary, joins: Sequence[JoinCounts]) -> None:
         revised = revised_plan(first.plan, summary)
         if revised is not None:
             self._plan = revised
             return
         self._state = settled_state(first, summary)
-        self._state.joins = self.joins
+        self._state.joins = joins
         self._tolerances = usual_tolerances(self._state)
 
     def _refinement(self, state: EvaluationState) -> Pass | None:
@@ -74,7 +73,7 @@ class Evaluation:
 
     def _pass_for_gates(self, state: EvaluationState) -> Pass | None:
         """Where an error bound is all that leaves a verdict open, the value must be made exact."""
-        _, gates = self._judged(state)
+        _, gates = self._findings_and_gates(state)
         for gate in gates:
             if gate.rule.metric is None:
                 continue
@@ -85,8 +84,8 @@ class Evaluation:
                 self._is_refined = False
         return self._refinement(state)
 
-    def _judged(self, state: EvaluationState) -> tuple[list[Finding], list[Gate]]:
-        if self._judgement is None:
+    def _findings_and_gates(self, state: EvaluationState) -> tuple[list[Finding], list[Gate]]:
+        if self._inferred is None:
             findings = find_all(state)
-            self._judgement = findings, apply_rules(state, findings)
-        return self._judgement
+            self._inferred = findings, apply_rules(state, findings)
+        return self._inferred

@@ -18,7 +18,7 @@ _IDLE_SECONDS = 60.0  # a cluster's worker may never hear that a run has ended
 
 
 @dataclass
-class _Entry:
+class _Holding:
     """What this process keeps for one `ProcessLocal`."""
 
     pool: ProcessPool | None = None
@@ -28,7 +28,7 @@ class _Entry:
     last_used: float = field(default_factory=time.monotonic)
 
 
-_entries: dict[str, _Entry] = {}
+_holdings: dict[str, _Holding] = {}
 _entries_lock = threading.RLock()
 
 
@@ -52,36 +52,36 @@ class ProcessLocal(Generic[Value]):
     @contextmanager
     def _pool(self) -> Iterator[ProcessPool]:
         with _entries_lock:
-            if self.key not in _entries:
-                _entries[self.key] = _Entry()
-                threading.Thread(target=_release_when_idle, args=[self.key, _entries[self.key]], daemon=True).start()
-            entry = _entries[self.key]
-            entry.users += 1
+            if self.key not in _holdings:
+                _holdings[self.key] = _Holding()
+                threading.Thread(target=_release_when_idle, args=[self.key, _holdings[self.key]], daemon=True).start()
+            holding = _holdings[self.key]
+            holding.users += 1
         try:
-            with entry.loading:
-                if entry.pool is None:
+            with holding.loading:
+                if holding.pool is None:
                     check_cancelled()
-                    entry.pool = ProcessPool(self.load(), self.temp_dir)
-            yield entry.pool
+                    holding.pool = ProcessPool(self.load(), self.temp_dir)
+            yield holding.pool
         finally:
             with _entries_lock:
-                entry.users -= 1
-                entry.last_used = time.monotonic()
+                holding.users -= 1
+                holding.last_used = time.monotonic()
 
 
 def release(key: str) -> None:
     """Free this process's value of the `ProcessLocal` with this key, and end its workers."""
     with _entries_lock:
-        entry = _entries.pop(key, None)
-    if entry is None:
+        holding = _holdings.pop(key, None)
+    if holding is None:
         return
-    entry.released.set()
-    if entry.pool is not None:
-        entry.pool.close()
+    holding.released.set()
+    if holding.pool is not None:
+        holding.pool.close()
 
 
-def _release_when_idle(key: str, entry: _Entry) -> None:
-    while not entry.released.wait(_IDLE_SECONDS / 4):
+def _release_when_idle(key: str, holding: _Holding) -> None:
+    while not holding.released.wait(_IDLE_SECONDS / 4):
         with _entries_lock:
-            if not entry.users and time.monotonic() - entry.last_used > _IDLE_SECONDS:
+            if not holding.users and time.monotonic() - holding.last_used > _IDLE_SECONDS:
                 release(key)

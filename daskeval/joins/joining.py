@@ -111,6 +111,7 @@ class Joining:
     """The joins of one run. They are carried out when first needed, and what they keep lasts until `close`."""
 
     def __init__(self, opened: JoinedInput, partitions: Sequence[Partition], executor: Executor) -> None:
+        self.joins = opened.joins
         self._opened = opened
         self._stored = partitions
         self._executor = executor
@@ -221,7 +222,7 @@ def _about_join_where(tally: Tally) -> Tally:
 
 def _tally_of(partition: Partition) -> Tally:
     tally = Tally()
-    for _ in partition.read([], joined=True, tally=tally):
+    for _ in partition.read([], coalesce=True, tally=tally):
         check_cancelled()
     return tally
 

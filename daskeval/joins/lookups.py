@@ -119,7 +119,7 @@ def input_keys(join: Join, latest: int, number: int, partition: Partition, tally
     """Read the keys of a partition of the input, each with the address to which its match must be sent."""
     window = join.window
     done = 0
-    for batch in partition.read([*join.keys.columns, *([window.time] if window else [])], joined=True):
+    for batch in partition.read([*join.keys.columns, *([window.time] if window else [])], coalesce=True):
         keys = join.keys.keys(batch.columns)
         rows = pa.record_batch(as_columns(keys), metadata={_PARTITION: str(number)})
         is_null = keys.is_null

@@ -41,7 +41,7 @@ def table_rows(join: Join, partition: Partition, tally: Tally) -> Iterator[pa.Re
         columns.append(join.preference.column)
     if join.query:
         columns.append(join.query)
-    for batch in partition.read(list(dict.fromkeys(columns)), joined=True, tally=tally):
+    for batch in partition.read(list(dict.fromkeys(columns)), coalesce=True, tally=tally):
         keys = join.joined_keys.keys(batch.columns)
         rows = without_nulls(pa.record_batch(as_columns(keys) | _other_columns(join, batch, tally)), keys.is_null)
         tally.count(join.fact("null_keys"), batch.rows - len(rows))

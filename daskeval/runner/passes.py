@@ -10,12 +10,13 @@ from typing import Any
 
 from daskeval.batches import Batch
 from daskeval.chunks import Chunk
-from daskeval.core import MapPass, Pass, PassOutput, ShufflePass
+from daskeval.core import MapPass, Pass, PassOutput, ShufflePass, Summary
 from daskeval.core.passes.queries import QueryPass
 from daskeval.errors import InputError
 from daskeval.execution import Executor, check_cancelled
-from daskeval.joins import Joining, Judgements
+from daskeval.joins import Joining, Judgements, checked_counts
 from daskeval.record import Record
+from daskeval.results import JoinCounts
 from daskeval.runner.cache import OutputCache, digest
 from daskeval.sources import Partition, check_marks
 from daskeval.tallies import Tally, merge_tallies
@@ -72,7 +73,8 @@ class PassRunner:
         self._used_keys: set[str] = set()
         self._read: set[int] = set()
         self.passes = 0  # those that read anything
-        self.tally = Tally()  # of all partitions' steps, in the latest map pass
+        self.tally = Tally()  # of the first pass, and of any joined tables
+        self.join_counts: Sequence[JoinCounts] = ()
 
     @property
     def files_read(self) -> int:
@@ -85,8 +87,17 @@ class PassRunner:
         assert isinstance(scan, ShufflePass)
         return self._shuffle(scan)
 
-    def tally_with_joins(self) -> Tally:
-        """Add what was counted in the joined tables. That is cached too, or every run would have to join them."""
+    def expire_cache(self) -> None:
+        if self._cache:
+            self._cache.expire(self._used_keys)
+
+    def _keep_tally(self, of_rows: Tally) -> None:
+        joins = self._joining.joins
+        self.tally = merge_tallies([of_rows, self._tally_of_tables()]) if joins else of_rows
+        self.join_counts = checked_counts(joins, self.tally)
+
+    def _tally_of_tables(self) -> Tally:
+        """What was counted in the joined tables. That is cached too, or every run would have to join them."""
         key = digest("joins", *self._partition_keys) if self._cache else ""
         self._used_keys.add(key)
         cached = self._cache.load(key, PassOutput) if self._cache else None
@@ -94,11 +105,7 @@ class PassRunner:
         if self._cache and not cached:
             self._cache.store(key, PassOutput(0, []), of_tables)
         check_marks(of_tables)
-        return merge_tallies([self.tally, of_tables])
-
-    def expire_cache(self) -> None:
-        if self._cache:
-            self._cache.expire(self._used_keys)
+        return of_tables
 
     def _map_and_merge(self, scan: MapPass) -> PassOutput:
         """Partitions merge folder by folder, so a window of days loads one entry a day and still gets the same bits."""
@@ -111,8 +118,9 @@ class PassRunner:
         except _FolderEntryLost:
             result = self._reduce(scan, folders, keys, stored=set())
         self._count_pass(result.read)
-        self.tally = result.tally
-        check_marks(self.tally)
+        check_marks(result.tally)
+        if isinstance(result.output, Summary) and not result.output.is_abandoned:
+            self._keep_tally(result.tally)
         return result.output
 
     def _reduce(self, scan: MapPass, folders: list[range], keys: dict[range, str], stored: set[str]) -> _MapResult:
@@ -210,8 +218,8 @@ def _split(scan: ShufflePass, partition: Partition | Judgements) -> Iterator[Chu
         yield from scan.split(_batches(scan, partition))
 
 
-def _batches(scan: Pass, partition: Partition, joined: bool = True, tally: Tally | None = None) -> Iterator[Batch]:
-    for batch in partition.read(scan.columns, joined=joined, tally=tally):
+def _batches(scan: Pass, partition: Partition, coalesce: bool = True, tally: Tally | None = None) -> Iterator[Batch]:
+    for batch in partition.read(scan.columns, coalesce=coalesce, tally=tally):
         check_cancelled()
         yield batch
 
@@ -222,5 +230,5 @@ def _naming_the_file(scan: Pass, partition: Partition) -> Iterator[None]:
     try:
         yield
     except InputError:
-        deque(scan.row_reader().read(_batches(scan, partition, joined=False)), maxlen=0)
+        deque(scan.row_reader().read(_batches(scan, partition, coalesce=False)), maxlen=0)
         raise

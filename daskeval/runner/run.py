@@ -5,10 +5,10 @@ from contextlib import closing
 from typing import Any
 
 from daskeval.batches import Kind
-from daskeval.core import Evaluation, Plan, Summary, make_plan, named_columns
+from daskeval.core import Evaluation, Plan, make_plan, named_columns
 from daskeval.core.plan import Judged
 from daskeval.execution import open_executor
-from daskeval.joins import JoinedInput, Joining, checked_counts, open_joined
+from daskeval.joins import JoinedInput, Joining, open_joined
 from daskeval.options.evaluate import EvaluateSpec
 from daskeval.results import EvaluationResult, Provenance
 from daskeval.runner.passes import PassRunner
@@ -34,15 +34,12 @@ def run(given: Any, spec: EvaluateSpec, is_window: bool = False) -> EvaluationRe
             runner = PassRunner(executor, partitions, joining, spec.cache)
             while (scan := evaluation.next_pass()) is not None:
                 output = runner.run(scan)
-                if isinstance(output, Summary) and not output.is_abandoned:
-                    tally = runner.tally_with_joins() if opened.joins else runner.tally
-                    evaluation.joins = checked_counts(opened.joins, tally)
-                evaluation.absorb(scan, output)
+                evaluation.absorb(scan, output, runner.join_counts)
             runner.expire_cache()
     result = evaluation.result()
     about = provenance("evaluate", spec, given, source, started)
     return result.replace(
-        notes=[*notes_on_texts(tally), *result.notes],
+        notes=[*notes_on_texts(runner.tally), *result.notes],
         provenance=Provenance(**about, files=source.files, files_read=runner.files_read, passes=runner.passes),
     )
 

@@ -4,11 +4,11 @@ from daskeval.sources.filtering import notes_on_texts, search_for_texts
 from daskeval.sources.formats.marks import check_marks
 from daskeval.sources.listing import has_files
 from daskeval.sources.opening import open_source, scan_table
-from daskeval.sources.source import Partition, Preview, Source
+from daskeval.sources.source import InputPreview, Partition, Source
 
 __all__ = [
+    "InputPreview",
     "Partition",
-    "Preview",
     "Source",
     "check_marks",
     "has_files",

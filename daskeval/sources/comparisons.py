@@ -15,7 +15,7 @@ from daskeval.batches import NO_TIME, Column, Kind
 from daskeval.errors import InputError
 from daskeval.sources.blocks import Block, Notation, for_each_file
 from daskeval.sources.conditions import Condition
-from daskeval.sources.formats.request import Ranges
+from daskeval.sources.formats.request import ValueRanges
 from daskeval.sources.values.buffers import filled, from_texts, is_numeric, is_text, plain, stored
 from daskeval.sources.values.categories import CategoryReader
 from daskeval.sources.values.dates import DateParser
@@ -41,7 +41,7 @@ _SYNONYMS = {"==": "=", "<>": "!="}
 _MOST_REMEMBERED = 1 << 18
 
 
-class Comparison(Condition):
+class ColumnComparison(Condition):
     """A comparison tests a column against a value, which is read as the column's type."""
 
     column: str
@@ -72,7 +72,7 @@ class Comparison(Condition):
         return [(self.column, self.value)] if self.is_text and not self.is_order else []
 
     @property
-    def bounds(self) -> list[list["Comparison"]]:
+    def bounds(self) -> list[list["ColumnComparison"]]:
         return [[self]]
 
     def start(self) -> Callable[[Block], np.ndarray]:
@@ -85,7 +85,7 @@ class Comparison(Condition):
         except BadValue:  # reading says what is wrong, unless the files have a column of that name
             return True
 
-    def may_hold_within(self, ranges: Ranges) -> np.ndarray:
+    def may_hold_within(self, ranges: ValueRanges) -> np.ndarray:
         """Tell which of a column's ranges may have a value that meets the comparison."""
         unknown = np.ones(len(ranges.least), bool)
         if is_text(ranges.least.type):  # which may be spelt in other ways than its bytes are ordered
@@ -107,7 +107,7 @@ class Comparison(Condition):
             return unknown
 
 
-def parse_comparison(text: str) -> Comparison | None:
+def parse_comparison(text: str) -> ColumnComparison | None:
     """Return None if the text is not COLUMN OPERATOR VALUE."""
     match = _CONDITION.fullmatch(text.strip())
     if not match or not match[3]:
@@ -120,7 +120,7 @@ def parse_comparison(text: str) -> Comparison | None:
         column = column[1:-1]
     if quoted and not value[1:-1]:
         raise InputError(f"--where {text!r} compares with nothing. For a missing value, write IS NULL.")
-    return Comparison(column, _SYNONYMS.get(comparison, comparison), value[1:-1] if quoted else value)
+    return ColumnComparison(column, _SYNONYMS.get(comparison, comparison), value[1:-1] if quoted else value)
 
 
 def _number(text: str) -> Decimal | None:
@@ -141,7 +141,7 @@ def _time(text: str) -> int | None:
 class RowTest:
     """Says which rows of a column meet a condition. A missing value never does."""
 
-    def __init__(self, condition: Comparison) -> None:
+    def __init__(self, condition: ColumnComparison) -> None:
         self.condition = condition
         self._compare = _COMPARE[condition.operator]
         self._number = _number(condition.value)

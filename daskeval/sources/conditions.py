@@ -11,9 +11,9 @@ from daskeval.record import Record
 from daskeval.sources.blocks import Block
 
 if TYPE_CHECKING:
-    from daskeval.sources.comparisons import Comparison
+    from daskeval.sources.comparisons import ColumnComparison
 
-Keys = Mapping[str, str | None]  # some folder keys, with their values
+FolderKeys = Mapping[str, str | None]  # some folder keys, with their values
 
 
 class Condition(Record):
@@ -35,7 +35,7 @@ class Condition(Record):
 
     @property
     @abstractmethod
-    def bounds(self) -> "Sequence[Sequence[Comparison]]":
+    def bounds(self) -> "Sequence[Sequence[ColumnComparison]]":
         """A row that meets the condition meets all the comparisons in one of these lists."""
 
     @abstractmethod

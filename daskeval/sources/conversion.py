@@ -111,7 +111,7 @@ class Converter:
             if isinstance(reader, TimeReader):  # that one file puts days before months says nothing of the next
                 reader.forget_order()
 
-    def may_join(self, block: Block) -> bool:
+    def may_coalesce(self, block: Block) -> bool:
         """Tell whether this block would be read alike among those of other files."""
         types = (array.type for name, array in block.arrays.items() if Kind.TIME in self.kinds[name])
         return not any(is_text(getattr(kind, "value_type", kind)) for kind in types)

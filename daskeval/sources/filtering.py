@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from daskeval.batches import Column
 from daskeval.errors import InputError
 from daskeval.sources.blocks import FEW_ROWS, Block, Notation
-from daskeval.sources.comparisons import Comparison
+from daskeval.sources.comparisons import ColumnComparison
 from daskeval.sources.conditions import Condition
-from daskeval.sources.formats.request import Ranges
+from daskeval.sources.formats.request import ValueRanges
 from daskeval.sources.source import Partition
 from daskeval.sources.steps import Kinds, Step, Transform
 from daskeval.sources.values.buffers import flags, from_texts, plain
@@ -55,10 +55,10 @@ class Filter(Step):
 
         return apply
 
-    def may_keep(self, ranges: Callable[[str], Ranges | None], groups: int) -> np.ndarray:
+    def may_keep(self, ranges: Callable[[str], ValueRanges | None], groups: int) -> np.ndarray:
         """Tell which row groups may hold a row that is kept, from each column's least and greatest values in them."""
 
-        def within(bounds: Sequence[Comparison]) -> np.ndarray:
+        def within(bounds: Sequence[ColumnComparison]) -> np.ndarray:
             verdicts = np.ones(groups, bool)
             for bound in bounds:
                 known = ranges(bound.column)
@@ -115,7 +115,7 @@ def _distinct_texts(rows: int, array: pa.Array, _notation: Notation | None) -> p
 
 def _entry(condition: Condition, column: str, text: str) -> str:
     absence = f"No row that was read has {text!r} in column {column!r}"
-    if isinstance(condition, Comparison) and condition.is_doubtful:
+    if isinstance(condition, ColumnComparison) and condition.is_doubtful:
         return f"{_ERROR}{absence}, and --where cannot read it as SQL. Put each text in 'single quotes'."
     return f"{_NOTE}{absence}, which a condition names. Check its spelling and letter case."
 
@@ -127,7 +127,7 @@ def search_for_texts(partitions: Sequence[Partition]) -> Tally:
         filters = [step for step in partition.steps if isinstance(step, Filter)]
         if not any(condition.named_texts for step in filters for condition in step.conditions):
             break
-        for _ in partition.read([], joined=True, tally=tally):
+        for _ in partition.read([], coalesce=True, tally=tally):
             if not _unheld(tally):
                 return tally
     return tally

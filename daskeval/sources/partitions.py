@@ -118,14 +118,15 @@ class FilePartition(Partition):
     def bytes(self) -> int:  # type: ignore[override]
         return sum(file.size for file in self.share.files) // self.share.parts
 
-    def read(self, columns: Sequence[Column], joined: bool = False, tally: Tally | None = None) -> Iterator[Batch]:
+    def read(self, columns: Sequence[Column], coalesce: bool = False, tally: Tally | None = None) -> Iterator[Batch]:
         convert = self.first.converter(columns, self.steps, tally)
         # Only a first step is sure to test the columns as they are stored.
         filters = [step for step in self.steps[:1] if isinstance(step, Filter)]
         reader = FileReader(self.first.options, group_test=filters[0].may_keep if filters else None, tally=tally)
         files, part, parts = self.share
-        if joined and len(files) > 1:
-            blocks = sizing.joined(reader.blocks_together(files, convert.kinds, convert.may_join), convert.may_join)
+        if coalesce and len(files) > 1:
+            blocks = reader.blocks_together(files, convert.kinds, convert.may_coalesce)
+            blocks = sizing.coalesced(blocks, convert.may_coalesce)
         else:
             blocks = reader.blocks(files, convert.kinds, part, parts)
         previous = None

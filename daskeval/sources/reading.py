@@ -107,7 +107,7 @@ class FileReader:
             file.check_unchanged()
 
     def blocks_together(
-        self, files: Sequence[File], kinds: Kinds, may_join: Callable[[Block], bool]
+        self, files: Sequence[File], kinds: Kinds, may_coalesce: Callable[[Block], bool]
     ) -> Iterator[Block]:
         """Yield the same rows as `blocks`, but let small Parquet files on a disk share a block."""
         if storage.is_remote(files[0].location):
@@ -118,7 +118,7 @@ class FileReader:
             block = self._small_files(waiting, kinds) if _is_small_parquet(waiting[0]) else None
             count = len(block.spans) if block else 1
             taken = [waiting.popleft() for _ in range(count)]
-            if block and may_join(block):
+            if block and may_coalesce(block):
                 yield block
             else:
                 yield from self.blocks(taken, kinds)

@@ -11,7 +11,7 @@ from daskeval.sources.conditions import Condition
 from daskeval.sources.filtering import Filter
 from daskeval.sources.names import folded, matching
 from daskeval.sources.negatives import NegativeWeights
-from daskeval.sources.source import Preview
+from daskeval.sources.source import InputPreview
 from daskeval.sources.where import FolderTest, Where
 
 if TYPE_CHECKING:
@@ -20,13 +20,13 @@ if TYPE_CHECKING:
 _DEFINITION = re.compile(r"""\s*(?:"(?P<quoted>[^"]+)"|(?P<bare>\w[\w .-]*?))\s*=(?!=)""")
 
 
-class _Definition(NamedTuple):
+class _DerivedColumn(NamedTuple):
     """The two sides of a `--column`."""
 
     name: str
     expression: "Expression"
 
-    def must_follow(self, earlier: "_Definition") -> bool:
+    def must_follow(self, earlier: "_DerivedColumn") -> bool:
         """Tell whether the order of two definitions matters, because one makes a column that the other uses."""
         uses_earlier = folded(earlier.name) in map(folded, [self.name, *self.expression.names])
         return uses_earlier or folded(self.name) in map(folded, earlier.expression.names)
@@ -52,7 +52,7 @@ class Recipe:
         self.words = tuple(word for where in self._waiting for word in where.words)  # which may be columns too
         self.folder_test = FolderTest([where for where in self._waiting if not self._awaits_definition(where)])
 
-    def add_ready(self, source: Preview) -> None:
+    def add_ready(self, source: InputPreview) -> None:
         """Add the steps whose columns the source has by now."""
         self._add_conditions(source)
         for definition in list(self._definitions):
@@ -61,7 +61,7 @@ class Recipe:
                 self._add_definition(definition, source)
                 self._add_conditions(source)
 
-    def finish(self, source: Preview) -> None:
+    def finish(self, source: InputPreview) -> None:
         """Add the last steps, now that no more columns will come, and refuse a name that is still not known."""
         self.add_ready(source)
         if self._definitions:
@@ -73,7 +73,7 @@ class Recipe:
         if self._weights:
             source.add(self._weights)
 
-    def _add_conditions(self, source: Preview, is_last_chance: bool = False) -> None:
+    def _add_conditions(self, source: InputPreview, is_last_chance: bool = False) -> None:
         ready: list[Condition] = []
         for where in list(self._waiting):
             conditions = [] if self._awaits_definition(where) else where.conditions(source, is_last_chance)
@@ -87,7 +87,7 @@ class Recipe:
             known = frozenset((name, text) for name, text in texts if (folded(name), text) in held_by_folders)
             source.add(Filter(tuple(ready), known))
 
-    def _add_definition(self, definition: _Definition, source: Preview) -> None:
+    def _add_definition(self, definition: _DerivedColumn, source: InputPreview) -> None:
         from daskeval.sources.sql import BoundProgram, Derivation
 
         self._definitions.remove(definition)
@@ -101,10 +101,10 @@ class Recipe:
         return not made.isdisjoint(map(folded, [*where.names, *where.words]))
 
 
-def _parse_definition(text: str) -> _Definition:
+def _parse_definition(text: str) -> _DerivedColumn:
     from daskeval.expressions.parsing import parse
 
     match = _DEFINITION.match(text)
     if not match:
         raise InputError(f"--column {text!r} is not NAME = SQL. Write it like 'margin = price - cost'.")
-    return _Definition(match["quoted"] or match["bare"], parse("--column", text, match.end()))
+    return _DerivedColumn(match["quoted"] or match["bare"], parse("--column", text, match.end()))

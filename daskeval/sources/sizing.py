@@ -16,14 +16,14 @@ _MOST_JOINED_BYTES = BATCH_VALUES
 
 def rebatched(batches: Iterable[pa.RecordBatch], paths: dict[str, FieldPath], place: int) -> Iterator[Block]:
     """Make blocks of record batches of any size, the first of which starts at `place`."""
-    return joined(_cut(batches, paths, place))
+    return coalesced(_cut(batches, paths, place))
 
 
-def joined(blocks: Iterable[Block], may_join: Callable[[Block], bool] = bool) -> Iterator[Block]:
-    """Join consecutive blocks that are small and alike."""
+def coalesced(blocks: Iterable[Block], may_coalesce: Callable[[Block], bool] = bool) -> Iterator[Block]:
+    """Coalesce consecutive blocks that are small and alike."""
     run = _Run()
     for block in blocks:
-        is_small = block.rows < FEW_ROWS and may_join(block)
+        is_small = block.rows < FEW_ROWS and may_coalesce(block)
         if not (is_small and run.suits(block)):
             yield from run.take()
         if is_small:
@@ -59,7 +59,7 @@ def _cut(batches: Iterable[pa.RecordBatch], paths: dict[str, FieldPath], place: 
 
 
 class _Run:
-    """A run holds the small blocks that are waiting to be joined."""
+    """A run holds the small blocks that are waiting to be coalesced."""
 
     def __init__(self) -> None:
         self._clear()
@@ -97,5 +97,5 @@ class _Run:
 
 
 def _form(block: Block) -> object:
-    """Return all that blocks must have in common to be joined."""
+    """Return all that blocks must have in common to be coalesced."""
     return block.notation, [(name, array.type) for name, array in block.arrays.items()]

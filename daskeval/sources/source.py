@@ -28,10 +28,10 @@ class Partition(ABC):
     steps: tuple[Step, ...]
 
     @abstractmethod
-    def read(self, columns: Sequence[Column], joined: bool = False, tally: Tally | None = None) -> Iterator[Batch]:
+    def read(self, columns: Sequence[Column], coalesce: bool = False, tally: Tally | None = None) -> Iterator[Batch]:
         """Yield the rows that the steps leave, in order, while those add to the tally. No batch is empty.
 
-        With `joined`, small files share a batch, which is much faster but blurs its `origin`. To word an error, read
+        With `coalesce`, small files share a batch, which is much faster but blurs its `origin`. To word an error, read
         again without.
         """
 
@@ -47,7 +47,7 @@ class Partition(ABC):
         return self.__dict__ | {"upstream": None}  # the executor puts it in the graph, so it need not travel twice
 
 
-class Preview(ABC):
+class InputPreview(ABC):
     """A preview is what a run is planned from: an input's column names and its first rows."""
 
     origin: str  # for messages
@@ -112,7 +112,7 @@ class Preview(ABC):
                 raise absent_column(self.origin, name, [*self.columns, *self.folder_keys])
 
 
-class Source(Preview):
+class Source(InputPreview):
     """A source is an opened input. Its partitions can be read until it is closed, which `with` does."""
 
     files: int = 0

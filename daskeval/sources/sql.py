@@ -16,10 +16,10 @@ from daskeval.expressions.parsing import Expression
 from daskeval.expressions.program import Program
 from daskeval.record import Record
 from daskeval.sources.blocks import Block, Notation, for_each_file
-from daskeval.sources.comparisons import Comparison
-from daskeval.sources.conditions import Condition, Keys
+from daskeval.sources.comparisons import ColumnComparison
+from daskeval.sources.conditions import Condition, FolderKeys
 from daskeval.sources.conversion import to_raw
-from daskeval.sources.source import Preview
+from daskeval.sources.source import InputPreview
 from daskeval.sources.steps import Kinds, Step, Transform
 from daskeval.sources.values.buffers import filled, flags, from_numpy, from_texts, gathered, is_text, plain, stored
 from daskeval.sources.values.operands import apparent_type, operand_reader, to_texts
@@ -36,7 +36,7 @@ class BoundProgram(Record):
     spellings: Mapping[str, str]  # the input's, for each name as the expression writes it
 
     @classmethod
-    def of(cls, expression: Expression, source: Preview, wanted: ValueType | None = None) -> Self:
+    def of(cls, expression: Expression, source: InputPreview, wanted: ValueType | None = None) -> Self:
         """Check an expression against an input's columns and first rows."""
         for name in expression.names:
             if source.spelling(name) is None:
@@ -49,7 +49,7 @@ class BoundProgram(Record):
         bound._check_operands(source)
         return bound
 
-    def _check_operands(self, source: Preview) -> None:
+    def _check_operands(self, source: InputPreview) -> None:
         """Refuse text that is used as another type, if none of its first values can be read so."""
         expression = self.program.expression
         for name, wanted in self.program.operands:
@@ -117,7 +117,7 @@ class SqlCondition(Condition):
     bound: BoundProgram
 
     @classmethod
-    def of(cls, expression: Expression, source: Preview) -> Self:
+    def of(cls, expression: Expression, source: InputPreview) -> Self:
         return cls(BoundProgram.of(expression, source, ValueType.BOOLEAN))
 
     @property
@@ -133,9 +133,9 @@ class SqlCondition(Condition):
         return [(self.bound.spellings[name], text) for name, text in self.bound.program.named_texts]
 
     @property
-    def bounds(self) -> list[list[Comparison]]:
-        def comparison(name: str, operator: str, value: str) -> Comparison:
-            return Comparison(self.bound.spellings[name], operator, value)
+    def bounds(self) -> list[list[ColumnComparison]]:
+        def comparison(name: str, operator: str, value: str) -> ColumnComparison:
+            return ColumnComparison(self.bound.spellings[name], operator, value)
 
         return [[comparison(*bound) for bound in each] for each in implied_bounds(self.bound.program.expression.node)]
 
@@ -150,7 +150,7 @@ def _is_true(array: pa.Array) -> np.ndarray:
     return flags(array)
 
 
-def may_hold(expression: Expression, keys: Keys) -> bool:
+def may_hold(expression: Expression, keys: FolderKeys) -> bool:
     """Tell whether a condition may hold for the rows of a folder, of which only the keys are known."""
     for connector, combine in ((exp.And, all), (exp.Or, any)):
         parts = expression.split(connector)

@@ -16,7 +16,7 @@ from daskeval.sources.conversion import Converter
 from daskeval.sources.frames import ORIGIN, InputTable, MemoryTable
 from daskeval.sources.lazy import DaskTable, as_table
 from daskeval.sources.names import as_named, stored_index, with_found
-from daskeval.sources.source import SAMPLE_ROWS, Partition, Preview, Source, shortened
+from daskeval.sources.source import SAMPLE_ROWS, InputPreview, Partition, Source, shortened
 from daskeval.sources.spool import Spool, SpooledTable
 from daskeval.sources.steps import Step
 from daskeval.tallies import Tally
@@ -38,7 +38,7 @@ class TablePartition(Partition):
     bytes: int = 0
     upstream: Any = None
 
-    def read(self, columns: Sequence[Column], joined: bool = False, tally: Tally | None = None) -> Iterator[Batch]:
+    def read(self, columns: Sequence[Column], coalesce: bool = False, tally: Tally | None = None) -> Iterator[Batch]:
         table = self.table or MemoryTable.of(self.upstream.compute())
         convert = Converter(columns, self.steps, tally=tally)
         for block in table.blocks(list(convert.kinds)):
@@ -50,7 +50,7 @@ class TablePartition(Partition):
         return replace(self, table=MemoryTable.of(computed), upstream=None)
 
 
-class _TablePreview(Preview):
+class _TablePreview(InputPreview):
     """A preview whose sample comes from the first table that has rows."""
 
     origin = ORIGIN

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from daskeval.errors import InputError
 from daskeval.expressions import ValueType
-from daskeval.sources.comparisons import Comparison, parse_comparison
-from daskeval.sources.conditions import Condition, Keys
+from daskeval.sources.comparisons import ColumnComparison, parse_comparison
+from daskeval.sources.conditions import Condition, FolderKeys
 from daskeval.sources.names import absent_column, folded
-from daskeval.sources.source import Preview
+from daskeval.sources.source import InputPreview
 from daskeval.spelling import is_number
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ class Where:
         """The words of a bare value, which may turn out to name columns."""
         return list(filter(None, [self._bare_value, *_WORD.findall(self._bare_value)]))
 
-    def may_hold(self, keys: Keys) -> bool:
+    def may_hold(self, keys: FolderKeys) -> bool:
         """Tell whether it may hold for the rows of a folder. The keys are spelt as `names` are."""
         comparison = self.comparison
         if comparison and comparison.column in keys and (self._is_plain or not self._bare_value):
@@ -101,7 +101,7 @@ class Where:
 
         return may_hold(self._sql, keys)
 
-    def conditions(self, source: Preview, is_last_chance: bool) -> Sequence[Condition]:
+    def conditions(self, source: InputPreview, is_last_chance: bool) -> Sequence[Condition]:
         """Return what it asks of a source's rows, or nothing if it must wait for more columns."""
         comparison = self._comparison_in(source)
         if comparison and self._is_meant(comparison, source, is_last_chance):
@@ -116,10 +116,10 @@ class Where:
             raise absent_column(source.origin, self.comparison.column, [*source.columns, *source.folder_keys])
         return self._sql_conditions(source)
 
-    def check_value(self, condition: Condition, source: Preview) -> None:
+    def check_value(self, condition: Condition, source: InputPreview) -> None:
         """Refuse a bare value that may be meant as a column, or that would be ordered among numbers as a text."""
         value = self._bare_value
-        if not (value and isinstance(condition, Comparison)):
+        if not (value and isinstance(condition, ColumnComparison)):
             return
         other = source.spelling(value)
         if other and len({source.apparent_type(name) for name in (condition.column, other)} - {None}) <= 1:
@@ -135,11 +135,11 @@ class Where:
                 "Give one of those, or a column in brackets."
             )
 
-    def _comparison_in(self, source: Preview) -> Comparison | None:
+    def _comparison_in(self, source: InputPreview) -> ColumnComparison | None:
         column = source.spelling(self.comparison.column) if self.comparison else None
         return self.comparison.replace(column=column) if self.comparison and column else None
 
-    def _is_meant(self, comparison: Comparison, source: Preview, is_last_chance: bool) -> bool:
+    def _is_meant(self, comparison: ColumnComparison, source: InputPreview, is_last_chance: bool) -> bool:
         """Tell whether a comparison with one of the source's columns is surely no SQL."""
         value = self._bare_value
         if not value or _WORD.fullmatch(value):
@@ -153,16 +153,16 @@ class Where:
             return True
         return self._sql is None or (is_last_chance and not self._has_sql_columns(source))
 
-    def _may_be_one_text(self, comparison: Comparison, source: Preview) -> bool:
+    def _may_be_one_text(self, comparison: ColumnComparison, source: InputPreview) -> bool:
         """Tell whether what fails as SQL may be a value like `Trinidad and Tobago`."""
         if comparison.is_order or source.apparent_type(comparison.column) not in (ValueType.TEXT, None):
             return False
         return not (self._has_sound_start or any(map(source.spelling, self.words)))
 
-    def _has_sql_columns(self, source: Preview) -> bool:
+    def _has_sql_columns(self, source: InputPreview) -> bool:
         return self._sql is not None and all(map(source.spelling, self._sql.names))
 
-    def _sql_conditions(self, source: Preview) -> list[Condition]:
+    def _sql_conditions(self, source: InputPreview) -> list[Condition]:
         """Give each part that AND joins a condition of its own, since one on a single column is much quicker."""
         from daskeval.sources.sql import SqlCondition
 
@@ -179,14 +179,14 @@ class FolderTest:
         self.seen: set[tuple[str, str | None]] = set()
         self._verdicts: dict[object, bool] = {}
 
-    def __call__(self, keys: Keys) -> bool:
+    def __call__(self, keys: FolderKeys) -> bool:
         return all(self._may_hold(where, keys) for where in self.conditions)
 
     def without(self, keys: Sequence[str]) -> "FolderTest":
         """Return the test that pays no heed to these keys."""
         return FolderTest(self.conditions, keys)
 
-    def _may_hold(self, where: Where, keys: Keys) -> bool:
+    def _may_hold(self, where: Where, keys: FolderKeys) -> bool:
         stored = [key for key in keys if key not in self._ignored]
         by_name = {folded(key): keys[key] for key in stored}
         known = {name: by_name[folded(name)] for name in where.names if folded(name) in by_name}

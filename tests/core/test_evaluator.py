@@ -141,7 +141,8 @@ def test_what_takes_files_or_a_second_look_is_refused_by_name(option):
 
 def test_the_keywords_are_those_of_evaluate():
     ours, theirs = inspect.signature(Evaluator).parameters, inspect.signature(evaluate).parameters
-    assert len(ours) > 20 and all(theirs[name] == parameter for name, parameter in ours.items())
+    unlike = [name for name, parameter in ours.items() if theirs[name] != parameter]
+    assert len(ours) > 20 and unlike == ["missing"]  # whose "unretrieved" needs a query
 
 
 def test_unlike_evaluators_do_not_merge():

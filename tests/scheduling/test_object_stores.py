@@ -93,9 +93,10 @@ def test_a_refused_read_is_a_broken_run_that_hides_the_older_result_and_no_secre
     assert read_bytes(f"{s3}/runs/2027-01-02/result.json") is None
 
     proxy.fault = lambda method, path: None
-    packs = open_source(f"{s3}/preds", names=["y"]).partitions()
+    partitions = open_source(f"{s3}/preds", names=["y"]).partitions()
     stored = [read_bytes(f"s3://{info.path}") for info in list_folder(s3, recursive=True) if info.is_file]
-    everything = b"".join([done.stdout.encode(), done.stderr.encode(), pickle.dumps((packs, filesystem(s3))), *stored])
+    pickled = pickle.dumps((partitions, filesystem(s3)))
+    everything = b"".join([done.stdout.encode(), done.stderr.encode(), pickled, *stored])
     assert b"Check the credentials" in b"".join(stored)
     assert not any(secret.encode() in everything for secret in SECRETS)
 

@@ -12,22 +12,22 @@ from daskeval.sources import check_marks, open_source
 from daskeval.tallies import Tally
 
 
-def batches(source, columns, joined=False, **options):
+def batches(source, columns, coalesce=False, **options):
     opened = open_source(source, ReadSpec.of(options), names=[column.name for column in columns])
     tally = Tally()
     for partition in opened.partitions():
         yield from (partition if partition.upstream is not None else pickle.loads(pickle.dumps(partition))).read(
-            columns, joined, tally
+            columns, coalesce, tally
         )
     check_marks(tally)
 
 
-def read(source, where=(), encoding="utf-8", quoting=None, columns=None, joined=False, column=(), names=(), **kinds):
+def read(source, where=(), encoding="utf-8", quoting=None, columns=None, coalesce=False, column=(), names=(), **kinds):
     """read(path, y="category") gives {"y": [...]}, with None for NaN."""
     wanted = [Column(name, Kind(kind)) for name, kind in (columns or kinds).items()]
     found = {column.name: [] for column in wanted}
     options = {"where": where, "column": column, "encoding": encoding, "quoting": quoting, "names": names}
-    for batch in batches(source, wanted, joined, **options):
+    for batch in batches(source, wanted, coalesce, **options):
         for column, values in batch.columns.items():
             listed = _listed(column.kind, values)
             assert len(listed) == batch.rows > 0

@@ -119,15 +119,15 @@ def test_nested_fields(tmp_path):
         assert found == {"m.a.s": [0.5, None, None], "m.t": ["x", None, "z"], "m.u": [1, 2, 3]}
 
 
-@pytest.mark.parametrize("joined", [False, True])
-def test_parts_may_differ_in_types_order_and_name_or_be_empty(tmp_path, joined):
+@pytest.mark.parametrize("coalesce", [False, True])
+def test_parts_may_differ_in_types_order_and_name_or_be_empty(tmp_path, coalesce):
     save(tmp_path / "0", {"other": pa.array([], pa.int8()), "y": pa.array([], pa.null()), "s": pa.array([], pa.null())})
     save(tmp_path / "1.pq", {"y": [True], "s": np.float32([0.5])})
     save(tmp_path / "2.snappy.parquet", {"s": [2], "y": ["x"]})
     save(tmp_path / "3", {"y": ["z"], "s": [3]})
     save(tmp_path / "4", {"s": [4], "y": ["x"]})
     write(tmp_path / "5", "")
-    assert read(tmp_path, joined=joined, y="category", s="number") == {
+    assert read(tmp_path, coalesce=coalesce, y="category", s="number") == {
         "y": ["true", "x", "z", "x"],
         "s": [0.5, 2, 3, 4],
     }
@@ -142,7 +142,7 @@ def test_lists_may_change_places_from_file_to_file(tmp_path):
 def test_small_files_share_a_batch_when_asked(tmp_path):
     for part in range(20):
         save(tmp_path / f"{part:02}.parquet", {"s": [part]})
-    (batch,) = batches(tmp_path, [Column("s", Kind.NUMBER)], joined=True)
+    (batch,) = batches(tmp_path, [Column("s", Kind.NUMBER)], coalesce=True)
     assert batch.columns[Column("s", Kind.NUMBER)].tolist() == list(range(20))
 
 
@@ -163,11 +163,11 @@ def small_files(folder, **options):
 def test_small_parquet_files_are_read_as_one(tmp_path, monkeypatch, options):
     small_files(tmp_path / "k=a", **options)
     kinds = {"s": "number", "y": "category", "v": "vector", "k": "category"}
-    assert read(tmp_path, joined=True, **kinds) == read(tmp_path, **kinds)
+    assert read(tmp_path, coalesce=True, **kinds) == read(tmp_path, **kinds)
     (partition,) = open_source(tmp_path, names=list(kinds)).partitions()
     monkeypatch.setattr(FileReader, "_file_blocks", None)  # which reads one file at a time
     opened = [Column(name, Kind(kind)) for name, kind in kinds.items()]
-    assert [batch.rows for batch in partition.read(opened, joined=True)] == [66]
+    assert [batch.rows for batch in partition.read(opened, coalesce=True)] == [66]
 
 
 @pytest.mark.parametrize(
@@ -176,7 +176,7 @@ def test_small_parquet_files_are_read_as_one(tmp_path, monkeypatch, options):
 def test_a_small_file_that_is_unlike_its_neighbours_keeps_its_meaning(tmp_path, odd):
     for part in range(8):
         save(tmp_path / f"{part}.parquet", odd if part == 5 else {"s": [1.0], "t": [2.0]})
-    assert read(tmp_path, joined=True, s="number")["s"] == [1, 1, 1, 1, 1, 7, 1, 1]
+    assert read(tmp_path, coalesce=True, s="number")["s"] == [1, 1, 1, 1, 1, 7, 1, 1]
 
 
 def test_small_files_keep_their_durations_and_their_orders_of_day_and_month(tmp_path):
@@ -184,13 +184,13 @@ def test_small_files_keep_their_durations_and_their_orders_of_day_and_month(tmp_
         dates = pa.array(["13/01/2027" if part % 2 else "01/13/2027", "02/03/2027"]).dictionary_encode()
         save(tmp_path / f"{part}.parquet", {"wait": pa.array([1, 2], pa.duration("s")), "day": dates})
     for kinds in ({"wait": "category"}, {"day": "time"}):
-        assert read(tmp_path, joined=True, **kinds) == read(tmp_path, **kinds)
+        assert read(tmp_path, coalesce=True, **kinds) == read(tmp_path, **kinds)
 
 
 def test_a_duration_among_small_files_of_integers_is_no_number(tmp_path):
     for part in range(6):
         save(tmp_path / f"{part}.parquet", {"wait": pa.array([1], pa.duration("s") if part == 4 else pa.int64())})
-    assert "4.parquet: column 'wait' holds duration" in refusal(tmp_path, joined=True, wait="number")
+    assert "4.parquet: column 'wait' holds duration" in refusal(tmp_path, coalesce=True, wait="number")
 
 
 def test_long_texts_come_in_short_batches(tmp_path, monkeypatch):
@@ -230,7 +230,7 @@ def test_a_small_file_that_changes_breaks_the_run(tmp_path):
     (partition,) = open_source(tmp_path, names=["s"]).partitions()
     os.utime(paths[7], (0, 0))
     with pytest.raises(RunError, match=r"07\.parquet changed"):
-        list(partition.read([Column("s", Kind.NUMBER)], joined=True))
+        list(partition.read([Column("s", Kind.NUMBER)], coalesce=True))
 
 
 def test_a_damaged_footer_never_ends_the_process_nor_leads_to_a_neighbours_rows(tmp_path):
@@ -241,7 +241,7 @@ def test_a_damaged_footer_never_ends_the_process_nor_leads_to_a_neighbours_rows(
     for at in range(len(good) - 8 - int.from_bytes(good[-8:-4], "little"), len(good) - 4):
         write(path, good[:at] + bytes([good[at] ^ 16]) + good[at + 1 :])
         try:
-            assert read(tmp_path, joined=True, v="vector") == read(tmp_path, v="vector")
+            assert read(tmp_path, coalesce=True, v="vector") == read(tmp_path, v="vector")
         except InputError:
             refused += 1
     assert refused > 50
@@ -331,21 +331,21 @@ def test_columns_that_are_not_read_do_not_make_partitions_smaller(tmp_path, monk
     assert (len(source.partitions()), len(source.partitions(named_only=True))) == (64, 16)
 
 
-@pytest.mark.parametrize("joined", [False, True])
+@pytest.mark.parametrize("coalesce", [False, True])
 @pytest.mark.parametrize("options", [{}, {"write_page_index": True}], ids=str)
 @pytest.mark.parametrize(("first", "last"), [(3, 3), (9_000, 9_000), (90_000, 90_000), (3, 0), (0, 3), (3, 50)])
-def test_parquet_files_joined_end_to_end_are_refused(tmp_path, first, last, options, joined):
+def test_parquet_files_joined_end_to_end_are_refused(tmp_path, first, last, options, coalesce):
     paths = [
         save(tmp_path / f"{n}.parquet", {"s": np.ones(rows).cumsum()}, **options)
         for n, rows in enumerate([3, first, last])
     ]
-    assert len(read(tmp_path, joined=joined, s="number")["s"]) == 3 + first + last
+    assert len(read(tmp_path, coalesce=coalesce, s="number")["s"]) == 3 + first + last
     write(paths[1], paths[1].read_bytes() + paths[2].read_bytes())
-    assert "1.parquet holds several Parquet files" in refusal(tmp_path, joined=joined, s="number")
+    assert "1.parquet holds several Parquet files" in refusal(tmp_path, coalesce=coalesce, s="number")
 
 
 def test_a_column_that_holds_parquet_files_is_no_sign_of_joining(tmp_path):
     inner = save(tmp_path / "inner.parquet", {"s": [1]}).read_bytes()
     for name in "ab":
         save(tmp_path / "t" / f"{name}.parquet", {"file": [inner * 2], "s": [7]}, compression="none")
-    assert read(tmp_path / "t", joined=True, s="number") == {"s": [7, 7]}
+    assert read(tmp_path / "t", coalesce=True, s="number") == {"s": [7, 7]}

@@ -85,8 +85,8 @@ def test_names_that_only_resemble_copies_are_data(tmp_path):
     ("first", "later"),
     [("a.parquet", "b.parquet"), ("a.parquet", "b.csv"), ("a.csv", "b.jsonl"), ("a.csv", "b.arrow")],
 )
-@pytest.mark.parametrize("joined", [False, True])
-def test_a_pattern_must_match_the_same_columns_in_every_file(tmp_path, first, later, joined):
+@pytest.mark.parametrize("coalesce", [False, True])
+def test_a_pattern_must_match_the_same_columns_in_every_file(tmp_path, first, later, coalesce):
     def save(name, columns):
         frame = pl.DataFrame(columns)
         writers = {"parquet": frame.write_parquet, "csv": frame.write_csv, "jsonl": frame.write_ndjson}
@@ -94,7 +94,7 @@ def test_a_pattern_must_match_the_same_columns_in_every_file(tmp_path, first, la
 
     def rows():
         (partition,) = open_source(tmp_path, names=["p_*"]).partitions()
-        return sum(batch.rows for batch in partition.read([Column("p_a", Kind.NUMBER)], joined))
+        return sum(batch.rows for batch in partition.read([Column("p_a", Kind.NUMBER)], coalesce))
 
     save(first, {"p_a": [0.5], "p_b": [0.5]})
     save(later, {"P_B": [0.5], "p_a": [0.5], "other": [1]})
@@ -267,8 +267,8 @@ def test_folders_that_share_a_batch_keep_their_keys(tmp_path, monkeypatch, suffi
         folder = tmp_path / f"dt=2027-01-0{day}"
         folder.mkdir()
         getattr(pl.DataFrame({"s": [day] * day, "t": "x"}), f"write_{suffix}")(folder / f"a.{suffix}")
-    assert len(list(batches(tmp_path, [S, Column("dt", Kind.TIME)], joined=True))) == 1
-    found = read(tmp_path, joined=True, s="number", dt="category")
+    assert len(list(batches(tmp_path, [S, Column("dt", Kind.TIME)], coalesce=True))) == 1
+    found = read(tmp_path, coalesce=True, s="number", dt="category")
     assert found["dt"] == [f"2027-01-0{day:.0f}" for day in found["s"]] and len(found["s"]) == 15
     (folder / f"a.{suffix}").rename(tmp_path / f"stray.{suffix}")
-    assert f"stray.{suffix} has no column 'dt'" in refusal(tmp_path, joined=True, dt="category")
+    assert f"stray.{suffix} has no column 'dt'" in refusal(tmp_path, coalesce=True, dt="category")

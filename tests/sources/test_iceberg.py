@@ -46,9 +46,9 @@ def local(location):
     return Path(location.removeprefix("file://"))
 
 
-def rows(source, joined=False, **kinds):
+def rows(source, coalesce=False, **kinds):
     """The rows in order, since files have random names."""
-    return sorted(zip(*read(source, joined=joined, **kinds).values(), strict=True), key=repr)
+    return sorted(zip(*read(source, coalesce=coalesce, **kinds).values(), strict=True), key=repr)
 
 
 def add_deletes(table, positions, content=manifest.DataFileContent.POSITION_DELETES):
@@ -109,8 +109,8 @@ def test_a_hint_leads_to_the_latest_version_wherever_the_table_lies(tmp_path, cr
     assert "does not have" in refusal(root, s="number")
 
 
-@pytest.mark.parametrize("joined", [False, True])
-def test_columns_are_known_by_their_ids(create, joined):
+@pytest.mark.parametrize("coalesce", [False, True])
+def test_columns_are_known_by_their_ids(create, coalesce):
     table = create({"a": [1], "b": [2], "gone": ["old"], "m": [{"x": 3}]})
     for old, new in (("a", "spare"), ("b", "a"), ("spare", "b"), ("m.x", "z")):
         table.update_schema().rename_column(old, new).commit()
@@ -119,8 +119,8 @@ def test_columns_are_known_by_their_ids(create, joined):
     table.update_schema().add_column("gone", StringType()).add_column(("m", "x"), LongType()).commit()
     table.append(pa.table({"b": [5], "a": [6], "m": [{"z": 7, "x": 8}], "gone": ["new"]}))
     kinds = {"b": "number", "a": "number", "m.z": "number", "m.x": "number", "gone": "category"}
-    assert rows(table, joined, columns=kinds) == [(1, 2, 3, None, None), (5, 6, 7, 8, "new")]
-    assert rows(table, joined, gone="category") == [("new",), (None,)]
+    assert rows(table, coalesce, columns=kinds) == [(1, 2, 3, None, None), (5, 6, 7, 8, "new")]
+    assert rows(table, coalesce, gone="category") == [("new",), (None,)]
 
 
 def test_partition_values_leave_files_unopened_and_folders_say_nothing(create):
@@ -165,7 +165,7 @@ def test_rows_that_were_deleted_by_position_are_left_out(create, cut_small):
     add_deletes(table, [0, 999, 550])
     path = add_deletes(table, [550, *range(600, 700)])
     left = [number for number in range(1, 999) if number != 550 and number // 100 != 6]
-    assert read(table, joined=True, s="number")["s"] == table.scan().to_arrow()["s"].to_pylist() == left
+    assert read(table, coalesce=True, s="number")["s"] == table.scan().to_arrow()["s"].to_pylist() == left
     assert read(table, where=["s > 500"], s="number")["s"] == left[500:]
     cut_small()
     assert read(table, s="number")["s"] == left

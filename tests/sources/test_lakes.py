@@ -126,14 +126,14 @@ def test_delta_partition_values_of_other_types(tmp_path):
     assert read(tmp_path, **kinds) == read(pa.table({"s": [1, 2], **keys}), **kinds)
 
 
-@pytest.mark.parametrize("joined", [False, True])
-def test_a_column_that_older_delta_files_lack_is_null(tmp_path, joined):
+@pytest.mark.parametrize("coalesce", [False, True])
+def test_a_column_that_older_delta_files_lack_is_null(tmp_path, coalesce):
     write_deltalake(tmp_path, pa.table({"k": ["a"], "s": [1], "m": [{"x": 1}]}), partition_by=["k"])
     new = {"k": ["b"], "s": [2], "m": [{"x": 1, "y": 5}], "g": ["x"], "v": [[0.5, 0.5]]}
     write_deltalake(tmp_path, pa.table(new), mode="append", schema_mode="merge")
-    found = read(tmp_path, joined=joined, columns={"g": "category", "m.y": "number", "s": "number"})
+    found = read(tmp_path, coalesce=coalesce, columns={"g": "category", "m.y": "number", "s": "number"})
     assert found == {"g": [None, "x"], "m.y": [None, 5], "s": [1, 2]}
-    assert read(tmp_path, joined=joined, v="vector")["v"][1] == [0.5, 0.5]
+    assert read(tmp_path, coalesce=coalesce, v="vector")["v"][1] == [0.5, 0.5]
     assert "no column 'w'" in refusal(tmp_path, w="number")
 
 

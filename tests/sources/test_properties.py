@@ -98,7 +98,7 @@ def test_one_table_in_any_form_and_any_blocks(tmp_path, cut_small, seed):
             rng, some, tmp_path / str(part)
         )
     expected = {name: [row[name] for row in rows] for name in KINDS}
-    assert read(tmp_path, joined=True, **KINDS) == expected
+    assert read(tmp_path, coalesce=True, **KINDS) == expected
     cut_small(chunk=rng.randint(40, 700), partition=rng.randint(200, 3000), look_back=rng.randint(150, 400))
     assert read(tmp_path, **KINDS) == expected
     positions = [

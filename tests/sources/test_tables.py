@@ -74,7 +74,7 @@ def test_awkward_arrays():
 def test_a_pack_carries_only_its_own_rows_and_positions_run_on(monkeypatch):
     monkeypatch.setattr(tables, "_PARTITION_ROWS", 10_000)
     table = pa.table({"s": np.zeros(80_000)})
-    assert all(len(pickle.dumps(pack)) < 90_000 for pack in open_source(table, names=[]).partitions())
+    assert all(len(pickle.dumps(partition)) < 90_000 for partition in open_source(table, names=[]).partitions())
     assert [batch.position for batch in batches(table, [Column("s", Kind.NUMBER)])] == list(range(0, 80_000, 10_000))
 
 
@@ -106,7 +106,8 @@ from daskeval.options.reading import ReadSpec
 from daskeval.sources import open_source
 columns = [Column(n, Kind(k)) for n, k in zip("yysstt", ["category", "id", "number", "raw", "time", "category"])]
 source = open_source(sys.argv[1], ReadSpec(where=("y != z",)), names=["y"])
-print(sum(batch.rows for pack in source.partitions() for batch in pack.read(columns)), "pandas" in sys.modules)
+rows = sum(batch.rows for partition in source.partitions() for batch in partition.read(columns))
+print(rows, "pandas" in sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True, check=False)
     assert done.stdout.split() == ["5", "False"], done.stderr

@@ -72,8 +72,8 @@ def test_one_date_settles_the_order_for_the_others(tmp_path):
 def test_the_order_of_one_file_says_nothing_of_the_next(tmp_path):
     column(tmp_path, "31/01/2027")
     write(tmp_path / "b.csv", "n,x\n1,01/02/2027\n")
-    for joined in (False, True):
-        assert "cannot be told apart" in refusal(tmp_path, joined=joined, x="time")
+    for coalesce in (False, True):
+        assert "cannot be told apart" in refusal(tmp_path, coalesce=coalesce, x="time")
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 
 from daskeval.batches import Column, Kind
 from daskeval.errors import InputError
-from daskeval.sources.comparisons import Comparison, parse_comparison
+from daskeval.sources.comparisons import ColumnComparison, parse_comparison
 from tests.sources.reading import batches, read, refusal
 
 TABLE = pa.table(
@@ -37,7 +37,7 @@ TABLE = pa.table(
     ],
 )
 def test_parsing(text, expected):
-    assert parse_comparison(text) == Comparison(*expected)
+    assert parse_comparison(text) == ColumnComparison(*expected)
 
 
 @pytest.mark.parametrize("text", ["", "a", "a =", "= 1", "a => 1", "c = 'x' or 'y'", "1 < n < 5", "a = ''"])

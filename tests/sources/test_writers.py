@@ -70,7 +70,7 @@ def test_every_writer_gives_the_same_rows(tmp_path, cut_small, save):
     assert read(tmp_path, columns=kinds) == expected
     for part in range(3):
         save(table[part * 100 : part * 100 + 100], tmp_path / f"small-{part}.parquet")
-    small = read(f"{tmp_path}/small-*", columns=kinds, joined=True)
+    small = read(f"{tmp_path}/small-*", columns=kinds, coalesce=True)
     assert small == {name: values[:300] for name, values in expected.items()}
     cut_small(partition=50_000)
     assert read(tmp_path / "a.parquet", columns=kinds) == expected
@@ -89,14 +89,14 @@ def test_a_page_that_claims_too_few_values_is_refused_whole_or_in_parts(tmp_path
     write(path, bytes(data))
     assert "a.parquet is damaged" in refusal(path, y="number", p="number")
     write(tmp_path / "b.parquet", bytes(data))
-    assert "a.parquet is damaged" in refusal(tmp_path, joined=True, y="number", p="number")
+    assert "a.parquet is damaged" in refusal(tmp_path, coalesce=True, y="number", p="number")
     cut_small(partition=20_000)
     monkeypatch.setattr("daskeval.sources.formats.parquet._GIANT_GROUP", 1000)
     assert "a.parquet is damaged" in refusal(path, y="number", p="number")
 
 
-@pytest.mark.parametrize("joined", [False, True])
-def test_a_footers_total_of_zero_hides_no_rows_and_any_other_wrong_total_is_refused(tmp_path, joined):
+@pytest.mark.parametrize("coalesce", [False, True])
+def test_a_footers_total_of_zero_hides_no_rows_and_any_other_wrong_total_is_refused(tmp_path, coalesce):
     file = io.BytesIO()
     pq.write_table(pa.table({"s": range(50)}), file, row_group_size=20)
     good = file.getvalue()
@@ -104,9 +104,9 @@ def test_a_footers_total_of_zero_hides_no_rows_and_any_other_wrong_total_is_refu
     assert good.count(total) == 1
     write(tmp_path / "a.parquet", good)
     write(tmp_path / "b.parquet", good.replace(total, b"\x16\x00\x19"))
-    assert read(tmp_path, joined=joined, s="number")["s"] == [*range(50), *range(50)]
+    assert read(tmp_path, coalesce=coalesce, s="number")["s"] == [*range(50), *range(50)]
     write(tmp_path / "b.parquet", good.replace(total, b"\x16\x28\x19"))
-    assert "b.parquet is damaged" in refusal(tmp_path, joined=joined, s="number")
+    assert "b.parquet is damaged" in refusal(tmp_path, coalesce=coalesce, s="number")
 
 
 def test_a_damaged_chunk_entry_is_refused_where_arrow_would_end_the_process(tmp_path):
@@ -141,7 +141,7 @@ def test_a_uuid_from_duckdb_keeps_its_type(tmp_path):
 SLICES_WITHOUT_PANDAS = """
 import sys
 from tests.sources.reading import read
-print(read(sys.argv[1], joined=True, month="category", band="category"))
+print(read(sys.argv[1], coalesce=True, month="category", band="category"))
 """
 
 
@@ -151,7 +151,7 @@ def test_periods_and_intervals_keep_their_meaning_with_or_without_pandas(tmp_pat
     frame.assign(month=frame["month"].dt.asfreq("D")).to_parquet(tmp_path / "b.parquet")
     frame.to_feather(tmp_path / "c.arrow")
     expected = {"month": ["2027-01", "2027-01-31", "2027-01"], "band": ["(0, 1]"] * 3}
-    assert read(tmp_path, joined=True, month="category", band="category") == expected
+    assert read(tmp_path, coalesce=True, month="category", band="category") == expected
     command = [sys.executable, "-c", SLICES_WITHOUT_PANDAS, tmp_path]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip() == str(expected)
 

@@ -18,7 +18,7 @@ from daskeval.sources.formats.chunking import Chunker, TextChunk
 from daskeval.sources.formats.jsonarray import ArrayRows, is_array
 from daskeval.sources.formats.jsonvalues import typed_values
 from daskeval.sources.formats.lines import LINE, TextFile, after_last_line
-from daskeval.sources.formats.members import Fault, Keys, Members, Objects, ObjectSpans, Sort
+from daskeval.sources.formats.members import Fault, Members, Objects, ObjectSpans, Sort, WantedKeys
 from daskeval.sources.formats.request import Request
 from daskeval.sources.formats.scanning import PaddedBytes, find_marks, gather, trimmed
 from daskeval.sources.names import FieldPath, Heading, absent_column, dotted, matching
@@ -158,7 +158,7 @@ class _JsonReader:
         self._paths = {name: paths[index] for name, index in request.locate(dotted(paths)).items()}
         self._unseen = {self._paths[name]: name for name in unseen}
         self._id_paths = {path for name, path in self._paths.items() if request.kinds[name] & {Kind.ID, Kind.KEY}}
-        self._keys: dict[FieldPath, Keys] = {}  # those that are wanted from the objects at each path
+        self._keys: dict[FieldPath, WantedKeys] = {}  # those that are wanted from the objects at each path
 
     def blocks(self) -> Iterator[Block]:
         paths = list(self._paths.values())
@@ -189,7 +189,7 @@ class _JsonReader:
     ) -> dict[FieldPath, pa.Array]:
         """Return the values at these paths, which all lead through `parent`, whose objects lie at `starts`."""
         if parent not in self._keys:
-            self._keys[parent] = Keys(list(dict.fromkeys(path[len(parent)] for path in paths)))
+            self._keys[parent] = WantedKeys(list(dict.fromkeys(path[len(parent)] for path in paths)))
         keys = self._keys[parent]
         members = objects.members(starts, lengths, keys)
         self._refuse_fault(chunk, members, starts, lengths)

@@ -210,7 +210,7 @@ def _scan(
     return Fault.NONE.value, 0, count
 
 
-class Keys:
+class WantedKeys:
     """Some wanted keys, in each spelling that has been met. A writer may escape any character, as in `R\\u0026D`."""
 
     def __init__(self, keys: Sequence[str]) -> None:
@@ -254,7 +254,7 @@ class Objects:
         self._content = content
         self._marks = punctuation(content)
 
-    def members(self, starts: np.ndarray, lengths: np.ndarray, keys: Keys) -> Members:
+    def members(self, starts: np.ndarray, lengths: np.ndarray, keys: WantedKeys) -> Members:
         """Find the keys' values in the objects at these places, which rise. An object of length 0 is null."""
         data = self._content.padded
         found = np.zeros((3, len(keys.names), len(starts)), np.int32)

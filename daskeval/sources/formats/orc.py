@@ -35,7 +35,7 @@ def _open(request: Request, source: pa.NativeFile) -> ORCFile:
     tail = file.stripe_statistics_length + file.file_footer_length + file.file_postscript_length
     is_stated = file.content_length > 0 or file.nstripes == 0  # a writer may leave the length out
     if is_stated and request.size > file.content_length + tail + _FRAMING:
-        raise request.joined_files("ORC")
+        raise request.concatenated_files("ORC")
     return file
 
 

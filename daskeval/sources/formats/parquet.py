@@ -14,7 +14,7 @@ from daskeval.batches import Kind
 from daskeval.sources.blocks import BATCH_ROWS, FEW_ROWS, Block, batch_rows
 from daskeval.sources.formats.footer import SEAM, Footer, chunk_start, dictionary_bytes, open_parquet, spare_bytes
 from daskeval.sources.formats.ranges import ranges_of
-from daskeval.sources.formats.request import Ranges, Request
+from daskeval.sources.formats.request import Request, ValueRanges
 from daskeval.sources.names import FieldPath, Heading, column_at, field_at
 from daskeval.sources.sizing import concatenated, rebatched
 from daskeval.sources.source import SAMPLE_ROWS
@@ -62,7 +62,7 @@ def blocks(request: Request) -> Iterator[Block]:
 
 def _refuse_joined(request: Request, source: pa.NativeFile, footer: Footer) -> None:
     if footer.follows_another_file(source):
-        raise request.joined_files("Parquet")
+        raise request.concatenated_files("Parquet")
 
 
 def _part_blocks(request: Request, source: pa.NativeFile, reader: pq.ParquetReader, footer: Footer) -> Iterator[Block]:
@@ -161,7 +161,7 @@ def _worth_reading(
     leaves = {tuple(path): leaf for leaf, path in enumerate(reader.column_paths)}
 
     @cache
-    def ranges(name: str) -> Ranges | None:
+    def ranges(name: str) -> ValueRanges | None:
         path = projection.paths.get(name)
         if path not in leaves or leaves[path] in projection.lists:
             return None

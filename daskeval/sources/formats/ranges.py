@@ -7,14 +7,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from daskeval.sources.formats.footer import Footer
-from daskeval.sources.formats.request import Ranges
+from daskeval.sources.formats.request import ValueRanges
 from daskeval.sources.values.buffers import from_numpy, from_texts
 
 _TIME_UNITS = {"milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns"}
 _FLOATS = {"FLOAT": np.float32, "DOUBLE": np.float64}
 
 
-def ranges_of(footer: Footer, groups: range, leaf: int, kind: pa.DataType) -> Ranges | None:
+def ranges_of(footer: Footer, groups: range, leaf: int, kind: pa.DataType) -> ValueRanges | None:
     """Return None unless every group has a range, in the order in which the column's values are compared."""
     statistics = [chunk.statistics for chunk in footer.chunks(groups, [leaf])]
     if not all(each is not None and each.has_min_max for each in statistics):
@@ -24,7 +24,7 @@ def ranges_of(footer: Footer, groups: range, leaf: int, kind: pa.DataType) -> Ra
     if array is None:
         return None
     places = np.arange(0, len(values), 2)
-    return Ranges(array.take(from_numpy(places)), array.take(from_numpy(places + 1)))
+    return ValueRanges(array.take(from_numpy(places)), array.take(from_numpy(places + 1)))
 
 
 def _typed(values: list, statistics: pq.Statistics, kind: pa.DataType) -> pa.Array | None:

@@ -14,7 +14,7 @@ from daskeval.sources.names import FieldIds, FieldPath, dotted, field_paths, fol
 from daskeval.tallies import Tally
 
 
-class Ranges(NamedTuple):
+class ValueRanges(NamedTuple):
     """The least and the greatest value of a column, in each of some row groups."""
 
     least: pa.Array
@@ -22,7 +22,7 @@ class Ranges(NamedTuple):
 
 
 # Given each column's ranges and the number of row groups, it tells which of those are worth reading.
-GroupTest = Callable[[Callable[[str], Ranges | None], int], np.ndarray]
+GroupTest = Callable[[Callable[[str], ValueRanges | None], int], np.ndarray]
 
 
 @dataclass
@@ -63,7 +63,7 @@ class Request:
         columns = self.ids.renamed(schema, stored, self.origin) if self.ids else dotted(stored)
         return {name: stored[index] for name, index in self.locate(columns).items()}
 
-    def joined_files(self, kind: str) -> InputError:
+    def concatenated_files(self, kind: str) -> InputError:
         return InputError(
             f"{self.origin} holds several {kind} files end to end, as `cat` leaves them, and only one could be read. "
             "Keep them apart, in one folder."
