@@ -24,6 +24,7 @@ MISSING_SPELLINGS = frozenset(NULL_SPELLINGS + _INFINITIES)
 EXCEL_ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
 DEFAULT_POSITIVE = "1"
 SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"  # between thousands
+DATABASE_NULL = "\\N"  # which, unlike NA, is nobody's name
 # How PostgreSQL, R and people write true and false.
 BOOLEAN_PAIRS = [("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n"), ("on", "off")]
 TRUTHS = {word: word == pair[0] for pair in BOOLEAN_PAIRS for word in pair}
@@ -62,7 +63,7 @@ def spell_value(value: Any) -> str | None:
 def spell_cell(cell: str | None, decimal_mark: str) -> str | None:
     """Spell a cell of a delimited file. `1.0` is 1 and `TRUE` is true, but `007` and `1.10` may be codes, and stay."""
     text = normalize("NFC", (cell or "").strip())
-    if text == "\\N":  # a database's null, which unlike NA is nobody's name
+    if text == DATABASE_NULL:
         return None
     if not text[-1:].isdigit():
         return text.lower() if text.lower() in _BOOLEAN_CLASSES else text or None

@@ -38,7 +38,10 @@ class Program(Record):
     ) -> Self:
         """Check an expression, and try it on no rows for the mistakes that only Polars finds."""
         translator = Translator(expression, columns, {})
-        sql = translator.translate(wanted)
+        try:
+            sql = translator.translate(wanted)
+        except RecursionError:
+            raise expression.mistake(expression.node, "This is too long. Derive its parts with --column.") from None
         program = cls(expression, columns, tuple(translator.operands), sql.type, sql.text, (*translator.named_texts,))
         program._run([pl.Series(dtype=_DTYPES[operand.type]) for operand in program.operands], rows=0)
         return program

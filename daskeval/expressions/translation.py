@@ -34,6 +34,7 @@ class Sql(NamedTuple):
     text: str
     type: ValueType
     is_whole: bool = False  # Polars holds it as an integer
+    with_nan: str | None = None  # the text before NaN was made null, if it was
 
     def __str__(self) -> str:
         return self.text
@@ -118,7 +119,7 @@ class Translator:
                 return _without_nan(f"{vector}[{self._as(node.expressions[0], NUMBER)}]")
             case exp.Neg():
                 number = self._as(node.this, NUMBER)
-                return number._replace(text=f"(-{number})")
+                return Sql(f"(-{number})", NUMBER, number.is_whole)
             case exp.Binary() if type(node) in _ARITHMETIC:
                 return self._arithmetic(node, wanted)
         return Sql(f"({self._condition(node)})", BOOLEAN)
@@ -131,7 +132,7 @@ class Translator:
             case exp.Not():
                 return f"NOT {self._as(node.this, BOOLEAN)}"
             case exp.And() | exp.Or():
-                return f" {node.key} ".join(self._as(part, BOOLEAN).text for part in node.flatten(unnest=False))
+                return _connected(node.key, [self._as(part, BOOLEAN).text for part in node.flatten(unnest=False)])
             case exp.Is(expression=exp.Null()):
                 return f"{self._as(node.this, self._types.type_of(node.this))} IS {negation}NULL"
             case exp.Is(expression=exp.Boolean()):
@@ -157,11 +158,13 @@ class Translator:
         are_plain = value.type is TEXT or all(each.is_whole for each in (value, *others))
         if len(others) > 1 and are_plain:
             tests = [f"{value} IN ({_listed(others)})"]
+        elif len(others) > 1 and all(is_whole(each.text) for each in others):
+            tests = [f"{_as_double(value)} IN ({', '.join(f'{each}e0' for each in others)})"]
         else:  # IN would not round a number to the type of the column
             tests = [f"{value} = {other}" for other in others]
         if isinstance(node, exp.Column) and any(other.text == "''" for other in others):
             tests.append(f"{value} IS NULL")  # which is how an empty text is read
-        return " OR ".join(tests)
+        return _connected("OR", tests)
 
     def _compared(self, nodes: Sequence[Node], is_ordered: bool) -> list[Sql]:
         """Translate values that are compared. A column beside constants keeps its width, which they are rounded to."""
@@ -187,9 +190,11 @@ class Translator:
             return Sql(f"({left} {operator} {right})", types[2])
         if left.is_whole and right.is_whole and operator != "/":  # an overflow fails in the cast, and does not wrap
             return Sql(f"CAST(CAST({left} AS HUGEINT) {operator} {right} AS BIGINT)", NUMBER, is_whole=True)
+        # NaN passes through arithmetic as null does. Polars computes nullif's value twice, so a nest of them explodes.
+        first = f"CAST({left.with_nan or left} AS DOUBLE)"
         if operator == "//":
-            return _without_nan(f"trunc(CAST({left} AS DOUBLE) / nullif({right}, 0))")
-        return _without_nan(f"CAST({left} AS DOUBLE) {operator} {right}")
+            return _without_nan(f"trunc({first} / nullif({right}, 0))")
+        return _without_nan(f"({first} {operator} {right.with_nan or right})")
 
     def _call(self, node: Node, name: str, arguments: Sequence[Node]) -> Sql:
         function = functions.FUNCTIONS[name]
@@ -289,12 +294,20 @@ class Translator:
 
 
 def _without_nan(text: str) -> Sql:
-    return Sql(f"nullif({text}, CAST('NaN' AS DOUBLE))", NUMBER)
+    return Sql(f"nullif({text}, CAST('NaN' AS DOUBLE))", NUMBER, with_nan=text)
 
 
 def _as_double(sql: Sql) -> Sql:
     """Widen a float, and leave any other value as it is."""
     return sql._replace(text=f"CAST({sql} AS DOUBLE)") if sql.type is NUMBER and not sql.is_whole else sql
+
+
+def _connected(connector: str, tests: Sequence[str]) -> str:
+    """Join tests with AND or OR in a balanced tree, since Polars plans a long chain very slowly."""
+    if len(tests) == 1:
+        return tests[0]
+    half = len(tests) // 2
+    return f"({_connected(connector, tests[:half])}) {connector} ({_connected(connector, tests[half:])})"
 
 
 def _listed(values: Sequence[Sql]) -> str:

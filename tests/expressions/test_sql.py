@@ -105,6 +105,24 @@ def test_nan_is_null_and_a_constant_is_rounded_to_the_column():
     assert read(table, column=["q = sqrt(p)"], q="number")["q"][0] == float(table["p"][0]) ** 0.5
 
 
+def test_a_linear_model_of_many_terms_is_computed():
+    total = " + ".join(f"{weight} * p / p" for weight in range(60))
+    assert read({"p": [0.5, 0.0]}, column=[f"x = {total}"], x="number")["x"] == [1770, None]
+    assert kept({"row": [0, 1], "p": [0.5, 0.0]}, f"{total} > 0") == [0]
+    assert "too long" in refusal({"p": [0.5]}, column=["x = p" + " + p" * 500], x="number")
+
+
+def test_a_long_list_is_searched_whatever_the_type_of_the_column():
+    ids = ", ".join(map(str, range(-1000, 1000)))
+    for numbers in ([-7, 1000, None], [-7.0, 0.5, None]):
+        assert kept({"row": [0, 1, 2], "n": numbers}, f"n IN ({ids})") == [0]
+        assert kept({"row": [0, 1, 2], "n": numbers}, f"n NOT IN ({ids})") == [1]
+
+
+def test_a_database_null_is_null_as_in_a_slice(tmp_path):
+    assert kept(write(tmp_path / "a.csv", "row,name\n0,\\N\n1,NA\n"), "name IS NULL") == [0]
+
+
 def test_an_id_that_needs_all_64_bits_may_be_chosen():
     table = pa.table({"user": pa.array([2**64 - 1, None], pa.uint64()), "if": [1, 2]})
     assert read(table, column=["id = coalesce(user, if + 1)"], id="category")["id"] == [str(2**64 - 1), "3"]

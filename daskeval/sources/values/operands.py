@@ -19,7 +19,7 @@ from daskeval.sources.values.numbers import to_numbers
 from daskeval.sources.values.numerals import with_nulls
 from daskeval.sources.values.times import TimeReader
 from daskeval.sources.values.vectors import VectorReader, holds_vectors
-from daskeval.spelling import NULL_SPELLINGS, TRUTHS
+from daskeval.spelling import DATABASE_NULL, NULL_SPELLINGS, TRUTHS
 
 OperandReader = Callable[[pa.Array, Notation | None], pa.Array]
 
@@ -82,7 +82,7 @@ def operand_reader(wanted: ValueType) -> OperandReader:
     return readers[wanted]
 
 
-def to_texts(array: pa.Array, _notation: Notation | None = None) -> pa.Array:
+def to_texts(array: pa.Array, notation: Notation | None = None) -> pa.Array:
     """Read text as it is written, and any other value as its slice is spelt. The result may be a dictionary."""
     if isinstance(array, pa.DictionaryArray):
         return pa.DictionaryArray.from_arrays(array.indices, plain(to_texts(array.dictionary)))
@@ -95,6 +95,8 @@ def to_texts(array: pa.Array, _notation: Notation | None = None) -> pa.Array:
     if pc.string_is_ascii(array).false_count:
         array = pc.utf8_normalize(array, "NFC")
     is_filled = pc.binary_length(array).cast(pa.bool_())
+    if notation:
+        is_filled = pc.and_not(is_filled, pc.is_in(array, from_texts([DATABASE_NULL]).cast(array.type)))
     return _only_where(array, flags(is_filled)) if is_filled.false_count else array
 
 
