@@ -121,11 +121,6 @@ def spells_missing(values: Iterable[str | None]) -> set[str]:
     return set()
 
 
-def weight_name(weight: str | None, negative_rate: str | None) -> str | None:
-    """Name the column that holds the rows' weights. With `--negative-rate` it is made, and named after its formula."""
-    return weight if negative_rate is None else f"{weight or 1} / {negative_rate} on negatives"
-
-
 def mixes_booleans(values: Iterable[str | None]) -> bool:
     """Tell whether these are only true and false, written in several ways that would count as different values."""
     pairs = [*BOOLEAN_PAIRS, ("1", "0")]

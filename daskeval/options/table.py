@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from daskeval.errors import InputError
 from daskeval.options.declare import option
 from daskeval.options.joining import JoinSpec
-from daskeval.spelling import weight_name
+from daskeval.weighting import weight_name
 
 
 @dataclass(frozen=True, kw_only=True)

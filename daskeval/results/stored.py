@@ -26,7 +26,7 @@ from daskeval.results.overview import (
     ThresholdCounts,
 )
 from daskeval.results.rows import COUNT_FIELDS, MetricRow
-from daskeval.spelling import weight_name
+from daskeval.weighting import weight_name
 
 Document = Mapping[str, Any]  # what a result.json holds, or an entry of it
 

@@ -118,7 +118,7 @@ def test_narrow_counters_widen_when_a_bin_fills_or_bins_are_joined(monkeypatch, 
         accumulator.add(Predictions(label, label, classes=2, score=score), Groups(label, 3))
     state = accumulator.state(SHAPE)
     assert state["counts"].max() >= 3 * rows and state["counts"].sum() == 4 * rows
-    assert Bins.of_state(merged(statistic, state, state), 3).rows.sum() == 8 * rows
+    assert Bins.of_state(merged(statistic, state, state), 3).sizes.sum() == 8 * rows
 
 
 def test_a_multiclass_batch_is_tallied_once(monkeypatch):
