@@ -84,6 +84,7 @@ class _Opener:
             source.check_names(request.keys)
             with _about_join_where():
                 table = self._open_table(request, source)
+            self._check_letter_case(request, opened, table)
             opened.tables[request.name] = table
             source.add(_step(self._join(request, opened, table), table))
         self._check_names(opened)
@@ -103,6 +104,18 @@ class _Opener:
         self._cleanup.enter_context(table)
         recipe.finish(table)
         return table
+
+    def _check_letter_case(self, request: JoinRequest, opened: JoinedInput, table: Source) -> None:
+        """Refuse a name that is exactly this table's, but that an earlier table would take in another letter case."""
+        earlier = [name for each in (opened.source, *opened.tables.values()) for name in _stored_names(each)]
+        for name in (*self._recipe.required, *self._recipe.optional):
+            is_key = bool(matching(name, request.joined_keys))  # which is the same on both sides
+            rivals = [earlier[place] for place in matching(name, earlier)]
+            if rivals and name not in rivals and name in _stored_names(table) and not is_key:
+                raise InputError(
+                    f"{name!r} may be that column of {_origin(request)}, or an earlier table's {rivals[0]!r}. "
+                    f"Write {request.name}.{name} or {rivals[0]}."
+                )
 
     def _join(self, request: JoinRequest, opened: JoinedInput, table: Source) -> Join:
         source = opened.source
@@ -179,6 +192,10 @@ def _about_join_where() -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(str(error).replace("--where", "--join-where")) from None
+
+
+def _stored_names(source: Source) -> list[str]:
+    return [*source.stored_columns, *source.folder_keys]
 
 
 def _column_in(table: Source, request: JoinRequest, name: str) -> str | None:

@@ -48,6 +48,7 @@ class FileSource(Source):
         self.folder_keys = [key for key in _keys_of(self._files) if not matching(key, stored)]
         self.origin = self._files[self._described].origin
         names = with_found(names, optional, [*stored, *self.folder_keys])
+        self.stored_columns = stored
         self.columns = as_named(stored, names, self.origin, self.folder_keys)
         self._stored_names = [*self.columns, *self.folder_keys]
         matched = pattern_matches(names, [*stored, *self.folder_keys])

@@ -52,6 +52,7 @@ class InputPreview(ABC):
 
     origin: str  # for messages
     columns: list[str]  # without folder keys, and spelt as the user named them
+    stored_columns: Sequence[str] = ()  # as the input spells them
     folder_keys: Sequence[str] = ()
     steps: tuple[Step, ...] = ()
 

@@ -64,6 +64,7 @@ class _TablePreview(InputPreview):
         """Take the columns from a table, and return the names together with the optional ones that it has."""
         stored = table.header().columns
         names = with_found(names, optional, stored)
+        self.stored_columns = stored
         self.columns = as_named(stored, names, ORIGIN)
         return names
 

@@ -229,3 +229,14 @@ def test_missing_values_agree_and_numerals_are_ordered_as_numbers():
 def test_a_joined_csv_keeps_its_decimal_comma(tmp_path):
     (tmp_path / "a.csv").write_text("id;y\n1;1.250\n2;0,5\n")
     assert evaluate({"id": [1, 2], "p": [0.0, 0.0]}, join=tmp_path, on="id", label="y", prediction="p")["mae"] == 625.25
+
+
+def test_a_name_that_is_exactly_a_joined_column_is_never_taken_for_another(tmp_path):
+    rows = {"ID": [1, 2], "Y": [0, 1], "p": [1.0, 0.0]}
+    options = {"join": {"id": [1, 2], "y": [1, 0]}, "on": "id", "score": "p", "metric": "brier", "by": "id"}
+    for source in (rows, save(tmp_path, rows, parts=1)):
+        for mistaken in ({"label": "y"}, {"label": "z", "column": "z = y + 0"}):
+            with pytest.raises(InputError, match=r"Write join\.y or Y"):
+                evaluate(source, **mistaken, **options)
+        assert evaluate(source, label="join.y", **options)["brier"] == 0
+        assert evaluate(source, label="Y", **options)["brier"] == 1
