@@ -110,7 +110,7 @@ def _on_join(join: JoinCounts) -> str:
     table = [counted(join.keys, "key"), f"{join.unused:,} of them unused", counted(join.duplicates, "duplicate")]
     if join.null_keys:
         table.append(f"{counted(join.null_keys, 'row')} without a key")
-    return f"Joined {one_line(join.table, 200)}: {', '.join(rows)}. It has {', '.join(table)}."
+    return f"Joined {shortened(join.table, 200)}: {', '.join(rows)}. It has {', '.join(table)}."
 
 
 def _splitting(document: Document) -> Iterator[str]:
