@@ -5,6 +5,7 @@ from daskeval.spelling import TRUTHS
 
 _TIME_FORMATS = ("%Y-%m-%d", "%Y%m%d", "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S%.f")
 _ZONED_FORMAT = "%Y-%m-%d %H:%M:%S%.f%#z"
+_SEPARATED_NUMBER = r"^[-+]?(\d+,\d+|\d{1,3}([., ]\d{3})+([.,]\d+)?)$"  # a null would lose it without a word
 
 
 def cast_text(text: str, sql_type: str, is_strict: bool) -> str:
@@ -12,9 +13,12 @@ def cast_text(text: str, sql_type: str, is_strict: bool) -> str:
     text = f"nullif(trim({text}), '')"
     attempts = _attempts(text, sql_type)
     value = f"coalesce({', '.join(attempts)})" if len(attempts) > 1 else attempts[0]
+    is_refused = f"{value} IS NULL"
     if not is_strict:
-        return value
-    unread = f"CASE WHEN {value} IS NULL THEN {text} END"
+        if sql_type not in ("BIGINT", "DOUBLE"):
+            return value
+        is_refused += f" AND regexp_like({text}, {quoted(_SEPARATED_NUMBER)})"
+    unread = f"CASE WHEN {is_refused} THEN {text} END"
     check = f"strptime({unread}, '%Y-%m-%d')" if sql_type == "TIMESTAMP" else f"CAST({unread} AS BIGINT)"
     return f"CASE WHEN {check} IS NULL THEN {value} END"  # the check fails on any unread text, and shows it
 

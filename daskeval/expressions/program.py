@@ -83,7 +83,10 @@ class Program(Record):
         if "from `i128`" in cause:
             problem = "A whole number here needs more than 64 bits. CAST a column AS DOUBLE."
         elif cause.startswith("conversion from"):
-            problem = f"A CAST fails on {cause.partition('values: ')[2]}. TRY_CAST gives null for such values."
+            problem = (
+                f"A CAST fails on {cause.partition('values: ')[2]}. TRY_CAST gives null for such values, "
+                "except for a number like 0,5 or 1,200: there, CAST the column itself, or replace() its commas."
+            )
         else:
             problem = f"This cannot be computed: {cause}."
         return self.expression.mistake(self.expression.node, problem)

@@ -200,6 +200,13 @@ def test_numbers_are_never_ordered_against_a_word(forms):
         assert "holds numbers" in refusal(source, where=["p < limit"], row="number")
 
 
+@pytest.mark.parametrize("number", ["0,5", "1,200", "-1.200,50", "1 200"])
+def test_try_cast_does_not_lose_a_number_with_separators(number):
+    condition = "try_cast(text AS DOUBLE) > 0"
+    assert kept({"row": [0, 1, 2], "text": ["0.5", "n/a, sorry", "1.2.3"]}, condition) == [0]
+    assert number in refusal({"row": [0, 1], "text": ["none", number]}, where=[condition], row="number")
+
+
 def test_seconds_since_1970_are_compared_with_a_date():
     table = {"row": [0, 1], "ts": [1_798_000_000, 1_802_000_000]}
     assert kept(table, "ts < 2027-02-01") == kept(table, "ts < 2027-02-01 AND row >= 0") == [0]
