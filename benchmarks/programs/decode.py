@@ -3,10 +3,16 @@
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import pyarrow as pa
 
 CORES = pa.cpu_count()
+
+
+def is_repetitive_text(chunk: Any) -> bool:
+    """Such a column is quickest read as a dictionary. Distinct ids are far slower that way."""
+    return chunk.physical_type == "BYTE_ARRAY" and chunk.total_uncompressed_size < 16 * chunk.num_values
 
 
 def parquet(path: str, columns: list[str] | None, share: int, shares: int) -> int:
@@ -14,7 +20,8 @@ def parquet(path: str, columns: list[str] | None, share: int, shares: int) -> in
 
     with pa.OSFile(path) as source:
         metadata = pq.read_metadata(source)
-        text = [column.name for column in metadata.schema if column.physical_type == "BYTE_ARRAY"]
+        chunks = map(metadata.row_group(0).column, range(metadata.num_columns))
+        text = [chunk.path_in_schema for chunk in chunks if is_repetitive_text(chunk)]
         file = pq.ParquetFile(source, metadata=metadata, read_dictionary=text, pre_buffer=False, buffer_size=1 << 20)
         rows = 256 if any(column.max_repetition_level for column in metadata.schema) else 1 << 16  # lists are wide
         groups = range(share, file.num_row_groups, shares)
