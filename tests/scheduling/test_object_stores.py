@@ -19,7 +19,7 @@ def remote_job(folder, bucket):
     return write_job(folder, "days = 2", **{key: f"{bucket}/{path}" for key, path in places.items()})
 
 
-@pytest.mark.parametrize("store", ["s3", "gcs"])
+@pytest.mark.parametrize("store", ["s3", "gcs", "azure"])
 def test_inputs_cache_outputs_and_history(request, tmp_path, store):
     bucket = request.getfixturevalue(store)
     write_days(tmp_path, 3)
@@ -35,7 +35,7 @@ def test_inputs_cache_outputs_and_history(request, tmp_path, store):
     assert [run["status"] for run in read_history(f"{bucket}/runs")["runs"]] == ["done", "done", "failed"]
 
 
-@pytest.mark.parametrize("store", ["s3", "gcs"])
+@pytest.mark.parametrize("store", ["s3", "gcs", "azure"])
 def test_an_object_rewritten_at_the_same_size_is_read_again(request, tmp_path, store):
     bucket = request.getfixturevalue(store)
     job = write_job(tmp_path, paths=f"{bucket}/a.csv", cache="cache", metric="roc_auc")
@@ -44,7 +44,7 @@ def test_an_object_rewritten_at_the_same_size_is_read_again(request, tmp_path, s
         assert run(job, 1)["metrics"][0]["value"] == auc
 
 
-@pytest.mark.parametrize("store", ["s3", "gcs"])
+@pytest.mark.parametrize("store", ["s3", "gcs", "azure"])
 def test_globs_and_conditions_reach_every_folder(request, tmp_path, store):
     bucket = request.getfixturevalue(store)
     write_days(bucket, 3)
