@@ -4,7 +4,7 @@
 from daskeval.metrics import classes, ranking, probabilities, calibration, regression, queries  # noqa: F401 (in the catalogue's order)
 
 # isort: on
-from daskeval.metrics.catalogue import CATALOGUE, Metric
+from daskeval.metrics.catalogue import CATALOGUE, MetricDefinition
 from daskeval.metrics.requests import MetricRequest, default_metrics, parse_metric
 
-__all__ = ["CATALOGUE", "Metric", "MetricRequest", "default_metrics", "parse_metric"]
+__all__ = ["CATALOGUE", "MetricDefinition", "MetricRequest", "default_metrics", "parse_metric"]

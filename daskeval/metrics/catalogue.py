@@ -69,12 +69,12 @@ class Family(Record):
         return partial(self._register, better=better, **traits)
 
     def _register(self, formula: Formula, better: Direction, name: str | None = None, **traits: Any) -> Formula:
-        metric = Metric(name or formula.__name__, formula, self, better, **traits)
+        metric = MetricDefinition(name or formula.__name__, formula, self, better, **traits)
         CATALOGUE[metric.title] = metric
         return formula
 
 
-class Metric(Record):
+class MetricDefinition(Record):
     """A formula on the statistics of groups of rows, with all that intervals, gates and reports must know of it."""
 
     name: str
@@ -129,4 +129,4 @@ class Metric(Record):
         return next((need for need in needs if not need.is_met(task)), None)
 
 
-CATALOGUE: dict[str, Metric] = {}
+CATALOGUE: dict[str, MetricDefinition] = {}

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from daskeval.errors import InputError, suggestion
-from daskeval.metrics.catalogue import CATALOGUE, Metric
+from daskeval.metrics.catalogue import CATALOGUE, MetricDefinition
 from daskeval.metrics.group_stats import Estimate, GroupStats
 from daskeval.record import Record
 from daskeval.statistics.binarizers import Binarizer
@@ -40,7 +40,7 @@ class MetricInputs(Record):
 class MetricRequest(Record):
     """A metric, with the value of its parameter if it takes one. It need not be in the catalogue."""
 
-    metric: Metric
+    metric: MetricDefinition
     parameters: tuple[float, ...] = ()
 
     @cached_property

@@ -7,7 +7,7 @@ import numpy as np
 from daskeval.core.inference.intervals import Uncertainty
 from daskeval.core.inference.sample import BucketSample, MetricSample
 from daskeval.core.state import EvaluationState, RankingKey
-from daskeval.metrics import Metric, MetricRequest
+from daskeval.metrics import MetricDefinition, MetricRequest
 from daskeval.metrics.group_stats import Estimate, GroupStats
 from daskeval.record import Record
 from daskeval.results import WHOLE, Target
@@ -98,11 +98,11 @@ def _error_bound(estimate: Estimate) -> np.ndarray:
     return np.where(np.isnan(estimate.value), np.nan, bound)
 
 
-def _is_per_class(task: Task, metric: Metric) -> bool:
+def _is_per_class(task: Task, metric: MetricDefinition) -> bool:
     return metric.per_target and task.name == "multiclass"
 
 
-def _targets(task: Task, metric: Metric) -> list[Target]:
+def _targets(task: Task, metric: MetricDefinition) -> list[Target]:
     if _is_per_class(task, metric) and isinstance(task, Classification):
         return [Target(cls=name) for name in task.classes]
     if metric.per_target and task.n_outputs > 1:
@@ -110,7 +110,7 @@ def _targets(task: Task, metric: Metric) -> list[Target]:
     return [WHOLE]
 
 
-def _present_targets(stats: GroupStats, metric: Metric, estimate: Estimate) -> np.ndarray:
+def _present_targets(stats: GroupStats, metric: MetricDefinition, estimate: Estimate) -> np.ndarray:
     if not _is_per_class(stats.task, metric):
         return np.ones(estimate.value.shape, bool)
     return np.asarray(stats.classes.actual + stats.classes.predicted > 0)

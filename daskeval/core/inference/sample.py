@@ -10,7 +10,7 @@ from daskeval.core.inference.intervals import Interval, Uncertainty
 from daskeval.core.inference.resampling import MIN_UNITS, Buckets, effective_buckets, effective_units
 from daskeval.core.slots import support, weighted_support
 from daskeval.core.state import EvaluationState
-from daskeval.metrics import Metric, MetricRequest
+from daskeval.metrics import MetricDefinition, MetricRequest
 from daskeval.metrics.catalogue import UNBOUNDED
 from daskeval.metrics.group_stats import Estimate, GroupStats, SampleSize, total
 from daskeval.statistics.classes import ClassCounts
@@ -55,7 +55,7 @@ class BucketSample:
         with np.errstate(all="ignore"):
             return np.asarray(np.fmax(total(self.rows) / effective_units(self.weight.sum(axis=2, keepdims=True)), 1))
 
-    def fewest_members(self, metric: Metric) -> np.ndarray:
+    def fewest_members(self, metric: MetricDefinition) -> np.ndarray:
         """The units in the smallest class that a metric leans on."""
         members = self._members
         if members.shape[1] == 1 or self.task.name == "binary":
