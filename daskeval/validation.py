@@ -81,7 +81,9 @@ def check_slices(count: int, by: str) -> None:
 
 def check_class_cells(groups: int, per_group: int, by: str) -> None:
     if groups * per_group > MAX_CLASS_CELLS:
+        subject = f"--by {by!r}" if by else "A run"
         raise InputError(
-            f"--by {by!r} with this many classes needs over {MAX_CLASS_CELLS:,} sets of counts "
-            "(slices x classes, x 32 with intervals). Use fewer slices, pick some with --where, or leave out intervals."
+            f"{subject} with this many classes needs over {MAX_CLASS_CELLS:,} sets of counts (slices x classes, "
+            "x classes again for a weighted kappa, x 32 with intervals). Use fewer slices, pick some with --where, "
+            "or leave out intervals."
         )

@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from daskeval.api.outputs import save
-from daskeval.errors import InputError, suggestion
+from daskeval.errors import InputError
 from daskeval.metrics import parse_metric
+from daskeval.metrics.names import metric_advice, own_name
 from daskeval.results import EvaluationResult, Measurement, Target
 from daskeval.results.document import SCHEMA, to_document
 from daskeval.results.rows import RowBlock, as_dicts
@@ -155,9 +156,11 @@ class Result:
 
     def _measured_name(self, metric: str) -> str:
         measured = self._evaluation.metrics_by_name
-        name = parse_metric(metric).name if metric not in measured and "@" in metric else metric
+        if metric in measured:
+            return metric
+        name = parse_metric(metric).name if "@" in metric else own_name(metric)
         if name not in measured:
-            raise KeyError(f"{metric!r} was not measured. {suggestion(metric, measured)}")
+            raise KeyError(f"{metric!r} was not measured. {metric_advice(metric, measured)}")
         return name
 
 

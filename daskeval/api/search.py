@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from daskeval.api.outputs import save
-from daskeval.errors import InputError, RunError, suggestion
+from daskeval.errors import InputError, RunError
+from daskeval.metrics.names import metric_advice, own_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,9 +41,10 @@ class Search:
     def __getitem__(self, metric: str) -> float | None:
         """Return the winner's mean over the folds."""
         metrics = self.candidates[self.best_index]["metrics"]
-        if metric not in metrics:
-            raise KeyError(f"{metric!r} was not measured. {suggestion(metric, metrics)}")
-        return metrics[metric]["mean"]
+        name = metric if metric in metrics else own_name(metric)
+        if name not in metrics:
+            raise KeyError(f"{metric!r} was not measured. {metric_advice(metric, metrics)}")
+        return metrics[name]["mean"]
 
     @property
     def candidates(self) -> list[dict[str, Any]]:

@@ -1,7 +1,8 @@
 """The catalogue of metrics, one module for each family."""
 
 # isort: off
-from daskeval.metrics import classes, ranking, probabilities, calibration, regression, queries  # noqa: F401 (in the catalogue's order)
+from daskeval.metrics import classes, ranking, probabilities, calibration, margins  # noqa: F401 (in the catalogue's order)
+from daskeval.metrics import regression, deviances, queries  # noqa: F401
 
 # isort: on
 from daskeval.metrics.catalogue import CATALOGUE, MetricDefinition

@@ -1,5 +1,7 @@
 """Metrics that take scores as probabilities."""
 
+import math
+
 import numpy as np
 
 from daskeval.compiled import inline, kernel, pooled
@@ -11,6 +13,9 @@ from daskeval.statistics.predictions import TILE, Predictions
 from daskeval.statistics.tables import Terms
 
 PROBABILITIES = Family("Probabilities", "classification", needs.SCORES, reading="probabilities")
+
+_ONE_CLASS = "the rows are all of one class"
+_SKILL = {"limits": (-math.inf, 1.0), "undefined": _ONE_CLASS}
 
 
 def _one_confident_mistake(stats: GroupStats, size: SampleSize) -> np.ndarray:
@@ -70,7 +75,28 @@ def _one_normalized_mistake(stats: GroupStats, size: SampleSize) -> np.ndarray:
     return np.asarray(_one_confident_mistake(stats, size) / _entropy(stats))
 
 
-@PROBABILITIES.metric("lower", limits=LOSS, undefined="the rows are all of one class", leverage=_one_normalized_mistake)
+@PROBABILITIES.metric("lower", limits=LOSS, undefined=_ONE_CLASS, leverage=_one_normalized_mistake)
 def normalized_entropy(stats: GroupStats) -> np.ndarray:
     """Log loss over that of always predicting the classes' shares."""
     return np.asarray(log_loss(stats) / _entropy(stats))
+
+
+@PROBABILITIES.metric("higher", leverage=_one_normalized_mistake, **_SKILL)
+def d2_log_loss(stats: GroupStats) -> np.ndarray:
+    """The share of log loss that is saved over always predicting the classes' shares: 1 - normalized_entropy."""
+    return 1 - np.asarray(normalized_entropy(stats))
+
+
+def _brier_of_shares(stats: GroupStats) -> np.ndarray:
+    share = stats.classes.actual / total(stats.classes.actual)
+    return total(share * (1 - share)) / (2 if stats.task.n_classes == 2 else 1)
+
+
+def _one_relative_miss(stats: GroupStats, size: SampleSize) -> np.ndarray:
+    return np.asarray(_one_certain_mistake(stats, size) / _brier_of_shares(stats))
+
+
+@PROBABILITIES.metric("higher", leverage=_one_relative_miss, **_SKILL)
+def d2_brier(stats: GroupStats) -> np.ndarray:
+    """The Brier skill score: the share of brier that is saved over always predicting the classes' shares."""
+    return np.asarray(1 - brier(stats) / _brier_of_shares(stats))

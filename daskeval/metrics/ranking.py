@@ -1,12 +1,14 @@
 """Metrics of the order that scores put rows in."""
 
+import sys
+
 import numpy as np
 
-from daskeval.compiled import kernel
+from daskeval.compiled import kernel, pooled
 from daskeval.metrics import needs, shares
-from daskeval.metrics.catalogue import Family, fraction_parameter, whole_parameter
+from daskeval.metrics.catalogue import Family, Parameter, fraction_parameter, whole_parameter
 from daskeval.metrics.group_stats import Estimate, GroupStats, SampleSize, proportion, total
-from daskeval.statistics.binarizers import OneVsOne, OneVsRest
+from daskeval.statistics.binarizers import Binarizer, Entries, OneVsOne, OneVsRest
 from daskeval.statistics.predictions import Predictions, of_class
 from daskeval.statistics.reductions import Point, RankMax, RankReduction
 
@@ -23,6 +25,16 @@ _AT_THE_BEST_THRESHOLD = {"per_target": True, "interval": "half-samples"}
 def roc_auc(stats: GroupStats) -> Estimate:
     """The area under the ROC curve: the chance that a positive outscores a negative, with ties counting half."""
     return stats.ranked(shares.ROC_AREA)
+
+
+_MAX_FPR = Parameter("x", "a number above 0 and up to 1", "0.1", lowest=sys.float_info.min, highest=1)
+
+
+@RANKING.metric("higher", per_target=True, undefined=_ONE_CLASS, parameter=_MAX_FPR)
+def partial_auc(stats: GroupStats, most: float) -> Estimate:
+    """The area under the ROC curve up to a false positive rate of x, scaled so that chance is 0.5 and the best is 1."""
+    area = stats.ranked(shares.roc_area_within(most))
+    return area.replace(value=area.value + (1 - most) / (2 - most))
 
 
 @RANKING.metric("higher", default=True, per_target=True, is_top_heavy=True, undefined=_NO_POSITIVE)
@@ -177,17 +189,56 @@ def roc_auc_ovr_weighted(stats: GroupStats) -> Estimate:
     return _over_classes(stats, shares.ROC_AREA, by_size=True)
 
 
+class _AllClassesTogether(Binarizer):
+    """Ranks every score of every row in one segment. That of the row's own class is a positive."""
+
+    def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries:
+        classes = np.arange(len(rows.class_scores))[:, None]
+        tags = np.equal(classes, rows.label, out=pooled(rows.class_scores.shape, np.int32))
+        return self._flattened(rows.class_scores, tags, rows, group)
+
+
+@MULTICLASS.metric("higher")
+def roc_auc_micro(stats: GroupStats) -> Estimate:
+    """The ROC AUC of all classes' scores, ranked together."""
+    return stats.ranked(shares.ROC_AREA, _AllClassesTogether())
+
+
+def _over_pairs(stats: GroupStats, weight: np.ndarray) -> Estimate:
+    ranked = stats.ranked(shares.ROC_AREA, OneVsOne(stats.task.n_classes**2))
+    return _mean_of_defined(ranked, weight, ~np.eye(stats.task.n_classes, dtype=bool).ravel())
+
+
 @MULTICLASS.metric("higher", average="macro", undefined=_ONE_CLASS, requires=needs.FEW_CLASSES)
 def roc_auc_ovo(stats: GroupStats) -> Estimate:
     """The mean ROC AUC of each class against each other one (Hand and Till)."""
-    ranked = stats.ranked(shares.ROC_AREA, OneVsOne(stats.task.n_classes**2))
-    return _mean_of_defined(ranked, np.ones(1), ~np.eye(stats.task.n_classes, dtype=bool).ravel())
+    return _over_pairs(stats, np.ones(1))
+
+
+@MULTICLASS.metric("higher", average="weighted", undefined=_ONE_CLASS, requires=needs.FEW_CLASSES)
+def roc_auc_ovo_weighted(stats: GroupStats) -> Estimate:
+    """The mean ROC AUC of each class against each other one, weighted by the two classes' true rows."""
+    actual = stats.classes.actual
+    of_both = actual[:, :, None] + actual[:, None, :]
+    return _over_pairs(stats, of_both.reshape(-1, stats.task.n_classes**2))
 
 
 @MULTICLASS.metric("higher", average="macro")
 def average_precision_macro(stats: GroupStats) -> Estimate:
     """The mean average precision of each class against the rest."""
     return _over_classes(stats, shares.PRECISION_AREA)
+
+
+@MULTICLASS.metric("higher")
+def average_precision_micro(stats: GroupStats) -> Estimate:
+    """The average precision of all classes' scores, ranked together."""
+    return stats.ranked(shares.PRECISION_AREA, _AllClassesTogether())
+
+
+@MULTICLASS.metric("higher", average="weighted")
+def average_precision_weighted(stats: GroupStats) -> Estimate:
+    """The mean average precision of each class against the rest, weighted by its true rows."""
+    return _over_classes(stats, shares.PRECISION_AREA, by_size=True)
 
 
 @kernel

@@ -5,29 +5,16 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from daskeval.errors import InputError, suggestion
+from daskeval.errors import InputError
 from daskeval.metrics.catalogue import CATALOGUE, MetricDefinition
 from daskeval.metrics.group_stats import Estimate, GroupStats
+from daskeval.metrics.names import metric_advice, own_name
 from daskeval.record import Record
 from daskeval.statistics.binarizers import Binarizer
 from daskeval.statistics.reductions import RankReduction, RankValue
 from daskeval.statistics.statistic import Shape
 from daskeval.statistics.tables import CellStatistic
 from daskeval.tasks import Task
-
-_KNOWN_ELSEWHERE = {
-    "auc": "roc_auc",
-    "pr_auc": "average_precision",
-    "map": "mean_ap",
-    "sensitivity": "recall",
-    "matthews_corrcoef": "mcc",
-    "mean_squared_error": "mse",
-    "root_mean_squared_error": "rmse",
-    "mean_absolute_error": "mae",
-    "median_absolute_error": "median_ae",
-    "mean_absolute_percentage_error": "mape",
-    "mean_squared_log_error": "msle",
-}
 
 
 class MetricInputs(Record):
@@ -103,10 +90,11 @@ def _inputs(request: MetricRequest, task: Task) -> MetricInputs:
 
 def parse_metric(text: str) -> MetricRequest:
     """The catalogue's metric of this name, such as `roc_auc` or `ndcg@10`."""
-    name, at_sign, given = text.strip().partition("@")
+    name, at_sign, given = own_name(text).partition("@")
     named = [metric for metric in CATALOGUE.values() if metric.name == name]
     if not named:
-        raise InputError(f"There is no metric {text!r}. {_advice(text)} `daskeval metrics` lists them.")
+        otherwise = "Repeat --metric for each." if "," in text else "`daskeval metrics` lists those that there are."
+        raise InputError(f"There is no metric {text!r}. {metric_advice(text, CATALOGUE, otherwise)}")
     metric = next((metric for metric in named if bool(metric.parameter) == bool(at_sign)), named[0])
     if metric.parameter is None:
         if at_sign:
@@ -125,13 +113,6 @@ def number_or_nan(text: str) -> float:
         return float(text)
     except ValueError:
         return math.nan
-
-
-def _advice(text: str) -> str:
-    if "," in text:
-        return "Repeat --metric for each."
-    name = text.lower().removeprefix("neg_").removesuffix("_score")
-    return suggestion(_KNOWN_ELSEWHERE.get(name, name), CATALOGUE)
 
 
 def default_metrics(task: Task) -> list[MetricRequest]:

@@ -87,9 +87,39 @@ def _hits_in_share_limits(step: StepCounts) -> Limits:
     return _hits_limits(_with_top_as_share(step))
 
 
+@inline
+def _negatives_left(step: StepCounts) -> float:
+    """How many more negatives may come, when the step is reached, before they pass `top` as a share of all."""
+    return step.top * step.negatives - (step.fp - step.neg)
+
+
+@inline
+def _early_pairs_won(step: StepCounts) -> float:
+    left = _negatives_left(step)
+    tied = _up_to(step.neg, left)
+    return step.pos * (float(greater(left - step.neg, 0.0)) + 0.5 * tied * (tied / (step.neg + _TINY)))
+
+
+@inline
+def _early_pairs_won_limits(step: StepCounts) -> Limits:
+    left = _negatives_left(step)
+    return step.pos * float(greater(left - step.neg, 0.0)), step.pos * float(greater(left, 0.0))
+
+
+def _twice_the_early_pairs_past_chance(negatives: np.ndarray, positives: np.ndarray, top: float) -> np.ndarray:
+    return negatives * positives * top * (2 - top)
+
+
 ROC_AREA = RankSum(_pairs_won, _pairs_won_limits, _all_pairs, needs_negatives=True)
 PRECISION_AREA = RankSum(_precision_gained, _precision_gained_limits, _all_positives)
 BREAK_EVEN = RankSum(_hits, _hits_limits, _all_positives)
+
+
+def roc_area_within(fpr: float) -> RankSum:
+    """The area under the ROC curve up to this false positive rate, over twice the area above the diagonal there."""
+    return RankSum(
+        _early_pairs_won, _early_pairs_won_limits, _twice_the_early_pairs_past_chance, fpr, needs_negatives=True
+    )
 
 
 def precision_in_top(top: float) -> RankSum:

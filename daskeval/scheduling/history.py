@@ -13,7 +13,8 @@ from msgspec.json import decode
 from pyarrow.fs import FileInfo, FileType
 
 from daskeval.api.outputs import RESULT
-from daskeval.errors import InputError, suggestion
+from daskeval.errors import InputError
+from daskeval.metrics.names import metric_advice
 from daskeval.record import Record
 from daskeval.storage import filesystem, is_remote, join, list_folder, read_bytes, retrying
 from daskeval.storage.journal import JOURNAL, Journal, JournalEntry
@@ -85,7 +86,7 @@ def _keep_metrics(runs: list[dict[str, Any]], names: list[str], folder: str) -> 
     known = dict.fromkeys(row["metric"] for run in runs for row in run["metrics"])
     for name in names:
         if name not in known:
-            raise InputError(f"No run in {folder} has the metric {name!r}. {suggestion(name, known)}")
+            raise InputError(f"No run in {folder} has the metric {name!r}. {metric_advice(name, known)}")
     for run in runs:
         kept = [row for row in run["metrics"] if row["metric"] in names]
         run["metrics"] = sorted(kept, key=lambda row: names.index(row["metric"]))

@@ -17,7 +17,7 @@ class ClassCounts(TableStatistic):
     """Counts each class's true positives, false negatives and false positives, which is far less than a matrix."""
 
     weighted: bool
-    by_class: ClassVar[bool] = True
+    class_axes: ClassVar[int] = 1
 
     def cell_shape(self, classes: int) -> tuple[int, ...]:
         return (classes, 3)
@@ -48,7 +48,7 @@ def _count_classes(
 class TwoClassCounts(ClassCounts):
     """Counts tn, fp, fn and tp. With two classes the matrix itself is smaller, and takes one update a row."""
 
-    by_class: ClassVar[bool] = False
+    class_axes: ClassVar[int] = 0
 
     def cell_shape(self, classes: int) -> tuple[int, ...]:
         return (4,)
@@ -91,6 +91,20 @@ def _count_outcomes(
                 tp += weight[i] * (outcome == 3)
             for column, total in enumerate((tn, fp, fn, tp)):
                 table[sole, column] += total
+
+
+class ConfusionByGroup(TableStatistic):
+    """Gathers each group's whole confusion matrix, as true by predicted classes."""
+
+    class_axes: ClassVar[int] = 2
+
+    def cell_shape(self, classes: int) -> tuple[int, ...]:
+        return (classes, classes)
+
+    def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None:
+        room = table.shape[1]
+        cells = Groups(group, 1).split(rows.label, room).split(rows.prediction, room)
+        add_at(table.reshape(-1), np.asarray(cells.of_rows), rows.weight)
 
 
 class Confusion(Statistic):

@@ -47,6 +47,14 @@ class Moments(TableStatistic):
         return combined
 
 
+class SwappedMoments(Moments):
+    """Gathers the same with labels and predictions in each other's places, which gives the predictions' variance."""
+
+    def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None:
+        labels, predictions = map(list, zip(*rows.outputs, strict=True))
+        super().add(table, Predictions(predictions, labels, weight=rows.weight), group)
+
+
 @inline
 def _absorb(cell: np.ndarray, part: np.ndarray | tuple[float, ...]) -> None:
     """Add the moments of more rows to a cell, by the pairwise update of Chan, Golub and LeVeque."""

@@ -77,8 +77,14 @@ class Queries:
     @cached_property
     def hits(self) -> Hits:
         """The hits as the scores rank them."""
-        by_gain = Bins.of_ordered(self._relevant_rows) if self._is_graded else self.steps.bins
-        return _hits(self.steps, by_gain.pos)
+        return self.hits_gaining(np.positive)
+
+    def hits_gaining(self, gain_of: Callable[[np.ndarray], np.ndarray]) -> Hits:
+        """The same, had each row's gain gone through a function that leaves 1 as it is."""
+        if not self._is_graded:
+            return _hits(self.steps, self.steps.bins.pos)
+        rows = self._relevant_rows._replace(payload=gain_of(self._relevant_rows.payload))
+        return _hits(self.steps, Bins.of_ordered(rows).pos)
 
     @cached_property
     def ideal(self) -> Hits:

@@ -7,6 +7,7 @@ vectors. Any other is added to the table row by row.
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import repeat
 from typing import Any, ClassVar
 
 import numpy as np
@@ -67,7 +68,7 @@ class CellStatistic(Definition):
 class TableStatistic(CellStatistic, Statistic):
     """A statistic whose state is a `table` of cells, to which batches of rows are added."""
 
-    by_class: ClassVar[bool] = False  # the second axis is the classes, which may differ between parts
+    class_axes: ClassVar[int] = 0  # so many of a cell's first axes are the classes, which may differ between parts
 
     @abstractmethod
     def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None: ...
@@ -78,7 +79,7 @@ class TableStatistic(CellStatistic, Statistic):
     def merge(self, parts: Sequence[PlacedState], shape: Shape) -> State:
         merged = self.blank(shape)
         for state, groups, classes in parts:
-            place = np.ix_(groups, classes) if self.by_class else groups
+            place = np.ix_(groups, *repeat(classes, self.class_axes))
             merged[place] = self.combine(merged[place], state["table"])
         return {"table": merged}
 
@@ -97,8 +98,8 @@ class _GrowingTable:
 
     def state(self, shape: Shape) -> State:
         self._reserve(shape)
-        table = self._table[: shape.groups]
-        return {"table": table[:, : shape.classes] if self._statistic.by_class else table}
+        sizes = shape.groups, *repeat(shape.classes, self._statistic.class_axes)
+        return {"table": self._table[tuple(map(slice, sizes))]}
 
     def _reserve(self, shape: Shape) -> None:
         if shape.groups > self._room.groups or shape.classes > self._room.classes:

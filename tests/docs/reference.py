@@ -12,7 +12,8 @@ INTRODUCTION = """\
 
 Bold names are reported by default, as far as the columns allow. `--metric NAME` reports only the named ones, and
 gathers only what they need. `@x` is a parameter, as in `recall_at_fpr@0.01`. In formulas y is the label and p the
-prediction or probability, and sums and means are weighted.
+prediction or probability, and sums and means are weighted. The names of scikit-learn's functions, such as
+`roc_auc_score`, are accepted too. A loss keeps its sign, so there are no `neg_` names.
 
 The definitions are scikit-learn's, in float64, except where its answer would mislead:
 

@@ -9,6 +9,8 @@ from sklearn import metrics as sk
 
 from tests.tables import CLASSES
 
+AVERAGES = ("macro", "micro", "weighted")
+
 
 def given(table, weighted):
     """y, p (predicted), s (scores) and w, from one of the sample tables."""
@@ -60,12 +62,14 @@ def ece_equal_mass(confidence, right, weight):
     return abs(np.diff(np.interp(np.linspace(0, mass[-1], 11), mass, gap))).sum() / mass[-1]
 
 
-def one_vs_one(d):
+def one_vs_one(d, by_size=False):
     def auc(a, b):
         rows = np.isin(d.y, [CLASSES[a], CLASSES[b]])
         return sk.roc_auc_score(d.y[rows] == CLASSES[a], d.s[rows, a], sample_weight=d.w[rows])
 
-    return np.mean([(auc(a, b) + auc(b, a)) / 2 for a, b in combinations(range(len(CLASSES)), 2)])
+    pairs = list(combinations(range(len(CLASSES)), 2))
+    sizes = [d.w[np.isin(d.y, [CLASSES[a], CLASSES[b]])].sum() for a, b in pairs]
+    return np.average([(auc(a, b) + auc(b, a)) / 2 for a, b in pairs], weights=sizes if by_size else None)
 
 
 def normalized_entropy(d):
@@ -74,17 +78,24 @@ def normalized_entropy(d):
 
 ANY_CLASSES = {
     "accuracy": classes(sk.accuracy_score),
+    "zero_one_loss": classes(sk.zero_one_loss),
     "correct": classes(sk.accuracy_score, normalize=False),
     "balanced_accuracy": classes(sk.balanced_accuracy_score),
     "mcc": classes(sk.matthews_corrcoef),
     "cohen_kappa": classes(sk.cohen_kappa_score),
+    "kappa_linear": classes(sk.cohen_kappa_score, weights="linear"),
+    "kappa_quadratic": classes(sk.cohen_kappa_score, weights="quadratic"),
     **{
         f"{name}_{average}": classes(getattr(sk, f"{name}_score"), average=average, zero_division=0)
-        for name, average in product(("precision", "recall", "f1"), ("macro", "micro", "weighted"))
+        for name, average in product(("precision", "recall", "f1", "jaccard"), AVERAGES)
     },
+    **{f"fbeta_{average}@2": classes(sk.fbeta_score, beta=2, average=average, zero_division=0) for average in AVERAGES},
     "log_loss": scores(sk.log_loss),
     "brier": scores(sk.brier_score_loss),
     "normalized_entropy": normalized_entropy,
+    "d2_log_loss": scores(sk.d2_log_loss_score),
+    "d2_brier": scores(sk.d2_brier_score),
+    "hinge_loss": scores(sk.hinge_loss),
 }
 
 OF_A_CLASS = {
@@ -95,6 +106,12 @@ OF_A_CLASS = {
     "specificity": classes(sk.recall_score, pos_label=0),
     "fpr": lambda d: 1 - OF_A_CLASS["specificity"](d),
     "fnr": lambda d: 1 - OF_A_CLASS["recall"](d),
+    "jaccard": classes(sk.jaccard_score),
+    "positive_likelihood_ratio": lambda d: classes(sk.class_likelihood_ratios)(d)[0],
+    "negative_likelihood_ratio": lambda d: classes(sk.class_likelihood_ratios)(d)[1],
+    "base_rate": lambda d: np.average(d.y, weights=d.w),
+    "flag_rate": lambda d: np.average(d.p, weights=d.w),
+    "flagged": lambda d: d.w @ d.p,
     "tp": cell(1, 1),
     "fp": cell(0, 1),
     "fn": cell(1, 0),
@@ -103,6 +120,7 @@ OF_A_CLASS = {
 
 RANKING = {
     "roc_auc": scores(sk.roc_auc_score),
+    "partial_auc@0.1": scores(sk.roc_auc_score, max_fpr=0.1),
     "average_precision": scores(sk.average_precision_score),
     "break_even": lambda d: precision_in_top(d, d.w[d.y == 1].sum()),
     "ks": lambda d: abs(np.subtract(*roc(d))).max(),
@@ -126,7 +144,9 @@ CLASS_RANKING = {
     "roc_auc_ovr": scores(sk.roc_auc_score, multi_class="ovr"),
     "roc_auc_ovr_weighted": scores(sk.roc_auc_score, multi_class="ovr", average="weighted"),
     "roc_auc_ovo": one_vs_one,
-    "average_precision_macro": scores(sk.average_precision_score),
+    "roc_auc_ovo_weighted": lambda d: one_vs_one(d, by_size=True),
+    "roc_auc_micro": scores(sk.roc_auc_score, multi_class="ovr", average="micro"),
+    **{f"average_precision_{average}": scores(sk.average_precision_score, average=average) for average in AVERAGES},
 }
 
 MULTICLASS = {
@@ -150,6 +170,16 @@ REGRESSION = {
     "mape": classes(sk.mean_absolute_percentage_error),
     "wape": lambda d: (d.w @ abs(d.p - d.y)) / (d.w @ abs(d.y)),
     "msle": classes(sk.mean_squared_log_error),
+    "rmsle": classes(sk.root_mean_squared_log_error),
+    "smape": lambda d: np.average(2 * abs(d.p - d.y) / (abs(d.p) + abs(d.y)), weights=d.w),
+    "relative_bias": lambda d: (d.w @ (d.p - d.y)) / (d.w @ abs(d.y)),
+    "pearson": lambda d: (
+        np.cov(d.y, d.p, aweights=d.w)[0, 1] / np.sqrt(np.cov(d.y, d.p, aweights=d.w).diagonal().prod())
+    ),
+    "poisson_deviance": classes(sk.mean_poisson_deviance),
+    "gamma_deviance": classes(sk.mean_gamma_deviance),
+    **{f"tweedie_deviance@{power}": classes(sk.mean_tweedie_deviance, power=power) for power in (-1, 0, 1.5, 3)},
+    **{f"d2_tweedie@{power}": classes(sk.d2_tweedie_score, power=power) for power in (-1, 0, 1, 1.5, 2)},
     "pinball@0.9": classes(sk.mean_pinball_loss, alpha=0.9),
     "median_ae": classes(sk.median_absolute_error),
 }
@@ -169,6 +199,10 @@ def over_orders(measure):
 PER_QUERY = {
     "gauc": lambda gain, score: sk.roc_auc_score(gain > 0, score),
     "ndcg@3": lambda gain, score: sk.ndcg_score([gain], [score], k=3) if len(gain) > 1 else 1.0,
+    "ndcg": lambda gain, score: sk.ndcg_score([gain], [score]) if len(gain) > 1 else 1.0,
+    "ndcg_exp@3": lambda gain, score: PER_QUERY["ndcg@3"](2**gain - 1, score),
+    "mrr@2": over_orders(lambda hit: hit[:2].any() / (hit.argmax() + 1)),
+    "mean_ap@3": over_orders(lambda hit: (hit * np.cumsum(hit) / np.arange(1, len(hit) + 1))[:3].sum() / hit.sum()),
     "mrr": over_orders(lambda hit: 1 / (hit.argmax() + 1)),
     "mean_ap": over_orders(lambda hit: (np.cumsum(hit) / np.arange(1, len(hit) + 1))[hit].mean()),
     "precision@2": over_orders(lambda hit: hit[:2].sum() / 2),

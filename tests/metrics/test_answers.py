@@ -81,6 +81,15 @@ def test_logits():
     several = evaluate({"y": table["y"], "z": list(logits)}, label="y", score="z", classes=tables.CLASSES, logits=True)
     assert several["log_loss"] == close(sk.log_loss(table["y"], softmax(logits, axis=1)))
     assert several["roc_auc_ovr"] == close(sk.roc_auc_score(table["y"], softmax(logits, axis=1), multi_class="ovr"))
+    hinge = evaluate(
+        {"y": table["y"], "z": list(logits)},
+        label="y",
+        score="z",
+        classes=tables.CLASSES,
+        logits=True,
+        metric="hinge_loss",
+    )
+    assert hinge["hinge_loss"] == close(sk.hinge_loss(table["y"], logits))
     y, z = table["y"] == "ant", logits[:, 0] - 3
     one = evaluate({"y": y, "z": z}, label="y", score="z", logits=True)
     assert [one["log_loss"], one["accuracy"]] == close([sk.log_loss(y, expit(z)), np.mean((z >= 0) == y)])
@@ -130,7 +139,10 @@ def test_a_weight_repeats_its_row_and_zero_deletes_it(make, options, oracle):
 
 
 def test_the_names_of_classes_do_not_matter():
-    table, names = tables.multiclass(), [name for name in oracles.MULTICLASS if "top_k" not in name]
+    table, names = (
+        tables.multiclass(),
+        [name for name in oracles.MULTICLASS if not name.startswith(("top_k", "kappa_"))],
+    )
     given = oracles.given(table, False)
     new = dict(zip(tables.CLASSES, ["z", "10", "猫", "2"], strict=True))
     renamed = {"y": [new[y] for y in given.y], "p": [new[p] for p in given.p]}
@@ -180,7 +192,9 @@ def test_per_query_metrics(tmp_path, graded):
         ),
         ({"y": [0, 1], "s": [0.2, 1.5]}, tables.BINARY, ["log_loss", "brier", "ece", "accuracy", "tp"]),
         ({"y": [0.1] * 3, "p": [0.2] * 3}, tables.REGRESSION, ["r2", "explained_variance", "r2_variance_weighted"]),
-        ({"y": [0.0, -2.5], "p": [0.2, -3.0]}, tables.REGRESSION, ["mape", "msle"]),
+        ({"y": [0.0, -2.5], "p": [0.2, -3.0]}, tables.REGRESSION, ["mape", "msle", "rmsle", "poisson_deviance"]),
+        ({"y": [0.0, 2.5], "p": [0.2, 0.2]}, tables.REGRESSION, ["pearson", "gamma_deviance", "d2_tweedie@3"]),
+        ({"y": [0.1] * 3, "p": [0.2, 0.3, 0.4]}, tables.REGRESSION, ["pearson", "d2_tweedie@1.5"]),
     ],
 )
 def test_an_undefined_value_is_null_and_says_why(tmp_path, table, options, undefined):
@@ -211,3 +225,32 @@ def test_equal_weights_change_no_ratio(weight):
     table = {"y": [1] * 9 + [0] * 10, "s": [0.9] * 10 + [0.1] * 9, "w": [weight] * 19}
     options = tables.BINARY | {"metric": ["recall_at_fpr@0.1", "recall_at_precision@0.9", "mcc", "average_precision"]}
     assert values(evaluate(table, **options, weight="w")) == close(values(evaluate(table, **options)))
+
+
+def test_weighted_kappa_orders_classes_as_numbers_wherever_they_turn_up(tmp_path):
+    rng = np.random.default_rng(0)
+    y = np.sort(rng.integers(7, 13, 300))[::-1]
+    table = {"y": y, "p": (y + rng.integers(-2, 3, 300)).clip(7, 12)}
+    result = evaluate(partition(tmp_path, table), label="y", prediction="p", metric="kappa_quadratic")
+    assert result["kappa_quadratic"] == close(sk.cohen_kappa_score(y, table["p"], weights="quadratic"))
+
+
+def test_labels_of_zero_have_a_deviance_and_a_symmetric_error():
+    y, p = [0, 0, 3, 1.5], [0.5, 1, 2, 2]
+    names = ["poisson_deviance", "tweedie_deviance@1.5", "d2_tweedie@1", "d2_tweedie@1.5"]
+    result = evaluate({"y": y, "p": p}, **tables.REGRESSION, metric=names)
+    given = SimpleNamespace(y=y, p=p, w=None)
+    assert [result[name] for name in names] == close([oracles.REGRESSION[name](given) for name in names])
+    assert evaluate({"y": [0, 1.5], "p": [0, 0.5]}, **tables.REGRESSION, metric="smape")["smape"] == 0.5
+
+
+def test_a_base_rate_needs_no_threshold():
+    assert evaluate({"y": [0, 1, 1, 1], "s": [-4, 2, 9, 3]}, **tables.BINARY, metric="base_rate")["base_rate"] == 0.75
+
+
+@every_task
+def test_every_interval_holds_its_value(make, options, oracle):
+    result = evaluate(make(), **options, metric=list(oracle), intervals=True, weight="w")
+    for row in result.to_dict()["metrics"]:
+        if parse_metric(row["metric"]).metric.interval:
+            assert row["interval"][0] <= row["value"] <= row["interval"][1] != row["interval"][0], row

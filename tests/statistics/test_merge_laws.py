@@ -12,18 +12,18 @@ from daskeval.metrics.calibration import _binned_gaps
 from daskeval.metrics.probabilities import _squared_miss
 from daskeval.statistics import histogram, predictions
 from daskeval.statistics.binarizers import AbsoluteErrors, OneVsOne, OneVsRest, PositiveClass
-from daskeval.statistics.classes import ClassCounts, Confusion, TwoClassCounts
+from daskeval.statistics.classes import ClassCounts, Confusion, ConfusionByGroup, TwoClassCounts
 from daskeval.statistics.density import Density
 from daskeval.statistics.histogram import Histogram
 from daskeval.statistics.log_loss import LogLossSum
-from daskeval.statistics.moments import Moments
+from daskeval.statistics.moments import Moments, SwappedMoments
 from daskeval.statistics.predictions import Predictions
 from daskeval.statistics.statistic import Groups, PlacedState, Shape, Statistic
 from daskeval.statistics.steps import Bins
 from daskeval.statistics.tables import BinnedSums, RowCount, Sums
 
 SHAPE = Shape(groups=3, classes=2)
-OF_NUMBERS = [Moments(1), Histogram(AbsoluteErrors(1), 64), Density(0, True), Density(0, False)]
+OF_NUMBERS = [Moments(1), SwappedMoments(1), Histogram(AbsoluteErrors(1), 64), Density(0, True), Density(0, False)]
 STATISTICS = [
     *OF_NUMBERS,
     RowCount(),
@@ -33,6 +33,7 @@ STATISTICS = [
     ClassCounts(True),
     TwoClassCounts(True),
     Confusion(),
+    ConfusionByGroup(),
     Histogram(PositiveClass(), 64),
     Histogram(PositiveClass(), 64, cells=8),
     Histogram(OneVsRest(2), 64),

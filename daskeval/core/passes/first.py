@@ -12,6 +12,7 @@ from daskeval.core.plan import Plan
 from daskeval.core.slicing import SliceKey
 from daskeval.core.slots import Slot, slots_for
 from daskeval.core.summary import Summary
+from daskeval.statistics.classes import ConfusionByGroup
 from daskeval.statistics.histogram import Histogram
 from daskeval.statistics.replicates import BUCKETS
 from daskeval.statistics.statistic import PlacedState, Shape, State
@@ -110,9 +111,14 @@ class FirstPass(MapPass, kw_only=True):
         for name, size in zip(names, n_slices, strict=True):
             validation.check_slices(size, name)
         for slot in self.slots:
-            per_group = slot.statistic.binarizer.segments if isinstance(slot.statistic, Histogram) else n_classes
             n_groups = _shape(slot, n_slices[slot.slicing], n_classes).groups
-            validation.check_class_cells(n_groups, per_group, names[slot.slicing])
+            validation.check_class_cells(n_groups, _cells_per_group(slot, n_classes), names[slot.slicing])
+
+
+def _cells_per_group(slot: Slot, n_classes: int) -> int:
+    if isinstance(slot.statistic, Histogram):
+        return slot.statistic.binarizer.segments
+    return n_classes**2 if isinstance(slot.statistic, ConfusionByGroup) else n_classes
 
 
 def _places_among(everything: Sequence[object], parts: Sequence[Sequence[object]]) -> list[np.ndarray]:
