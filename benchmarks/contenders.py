@@ -93,6 +93,7 @@ class Evaluation:
     def race(self, peers: Sequence[str] = ENGINES, **changes: Any) -> Race:
         """By default, the command against both engines."""
         columns = [*self.job.columns, *(self.options[name] for name in ("baseline", "unit") if name in self.options)]
+        columns += self.options.get("model", ())
         race = Race(
             self.data.rows,
             self.command(),

@@ -21,6 +21,12 @@ def _skewed(random: Generator, rows: int, kinds: int) -> np.ndarray:
     return (kinds * random.random(rows) ** 2).astype(np.int32)
 
 
+def _zipf(random: Generator, rows: int, kinds: int) -> np.ndarray:
+    """Codes below `kinds`, where the k-th is 1/k as common as the first."""
+    shares = 1 / np.arange(1, kinds + 1)
+    return random.choice(kinds, rows, p=shares / shares.sum())
+
+
 def clicks(random: Generator, rows: int, slices: int = 200) -> pa.Table:
     """Two click models, with a ROC AUC near 0.8, for one click in six."""
     segment = _skewed(random, rows, slices)
@@ -56,6 +62,26 @@ def click_log(random: Generator, rows: int) -> pa.Table:
         "user": random.integers(0, 1_000_000, rows),
     }
     return pa.table({**dict(zip(table.column_names, table.columns, strict=True)), **columns})
+
+
+def ad_log(random: Generator, rows: int, models: int = 1, sites: int = 300) -> pa.Table:
+    """A night's impressions, of which one in 25 is clicked. Sites, countries and users have rates of their own."""
+    slices = {"country": 40, "device": 4, "site": sites}
+    codes = {name: _zipf(random, rows, kinds) for name, kinds in slices.items()}
+    user = random.integers(0, 5_000_000, rows)
+    known = random.normal(-4, 1.1, rows) + 0.6 * np.sin(codes["site"]) + 0.3 * np.cos(codes["country"])
+    scores = {"baseline": known + random.normal(0, 0.3, rows), "score": known + random.normal(0, 0.2, rows)}
+    for model in range(1, models):
+        scores[f"score_{model}"] = known + random.normal(0, 0.2 + 0.02 * model, rows)
+    return pa.table(
+        {
+            "label": (random.random(rows) < _sigmoid(known + 0.5 * np.sin(user))).astype(np.int8),
+            **{name: _sigmoid(logits).astype(np.float32) for name, logits in scores.items()},
+            **{name: _text(codes[name], [f"{name}{code:03}" for code in range(slices[name])]) for name in slices},
+            "user": user,
+            "weight": random.lognormal(0, 0.7, rows).astype(np.float32),
+        }
+    )
 
 
 def prices(random: Generator, rows: int, dtype: str = "float32") -> pa.Table:

@@ -74,6 +74,12 @@ def memory_within_reference(times: float) -> Target:
     return Target("within {} the reference's memory", "x", times, False, _memory, _reference)
 
 
+def memory_added_under(megabytes: float) -> Target:
+    return Target(
+        "adds under {}", " MB", megabytes, False, lambda ours, other: ours.peak_mb - other.peak_mb, _reference
+    )
+
+
 def adds_under(seconds: float) -> Target:
     return Target("adds under {}", " s", seconds, False, lambda ours, other: ours.seconds - other.seconds, _reference)
 

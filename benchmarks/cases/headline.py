@@ -1,17 +1,39 @@
 """The default metrics on many rows, and on a few."""
 
+from functools import partial
+
 from benchmarks import rows
 from benchmarks.case import Case, Race, Stage
 from benchmarks.contenders import BINARY, REGRESSION, Evaluation
 from benchmarks.targets import (
     faster,
     faster_than_reference,
+    memory_added_under,
     memory_under,
     memory_within_reference,
     time_within_decoding,
 )
 
 BILLION = 1_000_000_000
+COMPARISON = BINARY | {
+    "baseline": "baseline",
+    "unit": "user",
+    "metric": ["roc_auc", "normalized_entropy", "calibration_ratio"],
+}
+NIGHTLY = COMPARISON | {"by": ["country", "device", "site"]}
+
+
+def nightly(stage: Stage) -> Race:
+    return Evaluation(stage.data(rows.ad_log, BILLION // 10), NIGHTLY).race(["DuckDB", "Polars"])
+
+
+def nightly_threads(stage: Stage, **options: str) -> Race:
+    work = Evaluation(stage.data(rows.ad_log, BILLION // 10), NIGHTLY | options)
+    return work.plus(workers=6).race([], reference=work.plus(workers=2).command("two threads"), decode=None)
+
+
+def skewed_slices(stage: Stage) -> Race:
+    return Evaluation(stage.data(rows.ad_log, BILLION), BINARY | {"by": "site"}).race(["DuckDB", "Polars"])
 
 
 def binary(stage: Stage) -> Race:
@@ -42,10 +64,15 @@ def small(stage: Stage) -> Race:
 
 
 NEAR_DECODING = time_within_decoding(1.5)
+FOUR_MORE_THREADS = memory_added_under(4 * 120)
 
 CASES = [
+    Case("nightly", "Two models, three skewed slicings, intervals by user", nightly, [faster(5), memory_under(700)]),
+    Case("nightly-threads", "The same, on six threads", nightly_threads, [FOUR_MORE_THREADS]),
+    Case("nightly-weights", "The same, with weights", partial(nightly_threads, weight="weight"), [FOUR_MORE_THREADS]),
     Case("binary", "Binary", binary, [faster(3), memory_under(500), memory_within_reference(1.25), NEAR_DECODING]),
     Case("binary-sliced", "Binary, by 200 slices", sliced, [faster(3), memory_under(1000), NEAR_DECODING]),
+    Case("skewed-slices", "Binary, by 300 slices of Zipf sizes", skewed_slices, [faster(3)]),
     Case("regression", "Regression", regression, [faster(2), NEAR_DECODING]),
     Case("ten-classes", "Ten-class probabilities", ten_classes, [faster(3), NEAR_DECODING]),
     Case("two-cores", "Binary, on two cores", two_cores, [faster_than_reference(1.8)]),

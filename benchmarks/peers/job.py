@@ -22,7 +22,7 @@ class Job:
     positive: str | None = None
     weight: str | None = None
     query: str | None = None
-    by: str | None = None
+    by: str | Sequence[str] | None = None
     metric: Sequence[str] = ()
     missing: str = "error"
     n_features: int = 0
@@ -35,8 +35,12 @@ class Job:
         return [self.score] if self.score else []
 
     @property
+    def slicings(self) -> list[str]:
+        return [self.by] if isinstance(self.by, str) else list(self.by or ())
+
+    @property
     def slice_columns(self) -> list[str]:
-        return self.by.removesuffix(":day").split(",") if self.by else []
+        return [name for by in self.slicings for name in by.removesuffix(":day").split(",")]
 
     @property
     def columns(self) -> list[str]:
@@ -66,7 +70,7 @@ def by_slice(values: Mapping[str, Sequence[float]], names: Sequence[str]) -> Ans
 def answers_in(document: Mapping[str, Any]) -> Answers:
     """Of a daskeval result."""
     answers: Answers = {"rows": document["rows"] + document["dropped"]}
-    for row in document["metrics"][: 50 * CHECKED_SLICES]:
+    for row in reversed(document["metrics"][: 50 * CHECKED_SLICES]):  # so that the first model's are kept
         if row["class"] is None and row["output"] is None:
             answers[answer_name(row["metric"], ",".join(row["slice"].values()))] = row["value"]
         if row["interval"] and not row["slice"]:

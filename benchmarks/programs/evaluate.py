@@ -21,8 +21,10 @@ def daskeval(job: Job) -> Answers:
 
 
 def engine(job: Job, name: str) -> Answers:
-    from benchmarks.peers import binary, engines, multiclass, regression, sorting
+    from benchmarks.peers import binary, engines, multiclass, nightly, regression, sorting
 
+    if "unit" in job.options:
+        return nightly.nightly(job, getattr(engines, name))
     if job.query:
         work = sorting.per_query
     elif job.options.get("exact"):
