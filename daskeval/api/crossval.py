@@ -234,6 +234,7 @@ def run_search(source: Any, spec: CrossvalSpec, *, keep_winner: bool = False, da
         from daskeval.crossval.search import search
 
         result = search(source, spec, started, keep_winner=keep_winner or spec.output is not None)
+        result.document["date"] = date
         found = Search(result, spec.temp_dir)
         if spec.output is not None:
             publish(found.files())

@@ -185,7 +185,8 @@ def evaluate(
 def run_evaluation(source: Any, spec: EvaluateSpec, *, date: str | None = None, is_window: bool = False) -> Result:
     """Evaluate, and publish the result if the options name a folder. A job gives the `date` that it is for."""
     with publishing(spec.output, date=date) as publish:
-        result = Result(run(source, spec, is_window))
+        found = run(source, spec, is_window)
+        result = Result(found.replace(provenance=found.provenance.replace(date=date)))
         if spec.output is not None:
             publish(result.files())
     return result

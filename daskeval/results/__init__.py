@@ -6,6 +6,7 @@ from daskeval.results.joins import JOIN_COUNTS, JoinCounts
 from daskeval.results.measurements import WHOLE, Comparison, Cut, Measurement, MetricInfo, Slices, Target
 from daskeval.results.overview import (
     CalibrationCurve,
+    ClassAuc,
     ConfusionMatrix,
     FitHistogram,
     Overview,
@@ -24,6 +25,7 @@ __all__ = [
     "VERDICTS",
     "WHOLE",
     "CalibrationCurve",
+    "ClassAuc",
     "Comparison",
     "ConfusionMatrix",
     "Cut",

@@ -55,9 +55,13 @@ def _document(result: EvaluationResult, metric_rows: Any) -> dict[str, Any]:
         "thresholds": to_builtins(overview.thresholds),
         "curves": list(_curves(result)),
         "distributions": _distributions(overview),
+        "other_distributions": {
+            model: _distributions(other) for model, other in result.overviews.items() if other is not overview
+        },
         "command": provenance.command,
         "version": provenance.version,
         "created": provenance.created,
+        "date": provenance.date,
         "seconds": provenance.seconds,
         "options": dict(provenance.options),
         "inputs": list(provenance.inputs),
@@ -127,6 +131,7 @@ def _distributions(overview: Overview) -> dict[str, Any]:
     every = {
         "scores": overview.scores,
         "calibration": overview.calibration,
+        "class_auc": overview.class_auc,
         "residuals": list(overview.residuals),
         "fit": list(overview.fit),
     }

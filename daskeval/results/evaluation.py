@@ -29,6 +29,7 @@ class Provenance(Record, kw_only=True):
     command: str = "evaluate"
     version: str = __version__
     created: str = field(default_factory=_now)
+    date: str | None = None  # the day that a job was for
     seconds: float | None = None
     options: Mapping[str, Any] = field(default_factory=dict)  # those that were given, as plain data
     inputs: Sequence[str] = ()

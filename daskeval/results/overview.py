@@ -46,6 +46,14 @@ class PrecisionRecallCurve(Record):
     threshold: list[float | None]
 
 
+class ClassAuc(Record):
+    """The ROC AUC against the rest of each class that has one. These are the terms of `roc_auc_ovr`."""
+
+    classes: list[str]
+    value: list[float]
+    error_bound: list[float]
+
+
 class ThresholdCounts(Record):
     """A binary score's confusion counts, from the highest threshold down. Without weights they are integers."""
 
@@ -100,6 +108,7 @@ class Overview(Record, kw_only=True):
 
     confusion: ConfusionMatrix | None = None
     curves: Sequence[RocCurve | PrecisionRecallCurve] = ()
+    class_auc: ClassAuc | None = None
     thresholds: ThresholdCounts | None = None
     scores: ScoreHistogram | None = None
     calibration: CalibrationCurve | None = None

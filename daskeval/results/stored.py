@@ -16,6 +16,7 @@ from daskeval.results.joins import JoinCounts
 from daskeval.results.measurements import Bounds, Comparison, Cut, Measurement, MetricInfo, Slices, Target
 from daskeval.results.overview import (
     CalibrationCurve,
+    ClassAuc,
     ConfusionMatrix,
     FitHistogram,
     Overview,
@@ -266,21 +267,27 @@ def _worse(entry: Document, slicings: list[_StoredSlicing], first_model: str) ->
 
 
 def _overviews(document: Document, first_model: str) -> dict[str, Overview]:
-    distributions = document["distributions"]
-    first = Overview(
+    first = _distributed(document["distributions"]).replace(
         confusion=None if document["confusion"] is None else _confusion(document["confusion"]),
         thresholds=convert(document["thresholds"], ThresholdCounts | None),
-        scores=convert(distributions.get("scores"), ScoreHistogram | None),
-        calibration=convert(distributions.get("calibration"), CalibrationCurve | None),
-        residuals=convert(distributions.get("residuals", []), list[ResidualHistogram]),
-        fit=convert(distributions.get("fit", []), list[FitHistogram]),
     )
-    overviews = {first_model: first}
+    others = {model: _distributed(own) for model, own in document.get("other_distributions", {}).items()}
+    overviews = {first_model: first} | others
     for model, entries in groupby(document["curves"], lambda entry: entry["model"]):
         curves = [convert(entry, _CURVES[entry["kind"]]) for entry in entries]
         overview = overviews.get(model, Overview())
         overviews[model] = overview.replace(curves=[*overview.curves, *curves])
     return overviews
+
+
+def _distributed(distributions: Document) -> Overview:
+    return Overview(
+        scores=convert(distributions.get("scores"), ScoreHistogram | None),
+        calibration=convert(distributions.get("calibration"), CalibrationCurve | None),
+        class_auc=convert(distributions.get("class_auc"), ClassAuc | None),
+        residuals=convert(distributions.get("residuals", []), list[ResidualHistogram]),
+        fit=convert(distributions.get("fit", []), list[FitHistogram]),
+    )
 
 
 def _confusion(entry: Document) -> ConfusionMatrix:

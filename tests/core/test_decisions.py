@@ -232,4 +232,6 @@ def test_rare_mistakes_fail_one_slice_of_many_only_when_chance_cannot_explain_th
     rows = np.arange(20_000)
     table = {"y": rows * 0, "guess": (rows < mistakes) * 1, "g": rows // 100}
     result = evaluate(table, label="y", prediction="guess", metric="accuracy", gate=f"{rule} by g")
-    assert result.to_dict()["gates"][0]["verdict"] == verdict
+    first, second, *_ = result.to_dict()["gates"]
+    assert first["verdict"] == verdict and second["note"] is None
+    assert ("past the limit, but among 200 tests" in str(first["note"])) == (verdict == "inconclusive")

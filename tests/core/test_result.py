@@ -27,8 +27,10 @@ def test_curves_have_every_distinct_score(tmp_path):
 
 def test_each_class_has_its_curves():
     table = tables.multiclass()
-    roc = curve(evaluate(table, **tables.MULTICLASS).to_dict(), "roc", "cat")
-    assert sk.auc(roc["fpr"], roc["tpr"]) == pytest.approx(sk.roc_auc_score(table["y"] == "cat", table["p_cat"]))
+    document = evaluate(table, **tables.MULTICLASS).to_dict()
+    roc, areas = curve(document, "roc", "cat"), document["distributions"]["class_auc"]
+    expected = pytest.approx(sk.roc_auc_score(table["y"] == "cat", table["p_cat"]))
+    assert sk.auc(roc["fpr"], roc["tpr"]) == expected and areas["value"][areas["classes"].index("cat")] == expected
 
 
 def test_thinned_thresholds_are_true_and_dense_in_both_tails():

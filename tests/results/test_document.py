@@ -15,7 +15,7 @@ from daskeval.results.stored import from_document
 from tests import tables
 
 STORED = Path(__file__).parents[1] / "stored" / "schema-1" / "evaluate" / "result.json"
-ADDED_FIELDS = {"joins", "metric_info", "models", "baseline", "slicings"}
+ADDED_FIELDS = {"joins", "metric_info", "models", "baseline", "slicings", "other_distributions", "date"}
 ADDED_GATE_FIELDS = {"metric", "of_delta", "operator", "pooled", *GATE_COUNTS}
 
 
@@ -65,11 +65,13 @@ def test_nothing_is_lost_on_the_way_back(document):
     again = to_document(from_document(document))
     assert json.dumps(as_released(again)) == json.dumps(as_released(document))
     assert to_document(from_document(again)) == again
+    assert again["other_distributions"] == document["other_distributions"]
 
 
 def test_what_a_released_result_does_not_say_is_inferred(document):
     whole = to_document(from_document(document))
-    assert to_document(from_document(as_released(whole))) == whole
+    unrecorded = {"other_distributions": whole["other_distributions"]}
+    assert to_document(from_document(as_released(whole) | unrecorded)) == whole
 
 
 def test_every_view_has_the_same_rows(document):

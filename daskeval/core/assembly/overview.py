@@ -6,17 +6,19 @@ from daskeval.core.assembly.curves import ThresholdSweep, calibration_curve, sco
 from daskeval.core.assembly.densities import fit_histogram, residual_histogram
 from daskeval.core.slots import Slot
 from daskeval.core.state import EvaluationState, RankingKey
-from daskeval.results import ALL_ROWS, ConfusionMatrix, Overview
+from daskeval.metrics.shares import ROC_AREA
+from daskeval.results import ALL_ROWS, ClassAuc, ConfusionMatrix, Overview
 from daskeval.spelling import sorted_classes
 from daskeval.statistics.classes import Confusion
 from daskeval.statistics.density import Density
+from daskeval.statistics.reductions import RankValue
 from daskeval.tasks import Binary, Classification
 
 _MAX_CURVES = 20  # of the largest classes
 
 
 def overview(state: EvaluationState, model: int) -> Overview:
-    """A baseline's has only its curves."""
+    """A baseline's has only its curves, with that of calibration."""
     task = state.plan.task
     if not isinstance(task, Classification):
         return _of_regression(state, model)
@@ -32,15 +34,24 @@ def overview(state: EvaluationState, model: int) -> Overview:
     if not task.has_score:
         largest = np.sort(np.argsort(-steps.totals[:, 1], kind="stable")[:_MAX_CURVES])
         curves = [curve for each in largest for curve in ThresholdSweep.of(steps, each).curves(task.classes[each])]
-        return found.replace(curves=curves)
+        found = found.replace(curves=curves)
+        if ROC_AREA in ranking.reductions:
+            found = found.replace(class_auc=_class_auc(task, ranking.read(ROC_AREA)))
+        return found
 
     sweep = ThresholdSweep.of(steps, 0)
     found = found.replace(curves=sweep.curves(None))
     if is_candidate:
         found = found.replace(thresholds=sweep.counts(are_whole=task.weight is None), scores=score_histogram(steps))
-    if is_candidate and not state.unreadable(model, "probabilities"):
+    if not state.unreadable(model, "probabilities"):
         found = found.replace(calibration=calibration_curve(steps, task.logits))
     return found
+
+
+def _class_auc(task: Classification, areas: RankValue) -> ClassAuc:
+    defined = np.flatnonzero(~np.isnan(areas.value))
+    classes = [task.classes[each] for each in defined]
+    return ClassAuc(classes, areas.value[defined].tolist(), areas.error[defined].tolist())
 
 
 def _confusion(state: EvaluationState, task: Classification, model: int) -> ConfusionMatrix | None:

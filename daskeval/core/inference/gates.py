@@ -72,9 +72,11 @@ class Gate(Record, kw_only=True):
 
     def _checks_of_slices(self) -> Iterator[GateCheck]:
         places = np.nonzero(self.is_tested)
-        figures = (self.verdicts(), self.quantity.value, self.quantity.error_bound, *self._interval(ALPHA))
+        verdicts = self.verdicts()
+        figures = (verdicts, self._doubts(verdicts), self.quantity.value, self.quantity.error_bound)
+        figures += self._interval(ALPHA)
         columns = [array.tolist() for array in (*places, *(figure[places] for figure in figures))]
-        for slice_, target, verdict, value, error_bound, low, high in zip(*columns, strict=True):
+        for slice_, target, verdict, doubt, value, error_bound, low, high in zip(*columns, strict=True):
             check = GateCheck(slice_, VERDICTS[verdict], self.targets[target].cls)
             if math.isnan(value):
                 why = NO_WEIGHT if self.is_weightless[slice_] else self.quantity.why_undefined
@@ -82,7 +84,23 @@ class Gate(Record, kw_only=True):
             elif math.isnan(low + error_bound):
                 yield check._replace(value=value, note="too little data to judge by")
             else:
-                yield check._replace(value=value, interval=(low, high) if self.quantity.uncertainty else None)
+                interval = (low, high) if self.quantity.uncertainty else None
+                yield check._replace(value=value, interval=interval, note=doubt)
+
+    def _doubts(self, verdicts: np.ndarray) -> np.ndarray:
+        """Why each verdict is inconclusive, where its interval alone would seem to settle it."""
+        interval = self._interval(ALPHA)
+        unbinned = self.replace(quantity=self.quantity.replace(error_bound=np.zeros_like(self.quantity.error_bound)))
+        seems_to_pass, seems_able_to = unbinned._meets_rule(interval)
+        _, could_pass = self._meets_rule(interval)
+        doubts = np.full(verdicts.shape, None)
+        doubts[seems_to_pass | ~seems_able_to] = "the interval reaches the limit once widened by the error bound"
+        doubts[~could_pass] = (
+            f"the 95% interval is past the limit, but among {self.n_tests:,} tests one may be so by chance; "
+            "widened for their number, it is not"
+        )
+        doubts[verdicts != _INCONCLUSIVE] = None
+        return doubts
 
     def _interval(self, alpha: float) -> Interval:
         uncertainty = self.quantity.uncertainty
