@@ -16,6 +16,7 @@ from daskeval.results.overview import (
     ScoreHistogram,
     ThresholdCounts,
 )
+from daskeval.results.weak_spots import FoundSlice
 
 __all__ = [
     "ALL_ROWS",
@@ -31,6 +32,7 @@ __all__ = [
     "Cut",
     "EvaluationResult",
     "FitHistogram",
+    "FoundSlice",
     "GateCheck",
     "GateOutcome",
     "JoinCounts",

@@ -11,6 +11,7 @@ from daskeval.results.evaluation import EvaluationResult
 from daskeval.results.measurements import MetricInfo
 from daskeval.results.overview import ConfusionMatrix, Overview, RocCurve
 from daskeval.results.rows import as_dicts, by_slicing, count_rows, row_blocks
+from daskeval.results.weak_spots import FoundSlice
 
 SCHEMA = 1
 _LARGEST_DENSE_MATRIX = 1000  # classes; past that, only the cells that are not zero are listed
@@ -50,6 +51,7 @@ def _document(result: EvaluationResult, metric_rows: Any) -> dict[str, Any]:
         "metrics": metric_rows,
         "gates": [entry for gate in result.gates for entry in _gate_entries(result, gate)],
         "worse": None if result.worse is None else [_worse_entry(result, worse) for worse in result.worse],
+        "found": None if result.found is None else [_found_entry(found) for found in result.found],
         "largest_class_share": result.largest_class_share,
         "confusion": None if overview.confusion is None else _confusion(overview.confusion),
         "thresholds": to_builtins(overview.thresholds),
@@ -110,6 +112,10 @@ def _worse_entry(result: EvaluationResult, worse: WorseSlice) -> dict[str, Any]:
         "harm": worse.harm,
         **result.model_field(worse.model),
     }
+
+
+def _found_entry(found: FoundSlice) -> dict[str, Any]:
+    return {**to_builtins(found), "interval": list(found.interval)}
 
 
 def _confusion(matrix: ConfusionMatrix) -> dict[str, Any]:

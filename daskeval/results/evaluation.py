@@ -12,6 +12,7 @@ from daskeval.results.decisions import GateOutcome, Verdict, WorseSlice, worst_v
 from daskeval.results.joins import JoinCounts
 from daskeval.results.measurements import Measurement, MetricInfo, Slices
 from daskeval.results.overview import Overview
+from daskeval.results.weak_spots import FoundSlice
 from daskeval.version import __version__
 
 CANDIDATE = "candidate"  # the names of the two models of a run that does not name them
@@ -63,6 +64,8 @@ class EvaluationResult(Record, kw_only=True):
 
     gates: Sequence[GateOutcome] = ()
     worse: Sequence[WorseSlice] | None = None  # largest harm first; None without a baseline
+    found: Sequence[FoundSlice] | None = None  # the clearest first; None without --find-slices
+    worst: Any = None  # with --worst, a pyarrow.Table of rows, which result.json and the page leave out
     provenance: Provenance = field(default_factory=Provenance)
 
     @property

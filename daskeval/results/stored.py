@@ -27,6 +27,7 @@ from daskeval.results.overview import (
     ThresholdCounts,
 )
 from daskeval.results.rows import COUNT_FIELDS, MetricRow
+from daskeval.results.weak_spots import FoundSlice
 from daskeval.weighting import weight_name
 
 Document = Mapping[str, Any]  # what a result.json holds, or an entry of it
@@ -71,6 +72,7 @@ def from_document(document: Document) -> EvaluationResult:
         overviews=_overviews(document, first_model),
         gates=gates,
         worse=worse,
+        found=convert(document.get("found"), list[FoundSlice] | None),
         provenance=stored_provenance(document),
     )
 
