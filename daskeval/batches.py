@@ -31,6 +31,9 @@ class Column(NamedTuple):
     are_ids: bool = False  # its categories tell slices or groups apart, so they must not have been rounded
 
 
+IS_REFERENCE = Column("meets --reference", Kind.NUMBER)  # 1 or 0
+
+
 class Categories(NamedTuple):
     """Row i holds `values[codes[i]]`. The list grows from batch to batch, and codes keep their meaning."""
 

@@ -32,6 +32,9 @@ def evaluate(
     intervals: bool = False,
     unit: str | None = None,
     baseline: Names | None = None,
+    model: Names | None = None,
+    reference: str | None = None,
+    reference_input: Any = None,
     gate: Names | None = None,
     inconclusive: Literal["stop", "pass"] = "stop",
     min_rows: int = 100,
@@ -103,13 +106,17 @@ def evaluate(
     exact
         Allow no error from binning scores. It may read the source again.
     intervals
-        Add 95% intervals. Implied by `baseline`, `unit` and `gate`.
+        Add 95% intervals. Implied by `unit`, `gate` and any comparison.
     unit
         The column of the independent unit, such as a user, whose rows may be correlated.
     baseline
         Another model's column or columns, compared on the same rows.
+    model
+        More models of the same kind as `score`, or else as `prediction`. The result then has a leaderboard.
+    reference, reference_input
+        The rows to compare with, which count in no other figure: a condition in SQL, or another source.
     gate
-        Rules to pass, such as ``"roc_auc >= 0.75"`` or ``"delta.log_loss <= 0.01 by country"``.
+        Rules to pass: ``"roc_auc >= 0.75"``, ``"delta.log_loss <= 0.01 by country"`` or ``"change.rmse <= 5%"``.
     inconclusive
         Whether an inconclusive gate makes the result's ``exit_status`` 4 or 0.
     min_rows

@@ -51,6 +51,8 @@ class Evaluator:
         intervals: bool = False,
         unit: str | None = None,
         baseline: Names | None = None,
+        model: Names | None = None,
+        reference: str | None = None,
         gate: Names | None = None,
         inconclusive: Literal["stop", "pass"] = "stop",
         min_rows: int = 100,
@@ -83,7 +85,7 @@ class Evaluator:
         running = self._running or RunningSummary(FirstPass.of(make_plan(self._spec, rows)))
         tally = Tally()
         summary = running.first.map(rows.read(running.first.columns, start=running.rows_seen, tally=tally))
-        if summary.rows or summary.dropped or summary.is_abandoned:
+        if summary.rows_seen or summary.is_abandoned:
             running.add(summary)
             self._running = running
         self._tally = merge_tallies([self._tally, tally])

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from daskeval.api.outputs import save
-from daskeval.errors import InputError
+from daskeval.errors import InputError, listing
 from daskeval.metrics import parse_metric
 from daskeval.metrics.names import metric_advice, own_name
 from daskeval.results import EvaluationResult, Measurement, Target
@@ -52,20 +52,35 @@ class Result:
         return self.get(metric)
 
     def get(
-        self, metric: str, slice: Mapping[str, Any] | None = None, cls: Any = None, output: str | None = None
+        self,
+        metric: str,
+        slice: Mapping[str, Any] | None = None,
+        cls: Any = None,
+        output: str | None = None,
+        model: str | None = None,
     ) -> float | None:
-        """Return a metric's value for all rows or in a slice, for one class or output. It is None if undefined."""
-        measurement, position, column = self._find(metric, slice, cls, output)
-        value = float(measurement.value[position, column])
+        """Return a metric's value for all rows or in a slice, for one class or output. It is None if undefined.
+
+        It is the first model's, unless another or the baseline is named.
+        """
+        is_baseline = model is not None and model == self._evaluation.baseline
+        measurement, position, column = self._find(metric, slice, cls, output, None if is_baseline else model)
+        values = measurement.baseline.other if is_baseline and measurement.baseline else measurement.value
+        value = float(values[position, column])
         if not math.isfinite(value):
             return None
         return int(value) if self._evaluation.is_whole(measurement.metric) else value
 
     def row(
-        self, metric: str, slice: Mapping[str, Any] | None = None, cls: Any = None, output: str | None = None
+        self,
+        metric: str,
+        slice: Mapping[str, Any] | None = None,
+        cls: Any = None,
+        output: str | None = None,
+        model: str | None = None,
     ) -> dict[str, Any]:
-        """Return the same value's metric row, with its interval, error bound, threshold, baseline and note."""
-        measurement, position, column = self._find(metric, slice, cls, output)
+        """Return the same value's metric row, with its interval, error bound, threshold, comparisons and note."""
+        measurement, position, column = self._find(metric, slice, cls, output, model)
         block = RowBlock(self._evaluation, [measurement], _only(position), _only(column))
         return as_dicts([block])[0]
 
@@ -130,17 +145,20 @@ class Result:
         return self.content
 
     def _find(
-        self, metric: str, slice: Mapping[str, Any] | None, cls: Any, output: str | None
+        self, metric: str, slice: Mapping[str, Any] | None, cls: Any, output: str | None, model: str | None
     ) -> tuple[Measurement, int, int]:
         """Return the measurement that has a value, with the value's row and column in its arrays."""
         if not isinstance(slice, Mapping | None):
             raise InputError(f"slice takes a dict of column and value, such as {{'country': 'DE'}}, not {slice!r:.60}.")
         result = self._evaluation
+        judged = [each for each in result.models if each != result.baseline]
+        if model is not None and model not in judged:
+            raise KeyError(f"The models that have rows of their own are {listing(judged)}, not {model!r}.")
         name = self._measured_name(metric)
         wanted = {column: _slice_text(value) for column, value in (slice or {}).items()}
         target = Target(None if cls is None else class_name(str(cls)), output)
         for slicing, slices in enumerate(result.slicings):
-            measurement = result.measured(slicing).get(name)
+            measurement = result.measured(slicing, model).get(name)
             if measurement is None or wanted.keys() != set(slices.columns):
                 continue
             position = slices.positions.get(tuple(wanted[column] for column in slices.columns))

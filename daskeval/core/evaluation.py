@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from daskeval.core.assembly.result import assemble_result
 from daskeval.core.inference.findings import Finding, find_all
 from daskeval.core.inference.gates import Gate, apply_rules
@@ -15,7 +17,8 @@ from daskeval.core.plan import Plan
 from daskeval.core.settling import revised_plan, settled_state
 from daskeval.core.state import EvaluationState
 from daskeval.core.summary import PassOutput, Summary
-from daskeval.core.tolerances import Tolerances, steps_in_doubt, usual_tolerances
+from daskeval.core.tolerances import steps_in_doubt, usual_tolerances
+from daskeval.metrics import MetricRequest
 from daskeval.results import EvaluationResult, JoinCounts
 
 
@@ -24,68 +27,91 @@ class Evaluation:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._state: EvaluationState | None = None
-        self._tolerances: Tolerances = {}
-        self._is_refined = False  # no bin is left to resolve under the present tolerances
+        self._sides: list[_Side] = []  # the rows that are judged, and then any reference's
         self._inferred: tuple[list[Finding], list[Gate]] | None = None
 
     def next_pass(self) -> Pass | None:
         """The pass that must be run over all rows next, or None if the result is ready."""
-        state = self._state
-        if state is None:
+        if not self._sides:
             return FirstPass.of(self._plan)
-        for needed in query_pass, self._refinement, replicate_pass, pooling_pass, self._pass_for_gates:
-            scan = needed(state)
-            if scan is not None:
-                return scan
-        return None
+        scan = self._later_pass()
+        if scan is None:
+            self._tighten_for_gates()
+        return scan or self._later_pass()
 
     def absorb(self, scan: Pass, output: PassOutput, joins: Sequence[JoinCounts] = ()) -> None:
         """Take in the merged output of the pass that was asked for. Gates may test what any `joins` have counted."""
         self._inferred = None
         if isinstance(scan, FirstPass) and isinstance(output, Summary):
             self._absorb_first(scan, output, joins)
-        elif isinstance(scan, LaterPass) and self._state is not None:
-            scan.apply(output, self._state)
-            self._is_refined = isinstance(scan, SortPass) or self._is_refined
+        elif isinstance(scan, LaterPass) and self._sides:
+            self._sides[-1 if scan.plan.is_reference else 0].absorb(scan, output)
         else:
             raise ValueError("This is not the pass that the evaluation asked for.")
 
     def result(self) -> EvaluationResult:
-        if self._state is None:
+        if not self._sides:
             raise ValueError("The evaluation has not had its first pass.")
-        return assemble_result(self._state, *self._findings_and_gates(self._state))
+        return assemble_result(self._sides[0].state, *self._findings_and_gates())
 
     def _absorb_first(self, first: FirstPass, summary: Summary, joins: Sequence[JoinCounts]) -> None:
         revised = revised_plan(first.plan, summary)
         if revised is not None:
             self._plan = revised
             return
-        self._state = settled_state(first, summary)
-        self._state.joins = joins
-        self._tolerances = usual_tolerances(self._state)
+        state = settled_state(first, summary)
+        for side in state.sides:
+            side.joins = joins
+        self._sides = list(map(_Side, state.sides))
+
+    def _later_pass(self) -> Pass | None:
+        return next(filter(None, (side.next_pass() for side in self._sides)), None)
+
+    def _tighten_for_gates(self) -> None:
+        """Where an error bound is all that leaves a verdict open, the value must be made exact."""
+        own = self._sides[0]
+        _, gates = self._findings_and_gates()
+        for gate in gates:
+            if gate.rule.metric is None:
+                continue
+            undecided = np.flatnonzero(gate.hinges_on_error_bound())
+            own.make_exact(gate.rule.metric, gate.slicing, undecided)
+            if gate.rule.against == "reference":
+                slicing, positions = own.state.counterparts[gate.slicing]
+                self._sides[-1].make_exact(gate.rule.metric, slicing, positions[undecided])
+
+    def _findings_and_gates(self) -> tuple[list[Finding], list[Gate]]:
+        if self._inferred is None:
+            state = self._sides[0].state
+            findings = find_all(state)
+            self._inferred = findings, apply_rules(state, findings)
+        return self._inferred
+
+
+class _Side:
+    """The state of some rows after their first pass, with the error bounds that later ones must bring it within."""
+
+    def __init__(self, state: EvaluationState) -> None:
+        self.state = state
+        self._tolerances = usual_tolerances(state)
+        self._is_refined = False  # no bin is left to resolve under the present tolerances
+
+    def next_pass(self) -> Pass | None:
+        needs = query_pass, self._refinement, replicate_pass, pooling_pass
+        return next(filter(None, (needed(self.state) for needed in needs)), None)
+
+    def absorb(self, scan: LaterPass, output: PassOutput) -> None:
+        scan.apply(output, self.state)
+        self._is_refined = isinstance(scan, SortPass) or self._is_refined
+
+    def make_exact(self, request: MetricRequest, slicing: int, slices: np.ndarray) -> None:
+        tolerance = self._tolerances[request, slicing]
+        if tolerance[slices].any():
+            tolerance[slices] = 0
+            self._is_refined = False
 
     def _refinement(self, state: EvaluationState) -> Pass | None:
         """The pass that brings error bounds nearer to their tolerances, if they are not within them."""
         doubts = {} if self._is_refined else steps_in_doubt(state, self._tolerances)
         self._is_refined = not doubts
         return refinement_pass(state, doubts) if doubts else None
-
-    def _pass_for_gates(self, state: EvaluationState) -> Pass | None:
-        """Where an error bound is all that leaves a verdict open, the value must be made exact."""
-        _, gates = self._findings_and_gates(state)
-        for gate in gates:
-            if gate.rule.metric is None:
-                continue
-            tolerance = self._tolerances[gate.rule.metric, gate.slicing]
-            undecided = gate.hinges_on_error_bound()
-            if tolerance[undecided].any():
-                tolerance[undecided] = 0
-                self._is_refined = False
-        return self._refinement(state)
-
-    def _findings_and_gates(self, state: EvaluationState) -> tuple[list[Finding], list[Gate]]:
-        if self._inferred is None:
-            findings = find_all(state)
-            self._inferred = findings, apply_rules(state, findings)
-        return self._inferred

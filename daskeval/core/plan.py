@@ -2,14 +2,14 @@
 
 from typing import Literal
 
-from daskeval.batches import Column, Kind, Preview
+from daskeval.batches import IS_REFERENCE, Column, Kind, Preview
 from daskeval.core.rules import Rule, parse_rule
 from daskeval.core.slicing import Slicing, distinct_slicings, parse_slicing
 from daskeval.errors import InputError
 from daskeval.metrics import MetricRequest, default_metrics, parse_metric
 from daskeval.options.evaluate import EvaluateSpec
 from daskeval.record import Record
-from daskeval.results import ALL_ROWS, BASELINE, JOIN_COUNTS
+from daskeval.results import ALL_ROWS, JOIN_COUNTS
 from daskeval.tasks import Task
 from daskeval.tasks.detection import infer_task
 
@@ -24,6 +24,11 @@ class Plan(Record, kw_only=True):
     asked: tuple[MetricRequest, ...] = ()  # if none is, the task's default metrics are measured
     slicings: tuple[Slicing, ...] = (Slicing(),)  # all rows together, and then each --by
     rules: tuple[Rule, ...] = ()
+    baseline: int | None = None  # the model that the others are compared with
+    ranks_models: bool = False
+    has_reference: bool = False
+    shares_input: bool = False  # the reference's rows come among the others, and a column tells which they are
+    is_reference: bool = False  # these are the reference's rows
     min_rows: int = 0
     intervals: bool = False
     unit: str | None = None
@@ -41,11 +46,6 @@ class Plan(Record, kw_only=True):
         return range(len(self.task.models))
 
     @property
-    def baseline(self) -> int | None:
-        """The model that the others are compared with."""
-        return next((model for model in self.models if self.task.models[model].name == BASELINE), None)
-
-    @property
     def candidates(self) -> list[int]:
         """The models that are judged."""
         return [model for model in self.models if model != self.baseline]
@@ -59,6 +59,11 @@ class Plan(Record, kw_only=True):
             shown = [request for request in shown if request.metric.family.is_per_query]
         gated = [rule.metric for rule in self.rules if rule.metric]
         return list(dict.fromkeys([*shown, *gated]))
+
+    @property
+    def leading_metric(self) -> MetricRequest:
+        """The first metric that was asked for, or else the one that people look at first."""
+        return self.asked[0] if self.asked else max(self.metrics(), key=lambda request: request.metric.prominence)
 
     def slicing_of(self, rule: Rule) -> int:
         return next(place for place, slicing in enumerate(self.slicings) if slicing.is_like(rule.slicing))
@@ -83,6 +88,10 @@ class Plan(Record, kw_only=True):
         return [by.column for slicing in self.slicings for by in slicing.by]
 
     @property
+    def side_columns(self) -> list[Column]:
+        return [IS_REFERENCE] if self.shares_input else []
+
+    @property
     def row_definition(self) -> tuple[object, ...]:
         """All that decides how a batch is read as rows. Gates and the like are left out, so a cache outlives them."""
         return (
@@ -93,6 +102,7 @@ class Plan(Record, kw_only=True):
             self.drop_missing,
             self.na_columns,
             self.has_unretrieved,
+            self.shares_input and self.is_reference,
         )
 
 
@@ -100,6 +110,7 @@ def named_columns(spec: EvaluateSpec) -> list[str]:
     """The columns and patterns that the options name. It also refuses a misspelt option before any file is opened."""
     _, slicings, _ = _parsed(spec)
     names = [*spec.label, *spec.prediction, *spec.score, *spec.baseline, spec.weight, spec.unit, spec.query]
+    names += [name for model in spec.added_models for name in model]
     names += [name for slicing in slicings for name in slicing.names]
     return list(dict.fromkeys(filter(None, names)))
 
@@ -119,8 +130,12 @@ def plan_for_task(spec: EvaluateSpec, task: Task) -> Plan:
         asked=asked,
         slicings=slicings,
         rules=rules,
+        baseline=len(task.models) - 1 if spec.baseline else None,
+        ranks_models=bool(spec.model),
+        has_reference=spec.has_reference,
+        shares_input=spec.reference is not None,
         min_rows=spec.min_rows,
-        intervals=bool(spec.intervals or spec.baseline or spec.unit or spec.gate),
+        intervals=bool(spec.intervals or spec.unit or spec.gate or len(task.models) > 1 or spec.has_reference),
         unit=spec.unit,
         drop_missing=spec.missing == "drop",
         has_unretrieved=spec.missing == "unretrieved",
@@ -132,12 +147,30 @@ def plan_for_task(spec: EvaluateSpec, task: Task) -> Plan:
         request.check(task)
         if plan.has_unretrieved and not request.metric.family.is_per_query:
             raise InputError(f"{request.name} needs a score in every row, which --missing unretrieved does not give.")
+    check_can_rank(plan)
     return plan
+
+
+def check_can_rank(plan: Plan) -> None:
+    """Refuse a leaderboard on a metric that cannot put the models in order."""
+    if not plan.ranks_models:
+        return
+    request = plan.leading_metric
+    if request.metric.per_target and plan.task.n_classes and plan.task.name != "binary":
+        raise InputError(
+            f"The first --metric ranks the models, but {request.name} has a value for each class. "
+            "Put an average first, such as f1_macro."
+        )
+    if not request.metric.has_order:
+        raise InputError(
+            f"The first --metric ranks the models, but neither a higher nor a lower {request.name} is known to be "
+            f"better. Say which with --better {request.name}=higher, or put another first."
+        )
 
 
 def _parsed(spec: EvaluateSpec) -> tuple[tuple[MetricRequest, ...], tuple[Slicing, ...], tuple[Rule, ...]]:
     """The options that have a grammar of their own."""
-    rules = tuple(parse_rule(text, has_baseline=bool(spec.baseline)) for text in spec.gate)
+    rules = tuple(parse_rule(text, bool(spec.baseline), spec.has_reference) for text in spec.gate)
     for rule in rules:
         if rule.subject in JOIN_COUNTS and not spec.join:
             raise InputError(f"--gate {rule.text!r} tests a count of a join. Name a table with --join.")

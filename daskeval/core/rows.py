@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from daskeval import validation
-from daskeval.batches import NO_ID, Batch, Categories, Column, Kind
+from daskeval.batches import IS_REFERENCE, NO_ID, Batch, Categories, Column, Kind
 from daskeval.compiled import pooled
 from daskeval.core.buckets import buckets_of_positions, buckets_of_units
 from daskeval.core.plan import Plan
@@ -43,18 +44,23 @@ class RowBatch:
 
     def select(self, positions: np.ndarray) -> "RowBatch":
         """Some of the rows, before their predictions are made."""
+        slices = [
+            each if each.of_rows is None else Groups(_taken(each.of_rows, positions), each.size) for each in self.slices
+        ]
+        buckets = None if self.buckets is None else _taken(self.buckets, positions)
+        return RowBatch(_selected(self.batch, positions), slices, buckets)
 
-        def taken(values: np.ndarray) -> np.ndarray:
-            out = pooled((len(positions), *values.shape[1:]), values.dtype)
-            return values.take(positions, axis=0, out=out, mode="clip")  # the quickest mode
 
-        columns = {
-            column: values._replace(codes=taken(values.codes)) if isinstance(values, Categories) else taken(values)
-            for column, values in self.batch.columns.items()
-        }
-        slices = [each if each.of_rows is None else Groups(taken(each.of_rows), each.size) for each in self.slices]
-        buckets = None if self.buckets is None else taken(self.buckets)
-        return RowBatch(replace(self.batch, rows=len(positions), columns=columns), slices, buckets)
+def _selected(batch: Batch, positions: np.ndarray) -> Batch:
+    columns = {column: _taken(values, positions) for column, values in batch.columns.items()}
+    return replace(batch, rows=len(positions), columns=columns)
+
+
+def _taken(values: Any, positions: np.ndarray) -> Any:
+    if isinstance(values, Categories):
+        return values._replace(codes=_taken(values.codes, positions))
+    out = pooled((len(positions), *values.shape[1:]), values.dtype)
+    return values.take(positions, axis=0, out=out, mode="clip")  # the quickest mode
 
 
 class RowReader:
@@ -78,10 +84,17 @@ class RowReader:
         self.dropped = 0
 
     def read(self, batches: Iterable[Batch]) -> Iterator[RowBatch]:
-        for batch in batches:
+        for batch in map(self._own_side, batches):
             rows = self._rows_of(batch) if batch.rows else None
             if rows is not None:
                 yield rows
+
+    def _own_side(self, batch: Batch) -> Batch:
+        """The reference's rows count in no other figure, and nor do the others in its."""
+        if not self._plan.shares_input:
+            return batch
+        is_own = batch.columns[IS_REFERENCE] == self._plan.is_reference
+        return batch if is_own.all() else _selected(batch, np.flatnonzero(is_own))
 
     def _rows_of(self, batch: Batch) -> RowBatch | None:
         """None if no row of the batch reaches the statistics."""

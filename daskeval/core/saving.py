@@ -15,11 +15,13 @@ from daskeval.core.single_pass import RunningSummary
 from daskeval.core.slots import Slot
 from daskeval.core.summary import Summary
 from daskeval.errors import InputError
+from daskeval.naming import baseline_name, model_name
 from daskeval.options.evaluate import EvaluateSpec
+from daskeval.results import BASELINE, CANDIDATE
 from daskeval.tallies import Tally
 from daskeval.tasks import AnyTask
 
-FORMAT = 1
+FORMAT = 2
 
 
 def state_to_bytes(spec: EvaluateSpec, running: RunningSummary | None, tally: Tally) -> bytes:
@@ -41,12 +43,25 @@ def state_from_bytes(data: bytes) -> tuple[EvaluateSpec, RunningSummary | None, 
     tally = Tally(header.get("counts", {}))
     if header["task"] is None:
         return spec, None, tally
+    if header["format"] == 1:
+        _name_models_as_given(header, spec)
     first = FirstPass.of(plan_for_task(spec, msgspec.convert(header["task"], AnyTask)))
     summary = unflatten(Summary, header["summary"], arrays)
-    state_by_slot = dict(zip(header["slots"], summary.states, strict=True))
+    places = [header["slots"].index(_slot_name(slot)) for slot in first.slots]
+    own, *reference = (side.replace(states=[side.states[place] for place in places]) for side in summary.sides)
     running = RunningSummary(first)
-    running.add(summary.replace(states=[state_by_slot[_slot_name(slot)] for slot in first.slots]))
+    running.add(own.replace(reference=reference[0] if reference else None))
     return spec, running, tally
+
+
+def _name_models_as_given(header: Mapping[str, Any], spec: EvaluateSpec) -> None:
+    """Format 1 called them the candidate and the baseline."""
+    first = spec.score or spec.prediction
+    names = {CANDIDATE: model_name(first), BASELINE: baseline_name(spec.baseline, first)}
+    for model in header["task"]["models"]:
+        model["name"] = names[model["name"]]
+    profile = header["summary"]["profile"]
+    profile["score_totals"] = {names[role]: extent for role, extent in profile["score_totals"].items()}
 
 
 def _opened(data: bytes) -> tuple[Mapping[str, Any], dict[str, np.ndarray]]:
@@ -57,9 +72,9 @@ def _opened(data: bytes) -> tuple[Mapping[str, Any], dict[str, np.ndarray]]:
         version = header["format"]
     except Exception:  # zipfile and NumPy have many ways to say that bytes are not what they should be
         raise InputError("These bytes are not what Evaluator.to_bytes gave, or they are damaged.") from None
-    if version != FORMAT:
+    if version not in range(1, FORMAT + 1):
         raise InputError(
-            f"This evaluator was saved in format {version!r}, and this daskeval reads {FORMAT}. Upgrade it."
+            f"This evaluator was saved in format {version!r}, and this daskeval reads up to {FORMAT}. Upgrade it."
         )
     return header, arrays
 

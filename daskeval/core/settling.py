@@ -4,12 +4,13 @@ import numpy as np
 
 from daskeval import validation
 from daskeval.core.passes.first import FirstPass
-from daskeval.core.plan import Plan
+from daskeval.core.plan import Plan, check_can_rank
 from daskeval.core.state import EvaluationState
 from daskeval.core.summary import Summary
 from daskeval.errors import InputError, listing
 from daskeval.spelling import spells_missing
 from daskeval.statistics.moments import Moments
+from daskeval.tasks.profile import Profile, merge_profiles
 
 # Metrics multiply sums of weights together, and past these sizes float64 could not hold the products.
 _MIN_HEAVIEST_WEIGHT = 1e-100
@@ -18,7 +19,7 @@ _MAX_WEIGHT = 1e100
 
 def revised_plan(plan: Plan, summary: Summary) -> Plan | None:
     """The plan under which the rows must be read again, in the rare case that they do not bear this one out."""
-    task = plan.task.revised(summary.profile)
+    task = plan.task.revised(joint_profile(summary))
     if task is not None:
         revised = plan.replace(task=task)
         for request in revised.metrics():
@@ -28,27 +29,50 @@ def revised_plan(plan: Plan, summary: Summary) -> Plan | None:
     return plan.replace(na_columns=(*plan.na_columns, *na_columns)) if na_columns else None
 
 
+def joint_profile(summary: Summary) -> Profile:
+    """The task is settled on the reference's rows too, so that both sides have the same classes."""
+    return merge_profiles(side.profile for side in summary.sides)
+
+
 def _slice_values(plan: Plan, summary: Summary) -> dict[str, set[str | None]]:
     """The values that each column has among the slices."""
     values: dict[str, set[str | None]] = {}
-    for slicing, keys in zip(plan.slicings, summary.slices, strict=True):
-        for place, name in enumerate(slicing.names):
-            values.setdefault(name, set()).update(key[place] for key in keys)
+    for side in summary.sides:
+        for slicing, keys in zip(plan.slicings, side.slices, strict=True):
+            for place, name in enumerate(slicing.names):
+                values.setdefault(name, set()).update(key[place] for key in keys)
     return values
 
 
 def settled_state(first: FirstPass, summary: Summary) -> EvaluationState:
     """The state that a summary of all rows starts, with its task settled and its slices and classes in order."""
-    task = first.plan.task
-    validation.check_some_rows(summary.rows, summary.dropped)
-    if task.weight is not None:
-        _check_some_weight(task.weight, summary)
-    check_no_overflow(first, summary)
+    _check_both_sides_have_rows(summary)
+    for side in summary.sides:
+        validation.check_some_rows(side.rows, side.dropped)
+        if first.plan.task.weight is not None:
+            _check_some_weight(first.plan.task.weight, side)
+        check_no_overflow(first, side)
     for name, values in _slice_values(first.plan, summary).items():
         validation.check_booleans(values, f"column {name!r}")
-    task = task.settled(summary.profile, summary.rows_with_weight)
-    ordered = first.in_order(summary, task.class_axis(summary.profile))
-    return EvaluationState(first.plan.replace(task=task), first.slots, ordered)
+    profile = joint_profile(summary)
+    task = first.plan.task.settled(profile, sum(side.rows_with_weight for side in summary.sides))
+    plan = first.plan.replace(task=task)
+    check_can_rank(plan)
+    state = EvaluationState(plan, first.slots, first.in_order(summary, task.class_axis(profile)))
+    if summary.reference is not None:
+        ordered = first.in_order(summary.reference, task.class_axis(profile))
+        state.compare_with(EvaluationState(plan.replace(is_reference=True), first.slots, ordered))
+    return state
+
+
+def _check_both_sides_have_rows(summary: Summary) -> None:
+    if summary.reference is None or not summary.rows_seen:
+        return
+    if not summary.reference.rows:
+        why = "Each of its rows lacks a value" if summary.reference.dropped else "Its rows must meet any --where too"
+        raise InputError(f"The reference has no rows to compare with. {why}. Check --reference.")
+    if not (summary.rows or summary.dropped):
+        raise InputError("Every row is the reference's, so none is left to evaluate. Check --reference and --where.")
 
 
 def check_no_overflow(first: FirstPass, summary: Summary) -> None:

@@ -6,7 +6,7 @@ from daskeval.core.assembly.result import assemble_result
 from daskeval.core.inference.findings import find_all
 from daskeval.core.inference.gates import apply_rules
 from daskeval.core.passes.first import FirstPass
-from daskeval.core.settling import check_no_overflow, settled_state
+from daskeval.core.settling import check_no_overflow, joint_profile, settled_state
 from daskeval.core.slicing import SliceKey
 from daskeval.core.summary import Summary
 from daskeval.core.tolerances import steps_in_doubt, usual_tolerances
@@ -39,10 +39,14 @@ class RunningSummary:
 
     def add(self, summary: Summary) -> None:
         """Take in more rows. If they are refused, nothing changes."""
-        profile = merge_profiles([self._profile, summary.profile])
+        profile = merge_profiles([self._profile, joint_profile(summary)])
         _check_needs_no_second_look(self.first.plan.task, profile, summary.rows_with_weight)
-        check_no_overflow(self.first, summary)
-        new_slices = [set(keys) - known for keys, known in zip(summary.slices, self._slices, strict=True)]
+        for side in summary.sides:
+            check_no_overflow(self.first, side)
+        new_slices = [
+            {key for side in summary.sides for key in side.slices[slicing]} - known
+            for slicing, known in enumerate(self._slices)
+        ]
         n_slices = [len(known) + len(new) for known, new in zip(self._slices, new_slices, strict=True)]
         self.first.check_sizes(n_slices, len(self.first.plan.task.class_axis(profile)))
 
@@ -56,7 +60,7 @@ class RunningSummary:
         self._profile = profile
         for known, new in zip(self._slices, new_slices, strict=True):
             known |= new
-        self.rows_seen += summary.rows + summary.dropped
+        self.rows_seen += summary.rows_seen
 
     def summary(self) -> Summary:
         """The summary of all rows so far."""
@@ -67,7 +71,7 @@ class RunningSummary:
         state = settled_state(self.first, self.summary())
         findings = find_all(state)
         result = assemble_result(state, findings, apply_rules(state, findings))
-        if steps_in_doubt(state, usual_tolerances(state)):
+        if any(steps_in_doubt(side, usual_tolerances(side)) for side in state.sides):
             return result.replace(notes=[*result.notes, _WIDE_BOUNDS])
         return result
 

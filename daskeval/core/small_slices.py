@@ -14,16 +14,10 @@ from daskeval.statistics.replicates import BUCKETS
 from daskeval.statistics.statistic import State
 
 
-def is_small(state: EvaluationState, slicing: int) -> np.ndarray:
-    """A mask of the slices under --min-rows."""
-    min_rows = 0 if slicing == ALL_ROWS else state.plan.min_rows
-    return np.asarray(state.summary.slice_rows[slicing] < min_rows)
-
-
 def pooled_metrics(state: EvaluationState, slicing: int) -> list[MetricRequest]:
     """The metrics that gates test on a slicing's small slices together. There are none if even those are too few."""
     plan = state.plan
-    rows = state.summary.slice_rows[slicing][is_small(state, slicing)].sum()
+    rows = state.summary.slice_rows[slicing][state.is_small[slicing]].sum()
     if rows < max(plan.min_rows, 1):
         return []
     gated = [rule.metric for rule in plan.rules if rule.metric and plan.slicing_of(rule) == slicing]
@@ -40,7 +34,7 @@ def pooled_histogram_slots(state: EvaluationState, slicing: int) -> list[Slot]:
 
 def pooled_state(state: EvaluationState, slicing: int) -> EvaluationState:
     """The state of an evaluation of nothing but the rows in a slicing's small slices."""
-    small = is_small(state, slicing)
+    small = state.is_small[slicing]
     states: dict[Slot, State] = {}
     for slot in state.tables:
         if slot.slicing == slicing:
@@ -53,10 +47,15 @@ def pooled_state(state: EvaluationState, slicing: int) -> EvaluationState:
             segments = slot.statistic.binarizer.segments * (BUCKETS if slot.by_bucket else 1)
             states[slot] = _pooled_histogram(state.gathered[slot], small, segments)
 
-    plan = state.plan.replace(asked=tuple(pooled_metrics(state, slicing)), slicings=(Slicing(),), rules=())
+    requests = pooled_metrics(state, slicing)
+    rules = tuple(rule.replace(slicing=Slicing()) for rule in state.plan.rules if rule.metric in requests)
+    plan = state.plan.replace(asked=tuple(requests), slicings=(Slicing(),), rules=rules)
     rows = state.summary.slice_rows[slicing][small].sum(keepdims=True)
     summary = state.summary.replace(states=list(states.values()), slices=[[()]], slice_rows=[rows])
-    return EvaluationState(plan, [slot._replace(slicing=ALL_ROWS) for slot in states], summary)
+    pooled = EvaluationState(plan, [slot._replace(slicing=ALL_ROWS) for slot in states], summary)
+    if state.reference is not None and pooled_metrics(state.reference, slicing):
+        pooled.compare_with(pooled_state(state.reference, slicing))
+    return pooled
 
 
 def _pooled_histogram(state: State, is_kept: np.ndarray, segments: int) -> State:

@@ -13,7 +13,7 @@ from daskeval.core.summary import Summary
 from daskeval.metrics import MetricRequest
 from daskeval.metrics.group_stats import GroupStats
 from daskeval.metrics.requests import MetricInputs
-from daskeval.results import JoinCounts
+from daskeval.results import ALL_ROWS, JoinCounts
 from daskeval.statistics.binarizers import Binarizer, Entries
 from daskeval.statistics.grid import is_binned
 from daskeval.statistics.histogram import Histogram
@@ -45,6 +45,19 @@ class RankingKey(NamedTuple):
         return plan.task.weight is not None or self.binarizer.has_own_weights
 
 
+class Counterparts(NamedTuple):
+    """The reference's slices that a slicing's are compared with."""
+
+    slicing: int
+    positions: np.ndarray  # -1 for a slice that has none
+
+    def of(self, by_reference_slice: np.ndarray) -> np.ndarray:
+        """An array with a row for each of the reference's slices, as one with a row for each slice. NaN is none."""
+        aligned = by_reference_slice[self.positions].astype(float)
+        aligned[self.positions < 0] = np.nan
+        return aligned
+
+
 class EvaluationState:
     """Starts from the summary of all rows. Later passes add to its tables, rankings and replicates."""
 
@@ -59,6 +72,10 @@ class EvaluationState:
         self.rankings: dict[RankingKey, Ranking] = {}
         self.replicates: dict[RankingKey, Shifts] = {}
         self.pooled_histograms: dict[Slot, State] = {}  # of small slices together, where a pass has gathered them
+        # For each slicing, a mask of the slices that are too small to be gated alone.
+        self.is_small = [np.zeros(1, bool), *(rows < plan.min_rows for rows in summary.slice_rows[1:])]
+        self.reference: EvaluationState | None = None
+        self.counterparts: list[Counterparts] = []  # for each slicing
         for slot, state in self.gathered.items():
             if isinstance(slot.statistic, CellStatistic):
                 self.tables[slot] = state["table"]
@@ -66,6 +83,28 @@ class EvaluationState:
                 self._add_replicates(slot, state)
             elif isinstance(slot.statistic, Histogram):
                 self._add_ranking(slot, state)
+
+    @property
+    def sides(self) -> list["EvaluationState"]:
+        """This state, and then any reference's."""
+        return [self] if self.reference is None else [self, self.reference]
+
+    def compare_with(self, reference: "EvaluationState") -> None:
+        """Pair each slice with itself in the reference, or with all of that if a slicing separates the two sides."""
+        self.reference = reference
+        for slicing, keys in enumerate(self.summary.slices):
+            theirs = zip(reference.summary.slices[slicing], reference.summary.slice_rows[slicing], strict=True)
+            position_of = {key: position for position, (key, rows) in enumerate(theirs) if rows}
+            positions = np.array([position_of.get(key, -1) for key in keys])
+            are_shared = (positions >= 0) & (self.summary.slice_rows[slicing] > 0)
+            is_pooled = np.zeros(reference.n_slices(slicing), bool)
+            if are_shared.any():
+                self.counterparts.append(Counterparts(slicing, positions))
+                is_pooled[positions[are_shared & self.is_small[slicing]]] = True
+            else:
+                self.counterparts.append(Counterparts(ALL_ROWS, np.zeros_like(positions)))
+                is_pooled[:] = self.is_small[slicing].any()
+            reference.is_small[slicing] = is_pooled
 
     @property
     def scores_absent_queries(self) -> bool:

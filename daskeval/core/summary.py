@@ -31,7 +31,18 @@ class Summary(PassOutput):
     slice_rows: list[np.ndarray] = field(default_factory=list)
     profile: Profile = field(default_factory=Profile)
     is_abandoned: bool = False  # the rows refuted the task, so it has nothing but the profile that did
+    reference: "Summary | None" = None  # of the rows that these are compared with
+
+    @property
+    def sides(self) -> list["Summary"]:
+        """This summary, and then any reference's."""
+        return [self] if self.reference is None else [self, self.reference]
+
+    @property
+    def rows_seen(self) -> int:
+        return sum(side.rows + side.dropped for side in self.sides)
 
     def __sizeof__(self) -> int:
         names = len(self.profile.classes) + sum(map(len, self.slices))
-        return super().__sizeof__() + _BYTES_PER_NAME * names
+        of_reference = 0 if self.reference is None else self.reference.__sizeof__()
+        return super().__sizeof__() + _BYTES_PER_NAME * names + of_reference

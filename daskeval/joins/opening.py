@@ -24,6 +24,7 @@ from daskeval.sources.names import absent_column, matching
 from daskeval.sources.opening import open_stored
 from daskeval.sources.recipe import Recipe
 from daskeval.sources.values.buffers import is_text, plain
+from daskeval.sources.where import in_place_of_where
 from daskeval.storage import redacted
 
 _FOR_ALL_TABLES = ("encoding", "quoting", "names", "temp_dir")  # of the options for reading
@@ -82,7 +83,7 @@ class _Opener:
         for request in self._requests:
             self._recipe.add_ready(source)
             source.check_names(request.keys)
-            with _about_join_where():
+            with in_place_of_where("--join-where"):
                 table = self._open_table(request, source)
             self._check_letter_case(request, opened, table)
             opened.tables[request.name] = table
@@ -183,15 +184,6 @@ class _Opener:
                 raise absent_column(
                     f"{source.origin}, joined with {origins},", name, [*source.columns, *joined, *flags]
                 )
-
-
-@contextmanager
-def _about_join_where() -> Iterator[None]:
-    """A joined table is opened as an input is, with --join-where for its --where. Errors must name the right one."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(str(error).replace("--where", "--join-where")) from None
 
 
 def _stored_names(source: Source) -> list[str]:

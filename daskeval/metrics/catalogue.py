@@ -96,6 +96,7 @@ class MetricDefinition(Record):
     average: Literal["macro", "weighted"] | None = None  # over classes, each of which may have too few rows
     is_top_heavy: bool = False  # one positive at the top of the ranking moves it by 1 / positives
     is_count: bool = False
+    is_mean: bool = False  # over rows, so that its change is a sum over any slices
     is_trade_off: bool = False  # moving the threshold improves it at another metric's cost
     has_relative_bound: bool = False  # the error bound that it is allowed is a share of its value
 
@@ -106,6 +107,11 @@ class MetricDefinition(Record):
     @property
     def definition(self) -> str:
         return " ".join((self.formula.__doc__ or "").split())
+
+    @property
+    def has_order(self) -> bool:
+        """Whether one value can be called worse than another."""
+        return self.better is not None or self.best is not None
 
     @property
     def is_bounded(self) -> bool:

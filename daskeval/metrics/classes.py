@@ -21,13 +21,13 @@ _COUNT = {"default": True, "limits": LOSS, "interval": None, "is_count": True}
 _KAPPA = {"limits": (-1.0, 1.0), "undefined": "labels and predictions are all the same class"}
 
 
-@CLASSES.metric("higher", default=True, interval="wilson")
+@CLASSES.metric("higher", default=True, interval="wilson", is_mean=True)
 def accuracy(stats: GroupStats) -> Estimate:
     """The share of rows whose class is predicted: correct / rows."""
     return proportion(total(stats.classes.tp), total(stats.classes.actual))
 
 
-@CLASSES.metric("lower", interval="wilson")
+@CLASSES.metric("lower", interval="wilson", is_mean=True)
 def zero_one_loss(stats: GroupStats) -> Estimate:
     """The share of rows whose class is not predicted: 1 - accuracy."""
     return proportion(total(stats.classes.fn), total(stats.classes.actual))
@@ -165,14 +165,14 @@ def negative_likelihood_ratio(stats: GroupStats) -> np.ndarray:
     return np.asarray(counts.fn / counts.actual * ((counts.fp + counts.tn) / counts.tn))
 
 
-@LABELS.metric(None, per_target=True, interval="wilson")
+@LABELS.metric(None, per_target=True, interval="wilson", is_mean=True)
 def base_rate(stats: GroupStats) -> Estimate:
     """The share of rows that are positive."""
     counts = stats.reported
     return proportion(counts.actual, counts.actual + counts.fp + counts.tn)
 
 
-@CLASSES.metric(None, per_target=True, interval="wilson")
+@CLASSES.metric(None, per_target=True, interval="wilson", is_mean=True)
 def flag_rate(stats: GroupStats) -> Estimate:
     """The share of rows that are predicted positive."""
     counts = stats.reported

@@ -40,19 +40,19 @@ def _unit_deviance(label: float, prediction: float, power: float) -> float:
     return float(2 * prediction ** (2 - power) * of_ratio / ((1 - power) * (2 - power)))
 
 
-@REGRESSION.metric("lower", undefined="a prediction is 0 or less, or a label is negative", **_DEVIANCE)
+@REGRESSION.metric("lower", undefined="a prediction is 0 or less, or a label is negative", is_mean=True, **_DEVIANCE)
 def poisson_deviance(stats: GroupStats) -> np.ndarray:
     """The loss for counts: the mean of 2 (y ln(y / p) - y + p)."""
     return stats.mean(_unit_deviance, _POISSON)
 
 
-@REGRESSION.metric("lower", undefined="a label or prediction is 0 or less", **_DEVIANCE)
+@REGRESSION.metric("lower", undefined="a label or prediction is 0 or less", is_mean=True, **_DEVIANCE)
 def gamma_deviance(stats: GroupStats) -> np.ndarray:
     """The loss for amounts whose errors grow in step with them: the mean of 2 (ln(p / y) + y / p - 1)."""
     return stats.mean(_unit_deviance, _GAMMA)
 
 
-@REGRESSION.metric("lower", parameter=_POWER, undefined=_OUT_OF_RANGE, **_DEVIANCE)
+@REGRESSION.metric("lower", parameter=_POWER, undefined=_OUT_OF_RANGE, is_mean=True, **_DEVIANCE)
 def tweedie_deviance(stats: GroupStats, power: float) -> Estimate | np.ndarray:
     """The mean Tweedie deviance of this power: 0 is mse, 1 is Poisson's, 2 is gamma's, and 1.5 suits claims."""
     return mse(stats) if power == _NORMAL else stats.mean(_unit_deviance, power)

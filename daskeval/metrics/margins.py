@@ -41,7 +41,7 @@ def _one_row_on_the_boundary(stats: GroupStats, size: SampleSize) -> np.ndarray:
     return 1 / size.rows
 
 
-@MARGINS.metric("lower", limits=LOSS, leverage=_one_row_on_the_boundary)
+@MARGINS.metric("lower", limits=LOSS, leverage=_one_row_on_the_boundary, is_mean=True)
 def hinge_loss(stats: GroupStats) -> np.ndarray:
     """The mean of max(0, 1 - m). The margin m is the score, negated for a negative, or the true class's lead."""
     assert isinstance(stats.task, Classification)

@@ -24,7 +24,7 @@ def _one_confident_mistake(stats: GroupStats, size: SampleSize) -> np.ndarray:
     return np.asarray(-np.log(usual_doubt) / size.rows)
 
 
-@PROBABILITIES.metric("lower", default=True, limits=LOSS, leverage=_one_confident_mistake)
+@PROBABILITIES.metric("lower", default=True, limits=LOSS, leverage=_one_confident_mistake, is_mean=True)
 def log_loss(stats: GroupStats) -> np.ndarray:
     """The mean of -ln p, for the true class's probability p clipped at float64's epsilon."""
     sums, weights = np.moveaxis(stats.table(LogLossSum()), 2, 0)
@@ -60,7 +60,7 @@ def _one_certain_mistake(stats: GroupStats, size: SampleSize) -> np.ndarray:
     return (2 if stats.task.n_classes > 2 else 1) / size.rows
 
 
-@PROBABILITIES.metric("lower", default=True, limits=LOSS, leverage=_one_certain_mistake)
+@PROBABILITIES.metric("lower", default=True, limits=LOSS, leverage=_one_certain_mistake, is_mean=True)
 def brier(stats: GroupStats) -> np.ndarray:
     """The mean of (p - y)², summed over the classes if there are more than two."""
     return stats.mean(_squared_miss)

@@ -254,7 +254,7 @@ def _in_top(rows: Predictions, k: float) -> np.ndarray:
     return ahead < k
 
 
-@MULTICLASS.metric("higher", parameter=whole_parameter("k", "5"), interval="wilson")
+@MULTICLASS.metric("higher", parameter=whole_parameter("k", "5"), interval="wilson", is_mean=True)
 def top_k_accuracy(stats: GroupStats, k: float) -> Estimate:
     """The share of rows whose class is among the k highest scores. A tie goes to the later class."""
     return proportion(*stats.sums(_in_top, k))

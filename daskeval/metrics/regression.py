@@ -29,7 +29,7 @@ def label_squares(moments: MomentColumns) -> np.ndarray:
     return np.where(moments.lowest_label < moments.highest_label, moments.label_squares, np.nan)
 
 
-@REGRESSION.metric("lower", default=True, **_ERROR)
+@REGRESSION.metric("lower", default=True, is_mean=True, **_ERROR)
 def mse(stats: GroupStats) -> np.ndarray:
     """Mean squared error: the mean of (p - y)²."""
     return _squared_error(stats) / stats.moments.weight
@@ -41,7 +41,7 @@ def rmse(stats: GroupStats) -> np.ndarray:
     return np.sqrt(_squared_error(stats) / stats.moments.weight)
 
 
-@REGRESSION.metric("lower", default=True, **_ERROR)
+@REGRESSION.metric("lower", default=True, is_mean=True, **_ERROR)
 def mae(stats: GroupStats) -> np.ndarray:
     """Mean absolute error: the mean of |p - y|."""
     return stats.moments.absolute_error / stats.moments.weight
@@ -65,7 +65,7 @@ def max_error(stats: GroupStats) -> np.ndarray:
     return np.where(stats.moments.weight > 0, stats.moments.largest_error, np.nan)
 
 
-@REGRESSION.metric(None, best=0.0, default=True, per_target=True, limits=UNBOUNDED)
+@REGRESSION.metric(None, best=0.0, default=True, per_target=True, limits=UNBOUNDED, is_mean=True)
 def mean_error(stats: GroupStats) -> np.ndarray:
     """The bias: the mean of p - y. The best value is 0."""
     return np.where(stats.moments.weight > 0, stats.moments.error_mean, np.nan)
@@ -108,7 +108,7 @@ def _relative_error(label: float, prediction: float, _: None) -> float:
     return abs((prediction - label) / label)
 
 
-@REGRESSION.metric("lower", undefined="a label is zero (wape allows that)", **_ERROR)
+@REGRESSION.metric("lower", undefined="a label is zero (wape allows that)", is_mean=True, **_ERROR)
 def mape(stats: GroupStats) -> np.ndarray:
     """Mean absolute percentage error, as a fraction: the mean of |p - y| / |y|."""
     return stats.mean(_relative_error)
@@ -120,7 +120,7 @@ def _symmetric_error(label: float, prediction: float, _: None) -> float:
     return 2 * abs(prediction - label) / size if size else 0.0
 
 
-@REGRESSION.metric("lower", per_target=True, limits=(0.0, 2.0))
+@REGRESSION.metric("lower", per_target=True, limits=(0.0, 2.0), is_mean=True)
 def smape(stats: GroupStats) -> np.ndarray:
     """Symmetric MAPE, from 0 to 2: the mean of 2 |p - y| / (|p| + |y|), with 0 / 0 as 0."""
     return stats.mean(_symmetric_error)
@@ -148,7 +148,7 @@ def _squared_log_error(label: float, prediction: float, _: None) -> float:
     return float(difference(log1p(prediction), log1p(label))) ** 2
 
 
-@REGRESSION.metric("lower", undefined="a label or prediction is -1 or less", **_ERROR)
+@REGRESSION.metric("lower", undefined="a label or prediction is -1 or less", is_mean=True, **_ERROR)
 def msle(stats: GroupStats) -> np.ndarray:
     """Mean squared logarithmic error: the mean of (ln(1 + p) - ln(1 + y))²."""
     return stats.mean(_squared_log_error)
@@ -166,7 +166,7 @@ def _pinball_loss(label: float, prediction: float, quantile: float) -> float:
     return max(quantile * shortfall, (quantile - 1) * shortfall)
 
 
-@REGRESSION.metric("lower", parameter=fraction_parameter("q", "0.9"), **_ERROR)
+@REGRESSION.metric("lower", parameter=fraction_parameter("q", "0.9"), is_mean=True, **_ERROR)
 def pinball(stats: GroupStats, quantile: float) -> np.ndarray:
     """The loss of a forecast of quantile q: the mean of max(q (y - p), (q - 1) (y - p))."""
     return stats.mean(_pinball_loss, quantile)

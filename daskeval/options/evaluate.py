@@ -1,6 +1,7 @@
 """The options of `evaluate`."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from daskeval.errors import InputError
 from daskeval.options.declare import option
@@ -28,11 +29,21 @@ class EvaluateSpec(TableSpec):
     n_features: int | None = option("The model's number of features. Adds adjusted_r2.", "P", kind=int, minimum=0)
     query: str | None = option("The user or query whose rows are ranked against each other.", "COL")
     exact: bool = option("Allow no error from binning scores. It may read the files again.", kind=bool)
-    intervals: bool = option("Add 95% intervals. Implied by --baseline, --unit and --gate.", kind=bool)
+    intervals: bool = option("Add 95% intervals. Implied by --unit, --gate and any comparison.", kind=bool)
     unit: str | None = option("The independent unit (user, session), whose rows may be correlated.", "COL")
     baseline: tuple[str, ...] = option("Another model's column(s), compared on the same rows.", "COL", repeated=True)
+    model: tuple[str, ...] = option(
+        "One more model like --score or --prediction, for a leaderboard. A pattern may add several.",
+        "COL",
+        repeated=True,
+    )
+    reference: str | None = option("The rows to compare with: last week's, or a control arm's.", "SQL")
+    reference_input: tuple[Any, ...] = option(
+        "The rows to compare with, where they are in other files.", "PATH", kind=object, repeated=True, is_path=True
+    )
     gate: tuple[str, ...] = option(
-        "A rule to pass, in quotes: 'roc_auc >= 0.75', or with --baseline, 'delta.log_loss <= 0.01 by country'.",
+        "A rule to pass, in quotes: 'roc_auc >= 0.75', 'delta.log_loss <= 0.01 by country' against --baseline, or "
+        "'change.rmse <= 5%' against --reference.",
         "RULE",
         repeated=True,
     )
@@ -40,7 +51,19 @@ class EvaluateSpec(TableSpec):
     min_rows: int = option("Smaller slices are reported but not gated.", "N", default=100, kind=int, minimum=0)
     figures: bool = option("Gather what only the figures need.", default=True, kind=bool, on_command_line=False)
 
+    @property
+    def added_models(self) -> list[tuple[str, ...]]:
+        """The columns or patterns of each --model. Where the first model is given as several, commas part them."""
+        has_several = len(self.score or self.prediction) > 1
+        return [tuple(map(str.strip, text.split(","))) if has_several else (text,) for text in self.model]
+
+    @property
+    def has_reference(self) -> bool:
+        return self.reference is not None or bool(self.reference_input)
+
     def __post_init__(self) -> None:
+        if self.reference is not None and self.reference_input:
+            raise InputError("--reference cannot go with other files or days to compare with. Keep one of them.")
         if not self.label:
             raise InputError("Name the column that holds the truth with --label.")
         if not self.score and not self.prediction:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from daskeval.errors import InputError
+from daskeval.naming import weight_name
 from daskeval.options.declare import option
 from daskeval.options.joining import JoinSpec
-from daskeval.weighting import weight_name
 
 
 @dataclass(frozen=True, kw_only=True)

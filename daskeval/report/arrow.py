@@ -26,7 +26,7 @@ _FIELDS = {
 
 
 def metrics_table(result: EvaluationResult) -> pa.Table:
-    schema = pa.schema(_FIELDS | dict.fromkeys(result.model_field(result.models[0]), pa.string()))
+    schema = pa.schema(_FIELDS | {"model": pa.string()})
     batches = [pa.record_batch([_array(block, field) for field in schema], schema) for block in row_blocks(result)]
     return pa.Table.from_batches(batches, schema)
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from daskeval.naming import weight_name
 from daskeval.report.numerals import duration
 from daskeval.report.text import counted, name_of, one_line, sentence, shortened, some_of
 from daskeval.results import EvaluationResult, JoinCounts, Provenance
 from daskeval.results.stored import Document, stored_joins, stored_provenance
-from daskeval.weighting import weight_name
 
 Reportable = EvaluationResult | Document  # an evaluation's typed result, or a search's document
 

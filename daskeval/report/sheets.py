@@ -25,7 +25,7 @@ _METRIC_NUMBERS = (
 def metrics_csv(result: EvaluationResult) -> bytes:
     """Write a line for each metric row. `by` names the slicing, which tells a missing value from an unused column."""
     sliced = list(dict.fromkeys(column for slices in result.slicings for column in slices.columns))
-    model = list(result.model_field(result.models[0]))
+    model = ["model"] if result.leaderboard else []
     slice_headings = [f"slice_{column}" for column in sliced]
     sheet = _Sheet([*model, "metric", "by", *slice_headings, "class", "output", *_METRIC_NUMBERS, "note"])
     for block in row_blocks(result):

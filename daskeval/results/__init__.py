@@ -1,6 +1,7 @@
 """The typed result of an evaluation, which the core builds and the report reads. It does no I/O."""
 
-from daskeval.results.decisions import VERDICTS, GateCheck, GateOutcome, Verdict, WorseSlice
+from daskeval.results.comparisons import Explanation, Leaderboard, Standing
+from daskeval.results.decisions import VERDICTS, GateCheck, GateOutcome, Other, Verdict, WorseSlice
 from daskeval.results.evaluation import ALL_ROWS, BASELINE, CANDIDATE, EvaluationResult, Provenance
 from daskeval.results.joins import JOIN_COUNTS, JoinCounts
 from daskeval.results.measurements import WHOLE, Comparison, Cut, Measurement, MetricInfo, Slices, Target
@@ -31,13 +32,16 @@ __all__ = [
     "ConfusionMatrix",
     "Cut",
     "EvaluationResult",
+    "Explanation",
     "FitHistogram",
     "FoundSlice",
     "GateCheck",
     "GateOutcome",
     "JoinCounts",
+    "Leaderboard",
     "Measurement",
     "MetricInfo",
+    "Other",
     "Overview",
     "PrecisionRecallCurve",
     "Provenance",
@@ -45,6 +49,7 @@ __all__ = [
     "RocCurve",
     "ScoreHistogram",
     "Slices",
+    "Standing",
     "Target",
     "ThresholdCounts",
     "Verdict",

@@ -8,6 +8,7 @@ from daskeval.record import Record
 
 Verdict = Literal["pass", "inconclusive", "fail"]
 VERDICTS: tuple[Verdict, ...] = ("pass", "inconclusive", "fail")  # from best to worst
+Other = Literal["baseline", "reference"]  # what a delta, and a change, is taken from
 GATE_COUNTS = ("small_slices", "small_slice_rows", "untested_rows", "skipped_queries")  # fields of a `GateOutcome`
 
 
@@ -34,8 +35,10 @@ class GateOutcome(Record, kw_only=True):
     model: str
     slicing: int
     metric: str  # or a count of the run that is not among its metrics: rows or dropped
-    of_delta: bool
+    against: Other | None = None
+    is_relative: bool = False  # the checks are of a difference as a share of the other's size
     operator: str  # >=, >, <=, <, = or ==
+    limit: float
     checks: Sequence[GateCheck]
     small_slices: int = 0  # those with too few rows to be tested alone
     small_slice_rows: int = 0

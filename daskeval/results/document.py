@@ -6,8 +6,9 @@ from typing import Any
 
 from msgspec import to_builtins
 
+from daskeval.results.comparisons import EXPLAINED_FIELDS, Explanation, Leaderboard
 from daskeval.results.decisions import GATE_COUNTS, GateOutcome, WorseSlice
-from daskeval.results.evaluation import EvaluationResult
+from daskeval.results.evaluation import BASELINE, CANDIDATE, EvaluationResult
 from daskeval.results.measurements import MetricInfo
 from daskeval.results.overview import ConfusionMatrix, Overview, RocCurve
 from daskeval.results.rows import as_dicts, by_slicing, count_rows, row_blocks
@@ -35,6 +36,7 @@ def _document(result: EvaluationResult, metric_rows: Any) -> dict[str, Any]:
         "task": result.task,
         "rows": result.rows,
         "dropped": result.dropped,
+        "reference_rows": result.reference_rows,
         "joins": to_builtins(list(result.joins)),
         "files": provenance.files,
         "files_read": provenance.files_read,
@@ -52,6 +54,8 @@ def _document(result: EvaluationResult, metric_rows: Any) -> dict[str, Any]:
         "gates": [entry for gate in result.gates for entry in _gate_entries(result, gate)],
         "worse": None if result.worse is None else [_worse_entry(result, worse) for worse in result.worse],
         "found": None if result.found is None else [_found_entry(found) for found in result.found],
+        "leaderboard": result.leaderboard and _leaderboard(result.leaderboard),
+        "explanation": [entry for each in result.explanations for entry in _explanation_entries(result, each)],
         "largest_class_share": result.largest_class_share,
         "confusion": None if overview.confusion is None else _confusion(overview.confusion),
         "thresholds": to_builtins(overview.thresholds),
@@ -82,9 +86,10 @@ def _slicings(result: EvaluationResult) -> Iterator[dict[str, Any]]:
 
 def _gate_entries(result: EvaluationResult, gate: GateOutcome) -> Iterator[dict[str, Any]]:
     slices = result.slicings[gate.slicing]
-    shared = {"metric": gate.metric, "of_delta": gate.of_delta, "operator": gate.operator}
+    shared = {"metric": gate.metric, "model": gate.model, "operator": gate.operator, "limit": gate.limit}
+    shared |= {"of_delta": gate.against == "baseline", "of_change": gate.against == "reference"}
+    shared["relative"] = gate.is_relative
     shared |= {name: getattr(gate, name) for name in GATE_COUNTS}
-    shared |= result.model_field(gate.model)
     for check in gate.checks:
         rows = None if check.slice is None else int(slices.rows[check.slice])
         yield {
@@ -110,12 +115,29 @@ def _worse_entry(result: EvaluationResult, worse: WorseSlice) -> dict[str, Any]:
         "delta": worse.delta,
         "delta_interval": list(worse.delta_interval),
         "harm": worse.harm,
-        **result.model_field(worse.model),
+        "model": worse.model,
     }
 
 
 def _found_entry(found: FoundSlice) -> dict[str, Any]:
     return {**to_builtins(found), "interval": list(found.interval)}
+
+
+def _leaderboard(leaderboard: Leaderboard) -> list[dict[str, Any]]:
+    entries = []
+    for standing in leaderboard.standings:
+        interval = standing.interval and list(standing.interval)
+        entries.append(to_builtins(standing) | {"interval": interval, "metric": leaderboard.metric})
+    return entries
+
+
+def _explanation_entries(result: EvaluationResult, explanation: Explanation) -> Iterator[dict[str, Any]]:
+    columns = result.slicings[explanation.slicing].columns
+    shared = {"model": explanation.model, "metric": explanation.metric, "slicing": explanation.slicing}
+    parts = [getattr(explanation, field).tolist() for field in EXPLAINED_FIELDS]
+    for key, *figures in zip(explanation.keys, *parts, strict=True):
+        named = dict(zip(columns, key, strict=True))
+        yield {**shared, "slice": named, **dict(zip(EXPLAINED_FIELDS, figures, strict=True))}
 
 
 def _confusion(matrix: ConfusionMatrix) -> dict[str, Any]:
@@ -127,10 +149,11 @@ def _confusion(matrix: ConfusionMatrix) -> dict[str, Any]:
 
 
 def _curves(result: EvaluationResult) -> Iterator[dict[str, Any]]:
+    roles = {} if result.leaderboard else {result.models[0]: CANDIDATE, result.baseline: BASELINE}
     for model, overview in result.overviews.items():
         for curve in overview.curves:
             kind = "roc" if isinstance(curve, RocCurve) else "pr"
-            yield {"kind": kind, "model": model, **to_builtins(curve)}
+            yield {"kind": kind, "model": roles.get(model, model), **to_builtins(curve)}
 
 
 def _distributions(overview: Overview) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import field
 
 from daskeval.record import Record
+from daskeval.results.comparisons import Explanation, Leaderboard
 from daskeval.results.decisions import GateOutcome, Verdict, WorseSlice, worst_verdict
 from daskeval.results.joins import JoinCounts
 from daskeval.results.measurements import Measurement, MetricInfo, Slices
@@ -15,7 +16,7 @@ from daskeval.results.overview import Overview
 from daskeval.results.weak_spots import FoundSlice
 from daskeval.version import __version__
 
-CANDIDATE = "candidate"  # the names of the two models of a run that does not name them
+CANDIDATE = "candidate"  # what result.json's curves call the two models of a run without --model
 BASELINE = "baseline"
 ALL_ROWS = 0  # the position of the slicing that has no cuts
 
@@ -48,6 +49,7 @@ class EvaluationResult(Record, kw_only=True):
     weight: str | None = None  # the weight's column; without one, counts are integers
     rows: int
     dropped: int = 0
+    reference_rows: int | None = None  # None without a reference
     joins: Sequence[JoinCounts] = ()
     positive: str | None = None
     threshold: float | None = None
@@ -66,6 +68,8 @@ class EvaluationResult(Record, kw_only=True):
     worse: Sequence[WorseSlice] | None = None  # largest harm first; None without a baseline
     found: Sequence[FoundSlice] | None = None  # the clearest first; None without --find-slices
     worst: Any = None  # with --worst, a pyarrow.Table of rows, which result.json and the page leave out
+    leaderboard: Leaderboard | None = None  # None without --model
+    explanations: Sequence[Explanation] = ()
     provenance: Provenance = field(default_factory=Provenance)
 
     @property
@@ -89,11 +93,6 @@ class EvaluationResult(Record, kw_only=True):
     def is_whole(self, metric: str) -> bool:
         """Say whether a metric's values are integers."""
         return self.metrics_by_name[metric].is_count and self.weight is None
-
-    def model_field(self, model: str) -> dict[str, str]:
-        """Return the field that names a model in an exported entry. It is left out where it could be no other."""
-        judged = len(self.models) - (self.baseline is not None)
-        return {"model": model} if judged > 1 else {}
 
     @cached_property
     def _index(self) -> dict[tuple[str, int], dict[str, Measurement]]:

@@ -9,6 +9,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
+from daskeval.naming import baseline_name, model_name
 from daskeval.results.evaluation import BASELINE, CANDIDATE
 from daskeval.results.measurements import MetricInfo
 from daskeval.results.rows import MetricRow
@@ -22,7 +23,7 @@ _MOST_PROMINENT_FIRST = (
 )
 _PROMINENCE = {name: rank for rank, name in enumerate(reversed(_MOST_PROMINENT_FIRST), start=1)}
 
-_RULE = re.compile(r"\s*(?P<delta>delta\.)?(?P<metric>[^\s<>=]*)\s*(?P<operator>[<>=]*)")
+_RULE = re.compile(r"\s*(?P<delta>delta\.)?(?P<metric>[^\s<>=]*)\s*(?P<operator>[<>=]*)\s*(?P<limit>[^\s%]*)")
 _BEFORE_SLICING = re.compile(r"^.*?\s(?i:by)\s")
 _COLUMN_WITH_DETAILS = re.compile(r"""(?:^|,)\s*(?:"([^"]+)"|`([^`]+)`|([^,:"`]+?))\s*:""")
 _SPELLINGS = {
@@ -41,16 +42,18 @@ def infer_metric(name: str) -> MetricInfo:
 
 def infer_models(document: Mapping[str, Any]) -> dict[str, Any]:
     """Return the fields `models` and `baseline`."""
-    if document["worse"] is None:
-        return {"models": [CANDIDATE], "baseline": None}
-    return {"models": [CANDIDATE, BASELINE], "baseline": BASELINE}
+    options = document["options"]
+    first = options.get("score") or options.get("prediction") or [CANDIDATE]
+    baseline = None if document["worse"] is None else baseline_name(options.get("baseline", [BASELINE]), first)
+    return {"models": list(filter(None, [model_name(first), baseline])), "baseline": baseline}
 
 
 def infer_gate(rule: str) -> dict[str, Any]:
     """Return the fields of a gate's entry that say what its rule tests."""
     match = _RULE.match(rule)
     assert match is not None  # every part is optional
-    return {"metric": match["metric"], "of_delta": bool(match["delta"]), "operator": match["operator"]}
+    subject = {"metric": match["metric"], "of_delta": bool(match["delta"])}
+    return subject | {"operator": match["operator"], "limit": float(match["limit"])}
 
 
 def infer_slicings(rows: Sequence[MetricRow], options: Mapping[str, Any]) -> Iterator[dict[str, Any]]:

@@ -100,6 +100,7 @@ class Measurement(Record, kw_only=True):
     counts: Mapping[str, np.ndarray] = field(default_factory=dict)  # such as the queries used and skipped
     listed: np.ndarray | None = None  # which cells are reported, if not all of them
     baseline: Comparison | None = None
+    reference: Comparison | None = None
 
     @cached_property
     def positions(self) -> dict[Target, int]:

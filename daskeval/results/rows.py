@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,18 +14,34 @@ MetricRow = dict[str, Any]
 
 ROW_FIELDS = (
     *("metric", "slice", "class", "output", "rows", "value", "error_bound", "interval", "threshold", "note"),
-    *("baseline", "delta", "delta_error_bound", "delta_interval"),
+    *("baseline", "delta", "delta_error_bound", "delta_interval", "model"),
+    *("reference", "change", "change_error_bound", "change_interval"),
 )
 COUNT_FIELDS = ("queries", "skipped")  # only the rows of per-query metrics have these
 _ENDS = {
-    "interval_low": ("interval", 0),
-    "interval_high": ("interval", 1),
-    "delta_interval_low": ("delta_interval", 0),
-    "delta_interval_high": ("delta_interval", 1),
+    f"{field}_{side}": (field, end)
+    for field in ("interval", "delta_interval", "change_interval")
+    for end, side in enumerate(["low", "high"])
 }
 _ROWS_IN_BLOCK = 8192  # few enough to stay in the processor's cache
 _FEWEST_SLICES_IN_BLOCK = 16  # its blank rows cost as much as a slice of real ones
 _EVERY = slice(None)
+
+
+class ComparisonFields(NamedTuple):
+    """What a metric row calls each part of a `Comparison`."""
+
+    other: str
+    difference: str
+    error_bound: str
+    interval: str
+    distance_interval: str
+
+
+BASELINE_FIELDS = ComparisonFields("baseline", "delta", "delta_error_bound", "delta_interval", "distance_interval")
+REFERENCE_FIELDS = ComparisonFields(
+    "reference", "change", "change_error_bound", "change_interval", "change_distance_interval"
+)
 
 
 class RowBlock:
@@ -116,7 +132,7 @@ class RowBlock:
         """For each measurement and target, a row with the fields that no slice changes."""
         every = []
         for measurement in self._measurements:
-            shared = {"metric": measurement.metric, "error_bound": 0.0} | self._result.model_field(measurement.model)
+            shared = {"metric": measurement.metric, "error_bound": 0.0, "model": measurement.model}
             targets = measurement.targets[self._targets]
             every.append([vars(_Blank(shared | {"class": cls, "output": output})) for cls, output in targets])
         return every
@@ -137,15 +153,16 @@ class RowBlock:
             details["threshold"] = self._numbers(measurement.threshold)
         if measurement.notes is not None:
             details["note"] = self._cut(measurement.notes)
-        comparison = measurement.baseline
-        if comparison is not None:
-            details["baseline"] = self._numbers(comparison.other, whole)
-            details["delta"] = self._numbers(comparison.difference, whole)
-            details["delta_error_bound"] = self._numbers(comparison.error_bound)
+        for fields, comparison in (BASELINE_FIELDS, measurement.baseline), (REFERENCE_FIELDS, measurement.reference):
+            if comparison is None:
+                continue
+            details[fields.other] = self._numbers(comparison.other, whole)
+            details[fields.difference] = self._numbers(comparison.difference, whole)
+            details[fields.error_bound] = self._numbers(comparison.error_bound)
             if comparison.interval is not None:
-                details["delta_interval"] = self._intervals(comparison.interval)
+                details[fields.interval] = self._intervals(comparison.interval)
             if comparison.distance_interval is not None:
-                details["distance_interval"] = self._intervals(comparison.distance_interval)
+                details[fields.distance_interval] = self._intervals(comparison.distance_interval)
         for field, counts in measurement.counts.items():
             details[field] = self._numbers(counts, whole=True)
         return details

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from msgspec import convert
 
-from daskeval.results.decisions import GATE_COUNTS, GateCheck, GateOutcome, WorseSlice
-from daskeval.results.evaluation import ALL_ROWS, EvaluationResult, Provenance
+from daskeval.naming import weight_name
+from daskeval.results.comparisons import EXPLAINED_FIELDS, Explanation, Leaderboard, Standing
+from daskeval.results.decisions import GATE_COUNTS, GateCheck, GateOutcome, Other, WorseSlice
+from daskeval.results.evaluation import ALL_ROWS, BASELINE, CANDIDATE, EvaluationResult, Provenance
 from daskeval.results.inferred import infer_gate, infer_metric, infer_models, infer_slicings
 from daskeval.results.joins import JoinCounts
 from daskeval.results.measurements import Bounds, Comparison, Cut, Measurement, MetricInfo, Slices, Target
@@ -26,9 +28,8 @@ from daskeval.results.overview import (
     ScoreHistogram,
     ThresholdCounts,
 )
-from daskeval.results.rows import COUNT_FIELDS, MetricRow
+from daskeval.results.rows import BASELINE_FIELDS, COUNT_FIELDS, REFERENCE_FIELDS, ComparisonFields, MetricRow
 from daskeval.results.weak_spots import FoundSlice
-from daskeval.weighting import weight_name
 
 Document = Mapping[str, Any]  # what a result.json holds, or an entry of it
 
@@ -58,6 +59,7 @@ def from_document(document: Document) -> EvaluationResult:
         weight=weight_name(options.get("weight"), options.get("negative_rate")),
         rows=document["rows"],
         dropped=document["dropped"],
+        reference_rows=document.get("reference_rows"),
         joins=stored_joins(document),
         positive=document.get("positive"),
         threshold=document.get("threshold"),
@@ -69,10 +71,12 @@ def from_document(document: Document) -> EvaluationResult:
         metrics=stored_metrics(document),
         slicings=[slicing.slices() for slicing in slicings],
         measurements=measurements,
-        overviews=_overviews(document, first_model),
+        overviews=_overviews(document, first_model, roles["baseline"]),
         gates=gates,
         worse=worse,
         found=convert(document.get("found"), list[FoundSlice] | None),
+        leaderboard=_leaderboard(document.get("leaderboard")),
+        explanations=list(_explanations(document.get("explanation", []))),
         provenance=stored_provenance(document),
     )
 
@@ -171,18 +175,19 @@ class _StoredCells:
             notes=self._array("note", object) if self._has("note") else None,
             counts={field: self._array(field) for field in COUNT_FIELDS if field in self._rows[0]},
             listed=None if listed.all() else listed,
-            baseline=self._comparison(),
+            baseline=self._comparison(BASELINE_FIELDS),
+            reference=self._comparison(REFERENCE_FIELDS),
         )
 
-    def _comparison(self) -> Comparison | None:
-        if not self._has("baseline"):
+    def _comparison(self, fields: ComparisonFields) -> Comparison | None:
+        if not self._has(fields.other):
             return None
         return Comparison(
-            other=self._array("baseline"),
-            difference=self._array("delta"),
-            error_bound=self._array("delta_error_bound"),
-            interval=self._bounds("delta_interval"),
-            distance_interval=self._bounds("distance_interval"),
+            other=self._array(fields.other),
+            difference=self._array(fields.difference),
+            error_bound=self._array(fields.error_bound),
+            interval=self._bounds(fields.interval),
+            distance_interval=self._bounds(fields.distance_interval),
         )
 
     def _has(self, field: str) -> bool:
@@ -226,17 +231,25 @@ def _gates(entries: Sequence[Document], slicings: list[_StoredSlicing], first_mo
     for (rule, model), run in groupby(entries, lambda entry: (entry["rule"], entry.get("model", first_model))):
         own = list(run)
         position = _slicing_of([entry for entry in own if _names_a_slice(entry)], slicings)
-        subject = own[0] if "metric" in own[0] else infer_gate(rule)
+        subject = own[0] if "limit" in own[0] else infer_gate(rule)
         yield GateOutcome(
             rule=rule,
             model=model,
             slicing=position,
             metric=subject["metric"],
-            of_delta=subject["of_delta"],
+            against=_against(subject),
+            is_relative=subject.get("relative", False),
             operator=subject["operator"],
+            limit=subject["limit"],
             checks=[_check(entry, slicings[position]) for entry in own],
             **{name: own[0].get(name, 0) for name in GATE_COUNTS},
         )
+
+
+def _against(gate_entry: Document) -> Other | None:
+    if gate_entry["of_delta"]:
+        return "baseline"
+    return "reference" if gate_entry.get("of_change") else None
 
 
 def _names_a_slice(gate_entry: Document) -> bool:
@@ -268,14 +281,28 @@ def _worse(entry: Document, slicings: list[_StoredSlicing], first_model: str) ->
     )
 
 
-def _overviews(document: Document, first_model: str) -> dict[str, Overview]:
+def _leaderboard(entries: Sequence[Document] | None) -> Leaderboard | None:
+    return Leaderboard(entries[0]["metric"], convert(entries, list[Standing])) if entries else None
+
+
+def _explanations(entries: Sequence[Document]) -> Iterator[Explanation]:
+    for (model, slicing, metric), run in groupby(entries, itemgetter("model", "slicing", "metric")):
+        own = list(run)
+        keys = [tuple(entry["slice"].values()) for entry in own]
+        parts = {field: np.array([entry[field] for entry in own]) for field in EXPLAINED_FIELDS}
+        yield Explanation(model=model, slicing=slicing, metric=metric, keys=keys, **parts)
+
+
+def _overviews(document: Document, first_model: str, baseline: str | None) -> dict[str, Overview]:
     first = _distributed(document["distributions"]).replace(
         confusion=None if document["confusion"] is None else _confusion(document["confusion"]),
         thresholds=convert(document["thresholds"], ThresholdCounts | None),
     )
     others = {model: _distributed(own) for model, own in document.get("other_distributions", {}).items()}
     overviews = {first_model: first} | others
-    for model, entries in groupby(document["curves"], lambda entry: entry["model"]):
+    by_role = {} if document.get("leaderboard") else {CANDIDATE: first_model, BASELINE: baseline}
+    for name, entries in groupby(document["curves"], lambda entry: entry["model"]):
+        model = by_role.get(name) or name
         curves = [convert(entry, _CURVES[entry["kind"]]) for entry in entries]
         overview = overviews.get(model, Overview())
         overviews[model] = overview.replace(curves=[*overview.curves, *curves])

@@ -69,8 +69,8 @@ class PassRunner:
         self._partitions = partitions
         self._joining = joining  # has the same partitions, ready to be read
         self._partition_keys = [partition.key for partition in partitions] if cache_folder else []
-        self._cache = OutputCache(cache_folder) if cache_folder and all(self._partition_keys) else None
-        self._used_keys: set[str] = set()
+        self.cache = OutputCache(cache_folder) if cache_folder and all(self._partition_keys) else None
+        self.used_keys: set[str] = set()
         self._read: set[int] = set()
         self.passes = 0  # those that read anything
         self.tally = Tally()  # of the first pass, and of any joined tables
@@ -87,10 +87,6 @@ class PassRunner:
         assert isinstance(scan, ShufflePass)
         return self._shuffle(scan)
 
-    def expire_cache(self) -> None:
-        if self._cache:
-            self._cache.expire(self._used_keys)
-
     def _keep_tally(self, of_rows: Tally) -> None:
         joins = self._joining.joins
         self.tally = merge_tallies([of_rows, self._tally_of_tables()]) if joins else of_rows
@@ -98,12 +94,12 @@ class PassRunner:
 
     def _tally_of_tables(self) -> Tally:
         """What was counted in the joined tables. That is cached too, or every run would have to join them."""
-        key = digest("joins", *self._partition_keys) if self._cache else ""
-        self._used_keys.add(key)
-        cached = self._cache.load(key, PassOutput) if self._cache else None
+        key = digest("joins", *self._partition_keys) if self.cache else ""
+        self.used_keys.add(key)
+        cached = self.cache.load(key, PassOutput) if self.cache else None
         of_tables = cached[1] if cached else self._joining.tally()
-        if self._cache and not cached:
-            self._cache.store(key, PassOutput(0, []), of_tables)
+        if self.cache and not cached:
+            self.cache.store(key, PassOutput(0, []), of_tables)
         check_marks(of_tables)
         return of_tables
 
@@ -111,8 +107,8 @@ class PassRunner:
         """Partitions merge folder by folder, so a window of days loads one entry a day and still gets the same bits."""
         folders = self._folders()
         keys = self._cache_keys(scan, folders)
-        self._used_keys.update(keys.values())
-        stored = self._cache.keys() if self._cache else set()
+        self.used_keys.update(keys.values())
+        stored = self.cache.keys() if self.cache else set()
         try:
             result = self._reduce(scan, folders, keys, stored)
         except _FolderEntryLost:
@@ -132,9 +128,9 @@ class PassRunner:
                 inputs_by_folder.append([self._input_at(index, keys) for index in folder])
         folder_keys = {folder: keys[folder] for folder in folders if len(folder) > 1 and folder in keys}
         return self._executor.reduce(
-            partial(_map, scan, self._cache),
+            partial(_map, scan, self.cache),
             [each for inputs in inputs_by_folder for each in inputs],
-            partial(_merge, scan, self._cache, folder_keys),
+            partial(_merge, scan, self.cache, folder_keys),
             title=scan.title,
             runs=list(map(len, inputs_by_folder)) if len(folders) < len(self._partitions) else None,
         )
@@ -153,7 +149,7 @@ class PassRunner:
 
     def _cache_keys(self, scan: MapPass, folders: Sequence[range]) -> dict[range, str]:
         """The key of each partition's output and of each folder's, by its span. Without a cache there are none."""
-        if self._cache is None:
+        if self.cache is None:
             return {}
         stem = digest(*scan.definition)
         spans = [*(range(index, index + 1) for index in range(len(self._partitions))), *folders]
@@ -161,9 +157,9 @@ class PassRunner:
 
     def _shuffle(self, scan: ShufflePass) -> PassOutput:
         """A shard holds rows of every partition, so only the whole output can be cached."""
-        key = digest(*scan.definition, *self._partition_keys) if self._cache else ""
-        self._used_keys.add(key)
-        cached = self._cache.load(key, scan.output_type) if self._cache else None
+        key = digest(*scan.definition, *self._partition_keys) if self.cache else ""
+        self.used_keys.add(key)
+        cached = self.cache.load(key, scan.output_type) if self.cache else None
         if cached is not None:
             return cached[0]
         output = self._executor.shuffle(
@@ -176,14 +172,21 @@ class PassRunner:
             title=scan.title,
         )
         self._count_pass(range(len(self._partitions)))
-        if self._cache:
-            self._cache.store(key, output, Tally())
+        if self.cache:
+            self.cache.store(key, output, Tally())
         return output
 
     def _count_pass(self, read: Sequence[int]) -> None:
         if read:
             self.passes += 1
             self._read.update(read)
+
+
+def expire_cache(runners: Sequence[PassRunner]) -> None:
+    """Remove the old entries that none of an evaluation's runners has used."""
+    cache = next(filter(None, (runner.cache for runner in runners)), None)
+    if cache:
+        cache.expire({key for runner in runners for key in runner.used_keys})
 
 
 def _map(scan: MapPass, cache: OutputCache | None, task: _MapInput) -> _MapResult:

@@ -30,7 +30,7 @@ def recorded_options(spec: Spec) -> dict[str, Any]:
     recorded: dict[str, Any] = {}
     for name, value in spec.given().items():
         option = declared[name]
-        if name == "join":
+        if option.is_path and option.kind is object:
             recorded[name] = [path for table in value for path in _paths_in(table)]
         elif option.on_command_line and option.kind is not object:
             recorded[name] = redacted(value) if option.is_path or name == "scheduler" else value

@@ -1,19 +1,20 @@
 """A whole evaluation, from the options and a source to the result."""
 
 import time
-from contextlib import closing
+from contextlib import AbstractContextManager, ExitStack, closing
 from typing import Any
 
 from daskeval.batches import Kind
-from daskeval.core import Evaluation, Plan, make_plan, named_columns
+from daskeval.core import Evaluation, FirstPass, Pass, PassOutput, Plan, make_plan, named_columns
 from daskeval.core.plan import Judged
 from daskeval.execution import open_executor
 from daskeval.joins import JoinedInput, Joining, open_joined
 from daskeval.options.evaluate import EvaluateSpec
 from daskeval.results import EvaluationResult, Provenance
-from daskeval.runner.passes import PassRunner
+from daskeval.runner.passes import PassRunner, expire_cache
 from daskeval.runner.provenance import provenance
 from daskeval.sources import Source, notes_on_texts
+from daskeval.tallies import merge_tallies
 
 _MANY_SLICES = 2000  # among the first few thousand rows
 
@@ -21,27 +22,51 @@ _MANY_SLICES = 2000  # among the first few thousand rows
 def run(given: Any, spec: EvaluateSpec, is_window: bool = False) -> EvaluationResult:
     """Evaluate an input. `is_window` says that a job has chosen its files by their day."""
     started = time.monotonic()
-    names = named_columns(spec)
-    with open_joined(given, spec, names=names, label=spec.label, query=spec.query, named_only=True) as opened:
-        source = opened.source
-        plan = make_plan(spec, source).replace(judged=_judged(opened, is_filtered=bool(spec.where) or is_window))
-        partitions = source.partitions(_partition_scale(plan, source), named_only=True)
+    with ExitStack() as cleanup:
+        inputs = [cleanup.enter_context(_opened(each, spec)) for each in [given, *_reference_inputs(spec)]]
+        source = inputs[0].source
+        is_filtered = bool(spec.where) or spec.has_reference or is_window
+        plan = make_plan(spec, source).replace(judged=_judged(inputs[0], is_filtered))
+        locations = [location for opened in inputs for location in opened.locations]
+        executor = cleanup.enter_context(open_executor(spec, locations, use_active_client=source.suits_cluster))
+        runners = []
+        for opened in inputs:
+            partitions = opened.source.partitions(_partition_scale(plan, opened.source), named_only=True)
+            joining = cleanup.enter_context(closing(Joining(opened, partitions, executor)))
+            runners.append(PassRunner(executor, partitions, joining, spec.cache))
+
         evaluation = Evaluation(plan)
-        with (
-            open_executor(spec, opened.locations, use_active_client=source.suits_cluster) as executor,
-            closing(Joining(opened, partitions, executor)) as joining,
-        ):
-            runner = PassRunner(executor, partitions, joining, spec.cache)
-            while (scan := evaluation.next_pass()) is not None:
-                output = runner.run(scan)
-                evaluation.absorb(scan, output, runner.join_counts)
-            runner.expire_cache()
+        while (scan := evaluation.next_pass()) is not None:
+            output = _run_pass(scan, *runners)
+            evaluation.absorb(scan, output, runners[0].join_counts)
+        expire_cache(runners)
     result = evaluation.result()
-    about = provenance("evaluate", spec, given, source, started)
+    counts = {
+        "files": sum(opened.source.files for opened in inputs),
+        "files_read": sum(runner.files_read for runner in runners),
+        "passes": max(runner.passes for runner in runners),
+    }
     return result.replace(
-        notes=[*notes_on_texts(runner.tally), *result.notes],
-        provenance=Provenance(**about, files=source.files, files_read=runner.files_read, passes=runner.passes),
+        notes=[*notes_on_texts(merge_tallies(runner.tally for runner in runners)), *result.notes],
+        provenance=Provenance(**provenance("evaluate", spec, given, source, started), **counts),
     )
+
+
+def _reference_inputs(spec: EvaluateSpec) -> list[Any]:
+    return [spec.reference_input] if spec.reference_input else []
+
+
+def _opened(given: Any, spec: EvaluateSpec) -> AbstractContextManager[JoinedInput]:
+    return open_joined(given, spec, names=named_columns(spec), label=spec.label, query=spec.query, named_only=True)
+
+
+def _run_pass(scan: Pass, own: PassRunner, reference: PassRunner | None = None) -> PassOutput:
+    """A reference that is another input gets the passes that it would alone, so the cache may have their outputs."""
+    if reference is None:
+        return own.run(scan)
+    if isinstance(scan, FirstPass):
+        return own.run(scan).replace(reference=reference.run(scan))
+    return (reference if scan.plan.is_reference else own).run(scan)
 
 
 def _judged(opened: JoinedInput, is_filtered: bool) -> Judged | None:

@@ -19,8 +19,9 @@ from daskeval.storage.locations import split
 
 _SPECS: dict[str, type[TableSpec]] = {"evaluate": EvaluateSpec, "cv": CrossvalSpec}
 _CLUSTER_KEYS = ("class", "workers", "options")
-_DAY_KEYS = ("days", "lag_days", "join_days")
+_DAY_KEYS = ("days", "lag_days", "join_days", "reference_days")
 _PATHS = Option("What to read.", repeated=True)
+_SQL_KEYS = ("where", "column", "join_where", "reference")
 _PLACES_TO_RUN = ("scheduler", "scheduler_file", "cluster")
 
 
@@ -34,6 +35,7 @@ class Job(Record):
     days: int
     lag_days: int
     join_days: int  # after the window, that joined paths cover too
+    reference_days: int  # before the window, that it is compared with
 
     @classmethod
     def read(cls, location: str) -> Self:
@@ -61,28 +63,23 @@ class Job(Record):
             values.setdefault("code_dir", ".")  # so that a model's module may lie beside its job
         spec = _SPECS[command].of(values)
         _check_templates("paths", paths)
-        _check_templates("where", spec.where)
-        _check_templates("column", spec.column)
-        _check_templates("join_where", spec.join_where)
-        for key, template in _locations(spec).items():
-            _check_templates(key, [template])
+        for key, templates in _templates(spec).items():
+            _check_templates(key, templates)
         days = day_count("days", document.get("days", 1), least=1)
         join_days = _join_days(document, spec)
         lag_days = day_count("lag_days", document.get("lag_days", 1 + join_days), least=0)
-        return cls(folder, command, paths, spec, days, lag_days, join_days)
+        return cls(folder, command, paths, spec, days, lag_days, join_days, _reference_days(document, paths))
 
     def paths_on(self, templates: Sequence[str], day: date) -> list[str]:
         return [located(self.folder, filled(template, day)) for template in templates]
 
     def spec_on(self, day: date, overrides: Mapping[str, Any]) -> TableSpec:
         """Return the options for a day. Those of the command line win, and a cluster named there replaces the job's."""
-        values: dict[str, Any] = {
-            key: located(self.folder, filled(path, day)) for key, path in _locations(self.spec).items()
-        }
-        values["where"] = tuple(filled(condition, day) for condition in self.spec.where)
-        values["column"] = tuple(filled(definition, day) for definition in self.spec.column)
-        values["join_where"] = tuple(filled(condition, day) for condition in self.spec.join_where)
         options = self.spec.options()
+        values: dict[str, Any] = {}
+        for key, templates in _templates(self.spec).items():
+            texts = self.paths_on(templates, day) if options[key].is_path else [filled(each, day) for each in templates]
+            values[key] = tuple(texts) if options[key].repeated else texts[0]
         given = {key: options[key].checked(key, value) for key, value in overrides.items() if value is not None}
         if given.keys() & _PLACES_TO_RUN:
             values |= dict.fromkeys(_PLACES_TO_RUN)
@@ -110,10 +107,29 @@ def located(folder: str, path: str) -> str:
     return scheme + separator + os.path.normpath(os.path.join(folder, path))
 
 
-def _locations(spec: TableSpec) -> dict[str, str]:
-    """Return the options that were given and are one path each."""
+def _templates(spec: TableSpec) -> dict[str, list[str]]:
+    """Return the options that were given and in which {date} stands for the window's last day."""
     options = spec.options()
-    return {key: value for key, value in spec.given().items() if options[key].is_path and key != "join"}
+    templates = {}
+    for key, value in spec.given().items():
+        if key in _SQL_KEYS or (options[key].is_path and key != "join"):
+            templates[key] = value if options[key].repeated else [value]
+    return templates
+
+
+def _reference_days(document: dict[str, Any], paths: Sequence[str]) -> int:
+    if "reference_days" not in document:
+        return 0
+    if "cv" in document:
+        raise InputError("reference_days is for an [evaluate] job. Leave it out.")
+    if document["evaluate"].keys() & {"reference", "reference_input"}:
+        raise InputError("reference_days and [evaluate] both name the rows to compare with. Keep one of them.")
+    if not all(map(is_dated, paths)):
+        raise InputError(
+            "reference_days needs {date} in every path. If a column tells the days apart, "
+            'write reference = "day < {date}" under [evaluate].'
+        )
+    return day_count("reference_days", document["reference_days"], least=1)
 
 
 def _join_days(document: dict[str, Any], spec: TableSpec) -> int:
@@ -153,6 +169,8 @@ def _check_keys(table: Any, title: str, known: Iterable[str], homes: Mapping[str
 
 def _check_templates(key: str, templates: Iterable[str]) -> None:
     for template in templates:
+        if not isinstance(template, str):
+            raise InputError(f"{key} takes paths, not {template!r:.60}.")
         if not template:
             raise InputError(f"{key} is empty. Fill it in, or leave the key out.")
         try:

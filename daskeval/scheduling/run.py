@@ -56,7 +56,10 @@ def _run(job: Job, days: list[date], spec: TableSpec) -> "Result | Search":
     last = days[-1].isoformat()
     try:
         paths = _paths(job, job.paths, days)
-        joined_days = window(days[-1] + timedelta(job.join_days), len(days) + job.join_days)
+        if job.reference_days and isinstance(spec, EvaluateSpec):
+            earlier = window(days[0] - timedelta(1), job.reference_days)
+            spec = replace(spec, reference_input=tuple(_paths(job, job.paths, earlier)))
+        joined_days = window(days[-1] + timedelta(job.join_days), job.reference_days + len(days) + job.join_days)
         spec = replace(spec, join=tuple(_paths(job, [template], joined_days) for template in job.spec.join))
     except BaseException:
         # This is a failed run too, so that history shows a night whose data never came.

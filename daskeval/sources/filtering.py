@@ -1,4 +1,4 @@
-"""The step that removes the rows which `--where` rejects, and looks out for the texts that it names."""
+"""The steps that test rows for `--where` and `--reference`, and look out for the texts that those name."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskeval.batches import Column
+from daskeval.batches import IS_REFERENCE, Column
 from daskeval.errors import InputError
 from daskeval.sources.blocks import FEW_ROWS, Block, Notation
 from daskeval.sources.comparisons import ColumnComparison
@@ -15,7 +15,7 @@ from daskeval.sources.conditions import Condition
 from daskeval.sources.formats.request import ValueRanges
 from daskeval.sources.source import Partition
 from daskeval.sources.steps import Kinds, Step, Transform
-from daskeval.sources.values.buffers import flags, from_texts, plain
+from daskeval.sources.values.buffers import flags, from_numpy, from_texts, plain
 from daskeval.sources.values.operands import to_texts
 from daskeval.tallies import Tally
 
@@ -43,17 +43,27 @@ class Filter(Step):
         return sorted(condition.definition for condition in self.conditions)
 
     def start(self, wanted: Kinds, tally: Tally) -> Transform:
+        meets = self.start_test(tally)
+
+        def apply(block: Block) -> Block:
+            kept = meets(block)
+            return block if kept.all() else block.only(wanted).taken(np.flatnonzero(kept))
+
+        return apply
+
+    def start_test(self, tally: Tally) -> Callable[[Block], np.ndarray]:
+        """Return the function that tells which rows of a partition's blocks meet the conditions."""
         tests = [condition.start() for condition in self.conditions]
         lookout = _Lookout(self, tally)
 
-        def apply(block: Block) -> Block:
+        def meets(block: Block) -> np.ndarray:
             lookout.search(block)
             kept = tests[0](block)
             for test in tests[1:]:
                 kept = kept & _tested(test, block, kept)
-            return block if kept.all() else block.only(wanted).taken(np.flatnonzero(kept))
+            return kept
 
-        return apply
+        return meets
 
     def may_keep(self, ranges: Callable[[str], ValueRanges | None], groups: int) -> np.ndarray:
         """Tell which row groups may hold a row that is kept, from each column's least and greatest values in them."""
@@ -67,6 +77,28 @@ class Filter(Step):
             return verdicts
 
         return np.all([np.any(list(map(within, each.bounds)), axis=0) for each in self.conditions], axis=0)
+
+
+class ReferenceFlag(Step):
+    """Adds the column that tells the reference's rows from the others."""
+
+    selection: Filter
+
+    @property
+    def reads(self) -> Sequence[Column]:
+        return self.selection.reads
+
+    @property
+    def makes(self) -> Sequence[str]:
+        return (IS_REFERENCE.name,)
+
+    @property
+    def definition(self) -> object:
+        return IS_REFERENCE.name, self.selection.definition
+
+    def start(self, wanted: Kinds, tally: Tally) -> Transform:
+        meets = self.selection.start_test(tally)
+        return lambda block: block.with_columns({IS_REFERENCE.name: from_numpy(meets(block).astype(np.float32))})
 
 
 def _tested(test: Callable[[Block], np.ndarray], block: Block, kept: np.ndarray) -> np.ndarray:

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from daskeval.errors import InputError
+from daskeval.options.evaluate import EvaluateSpec
 from daskeval.options.reading import ReadSpec
 from daskeval.options.table import TableSpec
 from daskeval.sources.conditions import Condition
-from daskeval.sources.filtering import Filter
+from daskeval.sources.filtering import Filter, ReferenceFlag
 from daskeval.sources.names import folded, matching
 from daskeval.sources.negatives import NegativeWeights
 from daskeval.sources.source import InputPreview
-from daskeval.sources.where import FolderTest, Where
+from daskeval.sources.where import FolderTest, Where, in_place_of_where
 
 if TYPE_CHECKING:
     from daskeval.expressions.parsing import Expression
@@ -42,14 +43,19 @@ class Recipe:
         self._definitions = list(map(_parse_definition, spec.column))
         self._waiting = [part for text in spec.where for part in Where(text).split()]
         self._added: list[tuple[Where, Condition]] = []
+        self._reference: list[Where] = []
+        if isinstance(spec, EvaluateSpec) and spec.reference is not None:
+            with in_place_of_where("--reference"):
+                self._reference = Where(spec.reference).split()
+        conditions = [*self._waiting, *self._reference]
 
         made = [definition.name for definition in self._definitions]
         read = [name for definition in self._definitions for name in definition.expression.names]
-        read += [name for where in self._waiting for name in where.names]
+        read += [name for where in conditions for name in where.names]
         # The stored or joined columns that must be there, and those that are used if they are.
         self.required = tuple(name for name in self._names if not matching(name, made))
         self.optional = tuple(name for name in dict.fromkeys([*self._names, *read]) if name not in self.required)
-        self.words = tuple(word for where in self._waiting for word in where.words)  # which may be columns too
+        self.words = tuple(word for where in conditions for word in where.words)  # which may be columns too
         self.folder_test = FolderTest([where for where in self._waiting if not self._awaits_definition(where)])
 
     def add_ready(self, source: InputPreview) -> None:
@@ -70,8 +76,19 @@ class Recipe:
         source.check_names(self._names)
         for where, condition in self._added:
             where.check_value(condition, source)
+        if self._reference:
+            source.add(self._reference_flag(source))
         if self._weights:
             source.add(self._weights)
+
+    @in_place_of_where("--reference")
+    def _reference_flag(self, source: InputPreview) -> ReferenceFlag:
+        every: list[Condition] = []
+        for where in self._reference:
+            conditions = where.conditions(source, is_last_chance=True)
+            where.check_value(conditions[0], source)
+            every += conditions
+        return ReferenceFlag(Filter(tuple(every)))
 
     def _add_conditions(self, source: InputPreview, is_last_chance: bool = False) -> None:
         ready: list[Condition] = []

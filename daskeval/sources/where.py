@@ -1,7 +1,8 @@
 """Decides whether a `--where` is a single comparison, whose value needs no quotes, or SQL."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,15 @@ _MAY_BE_SQL = re.compile(r"(^|\s)(is|i?like|between|case|[-+*/%])\s|['\"`]|\|\||
 _PLAIN_NAME = re.compile(r"[^\W\d][\w. ]*")
 _ORDERED: dict[ValueType | None, str] = {ValueType.NUMBER: "numbers", ValueType.TIME: "dates like 2027-01-31"}
 _WORD = re.compile(r"[^\W\d][\w.]*")
+
+
+@contextmanager
+def in_place_of_where(option: str) -> Iterator[None]:
+    """Make errors name another option, whose condition is read as that of --where is."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error).replace("--where", option)) from None
 
 
 class Where:

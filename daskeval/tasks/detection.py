@@ -8,9 +8,9 @@ import pyarrow as pa
 from daskeval.batches import Column, Kind, Preview
 from daskeval.errors import InputError
 from daskeval.options.evaluate import EvaluateSpec
-from daskeval.results import BASELINE, CANDIDATE
 from daskeval.spelling import DEFAULT_POSITIVE, MISSING_SPELLINGS, class_name, is_number
 from daskeval.tasks.binary import Binary
+from daskeval.tasks.models import GivenModels, given_models
 from daskeval.tasks.multiclass import Multiclass, PredictedClasses
 from daskeval.tasks.regression import Regression, are_amounts
 from daskeval.tasks.score_columns import (
@@ -30,21 +30,24 @@ _NOT_TEXT = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.
 
 def infer_task(spec: EvaluateSpec, preview: Preview, slice_columns: Collection[str]) -> Task:
     """The task that the options describe. `slice_columns` are those that --by takes values of, which hold no scores."""
-    task = _task_of_scores(spec, preview, slice_columns) if spec.score else _task_of_predictions(spec, preview)
+    others = {*spec.label, *spec.prediction, *slice_columns}
+    others.update(filter(None, [spec.weight, spec.negative_rate, spec.unit, spec.query]))
+    given = given_models(spec, preview, others)
+    task = _task_of_scores(spec, preview, given, others) if spec.score else _task_of_predictions(spec, preview, given)
     may_be_regression = isinstance(task, Regression) or (isinstance(task, PredictedClasses) and task.is_guessed)
     if spec.n_features is not None and not may_be_regression:
         raise InputError("--n-features is for a regression's adjusted_r2. Leave it out of a classification.")
     return task
 
 
-def _task_of_predictions(spec: EvaluateSpec, preview: Preview) -> Task:
-    if spec.baseline and len(spec.baseline) != len(spec.prediction):
-        raise InputError(
-            f"Give one --baseline for each --prediction, not {len(spec.baseline)} for {len(spec.prediction)}."
-        )
-    models = [Model(CANDIDATE, spec.prediction)]
-    if spec.baseline:
-        models.append(Model(BASELINE, spec.baseline))
+def _task_of_predictions(spec: EvaluateSpec, preview: Preview, given: GivenModels) -> Task:
+    models = [Model(name, columns) for name, columns in given.items()]
+    for model in models:
+        if len(model.prediction) != len(spec.prediction):
+            raise InputError(
+                f"The model {model.name!r} has {len(model.prediction)} column(s), and --prediction has "
+                f"{len(spec.prediction)}. Repeat --baseline for each, and part a --model's by commas."
+            )
     columns: dict[str, Any] = {"label": spec.label, "models": tuple(models), "weight": spec.weight_column}
 
     if spec.task == "regression" or len(spec.label) > 1:
@@ -62,14 +65,11 @@ def _task_of_predictions(spec: EvaluateSpec, preview: Preview) -> Task:
     return PredictedClasses(**columns, is_guessed=True, is_stored_as_text=is_text, n_features=spec.n_features)
 
 
-def _task_of_scores(spec: EvaluateSpec, preview: Preview, slice_columns: Collection[str]) -> Task:
-    others = {
-        *spec.label,
-        *spec.prediction,
-        *slice_columns,
-        *filter(None, [spec.weight, spec.negative_rate, spec.unit, spec.query]),
-    }
-    found = find_scores(spec.score, preview, others | _claimed(spec.baseline, spec.score, preview))
+def _task_of_scores(spec: EvaluateSpec, preview: Preview, given: GivenModels, others: set[str]) -> Task:
+    every = [item for items in given.values() for item in items]
+    scores = {name: find_scores(own, preview, others | _claimed(every, own, preview)) for name, own in given.items()}
+    first_name, *other_names = given
+    found = scores[first_name]
     is_single = len(found.classes) == 1
     needs_labels = spec.query is not None or len(found.columns) > 1
     labels = _first_values(preview, spec.label) if needs_labels else set()
@@ -80,10 +80,8 @@ def _task_of_scores(spec: EvaluateSpec, preview: Preview, slice_columns: Collect
     if not is_single:
         classes, positive = order_classes(candidate.classes, positive)
 
-    models = [_model(CANDIDATE, candidate, classes).replace(prediction=spec.prediction)]
-    if spec.baseline:
-        baseline = find_scores(spec.baseline, preview, others | _claimed(spec.score, spec.baseline, preview))
-        models.append(_model(BASELINE, paired(baseline, found, candidate.classes), classes))
+    models = [_model(first_name, candidate, classes).replace(prediction=spec.prediction)]
+    models += [_model(name, paired(scores[name], found, candidate.classes), classes) for name in other_names]
 
     shared: dict[str, Any] = {
         "label": spec.label,

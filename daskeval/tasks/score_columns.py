@@ -80,8 +80,8 @@ def paired(other: ScoreColumns, first: ScoreColumns, classes: list[str]) -> Scor
     came_from_pattern = other.columns != other.classes
     if came_from_pattern and set(other.classes) & {*first.classes, *classes}:
         raise InputError(
-            f"The baseline's scores are for {listing(other.classes)}, and the candidate's for {listing(classes)}. "
-            "Give one --baseline for each class, in the order of the candidate's."
+            f"The scores in {listing(other.columns)} are for {listing(other.classes)}, and those of --score for "
+            f"{listing(classes)}. Name a column for each class, in that order."
         )
     return other.replace(classes=classes)
 

@@ -171,6 +171,6 @@ def test_other_bytes_are_refused():
     for wrong in (b"", data[:-30], bytes(damaged), pickle.dumps({})):
         with pytest.raises(InputError, match="damaged"):
             Evaluator.from_bytes(wrong)
-    np.savez(later := io.BytesIO(), header=np.frombuffer(json.dumps({"format": 2}).encode(), np.uint8))
-    with pytest.raises(InputError, match="format 2"):
+    np.savez(later := io.BytesIO(), header=np.frombuffer(json.dumps({"format": 99}).encode(), np.uint8))
+    with pytest.raises(InputError, match="format 99"):
         Evaluator.from_bytes(later.getvalue())

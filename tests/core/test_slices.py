@@ -124,7 +124,7 @@ def parsed_or_none(parse, text):
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=9).map("".join))
 def test_the_small_parsers_give_a_value_or_quote_what_they_refuse(text):
     slicing = parsed_or_none(parse_slicing, text)
-    rule = parsed_or_none(lambda text: parse_rule(text, has_baseline=True), f"roc_auc{text}")
+    rule = parsed_or_none(lambda text: parse_rule(text, has_baseline=True, has_reference=False), f"roc_auc{text}")
     request = parsed_or_none(metrics.parse_metric, f"ndcg{text}")
     assert slicing is None or all(slicing.names)
     assert rule is None or np.isfinite(rule.limit)
@@ -139,6 +139,6 @@ def test_the_small_parsers_give_a_value_or_quote_what_they_refuse(text):
 )
 def test_the_small_parsers_read_back_what_was_written(names, operator, limit, k):
     by = ", ".join(f'"{name}"' for name in names)
-    rule = parse_rule(f"delta.ndcg@{k} {operator} {limit} by {by}", has_baseline=True)
-    assert (rule.of_delta, rule.subject, rule.operator, rule.limit) == (True, f"ndcg@{k}", operator, limit)
+    rule = parse_rule(f"delta.ndcg@{k} {operator} {limit} by {by}", has_baseline=True, has_reference=False)
+    assert (rule.against, rule.subject, rule.operator, rule.limit) == ("baseline", f"ndcg@{k}", operator, limit)
     assert rule.slicing == parse_slicing(by) and rule.slicing.names == names

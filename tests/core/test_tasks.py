@@ -87,7 +87,7 @@ def test_a_baselines_scores_are_paired_by_name():
     for classes in (None, tables.CLASSES):
         assert evaluate(table, **tables.MULTICLASS, baseline="old_*", classes=classes).row("accuracy")["delta"] == 0
     table["old_elk"] = table.pop("old_dog")
-    with pytest.raises(InputError, match="baseline's scores are for"):
+    with pytest.raises(InputError, match="'old_elk' are for"):
         evaluate(table, **tables.MULTICLASS, baseline="old_*")
 
 

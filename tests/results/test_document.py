@@ -15,14 +15,42 @@ from daskeval.results.stored import from_document
 from tests import tables
 
 STORED = Path(__file__).parents[1] / "stored" / "schema-1" / "evaluate" / "result.json"
-ADDED_FIELDS = {"joins", "metric_info", "models", "baseline", "slicings", "other_distributions", "date"}
-ADDED_GATE_FIELDS = {"metric", "of_delta", "operator", "pooled", *GATE_COUNTS}
+ADDED_FIELDS = {
+    "joins",
+    "metric_info",
+    "models",
+    "baseline",
+    "slicings",
+    "other_distributions",
+    "date",
+    "reference_rows",
+    "leaderboard",
+    "found",
+    "explanation",
+}
+ADDED_GATE_FIELDS = {
+    "metric",
+    "of_delta",
+    "operator",
+    "pooled",
+    "model",
+    "limit",
+    "of_change",
+    "relative",
+    *GATE_COUNTS,
+}
+ADDED_ROW_FIELDS = {"model", "reference", "change", "change_error_bound", "change_interval"}
 
 
 def as_released(document):
     """The document without the fields that 0.2 did not write."""
-    gates = [{name: gate[name] for name in gate if name not in ADDED_GATE_FIELDS} for gate in document["gates"]]
-    return {name: document[name] for name in document if name not in ADDED_FIELDS} | {"gates": gates}
+    added = {"gates": ADDED_GATE_FIELDS, "metrics": ADDED_ROW_FIELDS, "worse": {"model"}}
+    entries = {part: document[part] and [without(entry, added[part]) for entry in document[part]] for part in added}
+    return without(document, ADDED_FIELDS) | entries
+
+
+def without(entry, fields):
+    return {name: entry[name] for name in entry if name not in fields}
 
 
 def compared():
@@ -106,7 +134,7 @@ def test_several_models_and_a_metric_of_the_user_s_own_come_back():
         return Measurement(model=model, slicing=slicing, metric="saved", value=value, error_bound=value * 0)
 
     saved = MetricInfo("saved", "higher", asked=True, prominence=99)
-    rule = {"rule": "saved > 2", "slicing": 0, "metric": "saved", "of_delta": False, "operator": ">"}
+    rule = {"rule": "saved > 2", "slicing": 0, "metric": "saved", "operator": ">", "limit": 2.0}
     result = EvaluationResult(
         task="binary",
         labels=["y"],

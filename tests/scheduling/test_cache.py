@@ -139,3 +139,19 @@ def test_overlapping_runs_agree_and_leave_a_sound_cache(tmp_path, checked):
         results = list(threads.map(lambda _: run(job, 6, 6), range(3)))
     assert results[0]["metrics"] == results[1]["metrics"] == results[2]["metrics"]
     assert checked(6, 6) == 0 and (tmp_path / "out/result.json").exists()
+
+
+def test_the_reference_days_come_from_the_cache(tmp_path):
+    write_days(tmp_path, 6)
+    job = write_job(tmp_path, top="reference_days = 3", cache="cache", gate="change.log_loss <= 50%", **OPTIONS)
+    assert [run(job, day)["files_read"] for day in (4, 5)] == [4, 1]
+    result = run(job, 6)
+    earlier = run(write_job(tmp_path, **OPTIONS), 5, days=3)
+    assert (result["rows"], result["reference_rows"], result["files_read"], result["verdict"]) == (300, 900, 1, "pass")
+    assert [row["reference"] for row in result["metrics"]] == [row["value"] for row in earlier["metrics"]]
+
+
+def test_a_reference_condition_is_part_of_the_key(tmp_path, checked):
+    write_days(tmp_path, 3)
+    assert checked(3, 3, reference="dt < {date}") == 3 and checked(3, 3, reference="dt < {date}") == 0
+    assert checked(3, 3, reference="g = a") == 3

@@ -33,7 +33,8 @@ def test_an_evaluation_gives_its_values_and_verdict():
     assert result["roc_auc"] == pytest.approx(0.6969, abs=5e-5)
     assert result.row("roc_auc", {"country": "日本"})["delta_interval"] == pytest.approx([-0.2578, -0.1529], abs=5e-5)
     assert (result.row("best_f1")["threshold"], result.verdict, result.exit_status) == (0.3, "fail", 3)
-    assert result.to_arrow().to_pylist(maps_as_pydicts="strict") == stored("evaluate")["metrics"]
+    rows = stored("evaluate")["metrics"]
+    assert result.to_arrow().select(list(rows[0])).to_pylist(maps_as_pydicts="strict") == rows
 
 
 def test_slices_are_said_to_choose_their_own_thresholds():

@@ -4,8 +4,9 @@ from itertools import product
 
 import numpy as np
 
-from daskeval.core.inference.findings import NO_WEIGHT, Finding, Quantity
+from daskeval.core.inference.findings import NO_WEIGHT, Finding
 from daskeval.core.inference.intervals import Interval
+from daskeval.core.inference.readings import Contrast, Quantity
 from daskeval.core.inference.resampling import MIN_UNITS
 from daskeval.results import ALL_ROWS, Comparison, Measurement
 
@@ -28,7 +29,8 @@ def measurement(model: str, finding: Finding) -> Measurement:
         notes=_notes(finding),
         counts=finding.estimate.counts,
         listed=finding.is_present if is_sparse else None,
-        baseline=_comparison(finding),
+        baseline=finding.baseline and _comparison(finding.baseline),
+        reference=finding.reference and _comparison(finding.reference),
     )
 
 
@@ -36,28 +38,24 @@ def _interval(quantity: Quantity) -> Interval | None:
     return None if quantity.uncertainty is None else quantity.uncertainty.interval()
 
 
-def _comparison(finding: Finding) -> Comparison | None:
-    delta = finding.delta
-    if delta is None or finding.baseline_value is None:
-        return None
+def _comparison(contrast: Contrast) -> Comparison:
+    differences = _interval(contrast.difference)
+    mirrored = None if contrast.mirrored is None else contrast.mirrored.interval()
     return Comparison(
-        other=finding.baseline_value,
-        difference=delta.value,
-        error_bound=delta.error_bound,
-        interval=_interval(delta),
-        distance_interval=_distance_interval(finding),
+        other=contrast.other,
+        difference=contrast.difference.value,
+        error_bound=contrast.difference.error_bound,
+        interval=differences,
+        distance_interval=_distances(differences, mirrored) if differences and mirrored else None,
     )
 
 
-def _distance_interval(finding: Finding) -> Interval | None:
-    """How much further from the best value than the baseline the model may be.
+def _distances(differences: Interval, sums: Interval) -> Interval:
+    """How much further from the best value than the other the model may be.
 
     With a and b measured from the best, |a| - |b| is the smaller of |a - b| and |a + b|, with their product's sign.
     """
-    differences = None if finding.delta is None else _interval(finding.delta)
-    if differences is None or finding.mirrored is None:
-        return None
-    ends = product(differences, finding.mirrored.interval())
+    ends = product(differences, sums)
     corners = [np.sign(one * other) * np.minimum(abs(one), abs(other)) for one, other in ends]
     return np.min(corners, axis=0), np.max(corners, axis=0)
 
@@ -73,11 +71,12 @@ def _remarks(finding: Finding) -> list[tuple[np.ndarray, str]]:
     if finding.estimate.caveat is not None:
         applies, caveat = finding.estimate.caveat
         remarks.append((is_defined & applies, caveat))
-    if finding.delta is not None:
-        why = finding.delta.why_undefined
-        remarks.append((is_defined & np.isnan(finding.delta.value), f"undefined for the baseline: {why}"))
-    if finding.own.uncertainty is not None and finding.is_lopsided is not None:
-        lacks_interval = is_defined & np.isnan(finding.own.uncertainty.standard_error)
+    for other, contrast in ("baseline", finding.baseline), ("reference", finding.reference):
+        if contrast is not None:
+            why = contrast.difference.why_undefined
+            remarks.append((is_defined & np.isnan(contrast.other), f"undefined for the {other}: {why}"))
+    if finding.lacks_interval is not None and finding.is_lopsided is not None:
+        lacks_interval = is_defined & finding.lacks_interval
         remarks.append((lacks_interval & ~finding.is_lopsided, _NO_INTERVAL))
         remarks.append((lacks_interval & finding.is_lopsided, _LOPSIDED))
     return [(applies, text) for applies, text in remarks if applies.any()]

@@ -22,7 +22,9 @@ def run_notes(state: EvaluationState, gates: Sequence[Gate]) -> Iterator[str]:
     yield from _on_retrieval(state)
     if state.summary.dropped and isinstance(state.plan.task, Classification):
         yield from _on_dropped_classes(state, state.plan.task)
-    if state.rankings_without_replicates():
+    if state.reference is not None:
+        yield from _on_reference(state, state.reference)
+    if any(side.rankings_without_replicates() for side in state.sides):
         yield "With this many slices, the intervals of ranking metrics take a second pass, so they are left out."
     yield from dict.fromkeys(note for gate in gates for note in _on_what_was_tested(state, gate))
 
@@ -54,6 +56,14 @@ def _on_slices(state: EvaluationState) -> Iterator[str]:
         emptied = [", ".join(map(str, keys[place])) for place in np.flatnonzero(rows == 0)]
         if emptied:
             yield f"Every row was dropped from these slices of {slicing}: {listing(emptied)}."
+
+
+def _on_reference(state: EvaluationState, reference: EvaluationState) -> Iterator[str]:
+    if reference.summary.dropped:
+        yield f"--missing drop removed {reference.summary.dropped:,} of the reference's rows too."
+    for slicing, counterparts in zip(state.plan.slicings, state.counterparts, strict=True):
+        if slicing.by and counterparts.slicing == ALL_ROWS:
+            yield f"No slice of {slicing} has reference rows, so each is compared with the whole reference."
 
 
 def _on_retrieval(state: EvaluationState) -> Iterator[str]:

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from daskeval.core.assembly.measurements import measurement
 from daskeval.core.assembly.notes import run_notes
 from daskeval.core.assembly.overview import overview
+from daskeval.core.inference.explanation import explanations
 from daskeval.core.inference.findings import Finding
 from daskeval.core.inference.gates import Gate
+from daskeval.core.inference.leaderboard import leaderboard
 from daskeval.core.inference.worse import worse_slices
 from daskeval.core.plan import Plan
 from daskeval.core.state import EvaluationState
@@ -24,12 +26,15 @@ def assemble_result(state: EvaluationState, findings: Sequence[Finding], gates: 
         Slices(tuple(by.cut for by in slicing.by), keys, rows)
         for slicing, keys, rows in zip(plan.slicings, summary.slices, summary.slice_rows, strict=True)
     ]
+    outcomes = [_gate_outcome(plan, gate) for gate in gates]
+    reference = state.reference
     return EvaluationResult(
         task=task.name,
         labels=task.label,
         weight=task.weight,
         rows=summary.rows,
         dropped=summary.dropped,
+        reference_rows=None if reference is None else reference.summary.rows,
         joins=state.joins,
         positive=task.classes[1] if isinstance(task, Classification) and task.name == "binary" else None,
         threshold=_threshold(state),
@@ -42,7 +47,9 @@ def assemble_result(state: EvaluationState, findings: Sequence[Finding], gates: 
         slicings=slicings,
         measurements=[measurement(names[finding.model], finding) for finding in findings],
         overviews={names[model]: overview(state, model) for model in plan.models},
-        gates=[_gate_outcome(plan, gate) for gate in gates],
+        gates=outcomes,
+        leaderboard=leaderboard(state, outcomes) if plan.ranks_models else None,
+        explanations=[] if reference is None else list(explanations(state, reference)),
         worse=None if plan.baseline is None else worse_slices(state, findings),
     )
 
@@ -74,8 +81,10 @@ def _gate_outcome(plan: Plan, gate: Gate) -> GateOutcome:
         model=plan.task.models[gate.model].name,
         slicing=gate.slicing,
         metric=gate.rule.subject,
-        of_delta=gate.rule.of_delta,
+        against=gate.rule.against,
+        is_relative=gate.rule.is_relative,
         operator=gate.rule.operator,
+        limit=gate.rule.limit,
         checks=list(gate.checks(plan.min_rows)),
         small_slices=len(gate.small_slice_rows),
         small_slice_rows=int(gate.small_slice_rows.sum()),

@@ -1,11 +1,10 @@
-"""Each metric's values in each slice, with their uncertainty and their differences from the baseline's."""
+"""Each metric's values in each slice, with their uncertainty and their differences from others."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from daskeval.core.inference.intervals import Uncertainty
-from daskeval.core.inference.sample import BucketSample, MetricSample
+from daskeval.core.inference.readings import Contrast, Quantity, Readings, SlicingView
 from daskeval.core.state import EvaluationState, RankingKey
 from daskeval.metrics import MetricDefinition, MetricRequest
 from daskeval.metrics.group_stats import Estimate, GroupStats
@@ -14,15 +13,6 @@ from daskeval.results import WHOLE, Target
 from daskeval.tasks import Classification, Task
 
 NO_WEIGHT = "every weight in the slice is 0"
-
-
-class Quantity(Record):
-    """Some values, and how far from the truth each could be. Arrays are slices by targets."""
-
-    value: np.ndarray
-    error_bound: np.ndarray  # from binning
-    uncertainty: Uncertainty | None  # from sampling; None without intervals, or for a metric that has none
-    why_undefined: str
 
 
 class Finding(Record, kw_only=True):
@@ -34,11 +24,11 @@ class Finding(Record, kw_only=True):
     targets: list[Target]
     estimate: Estimate
     own: Quantity
-    baseline_value: np.ndarray | None = None
-    delta: Quantity | None = None  # the model's values less the baseline's
-    mirrored: Uncertainty | None = None  # of the same with the baseline's mirrored in the metric's best value
+    baseline: Contrast | None = None
+    reference: Contrast | None = None
     is_weightless: np.ndarray  # by slice: there `NO_WEIGHT` is why values are undefined
     is_present: np.ndarray  # whether the target, if it is a class, is true or predicted in the slice
+    lacks_interval: np.ndarray | None = None  # where there is too little data for one
     is_lopsided: np.ndarray | None = None  # where a few units hold too much of the weight for an interval
 
 
@@ -50,52 +40,27 @@ def find_all(state: EvaluationState) -> list[Finding]:
 def _find(state: EvaluationState, slicing: int) -> Iterator[Finding]:
     plan = state.plan
     requests = plan.metrics(slicing)
-    stats = [state.stats(model, slicing) for model in plan.models]
-    sample = BucketSample(state, slicing, stats) if plan.intervals else None
+    view = SlicingView(state, slicing)
     is_weightless = _weightless_slices(state, slicing, requests[0])
     for request in requests:
-        metric = request.metric
-        reasons = [state.unreadable(model, metric.family.reading) for model in plan.models]
-        estimates = [_estimate(request, own, reason) for own, reason in zip(stats, reasons, strict=True)]
-        replicates = MetricSample(sample, request, estimates) if sample and metric.interval else None
+        readings = Readings(view, request)
+        sample = readings.sample
         for model in plan.candidates:
-            estimate = estimates[model]
-            uncertainty = replicates.of_value(model) if replicates else None
-            own = Quantity(estimate.value, _error_bound(estimate), uncertainty, reasons[model] or metric.undefined)
-            finding = Finding(
+            estimate = readings.estimates[model]
+            yield Finding(
                 model=model,
                 slicing=slicing,
                 request=request,
-                targets=_targets(plan.task, metric),
+                targets=_targets(plan.task, request.metric),
                 estimate=estimate,
-                own=own,
+                own=readings.quantity(model),
+                baseline=None if plan.baseline is None else readings.against_model(model, plan.baseline),
+                reference=readings.against_reference(model),
                 is_weightless=is_weightless,
-                is_present=_present_targets(stats[model], metric, estimate),
-                is_lopsided=replicates.is_lopsided(model) if replicates else None,
+                is_present=_present_targets(view.stats[model], request.metric, estimate),
+                lacks_interval=np.isnan(sample.of_value(model).standard_error) if sample else None,
+                is_lopsided=sample.is_lopsided(model) if sample else None,
             )
-            if plan.baseline is not None:
-                baseline = estimates[plan.baseline]
-                delta = Quantity(
-                    own.value - baseline.value,
-                    own.error_bound + _error_bound(baseline),
-                    replicates.of_difference(model, plan.baseline) if replicates else None,
-                    reasons[plan.baseline] or metric.undefined,
-                )
-                finding = finding.replace(baseline_value=baseline.value, delta=delta)
-                if replicates and metric.best is not None:
-                    finding = finding.replace(mirrored=replicates.of_sum(model, plan.baseline, 2 * metric.best))
-            yield finding
-
-
-def _estimate(request: MetricRequest, stats: GroupStats, why_unreadable: str | None) -> Estimate:
-    estimate = request.measure_with_overall(stats)
-    return Estimate(np.full_like(estimate.value, np.nan)) if why_unreadable else estimate
-
-
-def _error_bound(estimate: Estimate) -> np.ndarray:
-    """0 for a metric that bins nothing, and NaN where the value is."""
-    bound = 0.0 if estimate.error_bound is None else estimate.error_bound
-    return np.where(np.isnan(estimate.value), np.nan, bound)
 
 
 def _is_per_class(task: Task, metric: MetricDefinition) -> bool:

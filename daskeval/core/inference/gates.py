@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from daskeval.core.inference.findings import NO_WEIGHT, Finding, Quantity, find_all
+from daskeval.core.inference.findings import NO_WEIGHT, Finding, find_all
 from daskeval.core.inference.intervals import ALPHA, Interval
+from daskeval.core.inference.readings import Quantity
 from daskeval.core.rules import Rule
-from daskeval.core.small_slices import is_small, pooled_metrics, pooled_state
+from daskeval.core.small_slices import pooled_metrics, pooled_state
 from daskeval.core.state import EvaluationState
 from daskeval.metrics import MetricRequest
 from daskeval.record import Record
@@ -159,34 +160,40 @@ def _on_count(state: EvaluationState, rule: Rule, model: int, slicing: int) -> G
 def _on_slices(state: EvaluationState, rule: Rule, finding: Finding, pooled_finding: Finding | None) -> Gate:
     """A gate on each slice that is large enough, and on the others together."""
     rows = state.summary.slice_rows[finding.slicing]
-    gate = _on_metric(rule, finding, rows, is_small(state, finding.slicing))
-    if pooled_finding is None:
-        return gate
-    pooled = _on_metric(rule, pooled_finding, gate.small_slice_rows.sum(keepdims=True), np.zeros(1, bool))
-    n_tests = int(gate.is_tested.sum() + pooled.is_tested.sum())
-    return gate.replace(n_tests=n_tests, pooled=pooled.replace(n_tests=n_tests))
+    gate = _on_metric(rule, finding, rows, state.is_small[finding.slicing])
+    pooled = None
+    if pooled_finding is not None:
+        pooled = _on_metric(rule, pooled_finding, gate.small_slice_rows.sum(keepdims=True), np.zeros(1, bool))
+    tests_of_model = sum(int(each.is_tested.sum()) for each in (gate, pooled) if each)
+    n_tests = max(tests_of_model * len(state.plan.candidates), 1)
+    return gate.replace(n_tests=n_tests, pooled=pooled and pooled.replace(n_tests=n_tests))
+
+
+def _tested_quantity(rule: Rule, finding: Finding) -> Quantity:
+    own = finding.own
+    if rule.against is None:
+        return own
+    contrast = finding.baseline if rule.against == "baseline" else finding.reference
+    if contrast is None:  # small slices may be too few to pool in the reference
+        unknown = np.full_like(own.value, np.nan)
+        return Quantity(unknown, unknown, None, "the reference has too few rows in these slices")
+    quantity = contrast.relative if rule.is_relative and contrast.relative else contrast.difference
+    only_other_lacks = np.isnan(quantity.value) & ~np.isnan(own.value)
+    why = f"for the {rule.against}, {quantity.why_undefined}" if only_other_lacks.any() else own.why_undefined
+    return quantity.replace(why_undefined=why)
 
 
 def _on_metric(rule: Rule, finding: Finding, rows: np.ndarray, small: np.ndarray) -> Gate:
-    quantity = finding.own
-    if rule.of_delta and finding.delta is not None:
-        only_baseline_lacks = np.isnan(finding.delta.value) & ~np.isnan(finding.own.value)
-        why = (
-            f"for the baseline, {finding.delta.why_undefined}" if only_baseline_lacks.any() else quantity.why_undefined
-        )
-        quantity = finding.delta.replace(why_undefined=why)
-
     is_gated = np.array([target.output is None for target in finding.targets])  # of several outputs, their mean is
     is_tested = ~small[:, None] & is_gated & finding.is_present
     return Gate(
         rule=rule,
         model=finding.model,
         slicing=finding.slicing,
-        quantity=quantity,
+        quantity=_tested_quantity(rule, finding),
         is_tested=is_tested,
         targets=finding.targets,
         is_weightless=finding.is_weightless,
-        n_tests=max(int(is_tested.sum()), 1),
         small_slice_rows=rows[small & (rows > 0)],
         rows=int(rows.sum()),
         used_queries=int(np.sum(finding.estimate.counts.get("queries", 0))),

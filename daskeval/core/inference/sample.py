@@ -79,7 +79,7 @@ class MetricSample:
         self._request = request
         self._metric = request.metric
         self._estimates = estimates
-        self._replicates = [
+        self._resampled = [
             request.measure_with_overall(sample.replicate_stats(model, request.metric.resampling))
             for model in range(len(estimates))
         ]
@@ -89,7 +89,7 @@ class MetricSample:
         self._members = sample.fewest_members(request.metric)
         self._queries = estimates[0].counts.get("queries")
         if self._queries is not None:  # only the queries that the metric could use count
-            self._occupied = self._in_each_bucket(self._queries, self._replicates[0].counts["queries"])[..., 0] > 0
+            self._occupied = self._in_each_bucket(self._queries, self._resampled[0].counts["queries"])[..., 0] > 0
             self._members = total(self._occupied) if sample.has_unit else self._queries
         self._buckets = [self._buckets_of(model) for model in range(len(estimates))]
         self._uncertainties: dict[int, Uncertainty] = {}
@@ -109,12 +109,12 @@ class MetricSample:
         if estimate.trials is not None and self._sample.has_equal_units:
             return resampling.of_independent_trials(estimate.value, estimate.trials)
         buckets = self._buckets[model]
-        replicates = self._values(model)
+        replicates = self.replicates(model)
         limits = self._metric.limits
         least_error = self._least_error(model)
         if estimate.trials is not None:
             found = resampling.jackknife(estimate.value, replicates, buckets, limits)
-            trials = self._in_each_bucket(estimate.trials, self._replicates[model].trials)
+            trials = self._in_each_bucket(estimate.trials, self._resampled[model].trials)
             found = resampling.of_dependent_trials(found, trials)
         elif self._metric.resampling is Resampling.HALVES:
             found = resampling.half_samples(
@@ -128,7 +128,7 @@ class MetricSample:
     def _of_smooth_value(self, model: int, least_error: np.ndarray) -> Uncertainty:
         found = resampling.jackknife(
             self._estimates[model].value,
-            self._values(model),
+            self.replicates(model),
             self._buckets[model],
             self._metric.limits,
             added_variance=unseen.variance_of_value(self._request, self._sample.stats[model], self._sample.rows),
@@ -161,7 +161,7 @@ class MetricSample:
         if models[model].replace(name="") == models[other].replace(name=""):  # the same columns
             return Uncertainty(difference, 0 * ours.standard_error, buckets.df)
 
-        replicates = self._values(model) - self._values(other)
+        replicates = self.replicates(model) - self.replicates(other)
         never_disagree = np.ptp(replicates, axis=1) == 0
         least_error = self._least_error_of_difference(model, other, never_disagree)
         if self._metric.resampling is Resampling.HALVES:
@@ -180,7 +180,7 @@ class MetricSample:
     def of_sum(self, model: int, other: int, offset: float) -> Uncertainty:
         """The uncertainty of two models' values added up, less an offset."""
         value = self._estimates[model].value + self._estimates[other].value - offset
-        replicates = self._values(model) + self._values(other) - offset
+        replicates = self.replicates(model) + self.replicates(other) - offset
         estimator = resampling.half_samples if self._metric.resampling is Resampling.HALVES else resampling.jackknife
         found = estimator(value, replicates, self._buckets[model])
         return found.only_where(~np.isnan(self.of_value(model).standard_error))
@@ -203,7 +203,7 @@ class MetricSample:
 
     def _buckets_of(self, model: int) -> Buckets:
         estimate = self._estimates[model]
-        replicates = self._replicates[model]
+        replicates = self._resampled[model]
         if estimate.weight is not None:
             effective = effective_buckets(self._in_each_bucket(estimate.weight, replicates.weight))
         elif self._sample.has_equal_units:
@@ -214,9 +214,9 @@ class MetricSample:
             effective = self._sample.effective_buckets()
         return Buckets(self._occupied, effective, self._sample.rows.sum(axis=1))
 
-    def _values(self, model: int) -> np.ndarray:
+    def replicates(self, model: int) -> np.ndarray:
         """A model's replicates, by slice, replicate and target."""
-        return self._by_slice(self._replicates[model].value)
+        return self._by_slice(self._resampled[model].value)
 
     def _in_each_bucket(self, whole: np.ndarray, left_out: np.ndarray | None) -> np.ndarray:
         """Each bucket's part of a sum, from the sums without it."""
@@ -231,6 +231,13 @@ def _slack_of_difference(ours: Uncertainty, theirs: Uncertainty) -> Interval:
     """Either model's bias may be there without the other's."""
     assert ours.slack is not None and theirs.slack is not None
     return ours.slack[0] + theirs.slack[1], ours.slack[1] + theirs.slack[0]
+
+
+def weight_by_slice(state: EvaluationState, slicing: int) -> np.ndarray:
+    """The weight of each slice's rows, in a run that has intervals."""
+    task = state.plan.task
+    counter = support(task) if task.weight is None else weighted_support(task)
+    return np.asarray(_by_class(state, slicing, counter).sum(axis=(1, 2)))
 
 
 def _by_class(state: EvaluationState, slicing: int, counter: TableStatistic) -> np.ndarray:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from daskeval.core.inference.findings import Finding
-from daskeval.core.inference.intervals import ALPHA, Interval
+from daskeval.core.inference.intervals import ALPHA, Interval, Uncertainty
 from daskeval.core.state import EvaluationState
 from daskeval.results import ALL_ROWS, WHOLE, WorseSlice
 
@@ -31,8 +31,8 @@ def worse_slices(state: EvaluationState, findings: Sequence[Finding]) -> list[Wo
 
 
 def _is_comparable(finding: Finding) -> bool:
-    has_paired_interval = finding.delta is not None and finding.delta.uncertainty is not None
-    has_direction = finding.request.metric.better is not None or finding.mirrored is not None
+    has_paired_interval = finding.baseline is not None and finding.baseline.difference.uncertainty is not None
+    has_direction = finding.request.metric.has_order
     return finding.slicing != ALL_ROWS and has_paired_interval and has_direction and finding.targets[-1] == WHOLE
 
 
@@ -54,14 +54,16 @@ class _SlicingTests:
         harms = []
         p_values = []
         for finding in findings:
-            delta = finding.delta
-            assert delta is not None and delta.uncertainty is not None
+            assert finding.baseline is not None
+            delta = finding.baseline.difference
+            mirrored = finding.baseline.mirrored
+            assert isinstance(delta.uncertainty, Uncertainty) and isinstance(mirrored, Uncertainty | None)
             self._deltas.append(delta.value[:, -1])
             self._intervals.append(delta.uncertainty.interval())
             harms.append(_harm(finding, delta.value)[:, -1])
             p_value = delta.uncertainty.p_value(delta.error_bound)
-            if finding.mirrored is not None:  # to be further from the best, it must be clear of both
-                p_value = np.maximum(p_value, finding.mirrored.p_value(delta.error_bound))
+            if mirrored is not None:  # to be further from the best, it must be clear of both
+                p_value = np.maximum(p_value, mirrored.p_value(delta.error_bound))
             p_values.append(p_value[:, -1])
 
         self._harm = np.array(harms)

@@ -32,7 +32,8 @@ class Pass(Record, kw_only=True):
     @property
     def columns(self) -> list[Column]:
         """The columns that its batches must have."""
-        return list(dict.fromkeys([*self.plan.required_columns(self.reads_query), *self.plan.slice_columns]))
+        plan = self.plan
+        return list(dict.fromkeys([*plan.required_columns(self.reads_query), *plan.slice_columns, *plan.side_columns]))
 
     @property
     @abstractmethod

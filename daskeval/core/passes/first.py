@@ -9,6 +9,7 @@ from daskeval import validation
 from daskeval.batches import Batch
 from daskeval.core.passes.base import MapPass
 from daskeval.core.plan import Plan
+from daskeval.core.rows import RowReader
 from daskeval.core.slicing import SliceKey
 from daskeval.core.slots import Slot, slots_for
 from daskeval.core.summary import Summary
@@ -36,31 +37,22 @@ class FirstPass(MapPass, kw_only=True):
         return [self.plan.row_definition, self.slots]
 
     def map(self, batches: Iterable[Batch]) -> Summary:
-        task = self.plan.task
-        reader = self.row_reader()
-        accumulators = [slot.statistic.accumulator() for slot in self.slots]
-        rows_with_weight = 0
-        for rows in reader.read(batches):
-            if task.is_refuted(reader.profile):
-                return Summary(0, [], profile=reader.profile, is_abandoned=True)
-            self.check_sizes([groups.size for groups in rows.slices], rows.models[0].classes)
-            rows_with_weight += rows.batch.rows
-            for slot, accumulator in zip(self.slots, accumulators, strict=True):
-                accumulator.add(rows.models[slot.model], rows.groups(slot.slicing, slot.by_bucket))
-
-        slices = [list(slicer.numbers) for slicer in reader.slicers]
-        n_classes = len(task.class_axis(reader.profile))
-        states = []
-        for slot in self.slots:
-            accumulator = accumulators.pop(0)  # so that its memory is free before the next state is made
-            states.append(accumulator.state(_shape(slot, len(slices[slot.slicing]), n_classes)))
-        slice_rows = [counts[: len(keys)] for counts, keys in zip(reader.slice_rows, slices, strict=True)]
-        return Summary(reader.rows, states, reader.dropped, rows_with_weight, slices, slice_rows, reader.profile)
+        own = _Gatherer(self, self.plan)
+        reference = _Gatherer(self, self.plan.replace(is_reference=True)) if self.plan.shares_input else None
+        for batch in batches:
+            for side in filter(None, [own, reference]):
+                if not side.add(batch):
+                    return Summary(0, [], profile=side.reader.profile, is_abandoned=True)
+        return own.summary().replace(reference=reference and reference.summary())
 
     def merge(self, parts: Sequence[Summary]) -> Summary:
         for part in parts:
             if part.is_abandoned:
                 return part
+        references = [part.reference for part in parts if part.reference]
+        return self._merged_side(parts).replace(reference=self._merged_side(references) if references else None)
+
+    def _merged_side(self, parts: Sequence[Summary]) -> Summary:
         profile = merge_profiles(part.profile for part in parts)
         slices = [
             list(dict.fromkeys(chain.from_iterable(part.slices[slicing] for part in parts)))
@@ -119,6 +111,38 @@ def _cells_per_group(slot: Slot, n_classes: int) -> int:
     if isinstance(slot.statistic, Histogram):
         return slot.statistic.binarizer.segments
     return n_classes**2 if isinstance(slot.statistic, ConfusionByGroup) else n_classes
+
+
+class _Gatherer:
+    """Gathers every slot's statistic from the rows of one side: the reference's, or the others."""
+
+    def __init__(self, first: FirstPass, plan: Plan) -> None:
+        self._first = first
+        self._accumulators = [slot.statistic.accumulator() for slot in first.slots]
+        self._rows_with_weight = 0
+        self.reader = RowReader(plan)
+
+    def add(self, batch: Batch) -> bool:
+        """Take in a batch, and tell whether the task still stands."""
+        for rows in self.reader.read([batch]):
+            if self._first.plan.task.is_refuted(self.reader.profile):
+                return False
+            self._first.check_sizes([groups.size for groups in rows.slices], rows.models[0].classes)
+            self._rows_with_weight += rows.batch.rows
+            for slot, accumulator in zip(self._first.slots, self._accumulators, strict=True):
+                accumulator.add(rows.models[slot.model], rows.groups(slot.slicing, slot.by_bucket))
+        return True
+
+    def summary(self) -> Summary:
+        reader = self.reader
+        slices = [list(slicer.numbers) for slicer in reader.slicers]
+        n_classes = len(self._first.plan.task.class_axis(reader.profile))
+        states = []
+        for slot in self._first.slots:
+            accumulator = self._accumulators.pop(0)  # so that its memory is free before the next state is made
+            states.append(accumulator.state(_shape(slot, len(slices[slot.slicing]), n_classes)))
+        slice_rows = [counts[: len(keys)] for counts, keys in zip(reader.slice_rows, slices, strict=True)]
+        return Summary(reader.rows, states, reader.dropped, self._rows_with_weight, slices, slice_rows, reader.profile)
 
 
 def _places_among(everything: Sequence[object], parts: Sequence[Sequence[object]]) -> list[np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 from daskeval.batches import Batch
 from daskeval.core.passes.base import LaterPass, MapPass, expect_same_rows
 from daskeval.core.slots import Slot
-from daskeval.core.small_slices import is_small, pooled_histogram_slots
+from daskeval.core.small_slices import pooled_histogram_slots
 from daskeval.core.state import EvaluationState
 from daskeval.core.summary import PassOutput
 from daskeval.statistics.replicates import BUCKETS
@@ -19,7 +19,7 @@ def pooling_pass(state: EvaluationState) -> "PoolingPass | None":
     for slicing in range(len(state.plan.slicings)):
         slots = pooled_histogram_slots(state, slicing)
         if any(state.is_too_coarse(slot) and slot not in state.pooled_histograms for slot in slots):
-            small = is_small(state, slicing)
+            small = state.is_small[slicing]
             return PoolingPass(plan=state.plan, slices=state.summary.slices, slots=slots, is_small=small)
     return None
 

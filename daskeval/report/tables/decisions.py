@@ -116,7 +116,7 @@ def _check_name(result: EvaluationResult, gate: GateOutcome, check: GateCheck) -
 
 def _check_line(result: EvaluationResult, gate: GateOutcome, check: GateCheck, name: str) -> list[TableCell]:
     metric = result.metrics_by_name.get(gate.metric)
-    style = NumberStyle(is_count=metric is None or metric.is_count, is_difference=gate.of_delta)
+    style = NumberStyle(is_count=metric is None or metric.is_count, is_difference=gate.against is not None)
     rows = None if check.slice is None else result.slicings[gate.slicing].rows.item(check.slice)
     return [
         TableCell(shortened(name, 150)),
