@@ -33,3 +33,10 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if close := get_close_matches(name.casefold(), by_folded, n=1):
         return f"Did you mean {by_folded[close[0]]!r}?"
     return f"Choose from {listing(by_folded.values())}." if by_folded else ""
+
+
+def one_line(error: BaseException) -> str:
+    """Describe an exception or a warning in one line."""
+    paragraph = " ".join(str(error).strip().split("\n\n")[0].split())
+    text = f"{type(error).__name__}: {paragraph:.400}".rstrip(":. ")
+    return text if text.endswith(("?", "!")) else f"{text}."

@@ -121,8 +121,8 @@ class Search:
 
     def files(self) -> dict[str, Any]:
         """Return the contents of each output file, by name."""
-        from daskeval.crossval.models.pickling import dumps_with_code
         from daskeval.report.files import output_files
+        from daskeval.usercode.pickling import dumps_with_code
 
         products = {"model.joblib": dumps_with_code(self.best_estimator), "predictions.parquet": self._parquet()}
         return output_files(self._document) | products

@@ -10,10 +10,10 @@ from daskeval import storage
 from daskeval.crossval.data.dataset import Dataset
 from daskeval.crossval.data.splits import SplitInfo
 from daskeval.crossval.fits import FitResult
-from daskeval.crossval.models.fingerprint import fingerprint
 from daskeval.options.crossval import CrossvalSpec
 from daskeval.runner.cache import KEPT_DAYS, digest
 from daskeval.storage.arrays import ArrayStore
+from daskeval.usercode.fingerprint import fingerprint
 
 _JSON_FIELDS = [item.name for item in fields(FitResult) if item.name not in ("arrays", "model")]
 

@@ -17,7 +17,7 @@ from daskeval.crossval.data.split_config import SplitConfig
 from daskeval.crossval.engines import Engines
 from daskeval.crossval.fits import CONSTANT, CandidateResult, FitResult
 from daskeval.crossval.models.grid import Candidate, list_candidates
-from daskeval.crossval.models.loading import build_models, importing_from, task_of
+from daskeval.crossval.models.loading import build_models, task_of
 from daskeval.crossval.models.traits import selects_by_name
 from daskeval.crossval.results import document
 from daskeval.crossval.results.complexity import Complexity
@@ -32,6 +32,7 @@ from daskeval.record import Record
 from daskeval.results import JoinCounts
 from daskeval.runner.provenance import provenance
 from daskeval.sources import Partition, Source, notes_on_texts, search_for_texts
+from daskeval.usercode.importing import importing_from
 
 
 class SearchResult(Record):

@@ -22,10 +22,10 @@ from daskeval.execution.progress import Progress
 from daskeval.execution.remote import PROGRESS_TOPIC, run_on_worker
 from daskeval.execution.requirements import Requirements
 from daskeval.execution.routing import ShuffleBlock, add_senders, add_shards, add_shuffle
-from daskeval.execution.serialized import Serialized
 from daskeval.execution.tasks import Kept, run_leaf
 from daskeval.options.running import RunSpec
 from daskeval.tallies import Tally, merge_tallies
+from daskeval.usercode.serialized import Serialized
 
 _MOST_INLINE_BYTES = 1 << 20
 _shown_steps: dict[str, Progress] = {}  # a client has one handler for a topic, however many runs share it

@@ -6,9 +6,9 @@ from typing import Any
 from distributed import Reschedule, Worker, get_worker
 
 from daskeval.execution.requirements import Requirements
-from daskeval.execution.serialized import Serialized
 from daskeval.execution.tasks import Cancelled, Supervisor
 from daskeval.record import Record
+from daskeval.usercode.serialized import Serialized
 
 PROGRESS_TOPIC = "daskeval-progress"
 

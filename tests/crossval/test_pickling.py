@@ -10,7 +10,7 @@ from pathlib import Path
 import lightgbm
 import pytest
 
-from daskeval.crossval.models.pickling import dumps_with_code
+from daskeval.usercode.pickling import dumps_with_code
 
 BOOSTER = """
 import daskeval, joblib, lightgbm, numpy as np, os

@@ -7,12 +7,12 @@ from typing import Any, Literal
 import numpy as np
 from sklearn.model_selection import LeaveOneOut, PredefinedSplit, TimeSeriesSplit, check_cv
 
-from daskeval.crossval.models.pickling import portable
 from daskeval.errors import InputError
-from daskeval.execution.serialized import Serialized
 from daskeval.options.crossval import SPLITS, CrossvalSpec
 from daskeval.options.declare import flag
 from daskeval.record import Record
+from daskeval.usercode.pickling import portable
+from daskeval.usercode.serialized import Serialized
 
 DEFAULT_FOLDS = 5
 _DEFAULT_VALIDATION_SIZE = 0.3

@@ -14,13 +14,12 @@ from daskeval.crossval.fitting.ensembles import predictors_by_size, size_of
 from daskeval.crossval.fitting.responses import Predictor, finer_margins, get_responses
 from daskeval.crossval.fitting.steps import PipelineStep, TransformedSplit
 from daskeval.crossval.fitting.tasks import FitConfig, FitRows, SharedFit
-from daskeval.crossval.models.loading import one_line
-from daskeval.crossval.models.pickling import portable
 from daskeval.crossval.models.traits import is_pairwise, score_kind, steps_of, takes_texts, with_fitted_steps
 from daskeval.crossval.scorer import ScoreKind, Scores
 from daskeval.crossval.scoring import Responses, score_of_class
-from daskeval.errors import InputError
+from daskeval.errors import InputError, one_line
 from daskeval.execution import check_cancelled
+from daskeval.usercode.pickling import portable
 
 # The forms in which an estimator can be given its features.
 _Form = Literal["as read", "a DataFrame", "the column alone", "nothing"]

@@ -23,11 +23,11 @@ from daskeval.crossval.least_squares.passes import (
 )
 from daskeval.crossval.least_squares.reading import CellBatch, CellReader, row_ranges
 from daskeval.crossval.least_squares.solving import MAX_FEATURES, Solver, SolveTask
-from daskeval.crossval.models.pickling import portable
 from daskeval.crossval.scoring import Scoring
 from daskeval.execution.host import thread_limit
 from daskeval.execution.process_local import ProcessLocal, release
 from daskeval.sources import check_marks
+from daskeval.usercode.pickling import portable
 from daskeval.validation import check_some_rows
 
 _CANDIDATES_PER_TASK = 50

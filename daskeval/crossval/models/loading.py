@@ -1,12 +1,8 @@
 """Finds the estimators that the user named, and the task that they are for."""
 
 import inspect
-import os
 import pkgutil
-import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from importlib import invalidate_caches
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sklearn.base import clone
@@ -14,22 +10,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import get_tags
 
 from daskeval.crossval.models.traits import is_sampler, steps_of
-from daskeval.errors import InputError, suggestion
+from daskeval.errors import InputError, one_line, suggestion
 
 Models = dict[str | None, Any]  # by name; a lone model has none
-
-
-@contextmanager
-def importing_from(folder: str | None) -> Iterator[None]:
-    """Make modules in this folder, and then the current one, importable."""
-    added = [os.path.abspath(path) for path in (folder, ".") if path is not None]
-    sys.path[:0] = added
-    invalidate_caches()
-    try:
-        yield
-    finally:
-        for path in added:
-            sys.path.remove(path)
 
 
 def build_models(given: Sequence[Any]) -> Models:
@@ -103,13 +86,6 @@ def _cloned(estimator: Any) -> Any:
         return clone(estimator)
     except Exception as error:
         raise InputError(f"scikit-learn cannot clone {type(estimator).__name__}: {one_line(error)}") from error
-
-
-def one_line(error: BaseException) -> str:
-    """Describe an exception or a warning in one line."""
-    paragraph = " ".join(str(error).strip().split("\n\n")[0].split())
-    text = f"{type(error).__name__}: {paragraph:.400}".rstrip(":. ")
-    return text if text.endswith(("?", "!")) else f"{text}."
 
 
 def task_of(estimators: Sequence[Any], asked: str | None) -> str:

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import cloudpickle
 
 from daskeval.errors import InputError
-from daskeval.execution.serialized import Serialized
+from daskeval.usercode.serialized import Serialized
 
 T = TypeVar("T")
 
@@ -37,7 +37,9 @@ def dumps_with_code(value: Any) -> bytes:
         try:
             return cloudpickle.dumps(value)
         except Exception as error:  # an object's own __reduce__ may raise anything
-            raise InputError(f"The estimator cannot be pickled, so it cannot be sent or saved: {error}.") from None
+            raise InputError(
+                f"An estimator or a metric cannot be pickled, so it cannot be sent or saved: {error}."
+            ) from None
 
 
 @contextmanager

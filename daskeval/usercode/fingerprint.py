@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from joblib.hashing import NumpyHasher
 
-from daskeval.crossval.models.pickling import is_users_module
+from daskeval.usercode.pickling import is_users_module
 
 
 def fingerprint(value: Any) -> str:
