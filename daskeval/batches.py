@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 NO_TIME = NO_ID = -(2**63)
+NO_LIST = -1  # the size of a list that is null
 
 
 class Kind(StrEnum):
@@ -16,6 +17,7 @@ class Kind(StrEnum):
     NUMBER = "number"  # read-only floats, (rows,); null is NaN
     VECTOR = "vector"  # read-only floats, (rows, k); a null row is all NaN
     CATEGORY = "category"  # Categories
+    TAGS = "tags"  # TagLists
     TIME = "time"  # int64 microseconds since 1970 UTC, or NO_TIME
     ID = "id"  # an int64 hash of the value, or NO_ID
     KEY = "key"  # Keys
@@ -39,6 +41,21 @@ class Categories(NamedTuple):
 
     codes: np.ndarray
     values: list[str | None]
+
+
+class TagLists(NamedTuple):
+    """Row i holds the next `sizes[i]` of the items, or has NO_LIST."""
+
+    sizes: np.ndarray
+    items: Categories
+
+    def rows_of_items(self) -> np.ndarray:
+        return np.arange(len(self.sizes)).repeat(self.sizes.clip(0))
+
+    def of_rows(self, positions: np.ndarray) -> "TagLists":
+        """The lists at these positions, which are in rising order."""
+        is_kept = np.isin(self.rows_of_items(), positions)
+        return TagLists(self.sizes[positions], self.items._replace(codes=self.items.codes[is_kept]))
 
 
 class Keys(NamedTuple):

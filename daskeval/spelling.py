@@ -99,6 +99,11 @@ def is_number(name: str) -> bool:
     return _NUMBER.fullmatch(name) is not None
 
 
+def is_bracketed(text: str) -> bool:
+    """Tell whether a text is written as a list, a tuple or a set is."""
+    return text[:1] + text[-1:] in ("[]", "()", "{}") or text == "set()"
+
+
 def is_fraction(name: str) -> bool:
     return is_number(name) and not float(name).is_integer()
 

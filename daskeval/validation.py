@@ -15,7 +15,7 @@ MAX_QUERY_ROWS = 20_000_000
 
 
 def rows_to_drop(
-    missing: dict[str, np.ndarray], origin: str, may_drop: bool, labels: Collection[str]
+    missing: dict[str, np.ndarray], origin: str, may_drop: bool, labels: Collection[str], lists: Collection[str] = ()
 ) -> np.ndarray | None:
     """A mask of the rows that lack a value, or None if none does. `missing` has a mask for each column by name."""
     dropped = None
@@ -23,18 +23,20 @@ def rows_to_drop(
         if not mask.any():
             continue
         if not may_drop:
-            advice = (
-                _advice_on_labels(name) if name in labels else "Mend it, or leave such rows out with --missing drop."
-            )
             raise InputError(
-                f"{origin}: column {name!r} has a missing value (null, empty, NA, NaN or infinite). {advice}"
+                f"{origin}: column {name!r} has a missing value (null, empty, NA, NaN or infinite). "
+                f"{_advice(name, labels, lists)}"
             )
         dropped = mask if dropped is None else dropped | mask
     return dropped
 
 
-def _advice_on_labels(name: str) -> str:
-    """After a left join to the positives, dropping the rows that have no label would remove every negative."""
+def _advice(name: str, labels: Collection[str], lists: Collection[str]) -> str:
+    if name in lists:
+        return "Write [] for a row without tags. If its tags are unknown, leave it out with --missing drop."
+    if name not in labels:
+        return "Mend it, or leave such rows out with --missing drop."
+    # After a left join to the positives, dropping the rows that have no label would remove every negative.
     column = name if name.replace(".", "_").isidentifier() else f'\\"{name}\\"'
     return (
         f'If that stands for a class, as after a left join, say which: --column "{column} = coalesce({column}, 0)". '

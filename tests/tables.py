@@ -8,6 +8,7 @@ from scipy.special import expit, softmax
 BINARY = {"label": "y", "score": "s"}
 CLASSES = ["ant", "bee", "cat", "dog"]
 MULTICLASS = {"label": "y", "score": "p_*"}
+MULTILABEL = {"label": "y_*", "score": "p_*"}
 REGRESSION = {"label": "y", "prediction": "p"}
 
 
@@ -24,6 +25,15 @@ def multiclass(rows=400, seed=0):
     scores = softmax((rng.normal(size=(rows, len(CLASSES))) + np.eye(len(CLASSES))[label]).round(1), axis=1)
     columns = {f"p_{name}": scores[:, at] for at, name in enumerate(CLASSES)}
     return {"y": np.array(CLASSES)[label], **columns, **_extras(rng, rows)}
+
+
+def multilabel(rows=400, seed=0):
+    """Scores have ties, and are in another order than the labels. Some rows have all labels, and some none."""
+    rng = np.random.default_rng(seed)
+    true = rng.random((len(CLASSES), rows)) < np.array([[0.6], [0.5], [0.4], [0.2]])
+    scores = expit(rng.normal(size=true.shape) + 2 * true - 1).round(1)
+    labels = {f"y_{name}": each * 1 for name, each in zip(CLASSES, true, strict=True)}
+    return labels | {f"p_{name}": scores[CLASSES.index(name)] for name in reversed(CLASSES)} | _extras(rng, rows)
 
 
 def regression(rows=400, seed=0):
@@ -50,7 +60,7 @@ def write(folder, *tables):
 
 def partition(folder, table, parts=5, seed=0):
     """At random cuts, with an empty part and a one-row part among them."""
-    rows = len(table["y"])
+    rows = len(next(iter(table.values())))
     cuts = np.sort([0, 0, 1, rows, *np.random.default_rng(seed).integers(0, rows, parts - 1)])
     return write(folder, *(take(table, slice(*cuts[at : at + 2])) for at in range(len(cuts) - 1)))
 

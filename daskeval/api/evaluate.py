@@ -21,7 +21,7 @@ def evaluate(
     weight: str | None = None,
     metric: Names | None = None,
     by: Names | None = None,
-    task: Literal["classification", "regression"] | None = None,
+    task: Literal["classification", "multilabel", "regression"] | None = None,
     positive: ClassValue | None = None,
     classes: str | Iterable[ClassValue] | None = None,
     threshold: float | None = None,
@@ -78,11 +78,12 @@ def evaluate(
         A file, folder, glob or URL; a pandas, Polars, Arrow or Dask table; a dict of arrays; an Arrow reader, a Polars
         lazy frame or a DuckDB relation; or a list of paths, or of tables.
     label
-        The column that holds the truth. Several make a multi-output regression.
+        The column that holds the truth. For several labels or outputs: a column for each (``"y_*"`` will do), or one
+        of lists, as a 2-D array is.
     score
         The positive class's score, a column of lists of scores, or a column for each class (``"p_*"`` will do).
     prediction
-        The predicted class or number, one for each label.
+        The predicted class or number. Several come in any form that the label may have.
     weight
         The column of non-negative row weights.
     metric
@@ -90,11 +91,11 @@ def evaluate(
     by
         Slicings to report too: ``"country"``, ``"country,device"``, ``"ts:day"`` or ``"age:18:30:60"``.
     task
-        Needed only where the columns leave it open.
+        Needed only where the columns and the metrics leave it open.
     positive
         The positive class, where that is not 1 or true.
     classes
-        The class of each score column or list position.
+        The class or label of each score column or list position.
     threshold
         A row is positive when its score is at least this. Default: 0.5, or 0 for logits.
     logits

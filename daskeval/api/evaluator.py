@@ -42,7 +42,7 @@ class Evaluator:
         weight: str | None = None,
         metric: Names | None = None,
         by: Names | None = None,
-        task: Literal["classification", "regression"] | None = None,
+        task: Literal["classification", "multilabel", "regression"] | None = None,
         positive: ClassValue | None = None,
         classes: str | Iterable[ClassValue] | None = None,
         threshold: float | None = None,

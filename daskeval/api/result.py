@@ -156,7 +156,7 @@ class Result:
             raise KeyError(f"The models that have rows of their own are {listing(judged)}, not {model!r}.")
         name = self._measured_name(metric)
         wanted = {column: _slice_text(value) for column, value in (slice or {}).items()}
-        target = Target(None if cls is None else class_name(str(cls)), output)
+        target = Target(None if cls is None else class_name(str(cls)), None if output is None else str(output))
         for slicing, slices in enumerate(result.slicings):
             measurement = result.measured(slicing, model).get(name)
             if measurement is None or wanted.keys() != set(slices.columns):
@@ -168,7 +168,7 @@ class Result:
             if slices.rows[position] and measurement.is_listed(position, column):
                 return measurement, position, column
         message = f"There is no {name} for {slice=}, {cls=} and {output=}."
-        if cls is None and result.task == "multiclass":
+        if cls is None and result.task in ("multiclass", "multilabel"):
             message += " It has a value for each class: name one with cls=."
         raise KeyError(message)
 

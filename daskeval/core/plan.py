@@ -7,6 +7,7 @@ from daskeval.core.rules import Rule, parse_rule
 from daskeval.core.slicing import Slicing, distinct_slicings, parse_slicing
 from daskeval.errors import InputError
 from daskeval.metrics import MetricRequest, default_metrics, parse_metric
+from daskeval.metrics.requests import implied_task
 from daskeval.options.evaluate import EvaluateSpec
 from daskeval.record import Record
 from daskeval.results import ALL_ROWS, JOIN_COUNTS
@@ -53,7 +54,7 @@ class Plan(Record, kw_only=True):
     def metrics(self, slicing: int = ALL_ROWS) -> list[MetricRequest]:
         """The metrics to measure in a slicing: those asked for or else the defaults, and those that gates test."""
         shown = list(self.asked) or default_metrics(self.task)
-        if not self.asked and slicing != ALL_ROWS and self.task.name == "multiclass":
+        if not self.asked and slicing != ALL_ROWS and self.task.reports_each_class:
             shown = [request for request in shown if not request.metric.per_target]  # slices x classes rows each
         if not self.asked and self.has_unretrieved:
             shown = [request for request in shown if request.metric.family.is_per_query]
@@ -64,6 +65,12 @@ class Plan(Record, kw_only=True):
     def leading_metric(self) -> MetricRequest:
         """The first metric that was asked for, or else the one that people look at first."""
         return self.asked[0] if self.asked else max(self.metrics(), key=lambda request: request.metric.prominence)
+
+    @property
+    def shows_confusion(self) -> bool:
+        """Whether the result has a confusion matrix. It takes one class a row, and a metric of predicted classes."""
+        has_class_metric = any(request.metric.family.reading == "classes" for request in self.metrics())
+        return has_class_metric and self.task.name != "multilabel"
 
     def slicing_of(self, rule: Rule) -> int:
         return next(place for place, slicing in enumerate(self.slicings) if slicing.is_like(rule.slicing))
@@ -117,9 +124,10 @@ def named_columns(spec: EvaluateSpec) -> list[str]:
 
 def make_plan(spec: EvaluateSpec, preview: Preview) -> Plan:
     """Resolve the options against an input's column names and first rows."""
-    _, slicings, _ = _parsed(spec)
+    asked, slicings, rules = _parsed(spec)
+    implied = implied_task([*asked, *(rule.metric for rule in rules if rule.metric)])
     cut_by_value = {by.name for slicing in slicings for by in slicing.by if by.column.kind is not Kind.NUMBER}
-    return plan_for_task(spec, infer_task(spec, preview, cut_by_value))
+    return plan_for_task(spec, infer_task(spec, preview, cut_by_value, implied))
 
 
 def plan_for_task(spec: EvaluateSpec, task: Task) -> Plan:

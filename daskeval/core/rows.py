@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from daskeval import validation
-from daskeval.batches import IS_REFERENCE, NO_ID, Batch, Categories, Column, Kind
+from daskeval.batches import IS_REFERENCE, NO_ID, NO_LIST, Batch, Categories, Column, Kind, TagLists
 from daskeval.compiled import pooled
 from daskeval.core.buckets import buckets_of_positions, buckets_of_units
 from daskeval.core.plan import Plan
@@ -57,6 +57,8 @@ def _selected(batch: Batch, positions: np.ndarray) -> Batch:
 
 
 def _taken(values: Any, positions: np.ndarray) -> Any:
+    if isinstance(values, TagLists):
+        return values.of_rows(positions)
     if isinstance(values, Categories):
         return values._replace(codes=_taken(values.codes, positions))
     out = pooled((len(positions), *values.shape[1:]), values.dtype)
@@ -136,7 +138,8 @@ class RowReader:
         if self._with_query:
             for column in self._nullable_scores:
                 missing.pop(column.name, None)
-        dropped = validation.rows_to_drop(missing, batch.origin, self._plan.drop_missing, self._plan.task.label)
+        lists = [column.name for column in self._required if column.kind is Kind.TAGS]
+        dropped = validation.rows_to_drop(missing, batch.origin, self._plan.drop_missing, self._plan.task.label, lists)
         if dropped is None:
             return rows
         label = self._required[0]
@@ -188,6 +191,8 @@ class _MissingFinder:
         for column, values in batch.columns.items():
             if column.kind is Kind.CATEGORY:
                 mask = self._among_categories(column, values)
+            elif column.kind is Kind.TAGS:
+                mask = self._among_lists(column, values)
             elif column.kind is Kind.ID:
                 mask = values == NO_ID
             elif is_finite(extents[column]):
@@ -204,6 +209,14 @@ class _MissingFinder:
         codes += [code for code in new if categories.values[code] in self._missing_values]
         self._codes_seen[column] = len(categories.values)
         return np.isin(categories.codes, codes) if codes else None
+
+    def _among_lists(self, column: Column, lists: TagLists) -> np.ndarray:
+        """An empty list is a value, but one that has a missing item is not."""
+        mask = np.asarray(lists.sizes == NO_LIST)
+        missing_items = self._among_categories(column, lists.items)
+        if missing_items is not None:
+            mask[lists.rows_of_items()[missing_items]] = True
+        return mask
 
 
 def _extents(batch: Batch) -> dict[Column, Extent]:

@@ -10,7 +10,7 @@ from daskeval.statistics.classes import Confusion
 from daskeval.statistics.density import Density
 from daskeval.statistics.histogram import Histogram
 from daskeval.statistics.moments import Moments
-from daskeval.statistics.tables import RowCount, TableStatistic
+from daskeval.statistics.tables import RowCount, TableStatistic, WeightSum
 from daskeval.tasks import Binary, Task
 
 # Budgets of bins, at which ordinary scores meet their error bounds in one pass.
@@ -64,13 +64,20 @@ def bucket_histogram(binarizer: Binarizer) -> Histogram:
     return Histogram(binarizer, _BUCKET_BINS, cells=_BUCKET_CELLS)
 
 
-def support(task: Task) -> TableStatistic:
+def class_support(task: Task) -> TableStatistic:
     """The statistic that counts rows whatever their weights, by class if there are classes."""
     return RowCount() if task.name == "regression" else task.class_counts(weighted=False)
 
 
+def support(task: Task) -> TableStatistic:
+    """The same, but by class only if that counts each row once."""
+    return RowCount() if task.name == "multilabel" else class_support(task)
+
+
 def weighted_support(task: Task) -> TableStatistic:
-    """The statistic that adds up the weights, by class if there are classes."""
+    """The statistic that adds up the weights, by class if each row has one."""
+    if task.name == "multilabel":
+        return WeightSum()
     return Moments(task.n_outputs) if task.name == "regression" else task.class_counts()
 
 
@@ -87,6 +94,7 @@ def _for_metrics(plan: Plan, slicing: int) -> Iterator[Slot]:
                     yield Slot(model, slicing, True, bucket_histogram(binarizer))
     if plan.intervals:
         yield table_slot(plan, 0, slicing, support(plan.task))
+        yield table_slot(plan, 0, slicing, class_support(plan.task))
     if plan.intervals and plan.task.weight is not None:
         yield table_slot(plan, 0, slicing, weighted_support(plan.task))
 
@@ -97,10 +105,9 @@ def _for_overview(plan: Plan) -> Iterator[Slot]:
         return
     if plan.drop_missing:
         yield table_slot(plan, 0, ALL_ROWS, support(task))
-    shows_classes = plan.figures or any(request.metric.family.reading == "classes" for request in plan.metrics())
     for model in plan.candidates:
         yield table_slot(plan, model, ALL_ROWS, task.class_counts())
-        if shows_classes and not isinstance(task, Binary):  # a binary task's counts are its matrix
+        if plan.shows_confusion and not isinstance(task, Binary):  # a binary task's counts are its matrix
             yield Slot(model, ALL_ROWS, False, Confusion())
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from daskeval.metrics.group_stats import Estimate
-from daskeval.metrics.needs import Need, always
+from daskeval.metrics.needs import SINGLE_LABEL, Need, always
 from daskeval.record import Record
 from daskeval.statistics.replicates import Resampling
 from daskeval.tasks import Reading, Task
@@ -24,6 +24,7 @@ UNBOUNDED = (-math.inf, math.inf)
 
 # What people look at first.
 _FOREMOST = (
+    *("roc_auc_macro", "f1_samples", "hamming_loss"),
     *("gauc", "ndcg@k", "mrr", "mean_ap"),
     *("roc_auc", "average_precision", "accuracy", "f1_macro", "roc_auc_ovr", "log_loss", "precision", "recall", "f1"),
     *("precision_macro", "recall_macro", "balanced_accuracy", "mcc", "rmse", "mae", "r2", "mean_error", "max_error"),
@@ -63,6 +64,7 @@ class Family(Record):
     by_default: Callable[[Task], bool] = always  # whether its default metrics are reported for a task
     reading: Reading = "numbers"
     is_per_query: bool = False
+    is_single_label: bool = False  # its metrics have no meaning in a multilabel task
 
     def metric(self, better: Direction, **traits: Any) -> Callable[[Formula], Formula]:
         """Add a function to the catalogue. Its name is the metric's, and its docstring the definition."""
@@ -131,7 +133,7 @@ class MetricDefinition(Record):
 
     def unmet_need(self, task: Task) -> Need | None:
         """The first thing that the metric needs and the task lacks."""
-        needs = filter(None, [self.family.need, self.requires])
+        needs = filter(None, [SINGLE_LABEL if self.family.is_single_label else None, self.family.need, self.requires])
         return next((need for need in needs if not need.is_met(task)), None)
 
 

@@ -16,8 +16,10 @@ from daskeval.record import Record
 from daskeval.statistics.binarizers import Binarizer
 from daskeval.statistics.moments import MomentColumns, Moments
 from daskeval.statistics.reductions import RankReduction, RankValue
-from daskeval.statistics.tables import CellStatistic, Sums
+from daskeval.statistics.tables import CellStatistic, Sums, WeightSum
 from daskeval.tasks import Task
+
+_ROUNDING = 1e-12  # of a sum of weights, which a subtraction leaves where a count is 0
 
 
 class Estimate(Record):
@@ -26,7 +28,7 @@ class Estimate(Record):
     value: np.ndarray  # NaN where it is undefined
     error_bound: np.ndarray | None = None  # how far binning may have moved it
     threshold: np.ndarray | None = None
-    caveat: tuple[np.ndarray, str] | None = None  # where a note applies, and the note
+    caveat: tuple[np.ndarray, str] | None = None  # the cases that a note is about, and the note, which may quote them
     trials: np.ndarray | None = None  # the denominator of a proportion
     weight: np.ndarray | None = None  # that of a mean over something other than the rows
     counts: dict[str, np.ndarray] = field(default_factory=dict)  # more fields for the result's rows
@@ -66,6 +68,18 @@ class Counts(NamedTuple):
     def predicted(self) -> np.ndarray:
         return self.tp + self.fp
 
+    def precision(self) -> np.ndarray:
+        return self.tp / self.predicted
+
+    def recall(self) -> np.ndarray:
+        return self.tp / self.actual
+
+    def f_score(self, beta: float = 1.0) -> np.ndarray:
+        return (1 + beta**2) * self.tp / (beta**2 * self.actual + self.predicted)
+
+    def jaccard(self) -> np.ndarray:
+        return self.tp / (self.actual + self.fp)
+
 
 @dataclass
 class GroupStats:
@@ -75,11 +89,19 @@ class GroupStats:
     table: Callable[[CellStatistic], np.ndarray]
     ranking: Callable[[Binarizer, RankReduction], RankValue]  # with a value for each segment of each group
 
+    @property
+    def weight(self) -> np.ndarray:
+        """The weight of each group's rows."""
+        return self.table(WeightSum())[:, None]
+
     @cached_property
     def classes(self) -> Counts:
         """The counts of every class."""
         statistic = self.task.class_counts()
         tp, fn, fp = statistic.by_outcome(self.table(statistic))
+        if self.task.name == "multilabel":
+            tn = self.weight - tp - fn - fp
+            return Counts(tp, fn, fp, np.where(tn > _ROUNDING * self.weight, tn, 0))
         if tp.shape[1] == 2:  # a subtraction would leave rounding where a weighted count is 0
             return Counts(tp, fn, fp, tn=tp[:, ::-1])
         return Counts(tp, fn, fp, tn=np.maximum(total(tp + fn) - (tp + fn) - fp, 0))

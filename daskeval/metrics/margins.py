@@ -10,7 +10,7 @@ from daskeval.statistics.predictions import Predictions, of_class
 from daskeval.statistics.tables import Terms
 from daskeval.tasks import Classification
 
-MARGINS = Family("Margins", "classification", needs.SCORES)
+MARGINS = Family("Margins", "classification", needs.SCORES, is_single_label=True)
 
 
 @inline

@@ -23,6 +23,18 @@ def is_multiclass(task: Task) -> bool:
     return task.name == "multiclass"
 
 
+def is_multilabel(task: Task) -> bool:
+    return task.name == "multilabel"
+
+
+def reports_each_class(task: Task) -> bool:
+    return task.reports_each_class
+
+
+def ranks_positives(task: Task) -> bool:
+    return task.has_score or is_multilabel(task)
+
+
 def has_score(task: Task) -> bool:
     return task.has_score
 
@@ -33,6 +45,10 @@ def n_features(task: Task) -> int | None:
 
 def _is_classification(task: Task) -> bool:
     return task.name != "regression"
+
+
+def _is_single_label(task: Task) -> bool:
+    return not is_multilabel(task)
 
 
 def _is_regression(task: Task) -> bool:
@@ -61,6 +77,8 @@ def _has_n_features(task: Task) -> bool:
 
 CLASSES = Need(_is_classification, "classes")
 REGRESSION = Need(_is_regression, "a regression (--task regression)")
+MULTILABEL = Need(is_multilabel, "several labels a row (--task multilabel)")
+SINGLE_LABEL = Need(_is_single_label, "one class a row")
 SCORES = Need(_has_any_scores, "--score")
 POSITIVE_CLASS = Need(has_score, "a positive class")
 CLASS_SCORES = Need(_has_class_scores, "a --score for each class")

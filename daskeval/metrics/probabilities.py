@@ -12,7 +12,7 @@ from daskeval.statistics.log_loss import LogLossSum
 from daskeval.statistics.predictions import TILE, Predictions
 from daskeval.statistics.tables import Terms
 
-PROBABILITIES = Family("Probabilities", "classification", needs.SCORES, reading="probabilities")
+PROBABILITIES = Family("Probabilities", "classification", needs.SCORES, reading="probabilities", is_single_label=True)
 
 _ONE_CLASS = "the rows are all of one class"
 _SKILL = {"limits": (-math.inf, 1.0), "undefined": _ONE_CLASS}

@@ -4,19 +4,23 @@ import sys
 
 import numpy as np
 
-from daskeval.compiled import kernel, pooled
+from daskeval.compiled import kernel
 from daskeval.metrics import needs, shares
+from daskeval.metrics.averages import average, zero_if_undefined
 from daskeval.metrics.catalogue import Family, Parameter, fraction_parameter, whole_parameter
 from daskeval.metrics.group_stats import Estimate, GroupStats, SampleSize, proportion, total
-from daskeval.statistics.binarizers import Binarizer, Entries, OneVsOne, OneVsRest
+from daskeval.statistics.binarizers import AllClassesTogether, OneVsOne, OneVsRest
 from daskeval.statistics.predictions import Predictions, of_class
 from daskeval.statistics.reductions import Point, RankMax, RankReduction
 
-RANKING = Family("Ranking by score", "binary, or per class", needs.SCORES, by_default=needs.has_score)
-MULTICLASS = Family("Multiclass scores", "multiclass", needs.CLASS_SCORES, by_default=needs.is_multiclass)
+RANKING = Family("Ranking by score", "binary, or per class", needs.SCORES, by_default=needs.ranks_positives)
+CLASS_SCORES = Family("Class scores", "multiclass or multilabel", needs.CLASS_SCORES, by_default=needs.is_multilabel)
+MULTICLASS = CLASS_SCORES.replace(task="multiclass", by_default=needs.is_multiclass, is_single_label=True)
 
 _ONE_CLASS = "the rows are all of one class"
 _NO_POSITIVE = "no row is positive"
+_LEFT_OUT = "classes for which it is undefined are left out"
+_LABELS_LEFT_OUT = "it is undefined for {cases:,} label(s), left out"
 _NEARLY = 1 - 1e-12  # so that the rounding in sums of weights cannot put a point just past a limit
 _AT_THE_BEST_THRESHOLD = {"per_target": True, "interval": "half-samples"}
 
@@ -162,19 +166,24 @@ def precision_at_top(stats: GroupStats, top: float) -> Estimate:
     return _with_cut(stats, shares.precision_in_top(top), top)
 
 
-def _mean_of_defined(ranked: Estimate, weight: np.ndarray, present: np.ndarray) -> Estimate:
+def _mean_of_defined(ranked: Estimate, weight: np.ndarray, present: np.ndarray, note: str = _LEFT_OUT) -> Estimate:
     assert ranked.error_bound is not None
     defined = ~np.isnan(ranked.value)
     weight = weight * defined
     value = total(np.nan_to_num(ranked.value) * weight) / total(weight)
     error_bound = total(np.nan_to_num(ranked.error_bound) * weight) / total(weight)
-    left_out = total(present & ~defined) > 0
-    return Estimate(value, error_bound, caveat=(left_out, "classes for which it is undefined are left out"))
+    return Estimate(value, error_bound, caveat=(total(present & ~defined), note))
 
 
 def _over_classes(stats: GroupStats, reduction: RankReduction, by_size: bool = False) -> Estimate:
     ranked = stats.ranked(reduction, OneVsRest(stats.task.n_classes))
-    return _mean_of_defined(ranked, stats.classes.actual if by_size else np.ones(1), np.ones(1, bool))
+    weight = stats.classes.actual if by_size else np.ones(ranked.value.shape)
+    if not needs.is_multilabel(stats.task):
+        return _mean_of_defined(ranked, weight, np.ones(1, bool))
+    if reduction.needs_negatives:
+        return _mean_of_defined(ranked, weight, np.ones(1, bool), _LABELS_LEFT_OUT)
+    error_bound = average(stats, np.asarray(ranked.error_bound), weight).value
+    return average(stats, ranked.value, weight).replace(error_bound=error_bound)
 
 
 @MULTICLASS.metric("higher", default=True, average="macro", undefined=_ONE_CLASS)
@@ -189,19 +198,10 @@ def roc_auc_ovr_weighted(stats: GroupStats) -> Estimate:
     return _over_classes(stats, shares.ROC_AREA, by_size=True)
 
 
-class _AllClassesTogether(Binarizer):
-    """Ranks every score of every row in one segment. That of the row's own class is a positive."""
-
-    def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries:
-        classes = np.arange(len(rows.class_scores))[:, None]
-        tags = np.equal(classes, rows.label, out=pooled(rows.class_scores.shape, np.int32))
-        return self._flattened(rows.class_scores, tags, rows, group)
-
-
-@MULTICLASS.metric("higher")
+@CLASS_SCORES.metric("higher", undefined="every label is true of all rows, or none of any")
 def roc_auc_micro(stats: GroupStats) -> Estimate:
     """The ROC AUC of all classes' scores, ranked together."""
-    return stats.ranked(shares.ROC_AREA, _AllClassesTogether())
+    return stats.ranked(shares.ROC_AREA, AllClassesTogether())
 
 
 def _over_pairs(stats: GroupStats, weight: np.ndarray) -> Estimate:
@@ -223,19 +223,19 @@ def roc_auc_ovo_weighted(stats: GroupStats) -> Estimate:
     return _over_pairs(stats, of_both.reshape(-1, stats.task.n_classes**2))
 
 
-@MULTICLASS.metric("higher", average="macro")
+@CLASS_SCORES.metric("higher", default=True, average="macro")
 def average_precision_macro(stats: GroupStats) -> Estimate:
     """The mean average precision of each class against the rest."""
     return _over_classes(stats, shares.PRECISION_AREA)
 
 
-@MULTICLASS.metric("higher")
+@CLASS_SCORES.metric("higher")
 def average_precision_micro(stats: GroupStats) -> Estimate:
     """The average precision of all classes' scores, ranked together."""
-    return stats.ranked(shares.PRECISION_AREA, _AllClassesTogether())
+    return zero_if_undefined(stats, stats.ranked(shares.PRECISION_AREA, AllClassesTogether()))
 
 
-@MULTICLASS.metric("higher", average="weighted")
+@CLASS_SCORES.metric("higher", average="weighted")
 def average_precision_weighted(stats: GroupStats) -> Estimate:
     """The mean average precision of each class against the rest, weighted by its true rows."""
     return _over_classes(stats, shares.PRECISION_AREA, by_size=True)

@@ -1,11 +1,13 @@
 """A metric as it is asked for: finding it by name, measuring it, and telling which statistics it reads."""
 
 import math
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from daskeval.errors import InputError
+from daskeval.metrics import needs
 from daskeval.metrics.catalogue import CATALOGUE, MetricDefinition
 from daskeval.metrics.group_stats import Estimate, GroupStats
 from daskeval.metrics.names import metric_advice, own_name
@@ -113,6 +115,13 @@ def number_or_nan(text: str) -> float:
         return float(text)
     except ValueError:
         return math.nan
+
+
+def implied_task(requests: Iterable[MetricRequest]) -> str | None:
+    """The task that these metrics call for, as --task would name it."""
+    called_for = {request.metric.family.need for request in requests}
+    tasks = {needs.MULTILABEL: "multilabel", needs.CLASSES: "classification", needs.REGRESSION: "regression"}
+    return next((task for need, task in tasks.items() if need in called_for), None)
 
 
 def default_metrics(task: Task) -> list[MetricRequest]:

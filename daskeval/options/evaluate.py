@@ -10,13 +10,17 @@ from daskeval.options.table import TableSpec
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluateSpec(TableSpec):
-    prediction: tuple[str, ...] = option("The predicted class or number.", "COL", repeated=True)
+    prediction: tuple[str, ...] = option(
+        "The predicted class or number. With several labels, in any of their forms.", "COL", repeated=True
+    )
     score: tuple[str, ...] = option(
         "The positive class's score, or a list of scores. Repeated, or a pattern like 'p_*': one column per class.",
         "COL",
         repeated=True,
     )
-    classes: tuple[str, ...] = option("The class of each score column or list position.", "A,B,...", repeated=True)
+    classes: tuple[str, ...] = option(
+        "The class or label of each score column or list position.", "A,B,...", repeated=True
+    )
     logits: bool = option("Scores are logits.", kind=bool)
     threshold: float | None = option(
         "A row is positive when score >= T. Default: 0.5, or 0 for logits.", "T", kind=float
@@ -68,18 +72,12 @@ class EvaluateSpec(TableSpec):
             raise InputError("Name the column that holds the truth with --label.")
         if not self.score and not self.prediction:
             raise InputError("Name the model's output with --prediction (a class or number) or --score.")
-        if self.score and (self.task == "regression" or len(self.label) > 1):
-            raise InputError("--score is for classifying one label. For regression, use --prediction.")
-        if self.prediction and len(self.prediction) != len(self.label):
-            raise InputError(
-                f"Give one --prediction for each --label, not {len(self.prediction)} for {len(self.label)}."
-            )
-        if len(self.label) > 1 and self.task == "classification":
-            raise InputError("Several --label columns are for regression. Classify one label at a time.")
+        if self.score and self.task == "regression":
+            raise InputError("--score is for classification. For regression, use --prediction.")
         if len(set(self.label)) < len(self.label):
             raise InputError("The same --label is given twice. Name each output once.")
         if self.missing == "unretrieved" and self.query is None:
             raise InputError("--missing unretrieved is about the items of a query. Name its column with --query.")
-        for name in ("classes", "logits", "threshold", "query"):
+        for name in ("logits", "threshold", "query"):
             if not self.score and name in self.given():
                 raise InputError(f"--{name} is about scores. Name their column with --score.")

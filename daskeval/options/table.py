@@ -10,13 +10,18 @@ from daskeval.options.joining import JoinSpec
 
 @dataclass(frozen=True, kw_only=True)
 class TableSpec(JoinSpec):
-    label: tuple[str, ...] = option("The truth. Repeat it for multi-output regression.", "COL", repeated=True)
+    label: tuple[str, ...] = option(
+        "The truth. For several labels or outputs: repeated, a pattern like 'y_*', or a list.", "COL", repeated=True
+    )
     weight: str | None = option("Non-negative row weights.", "COL")
     negative_rate: str | None = option(
         "The share of negatives that the log kept, as a number or a column. They weigh 1 / R.", "R"
     )
     positive: str | None = option("The positive class. Default: 1 or true.", "VALUE")
-    task: str | None = option("Needed only where the columns leave it open.", choices=("classification", "regression"))
+    task: str | None = option(
+        "Needed only where the columns and the metrics leave it open.",
+        choices=("classification", "multilabel", "regression"),
+    )
     metric: tuple[str, ...] = option(
         "Report this metric. Repeat it for more; `daskeval metrics` lists them.", "NAME", repeated=True
     )
@@ -38,7 +43,7 @@ class TableSpec(JoinSpec):
         """--negative-rate as a number, or as the name of a column. It refuses one that has no meaning."""
         if self.negative_rate is None:
             return None
-        if self.task == "regression" or len(self.label) > 1:
+        if self.task in ("multilabel", "regression") or len(self.label) > 1:
             raise InputError("--negative-rate is for a binary label. For any other, use --weight.")
         if getattr(self, "query", None):
             raise InputError("--negative-rate cannot go with --query, since no weight restores a ranking. Drop one.")

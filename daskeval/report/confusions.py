@@ -29,10 +29,6 @@ class ConfusionSummary:
         order = np.lexsort([matrix.predicted[wrong], matrix.true[wrong], -matrix.count[wrong]])
         self.mistakes = self._pairs(wrong[order[:_MOST_MISTAKES]])
 
-    def sizes_of(self, classes: Sequence[str | None]) -> np.ndarray:
-        sizes: dict[str | None, float] = dict(zip(self.classes, self.sizes, strict=True))
-        return np.array([sizes[name] for name in classes])
-
     def most_confused(self, most: int) -> list[int]:
         """Return the positions of all classes if they are few, or else of those in the commonest mistakes."""
         if len(self.classes) <= most or not self.mistakes:

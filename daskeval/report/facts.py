@@ -46,8 +46,9 @@ def _of_evaluation(result: EvaluationResult) -> RunFacts:
     extent += _conditions(provenance)
     extent += _rows_used(result.dropped, result.weight)
     extent += _positive_class(result.positive, result.threshold)
+    task = "Ranking" if provenance.options.get("query") else _TASKS[result.task]
     return RunFacts(
-        title=_title(_TASKS[result.task], result.labels),
+        title=_title(task, _items(provenance.options.get("label")) or result.labels),  # a pattern stays one
         extent=", ".join(extent),
         remarks=[*map(_on_join, result.joins), *map(sentence, result.notes)],
         origin=_origin(provenance, result.rows, result.dropped, {"Passes over the data": str(provenance.passes)}),

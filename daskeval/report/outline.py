@@ -40,6 +40,13 @@ class EvaluationOutline:
         return None if self.overview.confusion is None else ConfusionSummary(self.overview.confusion)
 
     @cached_property
+    def class_sizes(self) -> dict[str, float]:
+        """The weight of each class's true rows. A stored result may have them only in its confusion matrix."""
+        if self.confusions is None:
+            return self.overview.class_sizes or {}
+        return dict(zip(self.confusions.classes, self.confusions.sizes, strict=True))
+
+    @cached_property
     def by_target(self) -> list[Breakdown]:
         """The breakdowns of all rows by class and by output, where there are values for each."""
         return [*self._by_class(), *self._by_output()]
@@ -58,7 +65,8 @@ class EvaluationOutline:
         if not measurements:
             return
         classes = [target.cls for target in measurements[0].targets]
-        sizes = None if self.confusions is None else self.confusions.sizes_of(classes)
+        size_of = self.class_sizes
+        sizes = np.array([size_of[str(name)] for name in classes]) if size_of else None
         yield self._by_target("class", "classes", classes, sizes, measurements)
 
     def _by_output(self) -> Iterator[Breakdown]:

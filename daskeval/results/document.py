@@ -160,6 +160,7 @@ def _distributions(overview: Overview) -> dict[str, Any]:
     every = {
         "scores": overview.scores,
         "calibration": overview.calibration,
+        "class_sizes": overview.class_sizes,
         "class_auc": overview.class_auc,
         "residuals": list(overview.residuals),
         "fit": list(overview.fit),

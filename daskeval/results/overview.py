@@ -108,6 +108,7 @@ class Overview(Record, kw_only=True):
 
     confusion: ConfusionMatrix | None = None
     curves: Sequence[RocCurve | PrecisionRecallCurve] = ()
+    class_sizes: dict[str, float] | None = None  # the weight of each class's true rows, where metrics are by class
     class_auc: ClassAuc | None = None
     thresholds: ThresholdCounts | None = None
     scores: ScoreHistogram | None = None

@@ -313,6 +313,7 @@ def _distributed(distributions: Document) -> Overview:
     return Overview(
         scores=convert(distributions.get("scores"), ScoreHistogram | None),
         calibration=convert(distributions.get("calibration"), CalibrationCurve | None),
+        class_sizes=distributions.get("class_sizes"),
         class_auc=convert(distributions.get("class_auc"), ClassAuc | None),
         residuals=convert(distributions.get("residuals", []), list[ResidualHistogram]),
         fit=convert(distributions.get("fit", []), list[FitHistogram]),

@@ -20,6 +20,7 @@ from daskeval.sources.values.faults import BadValue
 from daskeval.sources.values.ids import to_ids
 from daskeval.sources.values.keys import to_keys
 from daskeval.sources.values.numbers import to_numbers
+from daskeval.sources.values.tags import TagReader
 from daskeval.sources.values.times import TimeReader
 from daskeval.sources.values.vectors import VectorReader
 from daskeval.tallies import Tally
@@ -72,6 +73,7 @@ _READERS: dict[Kind, Callable[[], Reader]] = {
     Kind.NUMBER: lambda: to_numbers,
     Kind.VECTOR: VectorReader,
     Kind.CATEGORY: CategoryReader,
+    Kind.TAGS: TagReader,
     Kind.TIME: TimeReader,
     Kind.ID: lambda: to_ids,
     Kind.KEY: lambda: to_keys,

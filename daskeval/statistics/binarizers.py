@@ -85,15 +85,24 @@ class OneVsRest(Binarizer):
 
     def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries:
         tags = pooled(rows.class_scores.shape, np.int32)
-        _tag_classes(rows.label, tags)
+        segment = np.arange(len(tags), dtype=np.int32) % self.segments  # of each class
+        if rows.label.ndim == 1:
+            _tag_classes(rows.label, segment, tags)
+        else:  # a multilabel task's indicators
+            np.add(rows.label, 2 * segment[:, None], out=tags)
         return self._flattened(rows.class_scores, tags, rows, group)
 
 
+class AllClassesTogether(OneVsRest):
+    """Ranks every score of every row in one segment."""
+
+
 @kernel
-def _tag_classes(label: np.ndarray, tags: np.ndarray) -> None:
+def _tag_classes(label: np.ndarray, segment: np.ndarray, tags: np.ndarray) -> None:
     for j in range(len(tags)):
+        negative = 2 * segment[j]
         for i in range(len(label)):
-            tags[j, i] = 2 * j + (np.int32(j) == label[i])
+            tags[j, i] = negative + (np.int32(j) == label[i])
 
 
 class OneVsOne(Binarizer):

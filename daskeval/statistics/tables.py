@@ -134,6 +134,18 @@ def count_rows(group: np.ndarray, counts: np.ndarray) -> None:
                 counts[np.uint32(run[i])] += 1
 
 
+class WeightSum(RowCount):
+    """Adds up the weights of each group's rows."""
+
+    def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None:
+        if rows.weight is None:
+            super().add(table, rows, group)
+        elif group is None:
+            table[0] += rows.weight.sum()
+        else:
+            add_at(table, group, rows.weight)
+
+
 class Sums(TableStatistic):
     """Gathers the weighted sum of a term of each row, and the sum of the weights.
 
@@ -156,6 +168,31 @@ class Sums(TableStatistic):
         else:
             terms = self.term(rows) if self.parameter is None else self.term(rows, self.parameter)
             add_up(terms, rows.weight, group, table)
+
+
+class DefinedSums(Sums):
+    """Gathers the same two sums of the rows whose term is not NaN, and then the weight and the number of the others."""
+
+    def cell_shape(self, classes: int) -> tuple[int, ...]:
+        return (4,)
+
+    def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None:
+        with np.errstate(invalid="ignore"):
+            terms = self.term(rows) if self.parameter is None else self.term(rows, self.parameter)
+        _add_defined(terms, rows.weight, group, table)
+
+
+@kernel
+def _add_defined(terms: np.ndarray, weight: np.ndarray | None, group: np.ndarray | None, table: np.ndarray) -> None:
+    for i in range(len(terms)):
+        w = 1.0 if weight is None else weight[i]
+        g = np.uint32(0 if group is None else group[i])
+        if np.isnan(terms[i]):
+            table[g, 2] += w
+            table[g, 3] += 1
+        else:
+            table[g, 0] += w * terms[i]
+            table[g, 1] += w
 
 
 class BinnedSums(TableStatistic):

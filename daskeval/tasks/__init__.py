@@ -3,11 +3,13 @@
 from daskeval.tasks.binary import Binary
 from daskeval.tasks.classification import Classification
 from daskeval.tasks.multiclass import Multiclass, PredictedClasses
+from daskeval.tasks.multilabel import Multilabel
 from daskeval.tasks.profile import Profile
 from daskeval.tasks.regression import Regression
 from daskeval.tasks.task import Model, Reading, Task
+from daskeval.tasks.thresholds import Thresholded
 
-AnyTask = Binary | Multiclass | PredictedClasses | Regression
+AnyTask = Binary | Multiclass | Multilabel | PredictedClasses | Regression
 
 __all__ = [
     "AnyTask",
@@ -15,9 +17,11 @@ __all__ = [
     "Classification",
     "Model",
     "Multiclass",
+    "Multilabel",
     "PredictedClasses",
     "Profile",
     "Reading",
     "Regression",
     "Task",
+    "Thresholded",
 ]

@@ -10,21 +10,17 @@ from daskeval.compiled import pooled
 from daskeval.errors import InputError, listing
 from daskeval.spelling import DEFAULT_POSITIVE, has_default_positive, sorted_classes
 from daskeval.statistics.classes import ClassCounts, TwoClassCounts
-from daskeval.tasks.classification import Classification, in_unit_interval
 from daskeval.tasks.encoding import ClassEncoder
 from daskeval.tasks.profile import Profile
-from daskeval.tasks.task import Model, Reading, TaskName
-
-_NO_THRESHOLD = "some scores lie outside [0, 1], so 0.5 is no threshold; give --threshold, --logits or --prediction"
-_OTHER_SCALE = "the scores are on another scale than --threshold and the other model's; give all models' on one"
+from daskeval.tasks.task import Model, TaskName
+from daskeval.tasks.thresholds import Thresholded, reaches
 
 
-class Binary(Classification, kw_only=True, tag="binary"):
+class Binary(Thresholded, kw_only=True, tag="binary"):
     """A positive class against one other. Negatives are encoded as 0, and positives as 1."""
 
     positive: str = DEFAULT_POSITIVE
     is_positive_assumed: bool = False  # nobody named it, so the labels must be of a kind that has a default
-    threshold: float | None = None
     is_graded: bool = False  # labels are grades of relevance, and those above 0 are positive
 
     @property
@@ -47,12 +43,8 @@ class Binary(Classification, kw_only=True, tag="binary"):
         return TwoClassCounts(weighted and self.weight is not None)
 
     def threshold_of(self, model: Model) -> float | None:
-        """The score from which this model predicts a positive. None if it names a class, or its highest score does."""
-        if model.prediction or (self.has_class_scores and self.threshold is None):
-            return None
-        if self.threshold is not None:
-            return self.threshold
-        return 0.0 if self.logits else 0.5
+        """Of two scores the higher predicts its class, unless a threshold is given."""
+        return None if self.has_class_scores and self.threshold is None else super().threshold_of(model)
 
     def _positions(self, profile: Profile, names: Sequence[str]) -> list[int]:
         return [int(name == self.positive) for name in names]
@@ -66,9 +58,7 @@ class Binary(Classification, kw_only=True, tag="binary"):
         threshold = self.threshold_of(model)
         if threshold is None:
             return super()._implied_class(model, scores)
-        with np.errstate(over="ignore"):  # NumPy rounds the threshold to the scores' type
-            reaches = np.greater_equal(self._positive_score(scores), threshold, out=pooled(scores.shape[1], bool))
-        return np.asarray(reaches.view(np.uint8))
+        return reaches(self._positive_score(scores), threshold)
 
     def check_classes(self, found: dict[str, str]) -> None:
         names = listing(sorted_classes(found))
@@ -91,17 +81,6 @@ class Binary(Classification, kw_only=True, tag="binary"):
     def settled(self, profile: Profile, rows: int) -> "Binary":
         self.check_classes(profile.classes)
         return self.replace(classes=self.classes or negative_and_positive(profile, self.positive))
-
-    def unreadable(self, model: Model, reading: Reading, profile: Profile, rows: int) -> str | None:
-        if reading != "classes" or self.threshold_of(model) is None:
-            return super().unreadable(model, reading, profile, rows)
-        if self.logits:
-            return self._not_logits(model, profile, rows)
-        if self.threshold is None:
-            return None if in_unit_interval(model, profile) else _NO_THRESHOLD
-        scales = {in_unit_interval(each, profile) for each in self.models if self.threshold_of(each) is not None}
-        fits_threshold = in_unit_interval(model, profile) == (0 <= self.threshold <= 1)
-        return _OTHER_SCALE if len(scales) > 1 and not fits_threshold else None
 
     def notes(self, profile: Profile) -> Iterator[str]:
         yield from super().notes(profile)

@@ -1,21 +1,22 @@
-"""What binary and multiclass tasks share: reading classes and scores, and checking the scores' scale."""
+"""What all classification tasks share: reading classes and scores, and checking the scores' scale."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import count
 
 import numpy as np
 
-from daskeval.batches import Batch, Column, Kind
+from daskeval.batches import Batch, Categories, Column, Kind
 from daskeval.compiled import pooled
 from daskeval.errors import InputError, listing
 from daskeval.spelling import sorted_classes
 from daskeval.statistics.extents import extent
-from daskeval.statistics.predictions import Predictions, by_class, highest_class, softmax
+from daskeval.statistics.predictions import Predictions, highest_class, softmax
 from daskeval.tasks.encoding import ClassEncoder
 from daskeval.tasks.lookalikes import spelt_alike
 from daskeval.tasks.profile import Profile, widen
-from daskeval.tasks.task import Model, Reading, Task, wide_enough
+from daskeval.tasks.task import Model, Reading, Task, by_position, wide_enough
 
 _ROUNDING = 0.05  # the most that rounding to one decimal adds to a probability
 _MAX_EXCESS = 0.5  # over a total of 1, however many classes there are to round
@@ -60,18 +61,21 @@ class Classification(Task, kw_only=True):
     def check_classes(self, found: dict[str, str]) -> None:
         """Refuse classes that the task has no place for. `found` says where each was first seen."""
 
-    @abstractmethod
     def _positions(self, profile: Profile, names: Sequence[str]) -> list[int]:
         """Where these classes lie along the `class_axis`."""
+        position_by_class = dict(zip(self.classes or profile.classes, count()))
+        return [position_by_class.get(name, 0) for name in names]  # a stray class is about to be refused
 
     def _encoded_label(self, batch: Batch, encoder: ClassEncoder) -> np.ndarray:
         return self._encoded(self.label[0], batch, encoder)
 
     def _encoded(self, name: str, batch: Batch, encoder: ClassEncoder) -> np.ndarray:
+        return self._as_positions(name, batch.columns[Column(name, Kind.CATEGORY)], batch.origin, encoder)
+
+    def _as_positions(self, name: str, values: Categories, origin: str, encoder: ClassEncoder) -> np.ndarray:
         profile = encoder.profile
         known = len(profile.classes)
-        column = batch.columns[Column(name, Kind.CATEGORY)]
-        positions = encoder.encode(name, column, batch.origin, partial(self._positions, profile))
+        positions = encoder.encode(name, values, origin, partial(self._positions, profile))
         if len(profile.classes) > known:
             self.check_classes(profile.classes)
         return positions
@@ -169,12 +173,6 @@ def _scores(model: Model, batch: Batch) -> np.ndarray:
 
 
 def _vectors_by_class(vectors: np.ndarray, model: Model, origin: str) -> np.ndarray:
-    if vectors.shape[1] != len(model.score_order):
-        raise InputError(
-            f"{origin}: column {model.score[0]!r} has {vectors.shape[1]} scores in a row, and the first file has "
-            f"{len(model.score_order)}. Evaluate each model's files on their own."
-        )
-    bits = vectors.view(f"u{vectors.itemsize}")  # so that float16 can go through a kernel too
-    scores = by_class(bits).view(vectors.dtype)
+    scores = by_position(vectors, len(model.score_order), model.score[0], origin)
     is_in_order = model.score_order == tuple(range(len(scores)))
     return scores if is_in_order else scores.take(model.score_order, axis=0)

@@ -13,61 +13,73 @@ from daskeval.tasks.binary import Binary
 from daskeval.tasks.models import GivenModels, given_models
 from daskeval.tasks.multiclass import Multiclass, PredictedClasses
 from daskeval.tasks.regression import Regression, are_amounts
-from daskeval.tasks.score_columns import (
-    ScoreColumns,
-    find_scores,
-    is_pattern,
-    matching,
-    order_classes,
-    paired,
-    with_classes,
-)
+from daskeval.tasks.score_columns import ScoreColumns, claimed, find_scores, order_classes, paired, with_classes
+from daskeval.tasks.several import has_several_labels, task_of_several
 from daskeval.tasks.task import Model, Task
 
 _ENOUGH_VALUES = 200  # distinct ones, to tell classes from amounts
 _NOT_TEXT = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean, pa.types.is_null)
 
 
-def infer_task(spec: EvaluateSpec, preview: Preview, slice_columns: Collection[str]) -> Task:
-    """The task that the options describe. `slice_columns` are those that --by takes values of, which hold no scores."""
+def infer_task(spec: EvaluateSpec, preview: Preview, slice_columns: Collection[str], implied: str | None) -> Task:
+    """The task that the options describe, where need be with the help of the one that the metrics have `implied`.
+
+    `slice_columns` are those that --by takes values of, which hold no scores.
+    """
     others = {*spec.label, *spec.prediction, *slice_columns}
     others.update(filter(None, [spec.weight, spec.negative_rate, spec.unit, spec.query]))
     given = given_models(spec, preview, others)
-    task = _task_of_scores(spec, preview, given, others) if spec.score else _task_of_predictions(spec, preview, given)
+    wanted = spec.task or implied
+    if has_several_labels(spec, preview, wanted):
+        task = task_of_several(spec, preview, given, others, wanted)
+    elif len(spec.prediction) > 1:
+        raise InputError(f"Give one --prediction for each --label, not {len(spec.prediction)} for 1.")
+    elif spec.score:
+        task = _task_of_scores(spec, preview, given, others)
+    else:
+        task = _task_of_predictions(spec, preview, given, wanted)
+    if spec.classes and not (spec.score or task.name == "multilabel"):
+        raise InputError("--classes is about scores. Name their column with --score.")
     may_be_regression = isinstance(task, Regression) or (isinstance(task, PredictedClasses) and task.is_guessed)
     if spec.n_features is not None and not may_be_regression:
         raise InputError("--n-features is for a regression's adjusted_r2. Leave it out of a classification.")
     return task
 
 
-def _task_of_predictions(spec: EvaluateSpec, preview: Preview, given: GivenModels) -> Task:
+def _task_of_predictions(spec: EvaluateSpec, preview: Preview, given: GivenModels, wanted: str | None) -> Task:
     models = [Model(name, columns) for name, columns in given.items()]
     for model in models:
-        if len(model.prediction) != len(spec.prediction):
+        if len(model.prediction) > 1:
             raise InputError(
-                f"The model {model.name!r} has {len(model.prediction)} column(s), and --prediction has "
-                f"{len(spec.prediction)}. Repeat --baseline for each, and part a --model's by commas."
+                f"The model {model.name!r} has {len(model.prediction)} columns. Give one for each --label."
             )
     columns: dict[str, Any] = {"label": spec.label, "models": tuple(models), "weight": spec.weight_column}
 
-    if spec.task == "regression" or len(spec.label) > 1:
+    is_text = _is_text(preview, spec.label[0])
+    if spec.task == "regression" or (wanted == "regression" and not is_text):
         if spec.positive is not None:
             raise InputError("--positive is for classifying one label. Leave it out of a regression.")
-        return Regression(**columns, n_features=spec.n_features, is_guessed=spec.task is None)
+        return Regression(**columns, n_features=spec.n_features)
     if spec.positive is not None:
         positive = class_name(spec.positive)
         return Binary(**columns, positive=positive, na_is_missing=is_number(positive))
     if spec.task == "classification":
         return PredictedClasses(**columns)
-    is_text = _is_text(preview, spec.label[0])
-    if not is_text and are_amounts(_first_values(preview, [*spec.label, *spec.prediction])):
+    has_class_metric = wanted == "classification"
+    if not is_text and are_amounts(_first_values(preview, [*spec.label, *spec.prediction]), has_class_metric):
         return Regression(**columns, n_features=spec.n_features, is_guessed=True)
-    return PredictedClasses(**columns, is_guessed=True, is_stored_as_text=is_text, n_features=spec.n_features)
+    return PredictedClasses(
+        **columns,
+        is_guessed=True,
+        has_class_metric=has_class_metric,
+        is_stored_as_text=is_text,
+        n_features=spec.n_features,
+    )
 
 
 def _task_of_scores(spec: EvaluateSpec, preview: Preview, given: GivenModels, others: set[str]) -> Task:
     every = [item for items in given.values() for item in items]
-    scores = {name: find_scores(own, preview, others | _claimed(every, own, preview)) for name, own in given.items()}
+    scores = {name: find_scores(own, preview, others | claimed(every, own, preview)) for name, own in given.items()}
     first_name, *other_names = given
     found = scores[first_name]
     is_single = len(found.classes) == 1
@@ -101,18 +113,6 @@ def _task_of_scores(spec: EvaluateSpec, preview: Preview, given: GivenModels, ot
     if spec.threshold is not None or spec.query:
         raise InputError("--threshold and --query need one positive class's score. Name the class with --positive.")
     return Multiclass(**shared)
-
-
-def _claimed(theirs: Sequence[str], ours: Sequence[str], preview: Preview) -> set[str]:
-    """The columns that another model names outright, or by a longer pattern than ours, as 'p_old_*' is than 'p_*'."""
-    longest = max(map(len, ours))
-    claimed = set()
-    for item in theirs:
-        if not is_pattern(item, preview):
-            claimed.add(item)
-        elif len(item) > longest:
-            claimed.update(matching(item, preview.columns))
-    return claimed
 
 
 def _model(name: str, scores: ScoreColumns, classes: Sequence[str]) -> Model:

@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
-from itertools import count
 
 from daskeval import validation
 from daskeval.errors import InputError, listing
@@ -33,13 +31,6 @@ class Multiclass(Classification, kw_only=True, tag="multiclass"):
     def name(self) -> TaskName:
         return "multiclass"
 
-    @cached_property
-    def _position_by_class(self) -> dict[str, int]:
-        return dict(zip(self.classes, count()))
-
-    def _positions(self, profile: Profile, names: Sequence[str]) -> list[int]:
-        return [self._position_by_class.get(name, 0) for name in names]  # a stray class is about to be refused
-
     def check_classes(self, found: dict[str, str]) -> None:
         self._check_are_scored(found)
 
@@ -51,6 +42,7 @@ class PredictedClasses(Classification, kw_only=True, tag="predicted classes"):
     """Predicted classes without scores. The classes are those that turn up, and may prove to be a binary task's."""
 
     is_guessed: bool = False  # no option named the task, so later rows may show that it is a regression
+    has_class_metric: bool = False  # one was asked for, so whole numbers are classes, however many
     is_stored_as_text: bool = False
     n_features: int | None = None  # for that regression
 
@@ -60,10 +52,6 @@ class PredictedClasses(Classification, kw_only=True, tag="predicted classes"):
 
     def class_axis(self, profile: Profile) -> Sequence[object]:
         return self.classes or list(profile.classes)
-
-    def _positions(self, profile: Profile, names: Sequence[str]) -> list[int]:
-        position_by_class = dict(zip(self.class_axis(profile), count()))
-        return [position_by_class[name] for name in names]
 
     def check_classes(self, found: dict[str, str]) -> None:
         if self._are_amounts(found):
@@ -104,7 +92,7 @@ class PredictedClasses(Classification, kw_only=True, tag="predicted classes"):
                 yield f"No class in {model.prediction[0]!r} is ever a label. Are the two columns spelt alike?"
 
     def _are_amounts(self, found: Collection[str]) -> bool:
-        return self.is_guessed and not self.is_stored_as_text and are_amounts(found)
+        return self.is_guessed and not self.is_stored_as_text and are_amounts(found, self.has_class_metric)
 
     def _check_are_not_damaged_amounts(self, found: dict[str, str]) -> None:
         """Amounts with a stray cell of text, or with currency signs, would pass for so many classes."""

@@ -1,24 +1,25 @@
 """Predicting one number or several."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from daskeval.batches import Batch, Column, Kind
+from daskeval.batches import Batch, Column
 from daskeval.errors import InputError, listing
 from daskeval.spelling import MISSING_SPELLINGS, is_fraction, is_number
 from daskeval.statistics.predictions import Predictions
 from daskeval.tasks.encoding import ClassEncoder
 from daskeval.tasks.profile import Profile
-from daskeval.tasks.task import Task, TaskName, wide_enough
+from daskeval.tasks.task import Task, TaskName, number_columns, numbers_in, wide_enough
 
 MAX_WHOLE_CLASSES = 20  # more whole numbers than this could as well be amounts
 _FIRST_LOOK = 64  # rows, in which a column of fractions nearly always shows one
 
 
 class Regression(Task, kw_only=True, tag="regression"):
-    """Each label is an amount, with a prediction from each model."""
+    """Each label is an amount, with a prediction from each model. Several may be columns, or one column of lists."""
 
+    list_length: int = 0  # of the label, if it is a list
     n_features: int | None = None
     is_guessed: bool = False  # no option named the task, so it takes a fraction to show that these are no classes
 
@@ -27,22 +28,22 @@ class Regression(Task, kw_only=True, tag="regression"):
         return "regression"
 
     @property
-    def n_outputs(self) -> int:
-        return len(self.label)
+    def outputs(self) -> tuple[str, ...]:
+        return tuple(map(str, range(self.list_length))) or self.label
 
     @property
     def columns(self) -> list[Column]:
-        predicted = [name for model in self.models for name in model.prediction]
-        return [Column(name, Kind.NUMBER) for name in (*self.label, *predicted)]
+        sides = [self.label, *(model.prediction for model in self.models)]
+        return [column for names in sides for column in number_columns(names, self.n_outputs)]
 
     def predictions(self, batch: Batch, weight: np.ndarray | None, encoder: ClassEncoder) -> list[Predictions]:
-        values = {column.name: wide_enough(batch.columns[column]) for column in self.columns}
         if self.is_guessed and not self._is_confirmed(encoder.profile):
-            encoder.profile.fractional.update(name for name in values if _has_fraction(values[name]))
-        labels = [values[name] for name in self.label]
-        return [
-            Predictions(labels, [values[name] for name in model.prediction], weight=weight) for model in self.models
-        ]
+            encoder.profile.fractional.update(each.name for each in self.columns if _has_fraction(batch.columns[each]))
+        labels = self._amounts(self.label, batch)
+        return [Predictions(labels, self._amounts(model.prediction, batch), weight=weight) for model in self.models]
+
+    def _amounts(self, names: Sequence[str], batch: Batch) -> list[np.ndarray]:
+        return list(map(wide_enough, numbers_in(batch, names, self.n_outputs)))
 
     def settled(self, profile: Profile, rows: int) -> "Regression":
         if not self.is_guessed or self._is_confirmed(profile):
@@ -52,9 +53,10 @@ class Regression(Task, kw_only=True, tag="regression"):
                 f"--baseline {listing(sorted(profile.fractional))} holds fractions, but the labels and predictions are "
                 "whole numbers. Compare scores with --score, or amounts with --task regression."
             )
-        if len(self.label) > 1:
+        if self.n_outputs > 1:
             raise InputError(
-                f"{listing(self.label)} hold whole numbers, which could be classes or amounts. Give --task regression."
+                f"There are only whole numbers in {listing(self.label)}, which could be labels or amounts. "
+                "Give --task multilabel or --task regression."
             )
         raise InputError(
             f"{self.label[0]!r} holds over {MAX_WHOLE_CLASSES} distinct whole numbers, which could be classes or "
@@ -70,12 +72,12 @@ class Regression(Task, kw_only=True, tag="regression"):
         return not profile.fractional.isdisjoint([*self.label, *self.models[0].prediction])
 
 
-def are_amounts(values: Collection[str]) -> bool:
+def are_amounts(values: Collection[str], may_be_many: bool = False) -> bool:
     """Whether these distinct values are numbers that are too many or too fine to be classes."""
     present = set(values) - MISSING_SPELLINGS
     if not all(map(is_number, present)):
         return False
-    return len(present) > MAX_WHOLE_CLASSES or any(map(is_fraction, present))
+    return (len(present) > MAX_WHOLE_CLASSES and not may_be_many) or any(map(is_fraction, present))
 
 
 def _has_fraction(values: np.ndarray) -> bool:

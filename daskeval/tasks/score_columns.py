@@ -19,10 +19,17 @@ class ScoreColumns(Record):
 
 
 def find_scores(given: Sequence[str], preview: Preview, taken: Collection[str]) -> ScoreColumns:
-    """The columns that these names and patterns stand for, with the classes that their names or places suggest.
+    """The columns that these names and patterns stand for, with the classes that their names or places suggest."""
+    columns, classes = expanded(given, preview, taken)
+    is_vector = len(columns) == 1 and preview.is_vector(columns[0])
+    if is_vector:
+        classes = positions_in(columns[0], preview)
+    validation.check_classes(len(classes), listing(given))
+    return ScoreColumns(columns, classes, is_vector)
 
-    A pattern passes over the columns that are `taken` by other options.
-    """
+
+def expanded(given: Sequence[str], preview: Preview, taken: Collection[str]) -> tuple[list[str], list[str]]:
+    """The columns, and the class that each name suggests. A pattern passes over those `taken` by other options."""
     free = [name for name in preview.columns if name not in taken]
     named: list[tuple[str, str]] = []
     for item in given:
@@ -30,16 +37,19 @@ def find_scores(given: Sequence[str], preview: Preview, taken: Collection[str]) 
         if is_pattern(item, preview) and len(matches) < 2:
             raise InputError(f"{item!r} matches {len(matches)} of the columns {listing(free)}. Each class needs one.")
         named += matches.items()
-    columns = [column for column, _ in named]
-    classes = [class_name(name) for _, name in named]
-    is_vector = len(columns) == 1 and preview.is_vector(columns[0])
-    if is_vector:
-        vector = Column(columns[0], Kind.VECTOR)
-        sample = preview.sample([vector])
-        width = 2 if sample is None else sample.columns[vector].shape[1]
-        classes = [str(place) for place in range(width)]
-    validation.check_classes(len(classes), listing(given))
-    return ScoreColumns(columns, classes, is_vector)
+    return [column for column, _ in named], [class_name(name) for _, name in named]
+
+
+def positions_in(name: str, preview: Preview) -> list[str]:
+    """The positions in a column of vectors, as names."""
+    vector = Column(name, Kind.VECTOR)
+    sample = preview.sample([vector])
+    width = 2 if sample is None else sample.columns[vector].shape[1]
+    return [str(place) for place in range(width)]
+
+
+def stated_classes(given: Sequence[str]) -> list[str]:
+    return [class_name(name.strip()) for item in given for name in item.split(",")]
 
 
 def is_pattern(item: str, preview: Preview) -> bool:
@@ -53,9 +63,21 @@ def matching(pattern: str, columns: Sequence[str]) -> dict[str, str]:
     return {match[0]: "".join(match.groups()) for match in matches}
 
 
+def claimed(theirs: Sequence[str], ours: Sequence[str], preview: Preview) -> set[str]:
+    """The columns that another option names outright, or by a longer pattern than ours, as 'p_old_*' is than 'p_*'."""
+    longest = max(map(len, ours))
+    taken = set()
+    for item in theirs:
+        if not is_pattern(item, preview):
+            taken.add(item)
+        elif len(item) > longest:
+            taken.update(matching(item, preview.columns))
+    return taken
+
+
 def with_classes(scores: ScoreColumns, stated: Sequence[str], labels: set[str]) -> ScoreColumns:
     """The scores under the classes that --classes states, or under their whole names if the labels are written so."""
-    classes = [class_name(name.strip()) for item in stated for name in item.split(",")]
+    classes = stated_classes(stated)
     if classes and len(scores.classes) == 1:
         raise InputError("--classes is for several scores in a row. Name a single score's class with --positive.")
     if classes:

@@ -6,15 +6,16 @@ from typing import Literal
 
 import numpy as np
 
-from daskeval.batches import Batch, Column
+from daskeval.batches import Batch, Column, Kind
+from daskeval.errors import InputError
 from daskeval.record import Record
 from daskeval.statistics.binarizers import Binarizer, OneVsRest, PositiveClass
 from daskeval.statistics.classes import ClassCounts
-from daskeval.statistics.predictions import Predictions
+from daskeval.statistics.predictions import Predictions, by_class
 from daskeval.tasks.encoding import ClassEncoder
 from daskeval.tasks.profile import Profile
 
-TaskName = Literal["binary", "multiclass", "regression"]
+TaskName = Literal["binary", "multiclass", "multilabel", "regression"]
 Reading = Literal["classes", "probabilities", "numbers"]  # what a metric takes a model's output for
 
 
@@ -49,9 +50,18 @@ class Task(Record, kw_only=True):
         return 0
 
     @property
+    def outputs(self) -> tuple[str, ...]:
+        """The names of what a regression predicts. A classification has none."""
+        return ()
+
+    @property
     def n_outputs(self) -> int:
-        """The number of labels in a regression, and 0 in a classification."""
-        return 0
+        return len(self.outputs)
+
+    @property
+    def reports_each_class(self) -> bool:
+        """Whether a metric such as recall has a value for each class, rather than for a positive one."""
+        return self.name in ("multiclass", "multilabel")
 
     @property
     def has_score(self) -> bool:
@@ -104,6 +114,28 @@ class Task(Record, kw_only=True):
     @abstractmethod
     def notes(self, profile: Profile) -> Iterator[str]:
         """What a reader of the result should know about the labels and the models' outputs."""
+
+
+def number_columns(names: Sequence[str], width: int) -> list[Column]:
+    """The columns that give each row so many numbers: one for each, or one of lists."""
+    return [Column(name, Kind.NUMBER if len(names) == width else Kind.VECTOR) for name in names]
+
+
+def numbers_in(batch: Batch, names: Sequence[str], width: int) -> list[np.ndarray]:
+    """Those numbers in their own type, with an array for each position."""
+    given = [batch.columns[column] for column in number_columns(names, width)]
+    return given if len(names) == width else list(by_position(given[0], width, names[0], batch.origin))
+
+
+def by_position(vectors: np.ndarray, width: int, name: str, origin: str) -> np.ndarray:
+    """A column of vectors as positions by rows."""
+    if vectors.shape[1] != width:
+        raise InputError(
+            f"{origin}: column {name!r} has {vectors.shape[1]} values in a row, and the first file has {width}. "
+            "Evaluate each model's files on their own."
+        )
+    bits = vectors.view(f"u{vectors.itemsize}")  # so that float16 can go through a kernel too
+    return by_class(bits).view(vectors.dtype)
 
 
 def wide_enough(values: np.ndarray) -> np.ndarray:

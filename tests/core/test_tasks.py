@@ -191,3 +191,24 @@ def test_a_query_too_large_for_memory(monkeypatch):
     monkeypatch.setattr("daskeval.core.passes.shuffling.MAX_SHARD_ROWS", 10)
     with pytest.raises(InputError, match="query in column 'g' has over 100 rows"):
         evaluate(tables.binary(), **BINARY, query="g")
+
+
+def test_a_metric_that_was_asked_for_settles_the_task():
+    many = {"y": np.arange(30), "p": np.arange(30) // 2 * 2, "fraction": np.arange(30) / 30}
+    assert evaluate(many, label="y", prediction="p", metric="accuracy")["accuracy"] == 0.5
+    assert evaluate(many, label="y", prediction="p", gate="mae < 1")["mae"] == 0.5
+    assert evaluate({"y": [1, 2], "p": [1, 4]}, label="y", prediction="p", metric="mae")["mae"] == 1
+    written = {"y": ["['a']", "[]"], "p": ["['a']", "['a']"]}
+    assert evaluate(written, label="y", prediction="p", metric="f1_samples")["f1_samples"] == 0.5
+    with pytest.raises(InputError, match="accuracy needs classes"):
+        evaluate(many, label="y", prediction="fraction", metric="accuracy")
+
+
+def test_a_run_leads_with_what_was_asked_for():
+    table = tables.binary()
+    ranked = repr(evaluate(table, **tables.BINARY, query="g", metric="mrr"))
+    assert ranked.startswith("Ranking of y")
+    for text in ranked, repr(evaluate(table, **tables.BINARY, metric="roc_auc")):
+        assert "Confusion" not in text and "accuracy" not in text
+    text = repr(evaluate(table, **tables.BINARY, metric="recall"))
+    assert "Confusion" in text and "accuracy" in text

@@ -1,10 +1,11 @@
 """An independent answer for every metric, from scikit-learn wherever it has one."""
 
+from functools import partial
 from itertools import combinations, permutations, product
 from types import SimpleNamespace
 
 import numpy as np
-from scipy.stats import entropy
+from scipy.stats import entropy, mannwhitneyu
 from sklearn import metrics as sk
 
 from tests.tables import CLASSES
@@ -209,3 +210,44 @@ PER_QUERY = {
     "recall@2": over_orders(lambda hit: hit[:2].sum() / hit.sum()),
     "hit_rate@2": over_orders(lambda hit: hit[:2].any()),
 }
+
+
+def _of_sets(function, **options):
+    return lambda g: function(g.y, g.p, sample_weight=g.w, **options)
+
+
+def _of_label_scores(function, **options):
+    return lambda g: function(g.y, g.s, sample_weight=g.w, **options)
+
+
+def _label_auc(g, average):
+    """Labels, or rows, whose AUC is undefined are left out."""
+    if average == "samples":
+        mixed = g.y.any(axis=1) & ~g.y.all(axis=1)
+        areas = [
+            mannwhitneyu(s[y == 1], s[y == 0], method="asymptotic").statistic / y.sum() / (1 - y).sum()
+            for y, s in zip(g.y[mixed], g.s[mixed], strict=True)
+        ]
+        return np.average(areas, weights=None if g.w is None else g.w[mixed])
+    mixed = (g.y.any(axis=0) & ~g.y.all(axis=0)) | (average == "micro")
+    return sk.roc_auc_score(g.y[:, mixed], g.s[:, mixed], average=average, sample_weight=g.w)
+
+
+LABEL_SETS = {
+    "accuracy": _of_sets(sk.accuracy_score),
+    "correct": _of_sets(sk.accuracy_score, normalize=False),
+    "zero_one_loss": _of_sets(sk.zero_one_loss),
+    "hamming_loss": _of_sets(sk.hamming_loss),
+}
+MULTILABEL = {
+    "label_ranking_ap": _of_label_scores(sk.label_ranking_average_precision_score),
+    "label_ranking_loss": _of_label_scores(sk.label_ranking_loss),
+    "coverage_error": _of_label_scores(sk.coverage_error),
+}
+for _average in "micro", "macro", "weighted", "samples":
+    for _name in "precision", "recall", "f1", "jaccard":
+        LABEL_SETS[f"{_name}_{_average}"] = _of_sets(getattr(sk, f"{_name}_score"), average=_average, zero_division=0)
+    LABEL_SETS[f"fbeta_{_average}@2"] = _of_sets(sk.fbeta_score, beta=2, average=_average, zero_division=0)
+    MULTILABEL[f"roc_auc_{_average}"] = partial(_label_auc, average=_average)
+    MULTILABEL[f"average_precision_{_average}"] = _of_label_scores(sk.average_precision_score, average=_average)
+MULTILABEL |= LABEL_SETS

@@ -26,7 +26,7 @@ def close(expected):
 
 
 def test_every_metric_has_an_oracle():
-    names = [*oracles.BINARY, *oracles.MULTICLASS, *oracles.REGRESSION, *oracles.PER_QUERY]
+    names = [*oracles.BINARY, *oracles.MULTICLASS, *oracles.MULTILABEL, *oracles.REGRESSION, *oracles.PER_QUERY]
     assert {parse_metric(name).metric.title for name in names} == set(CATALOGUE)
 
 

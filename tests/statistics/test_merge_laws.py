@@ -9,24 +9,29 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from daskeval.metrics.calibration import _binned_gaps
+from daskeval.metrics.multilabel import _precision
 from daskeval.metrics.probabilities import _squared_miss
 from daskeval.statistics import histogram, predictions
-from daskeval.statistics.binarizers import AbsoluteErrors, OneVsOne, OneVsRest, PositiveClass
+from daskeval.statistics.binarizers import AbsoluteErrors, AllClassesTogether, OneVsOne, OneVsRest, PositiveClass
 from daskeval.statistics.classes import ClassCounts, Confusion, ConfusionByGroup, TwoClassCounts
 from daskeval.statistics.density import Density
 from daskeval.statistics.histogram import Histogram
+from daskeval.statistics.labels import LabelCounts, LabelPredictions
 from daskeval.statistics.log_loss import LogLossSum
 from daskeval.statistics.moments import Moments, SwappedMoments
 from daskeval.statistics.predictions import Predictions
 from daskeval.statistics.statistic import Groups, PlacedState, Shape, Statistic
 from daskeval.statistics.steps import Bins
-from daskeval.statistics.tables import BinnedSums, RowCount, Sums
+from daskeval.statistics.tables import BinnedSums, DefinedSums, RowCount, Sums, WeightSum
 
 SHAPE = Shape(groups=3, classes=2)
 OF_NUMBERS = [Moments(1), SwappedMoments(1), Histogram(AbsoluteErrors(1), 64), Density(0, True), Density(0, False)]
+OF_LABELS = [LabelCounts(True), DefinedSums(_precision), Histogram(AllClassesTogether(), 64)]
 STATISTICS = [
     *OF_NUMBERS,
+    *OF_LABELS,
     RowCount(),
+    WeightSum(),
     Sums(_squared_miss),
     LogLossSum(),
     BinnedSums(_binned_gaps, 10),
@@ -49,6 +54,10 @@ def gathered(statistic, seed, *spans):
     for rows in (slice(*span) for span in spans if span[0] < span[1]):
         if statistic in OF_NUMBERS:
             batch = Predictions([score[rows, 0].copy()], [score[rows, 1].copy()], weight=weight[rows])
+        elif statistic in OF_LABELS:
+            scores = score[rows].T.copy()
+            sets = (np.array([label[rows], prediction[rows]], np.uint8), (scores > 0.5).view(np.uint8))
+            batch = LabelPredictions(*sets, classes=2, weight=weight[rows], class_scores=scores)
         else:
             scores = {"score": score[rows, 1].copy(), "class_scores": score[rows].T.copy()}
             batch = Predictions(label[rows], prediction[rows], classes=2, weight=weight[rows], **scores)

@@ -69,8 +69,8 @@ def _remarks(finding: Finding) -> list[tuple[np.ndarray, str]]:
         (~is_defined & is_weightless, f"undefined: {NO_WEIGHT}"),
     ]
     if finding.estimate.caveat is not None:
-        applies, caveat = finding.estimate.caveat
-        remarks.append((is_defined & applies, caveat))
+        cases, caveat = finding.estimate.caveat
+        remarks.append((is_defined & (cases > 0), caveat))
     for other, contrast in ("baseline", finding.baseline), ("reference", finding.reference):
         if contrast is not None:
             why = contrast.difference.why_undefined
@@ -95,7 +95,9 @@ def _notes(finding: Finding) -> np.ndarray | None:
     notes = np.array(texts, object)[combination]
 
     counts = finding.estimate.counts
-    if counts:  # a caveat may quote them
+    caveat = finding.estimate.caveat
+    if caveat is not None and "{" in caveat[1]:  # it quotes its cases, or the counts
+        counts = {"cases": caveat[0], **counts}
         for place in zip(*np.nonzero(combination), strict=True):
             notes[place] = notes[place].format_map({name: int(counts[name][place]) for name in counts})
     return notes

@@ -20,8 +20,9 @@ def run_notes(state: EvaluationState, gates: Sequence[Gate]) -> Iterator[str]:
     yield from state.plan.task.notes(state.summary.profile)
     yield from _on_slices(state)
     yield from _on_retrieval(state)
-    if state.summary.dropped and isinstance(state.plan.task, Classification):
-        yield from _on_dropped_classes(state, state.plan.task)
+    task = state.plan.task
+    if state.summary.dropped and isinstance(task, Classification) and task.name != "multilabel":
+        yield from _on_dropped_classes(state, task)
     if state.reference is not None:
         yield from _on_reference(state, state.reference)
     if any(side.rankings_without_replicates() for side in state.sides):

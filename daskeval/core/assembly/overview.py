@@ -24,7 +24,9 @@ def overview(state: EvaluationState, model: int) -> Overview:
         return _of_regression(state, model)
     is_candidate = model != state.plan.baseline
     found = Overview()
-    if is_candidate and not state.unreadable(model, "classes"):
+    if is_candidate and task.reports_each_class:
+        found = found.replace(class_sizes=_class_sizes(state, task, model))
+    if is_candidate and state.plan.shows_confusion and not state.unreadable(model, "classes"):
         found = found.replace(confusion=_confusion(state, task, model))
 
     ranking = state.rankings.get(RankingKey(model, ALL_ROWS, task.binarizer))
@@ -48,6 +50,12 @@ def overview(state: EvaluationState, model: int) -> Overview:
     return found
 
 
+def _class_sizes(state: EvaluationState, task: Classification, model: int) -> dict[str, float]:
+    counter = task.class_counts()
+    tp, fn, _ = counter.by_outcome(state.stats(model, ALL_ROWS).table(counter))
+    return dict(zip(task.classes, (tp + fn)[0].tolist(), strict=True))
+
+
 def _class_auc(task: Classification, areas: RankValue) -> ClassAuc:
     defined = np.flatnonzero(~np.isnan(areas.value))
     classes = [task.classes[each] for each in defined]
@@ -69,7 +77,7 @@ def _confusion(state: EvaluationState, task: Classification, model: int) -> Conf
 
 
 def _of_regression(state: EvaluationState, model: int) -> Overview:
-    labels = state.plan.task.label
+    labels = state.plan.task.outputs
     residuals = []
     fits = []
     for slot, density in state.gathered.items():

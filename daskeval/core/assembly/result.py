@@ -14,7 +14,7 @@ from daskeval.core.plan import Plan
 from daskeval.core.state import EvaluationState
 from daskeval.metrics import MetricRequest
 from daskeval.results import ALL_ROWS, EvaluationResult, GateOutcome, MetricInfo, Slices
-from daskeval.tasks import Binary, Classification
+from daskeval.tasks import Classification, Thresholded
 
 
 def assemble_result(state: EvaluationState, findings: Sequence[Finding], gates: Sequence[Gate]) -> EvaluationResult:
@@ -56,13 +56,13 @@ def assemble_result(state: EvaluationState, findings: Sequence[Finding], gates: 
 
 def _threshold(state: EvaluationState) -> float | None:
     task = state.plan.task
-    if not isinstance(task, Binary) or state.unreadable(0, "classes"):
+    if not isinstance(task, Thresholded) or state.unreadable(0, "classes"):
         return None
     return task.threshold_of(task.models[0])
 
 
 def _largest_class_share(state: EvaluationState) -> float | None:
-    if not isinstance(state.plan.task, Classification):
+    if not state.plan.shows_confusion:
         return None
     (actual,) = state.stats(0, ALL_ROWS).classes.actual
     return float(actual.max() / actual.sum())

@@ -64,14 +64,14 @@ def _find(state: EvaluationState, slicing: int) -> Iterator[Finding]:
 
 
 def _is_per_class(task: Task, metric: MetricDefinition) -> bool:
-    return metric.per_target and task.name == "multiclass"
+    return metric.per_target and task.reports_each_class
 
 
 def _targets(task: Task, metric: MetricDefinition) -> list[Target]:
     if _is_per_class(task, metric) and isinstance(task, Classification):
         return [Target(cls=name) for name in task.classes]
     if metric.per_target and task.n_outputs > 1:
-        return [*(Target(output=name) for name in task.label), WHOLE]
+        return [*(Target(output=name) for name in task.outputs), WHOLE]
     return [WHOLE]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from daskeval.core.inference import resampling, unseen
 from daskeval.core.inference.intervals import Interval, Uncertainty
 from daskeval.core.inference.resampling import MIN_UNITS, Buckets, effective_buckets, effective_units
-from daskeval.core.slots import support, weighted_support
+from daskeval.core.slots import class_support, support, weighted_support
 from daskeval.core.state import EvaluationState
 from daskeval.metrics import MetricDefinition, MetricRequest
 from daskeval.metrics.catalogue import UNBOUNDED
@@ -35,12 +35,22 @@ class BucketSample:
         self.weight = rows if task.weight is None else _by_class(state, slicing, weighted_support(task))
         self.occupied = np.asarray(rows.any(axis=2))  # by slice and bucket
         self.rows = rows.sum(axis=1)  # by slice and class
-        # Units are known only by the buckets that they fill, which undercounts them a little.
-        self._members = (rows > 0).sum(axis=1) if self.has_unit else self.rows
+        positives = _by_class(state, slicing, class_support(task))
+        self.positives = positives.sum(axis=1)  # the same, unless a row may have several classes
+        self._members = self._units(positives)
+        self._all_members = total(self._units(rows))
+        if task.name == "multilabel":  # a unit may be both in a class and outside it
+            self._outsiders = self._units(rows - positives)
+        else:
+            self._outsiders = self._all_members - self._members
+
+    def _units(self, rows: np.ndarray) -> np.ndarray:
+        """Units are known only by the buckets that they fill, which undercounts them a little."""
+        return np.asarray((rows > 0 if self.has_unit else rows).sum(axis=1))
 
     def size(self) -> SampleSize:
         """The slices' sizes, as a metric's leverage reads them."""
-        positives = self.rows[:, 1:] if self.task.name == "binary" else self.rows
+        positives = self.positives[:, 1:] if self.task.name == "binary" else self.positives
         return SampleSize(total(self.rows), total(self.rows) - positives, positives, total(self.weight.sum(axis=1)))
 
     def effective_buckets(self) -> np.ndarray:
@@ -61,14 +71,17 @@ class BucketSample:
         if members.shape[1] == 1 or self.task.name == "binary":
             return np.asarray(members.min(axis=1, keepdims=True))
         if metric.per_target:
-            return np.asarray(np.minimum(members, total(members) - members))
+            return np.asarray(np.minimum(members, self._outsiders))
         if metric.average == "macro":
             return np.asarray(np.where(members > 0, members, np.inf).min(axis=1, keepdims=True))
-        second_largest = np.sort(members, axis=1)[:, -2:-1]
+        if self.task.name == "multilabel":
+            most = np.minimum(self._all_members, total(members))
+        else:
+            most = np.sort(members, axis=1)[:, -2:-1]  # the second largest class
         if metric.average == "weighted":  # small classes count for little, unless they are many
             mean_size = total(members) / np.maximum(total(members > 0), 1)
-            return np.asarray(np.minimum(mean_size, second_largest))
-        return second_largest
+            return np.asarray(np.minimum(mean_size, most))
+        return np.asarray(most)
 
 
 class MetricSample:
@@ -131,7 +144,7 @@ class MetricSample:
             self.replicates(model),
             self._buckets[model],
             self._metric.limits,
-            added_variance=unseen.variance_of_value(self._request, self._sample.stats[model], self._sample.rows),
+            added_variance=unseen.variance_of_value(self._request, self._sample.stats[model], self._sample.positives),
             least_error=0 if self._metric.is_bounded else least_error,
             is_biased=self._is_biased,
         )
@@ -170,7 +183,7 @@ class MetricSample:
             found = found.replace(slack=_slack_of_difference(ours, self.of_value(other)))
         else:
             stats = self._sample.stats
-            variance = unseen.variance_of_difference(self._request, stats[model], stats[other], self._sample.rows)
+            variance = unseen.variance_of_difference(self._request, stats[model], stats[other], self._sample.positives)
             found = resampling.jackknife(
                 difference, replicates, buckets, UNBOUNDED, variance, least_error, self._is_biased
             )
@@ -192,7 +205,7 @@ class MetricSample:
         """Models may disagree too seldom for the sample to show it."""
         if self._queries is not None:
             return unseen.least_error_of_shares(self._queries)
-        if self._metric.family.reading == "classes":  # their outcomes are imagined one by one
+        if unseen.imagines_outcomes(self._metric, self._sample.task):
             return np.zeros(1)
         if self._estimates[model].trials is not None:
             return unseen.least_error_of_shares(total(self._sample.rows))

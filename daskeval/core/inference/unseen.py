@@ -7,8 +7,9 @@ Unless a function says otherwise, `rows` counts a slicing's rows by slice and cl
 import numpy as np
 
 from daskeval.core.inference.intervals import Uncertainty
-from daskeval.metrics import MetricRequest
+from daskeval.metrics import MetricDefinition, MetricRequest
 from daskeval.metrics.group_stats import Counts, GroupStats, SampleSize, total
+from daskeval.tasks import Task
 
 _IMAGINED_ROWS = 2  # a 95% interval then reaches about 3 events past none, as Poisson's does
 _UNSEEN_DISAGREEMENT = 3  # standard deviations of a row, where models have never disagreed
@@ -17,7 +18,7 @@ _IF_PREDICTED_OTHERWISE = {"tp": "fn", "fn": "tp", "fp": "tn", "tn": "fp"}
 
 
 def variance_of_value(request: MetricRequest, stats: GroupStats, rows: np.ndarray) -> np.ndarray:
-    if not _counts_outcomes(request, rows):
+    if not _counts_outcomes(request, stats.task, rows):
         return _variance_at_the_top(request, stats, rows)
     influences = list(_influences(request, stats, rows).values())
     return np.asarray(_IMAGINED_ROWS * np.square(influences).sum(axis=0))
@@ -27,7 +28,7 @@ def variance_of_difference(
     request: MetricRequest, ours: GroupStats, theirs: GroupStats, rows: np.ndarray
 ) -> np.ndarray:
     """Here the rare outcome is a row on which the two models disagree."""
-    if not _counts_outcomes(request, rows):
+    if not _counts_outcomes(request, ours.task, rows):
         return _variance_at_the_top(request, ours, rows)
     on_ours = _influences(request, ours, rows)
     on_theirs = _influences(request, theirs, rows)
@@ -71,8 +72,13 @@ def least_error_of_shares(trials: np.ndarray) -> np.ndarray:
         return np.asarray(np.sqrt(_IMAGINED_ROWS + 1) / trials)
 
 
-def _counts_outcomes(request: MetricRequest, rows: np.ndarray) -> bool:
-    return request.metric.family.reading == "classes" and rows.shape[1] >= 2
+def imagines_outcomes(metric: MetricDefinition, task: Task) -> bool:
+    """Whether the rare outcome is a cell of a confusion matrix. A row of several labels has one only for each label."""
+    return metric.family.reading == "classes" and (metric.per_target or task.name != "multilabel")
+
+
+def _counts_outcomes(request: MetricRequest, task: Task, rows: np.ndarray) -> bool:
+    return imagines_outcomes(request.metric, task) and rows.shape[1] >= 2
 
 
 def _variance_at_the_top(request: MetricRequest, stats: GroupStats, rows: np.ndarray) -> np.ndarray:
@@ -89,7 +95,7 @@ def _influences(request: MetricRequest, stats: GroupStats, rows: np.ndarray) -> 
     value = request.measure(stats).value
     with np.errstate(all="ignore"):
         row_weight = total(stats.classes.actual) / total(rows)
-    if stats.task.name == "multiclass" and request.metric.per_target:
+    if stats.task.reports_each_class and request.metric.per_target:
         own_class = np.ones(rows.shape, bool)
         other_class = np.zeros(rows.shape, bool)
     else:  # the row lies between the two largest classes

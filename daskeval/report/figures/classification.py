@@ -156,6 +156,6 @@ def _classes_drawn(outline: EvaluationOutline) -> str:
     drawn = {curve.cls for curve in outline.overview.curves}
     if None in drawn:
         return ""
-    if outline.confusions is None or len(outline.confusions.classes) <= len(drawn):
+    if len(outline.class_sizes) <= len(drawn):
         return "Each class against the rest."
-    return f"Each class against the rest, for the {len(drawn)} largest of {len(outline.confusions.classes):,}."
+    return f"Each class against the rest, for the {len(drawn)} largest of {len(outline.class_sizes):,}."

@@ -9,6 +9,7 @@ import pyarrow as pa
 from daskeval.sources.formats.members import Sort
 from daskeval.sources.values.buffers import filled, from_numpy, from_texts, stored
 from daskeval.sources.values.faults import BadValue
+from daskeval.sources.values.tags import split_tags
 from daskeval.sources.values.vectors import split_lists
 from daskeval.spelling import spell_value
 
@@ -28,7 +29,8 @@ def typed_values(cells: pa.Array, sorts: np.ndarray, are_ids: bool) -> pa.Array:
         singles = cells.filter(from_numpy(sorts != Sort.LIST.value)).drop_null()
         if any(cell != "NaN" for cell in singles.to_pylist()):
             raise BadValue("holds both lists and single values. Make its rows alike.")
-        return split_lists(cells)
+        written = _written(cells)
+        return split_tags(cells) if b'"' in written or b"null" in written else split_lists(cells)
     kind = _bare_type(cells, are_ids) if present == {Sort.BARE} else None
     if kind is not None:
         with suppress(pa.ArrowInvalid):
@@ -36,10 +38,14 @@ def typed_values(cells: pa.Array, sorts: np.ndarray, are_ids: bool) -> pa.Array:
     return _spelt(cells, sorts != Sort.TEXT.value, are_ids)
 
 
+def _written(cells: pa.Array) -> bytes:
+    size = int(stored(cells, np.int64, extra=1)[-1])
+    return bytes(cells.buffers()[2][:size])
+
+
 def _bare_type(cells: pa.Array, are_ids: bool) -> pa.DataType | None:
     """Choose the type to try for numbers or booleans, or None if casting to it would change a value."""
-    size = int(stored(cells, np.int64, extra=1)[-1])
-    written = bytes(cells.buffers()[2][:size])
+    written = _written(cells)
     if written.startswith((b"true", b"false")):
         return None if b"0" in written or b"1" in written else pa.bool_()
     if any(sign in written for sign in _SIGNS_OF_FLOATS):

@@ -12,7 +12,13 @@ from daskeval.sources.values.numerals import with_nulls
 
 SPARK_FIELDS = ("type", "size", "indices", "values")
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
+QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
+_NUMPY_SCALAR = rf"np\.(?:(?:u?int\d+|float\d+|str_)\(({QUOTED}|[^)]*)\)|(True|False)_)"
 _SPARSE = 0  # Spark's mark of a vector that lists only its non-zero values
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return isinstance(kind, _LISTS)
 
 
 def is_spark_vector(kind: pa.DataType) -> bool:
@@ -25,7 +31,7 @@ def holds_vectors(array: pa.Array) -> bool:
     if is_text(array.type):
         first = next((cell for cell in array.to_pylist() if cell), "")
         return isinstance(first, str) and first.strip().startswith("[") and first.strip().endswith("]")
-    return isinstance(array.type, _LISTS) or is_spark_vector(array.type)
+    return is_list(array.type) or is_spark_vector(array.type)
 
 
 class VectorReader:
@@ -42,7 +48,7 @@ class VectorReader:
             return read_only(np.full((len(array), self._width or 1), np.nan))
         if is_spark_vector(array.type):
             return read_only(self._from_spark(array))
-        if not isinstance(array.type, _LISTS):
+        if not is_list(array.type):
             raise BadValue(f"holds {array.type}, where other rows hold a list of scores. Write them all alike.")
         return read_only(self._from_lists(array))
 
@@ -88,9 +94,15 @@ class VectorReader:
 
 
 def _unpack(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Return each list's length (0 for a null), and all their values end to end."""
+    """Return the same as `list_items`, with the items as numbers."""
+    lengths, items = list_items(array)
+    return lengths, to_numbers(items)
+
+
+def list_items(array: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    """Return each list's length (0 for a null), and all their items end to end."""
     if array.null_count == len(array):
-        return np.zeros(len(array), np.int64), np.zeros(0)
+        return np.zeros(len(array), np.int64), pa.nulls(0)
     if isinstance(array.type, pa.FixedSizeListType):
         lengths = np.full(len(array), array.type.list_size)
         values = array.values.slice(array.offset * array.type.list_size, len(array) * array.type.list_size)
@@ -101,10 +113,19 @@ def _unpack(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     else:
         lengths = stored(array.sizes)
         values = array.flatten()
-    return filled(lengths, array, 0), to_numbers(array.flatten() if array.null_count else values)
+    return filled(lengths, array, 0), array.flatten() if array.null_count else values
 
 
 def split_lists(cells: pa.Array) -> pa.Array:
     """Split `[0.1, 0.9]` and `[0.1 0.9]`, as pandas writes lists and arrays into text."""
-    inner = pc.ascii_trim(pc.replace_substring(cells.cast(pa.string()), ",", " "), "[] \t\r\n")
-    return pc.ascii_split_whitespace(with_nulls(inner))
+    cells = with_nulls(without_numpy_types(cells.cast(pa.string())))
+    inner = pc.ascii_trim(pc.replace_substring(cells, ",", " "), "[](){} \t\r\n")
+    lists = pc.ascii_split_whitespace(inner)
+    is_filled = pc.binary_length(inner).cast(pa.bool_())
+    return pc.if_else(is_filled, lists, pc.list_slice(lists, 0, 0)) if is_filled.false_count else lists
+
+
+def without_numpy_types(cells: pa.Array) -> pa.Array:
+    """Turn `[np.int64(1)]`, as Python writes a list that was made from an array, into `[1]`."""
+    has_types = pc.match_substring_regex(cells, r"^.np\.").true_count > 0
+    return pc.replace_substring_regex(cells, _NUMPY_SCALAR, r"\1\2") if has_types else cells

@@ -1,0 +1,108 @@
+"""Infers a task in which a row has several labels or outputs: multilabel, or a regression."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+import pyarrow as pa
+
+from daskeval.batches import Column, Kind, Preview
+from daskeval.errors import InputError
+from daskeval.options.evaluate import EvaluateSpec
+from daskeval.spelling import MISSING_SPELLINGS, is_bracketed
+from daskeval.tasks.layouts import FirstLists, Form, Layout, layout_of, paired_up
+from daskeval.tasks.models import GivenModels
+from daskeval.tasks.multilabel import Multilabel
+from daskeval.tasks.regression import Regression
+from daskeval.tasks.score_columns import claimed, is_pattern, stated_classes
+from daskeval.tasks.task import Model, Task
+
+
+def has_several_labels(spec: EvaluateSpec, preview: Preview, wanted: str | None) -> bool:
+    """Whether --label stands for several values in a row. `wanted` is the task that --task or the metrics name."""
+    if spec.task == "multilabel" or len(spec.label) > 1 or is_pattern(spec.label[0], preview):
+        return True
+    if spec.task == "classification":
+        return False
+    column = Column(spec.label[0], Kind.RAW)
+    sample = preview.sample([column])
+    if sample is None or pa.types.is_primitive(sample.columns[column].type):
+        return False
+    values = sample.columns[column]
+    if pa.types.is_nested(values.type) or (preview.is_vector(column.name) and wanted == "regression"):
+        return preview.is_vector(column.name)
+    if not _are_written_lists(values):
+        return False
+    if wanted != "multilabel":
+        raise InputError(
+            f"Column {column.name!r} holds lists written as text, which could also be the names of classes. "
+            "Give --task multilabel for tags, --task regression for amounts, or --task classification."
+        )
+    return True
+
+
+def _are_written_lists(values: pa.Array) -> bool:
+    cells = [cell for cell in values.to_pylist() if cell is not None and cell not in MISSING_SPELLINGS]
+    return bool(cells) and all(isinstance(cell, str) and is_bracketed(cell.strip()) for cell in cells)
+
+
+def task_of_several(
+    spec: EvaluateSpec, preview: Preview, given: GivenModels, others: Collection[str], wanted: str | None
+) -> Task:
+    """The task, with its patterns expanded. They pass over the `others`, which are the columns of other options."""
+    if spec.task == "classification":
+        raise InputError("--task classification takes one --label. For several, give --task multilabel.")
+    is_regression = not spec.score and (wanted == "regression" if wanted else _look_like_amounts(spec, preview))
+    for name in ("positive", "query", "negative_rate"):
+        if getattr(spec, name) is not None:
+            raise InputError(f"--{name.replace('_', '-')} is for one label. With several, leave it out.")
+
+    sets = [spec.label, spec.prediction] if spec.score and spec.prediction else [spec.label]
+    sides = [*sets, *given.values()]
+    every = [item for items in sides for item in items]
+    layouts = []
+    for place, items in enumerate(sides):
+        may_be_tags = not is_regression and (place < len(sets) or not spec.score)
+        layouts.append(layout_of(items, preview, {*others, *claimed(every, items, preview)}, may_be_tags))
+    layouts, names = paired_up(layouts, stated_classes(spec.classes))
+
+    label = layouts[0]
+    models = _models(spec, dict(zip(given, layouts[len(sets) :], strict=True)), layouts[1].columns, names)
+    if is_regression:
+        return Regression(
+            label=label.columns,
+            models=models,
+            weight=spec.weight_column,
+            list_length=0 if label.has_columns else len(names),
+            n_features=spec.n_features,
+            is_guessed=wanted is None,
+        )
+    return Multilabel(
+        label=label.columns,
+        models=models,
+        weight=spec.weight_column,
+        classes=names,
+        logits=spec.logits,
+        threshold=spec.threshold,
+        tag_columns=tuple(dict.fromkeys(layout.columns[0] for layout in layouts if layout.form is Form.TAGS)),
+    )
+
+
+def _look_like_amounts(spec: EvaluateSpec, preview: Preview) -> bool:
+    """Whether to try a regression, which is refused in the end if it meets only whole numbers."""
+    if len(spec.label) > 1 or is_pattern(spec.label[0], preview):
+        return True
+    label = FirstLists.of(spec.label[0], preview)
+    if len(spec.prediction) > 1 or is_pattern(spec.prediction[0], preview):
+        return not (label.are_indicators or label.are_tags)
+    prediction = FirstLists.of(spec.prediction[0], preview)
+    are_indicators = label.are_indicators and prediction.are_indicators
+    return label.width == prediction.width > 1 and not are_indicators
+
+
+def _models(
+    spec: EvaluateSpec, outputs: Mapping[str, Layout], prediction: tuple[str, ...], names: Sequence[str]
+) -> tuple[Model, ...]:
+    if not spec.score:
+        return tuple(Model(name, layout.columns) for name, layout in outputs.items())
+    order = tuple(range(len(names)))
+    first, *others = (Model(name, score=layout.columns, score_order=order) for name, layout in outputs.items())
+    return first.replace(prediction=prediction if spec.prediction else ()), *others
