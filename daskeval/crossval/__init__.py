@@ -1,4 +1,4 @@
-"""Cross-validation and model selection. Nothing else imports scikit-learn.
+"""Cross-validation and model selection. Only this and `daskeval.model_selection` import scikit-learn.
 
 `search.py` runs the steps in order:
 

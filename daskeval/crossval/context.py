@@ -1,27 +1,21 @@
 """What an engine is given, and what it must be able to do."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
-from functools import partial
+from contextlib import ExitStack, closing
+from operator import call
 from typing import Any, Protocol, TypeVar
 
 from daskeval.crossval.cache import FitCache
 from daskeval.crossval.data.dataset import Dataset
 from daskeval.crossval.data.split_config import SplitConfig
-from daskeval.crossval.data.splits import SplitInfo, Splits, make_splits
-from daskeval.crossval.data.training import TrainingData
+from daskeval.crossval.data.splits import SplitInfo
 from daskeval.crossval.fits import CandidateResult, FitResult, OutOfFold
 from daskeval.crossval.scoring import Scoring
-from daskeval.errors import DaskevalError
-from daskeval.execution import Executor
-from daskeval.execution.process_local import ProcessLocal, release
+from daskeval.execution import Call, Executor, Kept
 from daskeval.options.crossval import CrossvalSpec
 from daskeval.record import Record
 
-Held = TypeVar("Held")
 T = TypeVar("T")
-
-_RELEASES_PER_CORE = 2  # tasks, so that one is likely to reach every worker
 
 
 class Engine(Protocol):
@@ -51,6 +45,7 @@ class SearchContext(Record):
     cache: FitCache
     cleanup: ExitStack  # unwinds when the search ends
     keeps_winner: bool  # its model and predictions are wanted
+    held_rows: Callable[[], Kept]  # see `hold_rows`; they are read at the first call
 
     def threads_for(self, tasks: int) -> int:
         """Return each task's share of this machine. On a cluster a task has one core."""
@@ -60,32 +55,14 @@ class SearchContext(Record):
         """Yield each item's index and result as they finish. The rest are cancelled however the search ends."""
         return self.cleanup.enter_context(closing(self.executor.map(task, items, title=title)))  # type: ignore[type-var]
 
-    def load_on_workers(
-        self, dataset: Dataset, build: Callable[[TrainingData, Splits], Held], summarize: Callable[[Held], T]
-    ) -> tuple[ProcessLocal[Held], T]:
-        """Have each worker, when it first needs them, read and split the rows and keep what `build` makes of them.
+    def keep_each(
+        self, task: Callable[[Any], tuple[Any, T]], items: Sequence[Any], title: str
+    ) -> Iterator[tuple[int, Kept, T]]:
+        """Do as `map` does for a task that gives a pair, whose first part stays where it is until the search ends."""
+        results = self.executor.keep_each(task, items, self.cleanup, title=title)
+        return self.cleanup.enter_context(closing(results))  # type: ignore[type-var]
 
-        Returns the handle by which tasks reach that, and one worker's summary of it.
-        """
-        load = partial(_load, dataset, self.split_config, build, self.threads_for(1))
-        held = ProcessLocal(load, None if self.executor.is_cluster else self.spec.temp_dir)
-        self.cleanup.push(lambda error_type, *_: self._release(held.key, failed=error_type is not None))
-        [(_, summary)] = self.map(partial(_summary, held), [summarize], "Reading rows")
-        return held, summary
-
-    def _release(self, key: str, failed: bool) -> None:
-        """Free the rows. Workers that this does not reach let go of them by themselves, a minute later."""
-        release(key)
-        if self.executor.is_cluster and not failed:
-            keys = [key] * (_RELEASES_PER_CORE * self.executor.cores)
-            with suppress(DaskevalError):
-                list(self.executor.map(release, keys, title="Freeing memory"))
-
-
-def _load(dataset: Dataset, config: SplitConfig, build: Callable[[TrainingData, Splits], Held], threads: int) -> Held:
-    data = dataset.load(threads)
-    return build(data, make_splits(data, config))
-
-
-def _summary(held: ProcessLocal[Held], summarize: Callable[[Held], T]) -> T:
-    return summarize(held.get())
+    def keep(self, making: Call, title: str) -> tuple[Kept, Any]:
+        """Do the same for one call."""
+        [(_, kept, answer)] = self.keep_each(call, [making], title)
+        return kept, answer

@@ -1,16 +1,14 @@
 """What comes back from fitting."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from daskeval.crossval.models.loading import one_line
 from daskeval.crossval.scorer import Scores
-from daskeval.errors import one_line
-from daskeval.execution.host import recorded_warnings
-from daskeval.usercode.serialized import Serialized
+from daskeval.execution.serialized import Serialized
 
 CONSTANT = -1  # the index of the constant predictor, which is fitted beside the candidates
 
@@ -69,12 +67,9 @@ class OutOfFold(NamedTuple):
         return OutOfFold(*fields)
 
 
-@contextmanager
-def noting_warnings(messages: list[str]) -> Iterator[None]:
-    """Add this thread's warnings to a list, each once. They become data, as nobody sees a worker's."""
-    with recorded_warnings() as warned:
-        yield
-    messages += dict.fromkeys(one_line(warning) for warning in warned if not isinstance(warning, ResourceWarning))
+def warning_lines(warned: Iterable[Warning]) -> list[str]:
+    """Describe each warning once. They become data, as nobody sees a worker's."""
+    return list(dict.fromkeys(one_line(warning) for warning in warned if not isinstance(warning, ResourceWarning)))
 
 
 def count_nonzero(model: Any) -> int | None:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from daskeval.crossval.models.traits import score_kind
 from daskeval.crossval.scorer import ScoreKind, Scorer, Scores
 from daskeval.errors import InputError
 from daskeval.metrics import parse_metric
@@ -71,6 +72,10 @@ class Scoring:
         self.margin_scorer = self._new_scorer(ranking, scores="margins") if ranking and is_binary else None
         of_classes = [name for name in self.names if self._classifies and _reads(name) == "classes"]
         self._class_scorer = self._new_scorer(of_classes) if of_classes else None
+
+    def kind_of(self, last_step: Any) -> ScoreKind:
+        """Return the kind of score that a candidate gives."""
+        return score_kind(last_step) if self._classifies else None
 
     def scorer(self, kind: ScoreKind) -> Scorer:
         """Return the scorer for a candidate that gives this kind of score, or raise if a named metric needs more."""

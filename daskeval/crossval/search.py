@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import pyarrow as pa
@@ -16,6 +16,7 @@ from daskeval.crossval.data.dataset import ArrayInput, Dataset, open_input
 from daskeval.crossval.data.split_config import SplitConfig
 from daskeval.crossval.engines import Engines
 from daskeval.crossval.fits import CONSTANT, CandidateResult, FitResult
+from daskeval.crossval.fitting.calls import hold_rows
 from daskeval.crossval.models.grid import Candidate, list_candidates
 from daskeval.crossval.models.loading import build_models, task_of
 from daskeval.crossval.models.traits import selects_by_name
@@ -25,7 +26,7 @@ from daskeval.crossval.results.curves import learning_curve
 from daskeval.crossval.results.predictions import PassthroughColumns, prediction_tables
 from daskeval.crossval.results.selection import select
 from daskeval.errors import InputError, listing
-from daskeval.execution import open_executor
+from daskeval.execution import Executor, open_executor
 from daskeval.joins import Joining, checked_counts
 from daskeval.options.crossval import CrossvalSpec
 from daskeval.record import Record
@@ -61,7 +62,8 @@ def search(given: Any, spec: CrossvalSpec, started: float, *, keep_winner: bool)
         complexity = Complexity(candidates, spec.simpler)
         if spec.select == "simplest":
             complexity.check_comparable()
-        with open_search(given, spec, candidates, keep_winner=keep_winner) as (rows, context):
+        estimators = [candidate.estimator for candidate in candidates]
+        with open_search(given, spec, estimators, keep_winner=keep_winner) as (rows, context):
             source = rows.source
             result = _run(context, rows, candidates, complexity)
             record = provenance("cv", spec, None if isinstance(given, ArrayInput) else given, source, started)
@@ -71,10 +73,15 @@ def search(given: Any, spec: CrossvalSpec, started: float, *, keep_winner: bool)
 
 @contextmanager
 def open_search(
-    given: Any, spec: CrossvalSpec, candidates: list[Candidate], *, keep_winner: bool
+    given: Any,
+    spec: CrossvalSpec,
+    candidates: Sequence[Any],
+    *,
+    keep_winner: bool = False,
+    executor: Executor | None = None,
 ) -> Iterator[tuple[SearchRows, SearchContext]]:
-    """Open the input and the workers, for `Engines` to evaluate these candidates with."""
-    estimators = {index: candidate.estimator for index, candidate in enumerate(candidates)}
+    """Open the input, and the workers if none are given, for `Engines` to evaluate these estimators with."""
+    estimators = dict(enumerate(candidates))
     classify = task_of(list(estimators.values()), spec.task) == "classification"
     by_name = any(map(selects_by_name, estimators.values()))
     estimators[CONSTANT] = DummyClassifier() if classify else DummyRegressor()
@@ -87,16 +94,17 @@ def open_search(
         source = opened.source
         features = [] if isinstance(given, ArrayInput) else choose_features(opened, spec)
         roles = assign_roles(source, spec, features, classify=classify, selects_by_name=by_name)
-        executor = cleanup.enter_context(
+        executor = executor or cleanup.enter_context(
             open_executor(spec, opened.locations, ["scikit-learn"], use_active_client=source.suits_cluster)
         )
         joining = cleanup.enter_context(closing(Joining(opened, source.partitions(), executor)))
         tally = joining.whole_tally() if opened.joins else search_for_texts(joining.partitions)
         rows = SearchRows(source, joining.partitions, notes_on_texts(tally), checked_counts(opened.joins, tally))
         dataset = Dataset.of(given, rows.partitions, roles, executor)
-        cache = FitCache(spec, dataset, estimators)
-        yield rows, SearchContext(spec, dataset, split_config, estimators, executor, cache, cleanup, keep_winner)
-        cache.expire()
+        fits = FitCache(spec, dataset, estimators)
+        held = cache(partial(hold_rows, dataset.loading(executor), executor, cleanup, spec.temp_dir))
+        yield rows, SearchContext(spec, dataset, split_config, estimators, executor, fits, cleanup, keep_winner, held)
+        fits.expire()
 
 
 def _run(context: SearchContext, rows: SearchRows, candidates: list[Candidate], complexity: Complexity) -> SearchResult:

@@ -23,7 +23,7 @@ def warm_workers(spec: CrossvalSpec) -> AbstractContextManager[None]:
     if is_of_use and not paths[-1].endswith(_FITTED_ON_THREADS):
         count = min(LocalExecutor(spec).cores - 1, _MAX_WARM_WORKERS)
     modules = [path.rpartition(".")[0] for path in paths if path.startswith("sklearn.")]
-    return spare_workers(count, partial(_import_all, ["daskeval.crossval.fitting.context", *modules]))
+    return spare_workers(count, partial(_import_all, ["daskeval.crossval.fitting.engine", *modules]))
 
 
 def _import_all(modules: list[str]) -> None:

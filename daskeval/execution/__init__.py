@@ -12,10 +12,10 @@ from daskeval.errors import InputError
 from daskeval.execution.executor import Executor
 from daskeval.execution.local import LocalExecutor
 from daskeval.execution.shards import Shard
-from daskeval.execution.tasks import SENT_ROWS, Kept, check_cancelled
+from daskeval.execution.tasks import SENT_ROWS, Call, Kept, check_cancelled, total_size
 from daskeval.options.running import RunSpec
 
-__all__ = ["SENT_ROWS", "Chunk", "Executor", "Kept", "Shard", "check_cancelled", "open_executor"]
+__all__ = ["SENT_ROWS", "Call", "Chunk", "Executor", "Kept", "Shard", "check_cancelled", "open_executor", "total_size"]
 
 
 @contextmanager

@@ -99,6 +99,26 @@ class ClusterExecutor(Executor):
             [(_, tallied)] = self._as_finished([tally])
             yield Kept(key=value.key), tallied
 
+    def keep_each(
+        self, task: Callable[[Item], tuple[Any, T]], items: Sequence[Item], until: ExitStack, *, title: str
+    ) -> Iterator[tuple[int, Kept, T]]:
+        def run(graph: Graph) -> list[TaskRef]:
+            shared = graph.shared(task)
+            results = [graph.add("map", run_leaf, shared, None, *graph.inputs([item])) for item in items]
+            return [*results, *(graph.add("pick", getitem, pair, 1) for pair in results)]
+
+        def keep_firsts(graph: Graph) -> list[TaskRef]:
+            return [graph.add("kept", getitem, TaskRef(pair.key), 0) for pair in pairs]
+
+        if not len(items):
+            return
+        with self._submitted(run, title) as futures:
+            pairs = futures[: len(items)]
+            kept = until.enter_context(self._submitted(keep_firsts, title=None))
+            for index, answer in self._as_finished(futures[len(items) :]):
+                pairs[index].release()
+                yield index, Kept(key=kept[index].key), answer
+
     @contextmanager
     def keep_shards(
         self, to_chunks: Send, items: Sequence[Item], *, shards: int, title: str

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -99,6 +99,13 @@ class Executor(ABC):
     @abstractmethod
     def keep(self, task: Callable[[Item, Tally], Any], item: Item) -> AbstractContextManager[tuple[Kept, Tally]]:
         """Run one task, and keep its result for as long as `with` lasts. Only what it tallied reaches the caller."""
+
+    def keep_each(
+        self, task: Callable[[Item], tuple[Any, T]], items: Sequence[Item], until: ExitStack, *, title: str
+    ) -> Iterator[tuple[int, Kept, T]]:
+        """Do as `map` does for a task that gives a pair, and keep each first part until the stack is closed."""
+        for index, (value, answer) in self.map(task, items, title=title):
+            yield index, Kept(value), answer
 
     @abstractmethod
     def keep_shards(

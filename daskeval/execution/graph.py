@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from functools import partial, reduce
 from itertools import accumulate, pairwise
+from operator import call
 from typing import Any, TypeVar
 from uuid import uuid4
 
 from dask.task_spec import DataNode, List, Task, TaskRef
 
-from daskeval.execution.tasks import Kept, merge_pair, run_leaf, upstream_of
+from daskeval.execution.tasks import Call, Kept, merge_pair, run_leaf, upstream_of
 from daskeval.record import Record
 
 T = TypeVar("T")
@@ -19,7 +20,7 @@ T = TypeVar("T")
 _MOST_LEAVES = 16_384
 # A node takes in its children one at a time, so each level of the tree keeps one partial result alive.
 CHILDREN = 4
-_COUNTED_STAGES = ("map", "send", "finish")  # their tasks count towards progress
+_COUNTED_STAGES = ("call", "map", "send", "finish")  # their tasks count towards progress
 
 
 def stretches(items: Sequence[T], most: int) -> list[Sequence[T]]:
@@ -50,6 +51,7 @@ class Graph:
         self._token = uuid4().hex  # a scheduler serves the old result for a key that it has seen before
         self._counts: Counter[str] = Counter()
         self._upstream_graphs: dict[int, Any] = {}
+        self._calls: dict[int, TaskRef] = {}  # by the identity of the `Call`
 
     def carried(self, value: Any) -> Any:
         """Return the form in which a caller's object travels to a task."""
@@ -118,6 +120,10 @@ class Graph:
             return List(*map(self._add_upstream, upstream))
         if isinstance(upstream, Kept):
             return DataNode(None, upstream.value) if upstream.key is None else TaskRef(upstream.key)
+        if isinstance(upstream, Call):
+            if id(upstream) not in self._calls:
+                self._calls[id(upstream)] = self.add("call", run_leaf, call, None, *self.inputs([upstream]))
+            return self._calls[id(upstream)]
         graph = upstream.__dask_graph__()
         if id(graph) not in self._upstream_graphs:  # a DataFrame's partitions share one graph
             self._upstream_graphs[id(graph)] = graph

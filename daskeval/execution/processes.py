@@ -12,22 +12,27 @@ import sys
 import tempfile
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from contextlib import ExitStack, contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import partial
+from operator import call
 from typing import Any, TypeVar
 
 import joblib
 
 from daskeval.errors import RunError
+from daskeval.execution import executor as executors
 from daskeval.execution.host import SharedChanges
-from daskeval.execution.tasks import check_cancelled
+from daskeval.execution.tasks import Call, Kept, check_cancelled
 
 T = TypeVar("T")
 
 PATIENCE = 0.1  # the seconds for which calls queue before a worker is worth starting
+_START_SECONDS = 1.0  # about what a worker takes to start
+_IDLE_SECONDS = 300  # after this long without a call, a worker's process ends until there is one
 _POLL_SECONDS = 0.05
 _PARENT_POLL_SECONDS = 0.5
 # A worker is starved if handing a call over and back takes this long, and this share of the call's own time besides.
@@ -39,12 +44,18 @@ _WORKER_ENVIRONMENT = {"LOKY_MAX_MEMORY_LEAK_SIZE": str(sys.maxsize)}
 _changed = threading.Condition()  # guards everything that decides which call runs where
 _this_process = threading.Lock()  # held by the one call, of any pool, that runs here
 _spare_workers: set[Executor] = set()
+_in_call = ContextVar("in_call", default=False)
 _daemon_flag = SharedChanges()
 _mapped_values: dict[str, Any] = {}  # in a worker, by path
 
 
 class ProcessPool:
-    """Calls functions on one large value, which workers map from a file instead of each holding a copy."""
+    """Calls functions on one large value, which workers map from a file instead of each holding a copy.
+
+    It can be a task's result. Then each Dask worker that gets it has a pool of its own, which closes when it is freed.
+    """
+
+    _all_queued_seconds = 0.0  # in all pools so far
 
     def __init__(self, value: Any, temp_dir: str | None) -> None:
         self.value = value
@@ -52,12 +63,20 @@ class ProcessPool:
         self._path = ""
         self._resources = ExitStack()
         self._resources_lock = threading.Lock()
+        self._workers: list[Executor] = []
         self._idle: list[Executor] = []
         self._waiting_calls = 0
         self._starting_workers = 0
         self._queued_seconds = 0.0
         self._can_start_workers = True
         self._starves_workers = False
+        self._end = weakref.finalize(self, _end, self._workers, self._resources)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ProcessPool, (self.value, self._temp_dir)
+
+    def __sizeof__(self) -> int:
+        return sys.getsizeof(self.value)
 
     def run(self, function: Callable[..., T], *arguments: Any) -> T:
         """Return `function(value, *arguments)`, from the first process that is free."""
@@ -70,7 +89,20 @@ class ProcessPool:
         """Kill the workers, and delete the file."""
         self._can_start_workers = False
         with self._resources_lock:
-            self._resources.close()
+            self._end()
+
+    def spare_its_workers(self) -> None:
+        """Leave the workers, which must have no calls, for later pools to take.
+
+        Python's exit would wait for one that is still starting. So that is kept only once calls have queued as long.
+        """
+        self._can_start_workers = False
+        with self._resources_lock, _changed:
+            for worker in list(self._workers):
+                if worker in self._idle or ProcessPool._all_queued_seconds > _START_SECONDS:
+                    worker.submit(_forget_values)
+                    self._workers.remove(worker)
+                    _spare_workers.add(worker)
 
     def _acquire(self) -> Executor | None:
         """Wait for an idle worker, or for this process, which is None."""
@@ -95,7 +127,9 @@ class ProcessPool:
             threading.Thread(target=self._add_worker, daemon=True).start()
         began = time.monotonic()
         _changed.wait(_POLL_SECONDS)
-        self._queued_seconds += (time.monotonic() - began) / self._waiting_calls
+        queued = (time.monotonic() - began) / self._waiting_calls
+        self._queued_seconds += queued
+        ProcessPool._all_queued_seconds += queued
 
     def _run_on(self, worker: Executor, function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
         began = time.monotonic()
@@ -121,7 +155,9 @@ class ProcessPool:
                     self._share_value()
                 with _changed:
                     spare = _spare_workers.pop() if _spare_workers else None
-                worker = spare or _new_worker(self._resources)
+                self._resources.enter_context(_daemon_flag.holding(_allowing_children))
+                worker = spare or _new_worker()
+                self._workers.append(worker)
                 loaded = worker.submit(_timed_call, self._path, id)
             loaded.result()
             with _changed:
@@ -141,40 +177,71 @@ class ProcessPool:
         [self._path] = joblib.dump(self.value, os.path.join(folder, "value"))
 
 
+def keep_pool(
+    making: Call, executor: executors.Executor, until: ExitStack, temp_dir: str | None, *, title: str
+) -> Kept:
+    """Keep a pool of the value that a call makes, for tasks to have as their upstream until the stack is closed."""
+    pooling = Call(partial(_pooled, temp_dir=None if executor.is_cluster else temp_dir), (making,))
+    [(_, pool, _)] = executor.keep_each(call, [pooling], until, title=title)
+    if not executor.is_cluster:
+        until.callback(pool.value.close)
+    return pool
+
+
+def _pooled(value: Any, temp_dir: str | None) -> tuple[ProcessPool, None]:
+    return ProcessPool(value, temp_dir), None
+
+
+def is_in_pool() -> bool:
+    """Tell whether the caller is itself a call of some pool, so that the other cores are in use."""
+    return _in_call.get()
+
+
 @contextmanager
 def spare_workers(count: int, warm_up: Callable[[], object]) -> Iterator[None]:
     """Start workers for any pool to take. They call `warm_up` meanwhile, on cores that would be idle."""
-    with ExitStack() as resources:
-        workers = {_new_worker(resources) for _ in range(count)}
+    workers = [_new_worker() for _ in range(count)]
+    try:
         for worker in workers:
-            worker.submit(warm_up)
+            with _daemon_flag.holding(_allowing_children):
+                worker.submit(warm_up)
         with _changed:
             _spare_workers.update(workers)
-        try:
-            yield
-        finally:
-            with _changed:
-                _spare_workers.difference_update(workers)
+        yield
+    finally:
+        with _changed:
+            _spare_workers.difference_update(workers)
+        _kill(workers)
 
 
-def _new_worker(resources: ExitStack) -> Executor:
-    """Make a loky pool of one process, as one that is at work cannot grow. It ends when `resources` are closed."""
+def _new_worker() -> Executor:
+    """Make a loky pool of one process, as one that is at work cannot grow. The process starts with its first call."""
     import loky
 
-    resources.enter_context(_daemon_flag.holding(_allowing_children))
-    worker = loky.ProcessPoolExecutor(1, initializer=_prepare_worker, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT)
-    resources.callback(worker.shutdown, kill_workers=True)
-    return worker
+    return loky.ProcessPoolExecutor(
+        1, timeout=_IDLE_SECONDS, initializer=_prepare_worker, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT
+    )
 
 
-def _start_here(call: Callable[[], T]) -> Future[T]:
+def _end(workers: list[Executor], resources: ExitStack) -> None:
+    _kill(workers)
+    resources.close()
+
+
+def _kill(workers: list[Any]) -> None:
+    for worker in workers:
+        worker.shutdown(kill_workers=True)
+
+
+def _start_here(function: Callable[[], T]) -> Future[T]:
     """Start a call on a daemon thread. A fit cannot be interrupted, and Ctrl-C must not wait for it."""
     future: Future[T] = Future()
 
     def work() -> None:
+        _in_call.set(True)
         try:
             try:
-                result = call()
+                result = function()
             finally:
                 with _changed:
                     _this_process.release()
@@ -220,8 +287,13 @@ def _exit_with_parent(parent: int) -> None:
     os._exit(1)
 
 
+def _forget_values() -> None:
+    _mapped_values.clear()
+
+
 def _timed_call(path: str, function: Callable[..., T], *arguments: Any) -> tuple[T, float]:
     began = time.monotonic()
+    _in_call.set(True)
     if path not in _mapped_values:
         _mapped_values[path] = joblib.load(path, mmap_mode="c")
     result = function(_mapped_values[path], *arguments)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -55,8 +56,31 @@ class Kept(Record):
     key: Any = None  # on a cluster, which computes it again if its worker is lost
 
 
+class Call(Record):
+    """A function to call on the results of its upstream. It is an item for `operator.call`, or an upstream itself.
+
+    As an upstream it is computed once for all the tasks of a graph that need it, and freed when they have ended.
+    """
+
+    function: Callable[..., Any]
+    upstream: tuple[Any, ...] | None = None
+
+    def resolved(self, computed: Sequence[Any]) -> "Call":
+        return Call(partial(self.function, *computed))
+
+    def __call__(self) -> Any:
+        return self.function()
+
+
+def total_size(*values: Any) -> int:
+    """Estimate the bytes that some values hold, for a `__sizeof__`. Dask places and spills results by their size."""
+    from dask.sizeof import sizeof
+
+    return sum(map(sizeof, values))
+
+
 def upstream_of(item: Any) -> Any:
-    """Return what an item's task depends on, if anything: a `dask.delayed`, a `Kept`, or a tuple of those and None."""
+    """Return what an item's task depends on, if anything: a `dask.delayed`, a `Kept`, a `Call`, or a tuple of those."""
     return getattr(item, "upstream", None)
 
 

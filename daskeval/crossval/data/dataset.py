@@ -1,4 +1,4 @@
-"""Where a search's rows come from: files that each worker reads, or a table or X and y that the caller holds."""
+"""Where a search's rows come from: files that the workers read, or a table or X and y that the caller holds."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -11,10 +11,10 @@ from sklearn.utils import indexable
 
 from daskeval.batches import Batch, Column
 from daskeval.crossval.data.columns import ColumnRoles, named_columns
-from daskeval.crossval.data.features import is_array, take_rows
-from daskeval.crossval.data.training import TrainingData, join_batches, load_training_data, read_batches
+from daskeval.crossval.data.features import count_rows, is_array, take_rows
+from daskeval.crossval.data.training import TrainingData, join_batches, join_partitions, read_batches, read_partition
 from daskeval.errors import InputError
-from daskeval.execution import Executor
+from daskeval.execution import Call, Executor
 from daskeval.joins import JoinedInput, open_joined
 from daskeval.options.crossval import CrossvalSpec
 from daskeval.options.declare import flag
@@ -47,7 +47,7 @@ class ArrayInput(NamedTuple):
             if options.get(name) is not None:
                 table[name] = np.asarray(options[name])
                 options[name] = name
-        rows = features.shape[0] if hasattr(features, "shape") else len(features)
+        rows = count_rows(features)
         for name, values in table.items():
             if values.shape != (rows,):
                 raise InputError(f"X has {rows:,} rows, but {name} has the shape {values.shape}. Give a value a row.")
@@ -87,8 +87,13 @@ class Dataset(Record):
             data.features = take_rows(given.features, data.row_number) if data.dropped else given.features
         return cls(roles, in_memory=data)
 
-    def load(self, threads: int) -> TrainingData:
-        return self.in_memory or load_training_data(self.partitions, self.roles, threads)
+    def loading(self, executor: Executor) -> Call:
+        """Return the call that gives the `TrainingData`. Each partition is read by a task of its own."""
+        data = self.in_memory
+        if data is not None:
+            return Call(lambda: data)
+        reads = tuple(Call(partial(read_partition, partition, self.roles)) for partition in self.partitions)
+        return Call(partial(join_partitions, roles=self.roles, may_empty=not executor.is_cluster), reads)
 
     def without_features(self) -> "Dataset":
         """Return a dataset that reads no features from files."""

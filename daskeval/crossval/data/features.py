@@ -15,12 +15,16 @@ def is_array(features: Any) -> bool:
     return type(features) in (np.ndarray, np.memmap)
 
 
+def count_rows(values: Any) -> int:
+    return values.shape[0] if hasattr(values, "shape") else len(values)
+
+
 def take_rows(features: Any, rows: np.ndarray) -> Any:
-    if is_array(features):
+    if is_array(features) and features.flags.c_contiguous:  # `take` would first copy any other array whole
         return np.asarray(features).take(rows, axis=0)
     if hasattr(features, "iloc") or isinstance(features, pa.Table | pa.RecordBatch | pa.Array | pa.ChunkedArray):
         return features.take(rows)
-    if hasattr(features, "shape"):  # a sparse matrix, or Polars
+    if hasattr(features, "shape"):  # a sparse matrix, say, or Polars
         return features[rows]
     return [features[row] for row in rows]
 

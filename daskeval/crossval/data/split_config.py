@@ -36,7 +36,7 @@ _SPLITMIX_ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
 
 
 class SplitConfig(Record):
-    """How rows are to be split. It holds no rows, and gives every worker the same splits."""
+    """How rows are to be split. It holds no rows, and gives the same splits each time."""
 
     strategy: str  # one of `_OPTIONS_TAKEN`, or "each group" for LeaveOneGroupOut
     folds: int
@@ -133,7 +133,7 @@ def _check_options_needed(strategy: str, spec: CrossvalSpec, classify: bool) -> 
 
 
 def _seeded_splitter(given: Any, seed: int) -> Any:
-    """Copy a splitter and seed it. Every worker splits for itself, so nothing may be left to chance."""
+    """Copy a splitter and seed it. A lost worker's splits are made again, so nothing may be left to chance."""
     if not hasattr(given, "split") and not isinstance(given, Iterable):
         raise InputError(
             f"--split takes a name or a scikit-learn splitter, not {given!r:.60}. For a count use --folds."

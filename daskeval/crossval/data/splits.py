@@ -1,9 +1,9 @@
 """Sets the test rows aside, cuts the others into folds, and checks that nothing leaks between the sides."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import field
@@ -12,6 +12,7 @@ from daskeval.crossval.data.folds import Split, holdouts, make_folds
 from daskeval.crossval.data.split_config import DEFAULT_FOLDS, SplitConfig
 from daskeval.crossval.data.training import TrainingData
 from daskeval.errors import InputError, RunError
+from daskeval.execution import total_size
 from daskeval.execution.host import recorded_warnings
 from daskeval.record import Record
 
@@ -58,7 +59,7 @@ class SplitInfo(Record):
 
     def check_digest(self, expected: str) -> None:
         if self.digest != expected:
-            raise RunError("Two workers split the rows differently. Give the splitter a fixed random_state.")
+            raise RunError("The rows were split again, and differently. Give the splitter a fixed random_state.")
 
 
 class Splits(Record):
@@ -68,12 +69,24 @@ class Splits(Record):
     folds: list[Split]  # none under leave-one-out
     info: SplitInfo
 
-    def leaving_out(self, index: int) -> Split:
-        return Split(np.delete(self.final.train, index), self.final.train[index : index + 1])
+    @classmethod
+    def as_given(cls, data: TrainingData, pairs: Iterable[tuple[Any, Any]]) -> "Splits":
+        """Take a splitter's pairs of row numbers, or of masks, whatever they hold."""
+        rows = _all_rows(data)
+        folds = [Split(rows[train], rows[test]) for train, test in pairs]
+        final = Split(rows, rows[:0])
+        return cls(final, folds, _describe(data, final, folds, notes=[]))
+
+    def __sizeof__(self) -> int:
+        return total_size(*chain(self.final, *self.folds))
+
+
+def _all_rows(data: TrainingData) -> np.ndarray:
+    return np.arange(len(data), dtype=np.int32 if len(data) < 2**31 else np.int64)
 
 
 def make_splits(data: TrainingData, config: SplitConfig) -> Splits:
-    rows = np.arange(len(data), dtype=np.int32 if len(data) < 2**31 else np.int64)
+    rows = _all_rows(data)
     if data.time is not None:
         rows = rows[np.argsort(data.time, kind="stable")]
     takes_whole_folds = bool(config.test_size) and _tests_on_whole_folds(data, config)

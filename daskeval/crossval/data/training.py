@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -13,10 +11,12 @@ import pyarrow as pa
 
 from daskeval.batches import NO_ID, NO_TIME, Batch, Column, Kind
 from daskeval.crossval.data.columns import ColumnRoles, check_no_fractions
-from daskeval.crossval.data.features import feature_frame, feature_matrix
+from daskeval.crossval.data.features import count_rows, feature_frame, feature_matrix, take_rows
+from daskeval.crossval.data.metadata import Metadata
 from daskeval.crossval.data.times import remainders, time_ranks
 from daskeval.errors import InputError
-from daskeval.execution import check_cancelled
+from daskeval.execution import check_cancelled, total_size
+from daskeval.record import Record
 from daskeval.sources import Partition, check_marks
 from daskeval.spelling import class_name, sorted_classes, spells_missing
 from daskeval.tallies import Tally, merge_tallies
@@ -33,19 +33,30 @@ class TrainingData:
     """X, y and what else is known of each usable row, in sorted file order."""
 
     features: Any  # an array, a DataFrame or the caller's own X; None if they were not read
-    label: np.ndarray  # positions in `classes`, or numbers
-    classes: list[str] | None
-    class_values: np.ndarray | None  # the classes as an estimator sees them: integers, booleans or text
-    weight: np.ndarray | None
-    group: np.ndarray | None  # ranks among the distinct groups
-    time: np.ndarray | None  # ranks among the distinct times
-    fold: np.ndarray | None  # ranks among the fold column's values, or -1
-    hash_key: np.ndarray  # what a hash split hashes
+    label: Any  # positions in `classes`, or numbers; in `of_arrays`, the caller's own y
     row_number: np.ndarray  # among all rows read, dropped ones included
     partition_starts: np.ndarray  # the number of each partition's first row, and then the count of rows read
+    hash_key: np.ndarray  # what a hash split hashes
+    classes: list[str] | None = None
+    class_values: np.ndarray | None = None  # the classes as an estimator sees them: integers, booleans or text
+    weight: np.ndarray | None = None
+    group: np.ndarray | None = None  # ranks among the distinct groups
+    time: np.ndarray | None = None  # ranks among the distinct times
+    fold: np.ndarray | None = None  # ranks among the fold column's values, or -1
+    fit_params: Metadata | None = None  # by `row_number`
+    score_params: Metadata | None = None
+
+    @classmethod
+    def of_arrays(cls, features: Any, y: Any) -> "TrainingData":
+        """Take X and y as they are, for the estimator alone to judge. y may be None."""
+        row_number = np.arange(count_rows(features))
+        return cls(features, y, row_number, np.array([0, len(row_number)]), hash_key=row_number)
 
     def __len__(self) -> int:
-        return len(self.label)
+        return len(self.row_number)
+
+    def __sizeof__(self) -> int:
+        return total_size(*vars(self).values())
 
     @property
     def rows_read(self) -> int:
@@ -58,9 +69,21 @@ class TrainingData:
     def weight_of(self, rows: Any) -> np.ndarray | None:
         return None if self.weight is None else self.weight[rows]
 
-    def target(self, rows: Any) -> np.ndarray:
+    def target(self, rows: np.ndarray) -> Any:
         """Return the `y` that an estimator is given."""
-        return self.label[rows] if self.class_values is None else self.class_values[self.label[rows]]
+        if self.class_values is not None:
+            return self.class_values[self.label[rows]]
+        return None if self.label is None else take_rows(self.label, rows)
+
+
+class PartitionRows(Record):
+    """One partition's batches, and what was counted while they were read."""
+
+    batches: list[Batch]
+    tally: Tally
+
+    def __sizeof__(self) -> int:
+        return total_size(*(values for batch in self.batches for values in batch.columns.values()))
 
 
 class _Levels(NamedTuple):
@@ -98,19 +121,18 @@ def hash_keys(batch: Batch, roles: ColumnRoles) -> np.ndarray:
     return np.arange(batch.rows) + batch.position
 
 
-def load_training_data(partitions: Sequence[Partition], roles: ColumnRoles, threads: int) -> TrainingData:
-    tallies = [Tally() for _ in partitions]
+def read_partition(partition: Partition, roles: ColumnRoles) -> PartitionRows:
+    tally = Tally()
+    return PartitionRows(list(read_batches(partition, roles.to_read, tally)), tally)
 
-    def read(index: int) -> list[Batch]:
-        return list(read_batches(partitions[index], roles.to_read, tallies[index]))
 
-    with ThreadPoolExecutor(threads) as pool:  # each copy of the context lets a thread see the run's cancellation
-        futures = [pool.submit(copy_context().run, read, index) for index in range(len(partitions))]
-        try:
-            by_partition = [future.result() for future in futures]
-        finally:
-            pool.shutdown(cancel_futures=True)
-    check_marks(merge_tallies(tallies))
+def join_partitions(*parts: PartitionRows, roles: ColumnRoles, may_empty: bool) -> TrainingData:
+    """Join the usable rows of all partitions. Emptying their batches on the way saves memory."""
+    check_marks(merge_tallies(part.tally for part in parts))
+    by_partition = []
+    for part in parts:
+        copies = [replace(batch, columns=dict(batch.columns)) for batch in part.batches]
+        by_partition.append(part.batches if may_empty else copies)
     data = join_batches(by_partition, roles)
     # Arrow keeps the batches' memory, which no fit can use. Only a thread that has allocated some can release it.
     pa.allocate_buffer(1)

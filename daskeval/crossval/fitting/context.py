@@ -1,101 +1,82 @@
 """What a worker holds during a search, and how it runs a task on that."""
 
-import math
+import sys
 import time
-from typing import Any, NamedTuple
+from contextlib import nullcontext
+from typing import Any
 
 import numpy as np
 import sklearn
 
 from daskeval.crossval.data.folds import Split
-from daskeval.crossval.data.splits import SplitInfo, Splits
 from daskeval.crossval.data.training import TrainingData
 from daskeval.crossval.fits import FitResult
-from daskeval.crossval.fitting.fitter import SplitFitter
+from daskeval.crossval.fitting.fitter import FitConfig, SplitFitter, StepOutputs
 from daskeval.crossval.fitting.leverage import Leverage
-from daskeval.crossval.fitting.tasks import FitConfig, FitRows, FitTask
+from daskeval.crossval.fitting.tasks import FitRows, FitTask
 from daskeval.execution.host import thread_limit
-
-
-class HeldOutRows(NamedTuple):
-    """The held-out rows of every split, one split after another."""
-
-    row_number: np.ndarray
-    label: np.ndarray
-    weight: np.ndarray | None
-    split_sizes: list[int]
+from daskeval.execution.serialized import Serialized
 
 
 class FitContext:
-    """The rows and their splits, and the work that one process's tasks have in common."""
+    """The rows, and the work that one process's tasks have in common. It runs one task at a time."""
 
-    def __init__(self, data: TrainingData, splits: Splits) -> None:
-        self._data = data
-        self._splits = splits
-        self._fitter: SplitFitter | None = None
+    def __init__(self, data: TrainingData) -> None:
+        self.data = data
+        self._latest: tuple[str, FitRows] | None = None  # the splits and the rows that the next two are of
+        self._outputs: StepOutputs = {}
         self._leverage: dict[bool, Leverage] = {}  # by fit_intercept
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FitContext, (self._data, self._splits)
+        return FitContext, (self.data,)
 
-    def summary(self) -> tuple[SplitInfo, HeldOutRows]:
-        data = self._data
-        tests = [split.test for split in self._splits.folds]
-        rows = np.concatenate(tests) if tests else self._splits.final.train
-        held_out = HeldOutRows(data.row_number[rows], data.label[rows], data.weight_of(rows), list(map(len, tests)))
-        return self._splits.info, held_out
+    def __sizeof__(self) -> int:
+        return sys.getsizeof(self.data)
 
-    def run(self, config: FitConfig, task: FitTask) -> dict[int, FitResult]:
-        """Return the result of each candidate of a task."""
-        self._splits.info.check_digest(config.splits_digest)
+    def run(
+        self,
+        sent: Serialized[FitConfig],
+        task: FitTask,
+        split: Split,
+        outputs: StepOutputs | None = None,
+        depth: int | None = None,
+    ) -> dict[Any, Any]:
+        """Return the result of each candidate of a task or, given a `depth`, the output of that many of its steps.
+
+        It starts from these `outputs`, or else from those that the last task left.
+        """
+        config = sent.value
+        if self._latest != (config.splits_digest, task.rows):
+            self._latest = (config.splits_digest, task.rows)
+            self._outputs = {}
+            self._leverage = {}
         for shared in task.fits:
             _ = shared.estimators.value  # unpickling may load a library with threads to limit
-        with thread_limit(config.threads), sklearn.config_context(**config.sklearn_config):
+        limit = thread_limit(config.threads) if config.threads else nullcontext()
+        with limit, sklearn.config_context(**config.sklearn_config):
             if task.rows.kind in ("loo", "closed form"):
-                return self._leave_each_out(config, task)
-            if self._fitter is None or self._fitter.rows != task.rows:
-                self._fitter = SplitFitter(config, self._data, task.rows, self._split_for(task.rows, config.seed))
-            results: dict[int, FitResult] = {}
+                return self._leave_each_out(config, task, split.train)
+            start = self._outputs if outputs is None else dict(outputs)
+            fitter = SplitFitter(config, self.data, task.rows, split, start)
+            if depth is not None:
+                return fitter.transform(task.fits[0], depth)
+            results = {}
             for shared in task.fits:
-                results |= self._fitter.fit(shared)
+                results |= fitter.fit(shared)
             return results
 
-    def _split_for(self, rows: FitRows, seed: int) -> Split:
-        final = self._splits.final
-        match rows.kind:
-            case "fold":
-                return self._splits.folds[rows.index]
-            case "final":
-                return final
-            case "all":
-                return Split(final.train, final.train[:0])
-        return self._learning_curve_split(rows, seed)
-
-    def _learning_curve_split(self, rows: FitRows, seed: int) -> Split:
-        random = np.random.default_rng(seed)
-        if self._splits.folds:
-            train, test = self._splits.folds[rows.index]
-        else:
-            everything = self._splits.final.train
-            is_held_out = random.permutation(len(everything)) % self._splits.info.curve_folds == rows.index
-            train = everything[~is_held_out]
-            test = everything[is_held_out]
-        count = math.ceil(rows.share * len(train))
-        if self._data.time is not None:
-            return Split(train[-count:], test)
-        return Split(train[random.permutation(len(train)) < count], test)
-
-    def _leave_each_out(self, config: FitConfig, task: FitTask) -> dict[int, FitResult]:
+    def _leave_each_out(self, config: FitConfig, task: FitTask, rows: np.ndarray) -> dict[int, FitResult]:
         left_out = range(task.rows.index, task.rows.stop)
         totals = {index: FitResult() for shared in task.fits for index in shared.candidates}
         needs_fit = np.ones((len(left_out), len(task.fits)), bool)
         if task.rows.kind == "closed form":
             for column, shared in enumerate(task.fits):
-                result = self._in_closed_form(shared.steps[0])
+                result = self._in_closed_form(shared.steps[0], rows)
                 totals[shared.candidates[0]] = result
                 needs_fit[:, column] = np.isnan(result.arrays["prediction"]).reshape(len(left_out), -1).any(axis=1)
         for position in np.flatnonzero(needs_fit.any(axis=1)).tolist():
-            fitter = SplitFitter(config, self._data, FitRows("loo"), self._splits.leaving_out(left_out[position]))
+            split = Split(np.delete(rows, left_out[position]), rows[[left_out[position]]])
+            fitter = SplitFitter(config, self.data, FitRows("loo"), split, outputs={})
             for shared, is_needed in zip(task.fits, needs_fit[position], strict=True):
                 if not is_needed or all(totals[index].error for index in shared.candidates):
                     continue
@@ -103,10 +84,10 @@ class FitContext:
                     _add_row(totals[index], result, position, len(left_out))
         return totals
 
-    def _in_closed_form(self, model: Any) -> FitResult:
+    def _in_closed_form(self, model: Any, rows: np.ndarray) -> FitResult:
         began = time.perf_counter()
         if model.fit_intercept not in self._leverage:
-            self._leverage[model.fit_intercept] = Leverage(self._data, self._splits.final.train, model.fit_intercept)
+            self._leverage[model.fit_intercept] = Leverage(self.data, rows, model.fit_intercept)
         prediction = self._leverage[model.fit_intercept].predictions(model)
         return FitResult(arrays={"prediction": prediction}, fit_time=time.perf_counter() - began)
 

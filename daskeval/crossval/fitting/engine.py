@@ -1,29 +1,32 @@
 """Runs the fits that the cache lacks, and gathers them into each candidate's result."""
 
 import math
-import os
-import pickle
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
 from dataclasses import replace
 from functools import cache, partial
-from tempfile import SpooledTemporaryFile
+from operator import call
 
 import numpy as np
 import sklearn
 
 from daskeval.crossval.context import SearchContext
+from daskeval.crossval.data.split_config import SplitConfig
+from daskeval.crossval.data.splits import SplitInfo, Splits, make_splits
 from daskeval.crossval.fits import CONSTANT, CandidateResult, FitResult, OutOfFold
-from daskeval.crossval.fitting.context import FitContext
+from daskeval.crossval.fitting.assessment import MetricAssessment
+from daskeval.crossval.fitting.calls import fit_calls
+from daskeval.crossval.fitting.fitter import FitConfig
+from daskeval.crossval.fitting.held_out import Arrays, HeldOutRows, PredictionFile, joined_on_worker, set_arrays_apart
 from daskeval.crossval.fitting.leverage import has_closed_form
-from daskeval.crossval.fitting.tasks import FitConfig, FitRows, FitTask, SharedFit, pack_tasks, share_fits
-from daskeval.crossval.models.traits import score_kind, steps_of
+from daskeval.crossval.fitting.tasks import FitRows, FitTask, SharedFit, pack_tasks, share_fits
+from daskeval.crossval.models.traits import steps_of
 from daskeval.crossval.scorer import ScoreKind, Scores
 from daskeval.crossval.scoring import Responses, Scoring
-from daskeval.errors import RunError
+from daskeval.execution import Call, Kept
+from daskeval.execution.local import LocalExecutor
+from daskeval.execution.processes import ProcessPool
 
-_PREDICTION_BYTES_IN_MEMORY = 256 << 20  # more go to a file
 _LOO_TASKS = 32
 _MAX_LOO_ROWS_PER_TASK = 500
 _LOO_BLOCK_COUNTS = (1000, 10)
@@ -36,22 +39,30 @@ class FitEngine:
 
     def __init__(self, context: SearchContext) -> None:
         self._context = context
-        self._on_workers, summary = context.load_on_workers(context.dataset, FitContext, FitContext.summary)
-        self.split_info, self._held_out = summary
+        self._rows = context.held_rows()
+        splitting = Call(partial(_split, config=context.split_config), (self._rows,))
+        self._splits, (self.split_info, self._held_out) = context.keep(splitting, "Splitting rows")
         self.scoring = Scoring(context.spec, self.split_info.classes, self.split_info.is_leave_one_out)
-        self._predictions = context.cleanup.enter_context(closing(_PredictionStore(context.spec.temp_dir)))
+        # Predictions stay on a cluster, unless the cache wants them all.
+        self._stay_on_cluster = context.executor.is_cluster and context.spec.cache is None
+        self._on_cluster: dict[tuple[int, FitRows], Kept] = {}
+        self._file = PredictionFile(context.spec.temp_dir, context.cleanup)
 
     def evaluate_candidates(self, candidates: list[int]) -> dict[int, CandidateResult]:
         wanted = {index: self._held_out_fits(index) for index in candidates}
         if self.split_info.is_leave_one_out:
             wanted = {index: [*rows, _ALL_ROWS] for index, rows in wanted.items()}
-        finished: dict[int, dict[FitRows, FitResult]] = defaultdict(dict)
-        results = {}
+        fits = {}
         for index, rows, fit in self._fit(wanted, "Fitting", keep_models=self._context.spec.keep_estimators):
-            self._predictions.put(index, rows, fit.arrays)
-            finished[index][rows] = replace(fit, arrays={})
-            if len(finished[index]) == len(wanted[index]):  # so it is pooled while other candidates are being fitted
-                results[index] = self._candidate_result(index, finished[index])
+            self._file.put(index, rows, fit.arrays)
+            fits[index, rows] = replace(fit, arrays={})
+        results = {}
+        for index in candidates:
+            held_out_fits = [fits[index, rows] for rows in self._held_out_fits(index)]
+            results[index] = CandidateResult(held_out_fits, on_all_rows=fits.get((index, _ALL_ROWS)))
+        self._add_pooled_scores(
+            {index: result for index, result in results.items() if result.fits and not result.error}
+        )
         return results
 
     def refit(self, candidate: int) -> FitResult:
@@ -111,12 +122,19 @@ class FitEngine:
         length = min(math.ceil(folds / _LOO_TASKS), _MAX_LOO_ROWS_PER_TASK)
         return [FitRows("loo", start, min(start + length, folds)) for start in range(0, folds, length)]
 
-    def _candidate_result(self, candidate: int, fits: dict[FitRows, FitResult]) -> CandidateResult:
-        held_out_fits = [fits[rows] for rows in self._held_out_fits(candidate)]
-        result = CandidateResult(held_out_fits, on_all_rows=fits.get(_ALL_ROWS))
-        if held_out_fits and result.error is None:
-            result.pooled = self.scoring.score(self._score_kind(candidate), self._pooled(candidate))
-        return result
+    def _add_pooled_scores(self, results: dict[int, CandidateResult]) -> None:
+        """Score each candidate's predictions of all splits together, where they are."""
+        context = self._context
+        held_out = Call(HeldOutRows.of, (self._rows, self._splits)) if self._stay_on_cluster else Kept(self._held_out)
+        candidates = list(results)
+        calls = []
+        for index in candidates:
+            joining = self._joining(index)
+            score = partial(_pooled_scores, join=joining.function, scoring=self.scoring, kind=self._score_kind(index))
+            calls.append(Call(score, (held_out, *(joining.upstream or ()))))
+        executor = context.executor if self._stay_on_cluster else LocalExecutor(context.spec)
+        for position, scores in executor.map(call, calls, title="Pooling"):
+            results[candidates[position]].pooled = scores
 
     def _fit(
         self, wanted: dict[int, list[FitRows]], title: str, keep_models: bool = False, thresholds: Scores | None = None
@@ -135,68 +153,72 @@ class FitEngine:
                 yield index, rows, fit
 
         tasks = self._tasks(missing, keep_models)
-        run = partial(self._on_workers.run, FitContext.run, self._config(tasks, keep_models, thresholds or {}))
-        for position, fits in self._context.map(run, tasks, title):
-            rows = tasks[position].rows
+        config = self._config(tasks, keep_models, thresholds or {})
+        calls = fit_calls(tasks, config, self._rows, self._splits, on_cluster=self._context.executor.is_cluster)
+        for rows, fits in self._run(tasks, calls, title):
             for index, fit in fits.items():
                 if rows.kind != "final":
                     fit_cache.put(index, self.split_info, rows, fit)
                 yield index, rows, fit
 
+    def _run(
+        self, tasks: list[FitTask], calls: list[Call], title: str
+    ) -> Iterator[tuple[FitRows, dict[int, FitResult]]]:
+        if not self._stay_on_cluster:
+            yield from ((tasks[position].rows, fits) for position, fits in self._context.map(call, calls, title))
+            return
+        for position, arrays, fits in self._context.keep_each(set_arrays_apart, calls, title):
+            self._on_cluster |= {(index, tasks[position].rows): arrays for index in fits}
+            yield tasks[position].rows, fits
+
     def _tasks(self, missing: dict[FitRows, list[int]], keep_models: bool) -> list[FitTask]:
         @cache
         def shared_fits(*candidates: int) -> list[SharedFit]:
             estimators = {index: self._context.estimators[index] for index in candidates}
-            return share_fits(estimators, across_sizes=not keep_models)
+            return share_fits(estimators, (), across_sizes=not keep_models)
 
         wanted = {rows: shared_fits(*candidates) for rows, candidates in missing.items()}
-        return list(pack_tasks(wanted, self._context.executor.cores))
+        return list(pack_tasks(wanted, self._context.executor.cores, on_cluster=self._context.executor.is_cluster))
 
     def _config(self, tasks: list[FitTask], keep_models: bool, thresholds: Scores) -> FitConfig:
         context = self._context
         real_tasks = [task for task in tasks if not all(fit.is_constant for fit in task.fits)]
+        keep_scores = context.keeps_winner or context.spec.cache is not None
         return FitConfig(
-            scoring=self.scoring,
+            assessment=MetricAssessment(self.scoring, keep_models, keep_scores, thresholds),
             splits_digest=self.split_info.digest,
+            sklearn_config=sklearn.get_config(),
+            threads=context.threads_for(len(real_tasks)),
             seed=context.spec.seed,
             column_names=context.dataset.roles.feature_names,
-            threads=context.threads_for(len(real_tasks)),
-            keep_models=keep_models,
-            keep_scores=context.keeps_winner or context.spec.cache is not None,
-            thresholds=thresholds,
-            sklearn_config=sklearn.get_config(),
         )
 
     def _score_kind(self, candidate: int) -> ScoreKind:
-        return score_kind(steps_of(self._context.estimators[candidate])[-1]) if self.split_info.classes else None
+        return self.scoring.kind_of(steps_of(self._context.estimators[candidate])[-1])
+
+    def _joining(self, candidate: int) -> Call:
+        """Return the call that joins a candidate's held-out predictions, one split after another."""
+        all_rows = self._held_out_fits(candidate)
+        if not self._stay_on_cluster:
+            return Call(partial(self._file.joined, candidate, all_rows))
+        by_task = tuple(self._on_cluster[candidate, rows] for rows in all_rows)
+        return Call(partial(joined_on_worker, candidate=candidate), by_task)
 
     def _pooled(self, candidate: int) -> Responses:
-        """Join a candidate's held-out predictions, one split after another."""
-        arrays = self._predictions.joined(candidate, self._held_out_fits(candidate))
-        return Responses(self._held_out.label, arrays["prediction"], arrays.get("score"), self._held_out.weight)
+        """Bring a candidate's held-out predictions to this process."""
+        joining = self._joining(candidate)
+        if not self._stay_on_cluster:
+            return self._held_out.beside(joining())
+        [(_, arrays)] = self._context.map(call, [joining], "Fetching predictions")
+        return self._held_out.beside(arrays)
 
 
-class _PredictionStore:
-    """Holds every candidate's held-out predictions until the winner is known."""
+def _split(pool: ProcessPool, config: SplitConfig) -> tuple[Splits, tuple[SplitInfo, HeldOutRows]]:
+    splits = make_splits(pool.value.data, config)
+    return splits, (splits.info, HeldOutRows.of(pool, splits))
 
-    def __init__(self, temp_dir: str | None) -> None:
-        self._file = SpooledTemporaryFile(_PREDICTION_BYTES_IN_MEMORY, dir=temp_dir)  # noqa: SIM115 (see `close`)
-        self._offsets: dict[tuple[int, FitRows], int] = {}
 
-    def put(self, candidate: int, rows: FitRows, arrays: dict[str, np.ndarray]) -> None:
-        try:
-            self._offsets[candidate, rows] = self._file.seek(0, os.SEEK_END)
-            pickle.dump(arrays, self._file, protocol=5)
-        except OSError as error:
-            raise RunError(f"Cannot set predictions aside: {error}. Give --temp-dir a folder with room.") from None
-
-    def joined(self, candidate: int, all_rows: list[FitRows]) -> dict[str, np.ndarray]:
-        parts = defaultdict(list)
-        for rows in all_rows:
-            self._file.seek(self._offsets[candidate, rows])
-            for name, values in pickle.load(self._file).items():
-                parts[name].append(values)
-        return {name: np.concatenate(arrays) for name, arrays in parts.items()}
-
-    def close(self) -> None:
-        self._file.close()
+def _pooled_scores(
+    held_out: HeldOutRows, *parts: dict[int, Arrays], join: Callable[..., Arrays], scoring: Scoring, kind: ScoreKind
+) -> Scores:
+    return scoring.score(kind, held_out.beside(join(*parts)))

@@ -32,7 +32,9 @@ def size_parameter(estimator: Any) -> str | None:
     if name is None:
         return None
     params = estimator.get_params()
-    if not isinstance(params["random_state"], Integral) or not isinstance(params[name], Integral) or params[name] < 1:
+    if not isinstance(params[name], Integral) or params[name] < 1:
+        return None
+    if not isinstance(params["random_state"], Integral | None):
         return None
     if _family(estimator) == _LIGHTGBM:
         # DART reweights earlier trees, and extra parameters may be other names for it or for the size.

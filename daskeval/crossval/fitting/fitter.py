@@ -1,208 +1,233 @@
-"""Fits and scores candidates on one split."""
+"""Fits candidates on one split, and hands each to whatever measures it."""
 
 import time
-from collections.abc import Hashable, Iterable
-from typing import Any, Literal
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
 from daskeval.crossval.data.features import take_columns, take_rows
 from daskeval.crossval.data.folds import Split
 from daskeval.crossval.data.training import TrainingData
-from daskeval.crossval.fits import FitResult, count_nonzero, noting_warnings
 from daskeval.crossval.fitting.ensembles import predictors_by_size, size_of
-from daskeval.crossval.fitting.responses import Predictor, finer_margins, get_responses
+from daskeval.crossval.fitting.responses import Predictor
 from daskeval.crossval.fitting.steps import PipelineStep, TransformedSplit
-from daskeval.crossval.fitting.tasks import FitConfig, FitRows, SharedFit
-from daskeval.crossval.models.traits import is_pairwise, score_kind, steps_of, takes_texts, with_fitted_steps
-from daskeval.crossval.scorer import ScoreKind, Scores
-from daskeval.crossval.scoring import Responses, score_of_class
-from daskeval.errors import InputError, one_line
+from daskeval.crossval.fitting.tasks import FitRows, SharedFit
+from daskeval.crossval.models.traits import is_pairwise, steps_of, takes_texts, with_fitted_steps
+from daskeval.errors import InputError
 from daskeval.execution import check_cancelled
-from daskeval.usercode.pickling import portable
+from daskeval.execution.host import recorded_warnings
+from daskeval.record import Record
 
 # The forms in which an estimator can be given its features.
-_Form = Literal["as read", "a DataFrame", "the column alone", "nothing"]
+Form = Literal["as read", "a DataFrame", "the column alone", "nothing"]
+StepOutputs = dict[tuple[Hashable, ...], TransformedSplit]  # by the form of the rows and the steps that they have met
+
+
+class Fitted(Record):
+    """A candidate that has been fitted on one split, with the rows that it can be measured on."""
+
+    config: "FitConfig"
+    shared: SharedFit
+    last_step: PipelineStep
+    predictor: Predictor  # the last step, at this candidate's size
+    transformed: TransformedSplit  # as the last step takes them
+    features_of: Callable[[np.ndarray], Any]  # gives some rows as the first step takes them
+    data: TrainingData
+    rows: FitRows
+    split: Split
+    fit_time: float
+    warnings: list[Warning]
+
+    def model(self) -> Any:
+        """Put the fitted steps together as the user's estimator. The fit must have served this candidate alone."""
+        [estimator] = self.shared.estimators.value
+        models = (step.model_for_user() for step in (*self.transformed.steps, self.last_step))
+        return next(models) if self.shared.is_whole else with_fitted_steps(estimator, models)
+
+
+class Assessment(Protocol):
+    """What is measured of each fit. Its results are small, as they go back to the caller."""
+
+    def check(self, last_step: Any) -> None:
+        """Raise if a candidate could not be measured, before it is fitted."""
+
+    def of_fit(self, fitted: Fitted) -> Any:
+        """Return the result of a fit."""
+
+    def of_failure(self, errors: dict[Form, Exception]) -> Any:
+        """Return the result of a candidate that failed in each form that it was given, or raise."""
+
+
+class FitConfig(Record):
+    """What all tasks of one round of fitting have in common."""
+
+    assessment: Assessment
+    splits_digest: str
+    sklearn_config: dict[str, Any]  # which belongs to the caller's thread
+    threads: int | None  # None for fits in the caller's own thread, which are not limited, and warn as usual
+    scores_training_rows: bool = True
+    seed: int = 0
+    column_names: tuple[str, ...] = ()  # of the features, if they were read from a table and not given as X
+
+    def recorded_warnings(self) -> AbstractContextManager[list[Warning]]:
+        return recorded_warnings() if self.threads else nullcontext([])
 
 
 class SplitFitter:
-    """Fits on one split. It keeps the output of each step of its last pipeline, for the next to start from."""
+    """Fits on one split. It keeps the `outputs` of the steps of its last pipeline, for the next to start from."""
 
-    def __init__(self, config: FitConfig, data: TrainingData, rows: FitRows, split: Split) -> None:
-        self.rows = rows
+    def __init__(
+        self, config: FitConfig, data: TrainingData, rows: FitRows, split: Split, outputs: StepOutputs
+    ) -> None:
         self._config = config
         self._data = data
+        self._rows = rows
         self._split = split
-        self._transformed: list[tuple[Hashable, TransformedSplit]] = []  # by depth, with the key of what made it
+        self._outputs = outputs
 
-    def fit(self, shared: SharedFit) -> dict[int, FitResult]:
+    def fit(self, shared: SharedFit) -> dict[int, Any]:
         """Return each candidate's result. An estimator's failure is a result too."""
-        try:
-            return self._fit_in_some_form(shared)
-        except InputError as error:
-            if len(shared.candidates) == 1:
-                return {shared.candidates[0]: FitResult(error=str(error))}
-        results: dict[int, FitResult] = {}
+        errors: dict[Form, Exception] = {}
+        for form in self._forms(shared):
+            check_cancelled()
+            try:
+                return self._fit_and_assess(shared, form)
+            except Exception as error:
+                errors[form] = error
+                if isinstance(error, InputError | MemoryError):
+                    break
+        if len(shared.candidates) == 1:
+            return {shared.candidates[0]: self._config.assessment.of_failure(errors)}
+        results = {}
         for single in shared.separated():  # perhaps only the largest fails
             results |= self.fit(single)
         return results
 
-    def _fit_in_some_form(self, shared: SharedFit) -> dict[int, FitResult]:
-        failures: dict[str, _Form] = {}
-        for form in self._forms(shared):
-            check_cancelled()
-            try:
-                return self._fit_and_score(shared, form)
-            except InputError:
-                raise
-            except Exception as error:
-                failures.setdefault(one_line(error), form)
-                if isinstance(error, MemoryError):
-                    break
-        first, *others = failures
-        raise InputError(first + "".join(f" Given {failures[other]} instead: {other}" for other in others))
+    def transform(self, shared: SharedFit, depth: int) -> StepOutputs:
+        """Return the output of a pipeline's first steps. If they fail, it is left to each fit to meet the error."""
+        form = self._forms(shared)[0]
+        try:
+            return {_output_key(shared, form, depth): self._output(shared, form, depth)}
+        except Exception:
+            return {}
 
-    def _forms(self, shared: SharedFit) -> list[_Form]:
+    def _forms(self, shared: SharedFit) -> list[Form]:
         """List the forms to try in turn. A function among the steps may want any, and cannot say which."""
         names = self._config.column_names
-        first_step = shared.steps[0]
         if shared.is_constant:
             return ["nothing"]
         if not names:
             return ["as read"]
         if isinstance(self._data.features, np.ndarray):
             return ["as read", "a DataFrame"]
-        if not takes_texts(first_step):
-            return ["as read", "the column alone"] if len(names) == 1 else ["as read"]
-        if len(names) > 1:
-            raise InputError(
-                f"{type(first_step).__name__} takes one column of text, and there are {len(names)} features. "
-                "Name the column with --feature, or put the step in a ColumnTransformer."
-            )
-        return ["the column alone"]
+        if takes_texts(shared.steps[0]):
+            return ["the column alone"]
+        return ["as read", "the column alone"] if len(names) == 1 else ["as read"]
 
-    def _fit_and_score(self, shared: SharedFit, form: _Form) -> dict[int, FitResult]:
-        last_step = shared.steps[-1]
-        kind = score_kind(last_step) if self._data.classes else None
-        self._config.scoring.scorer(kind)  # a candidate that cannot be scored fails before it is fitted
-        transformed = self._through_transformers(shared, form)
-        fit_warnings = list(transformed.warnings)
-        with noting_warnings(fit_warnings):
+    def _fit_and_assess(self, shared: SharedFit, form: Form) -> dict[int, Any]:
+        config = self._config
+        prefix, estimator = shared.prefixed_steps[-1]
+        config.assessment.check(estimator)
+        transformed = self._output(shared, form, len(shared.transformer_keys))
+        params = {} if shared.is_constant else self._fit_params(prefix, is_last=True)
+        with config.recorded_warnings() as warned:
             began = time.perf_counter()
-            fitted = transformed.fit_predictor(last_step, self._config.threads)
+            last_step = PipelineStep(estimator, config.threads)
+            transformed.fit_predictor(last_step, params)
             seconds = time.perf_counter() - began
 
         results = {}
-        for index, (predictor, share) in zip(shared.candidates, _predictors(fitted, shared), strict=True):
-            result = FitResult(
-                train_rows=len(self._split.train),
-                widths=[*transformed.widths, transformed.width],
+        for index, (predictor, share) in zip(shared.candidates, _predictors(last_step, shared), strict=True):
+            fitted = Fitted(
+                config=config,
+                shared=shared,
+                last_step=last_step,
+                predictor=predictor,
+                transformed=transformed,
+                features_of=partial(self._features_of, shared, form),
+                data=self._data,
+                rows=self._rows,
+                split=self._split,
                 fit_time=transformed.fit_time + seconds * share,
-                nonzero=count_nonzero(predictor.model),
+                warnings=[*transformed.warnings, *warned],
             )
-            warnings = list(fit_warnings)
-            with noting_warnings(warnings):
-                self._add_test_scores(result, predictor, kind, transformed)
-                self._add_train_scores(result, predictor, kind, transformed)
-            result.warnings = list(dict.fromkeys(warnings))
-            if self._config.keep_models:  # then no fit is shared between sizes
-                models = (step.model_for_user() for step in (*transformed.steps, fitted))
-                result.model = portable(with_fitted_steps(shared.estimators.value[0], models))
-            results[index] = result
+            results[index] = config.assessment.of_fit(fitted)
         return results
 
-    def _through_transformers(self, shared: SharedFit, form: _Form) -> TransformedSplit:
-        """Return the rows as the last step gets them, fitting only the steps that differ from the last pipeline's."""
-        steps = shared.steps
-        pairwise = is_pairwise(steps[0])
-        kept = self._transformed
-        for depth, key in enumerate([(form, pairwise), *shared.transformer_keys]):
-            if depth < len(kept) and kept[depth][0] == key:
-                continue
-            del kept[depth:]
-            if depth == 0:
-                kept.append((key, self._untransformed(form, pairwise)))
-            else:
-                kept.append((key, kept[-1][1].after(steps[depth - 1], self._config.threads)))
-        return kept[len(shared.transformer_keys)][1]
+    def _output(self, shared: SharedFit, form: Form, depth: int) -> TransformedSplit:
+        """Return the rows after `depth` steps, fitting only those steps whose output is not at hand."""
+        key = _output_key(shared, form, depth)
+        if key in self._outputs:
+            return self._outputs[key]
+        for other in [other for other in self._outputs if other != key[: len(other)]]:
+            del self._outputs[other]
+        if depth == 0:
+            self._outputs[key] = self._untransformed(shared, form)
+        else:
+            before = self._output(shared, form, depth - 1)
+            prefix, transformer = shared.prefixed_steps[depth - 1]
+            with self._config.recorded_warnings() as warned:
+                after = before.after(PipelineStep(transformer, self._config.threads), self._fit_params(prefix))
+            self._outputs[key] = after.replace(warnings=[*before.warnings, *warned])
+        return self._outputs[key]
 
-    def _untransformed(self, form: _Form, pairwise: bool) -> TransformedSplit:
-        data = self._data
+    def _fit_params(self, prefix: str, is_last: bool = False) -> dict[str, Any]:
+        """Return the fit parameters that have a step's prefix. The last step also gets those that have none."""
+        if self._data.fit_params is None:
+            return {}
+        params = self._data.fit_params.of_rows(self._data.row_number[self._split.train])
+        return {
+            name.removeprefix(prefix): value
+            for name, value in params.items()
+            if name.startswith(prefix) or (is_last and "__" not in name)
+        }
+
+    def _untransformed(self, shared: SharedFit, form: Form) -> TransformedSplit:
         split = self._split
-        features = self._features_as(form)
-        if pairwise and np.shape(features)[1:] != (data.rows_read,):
-            raise InputError(f"A precomputed kernel must be square: give each of the {data.rows_read:,} rows a column.")
-
-        def features_of(rows: np.ndarray) -> Any:
-            taken = take_rows(features, rows)
-            # A kernel keeps the columns of rows that were dropped.
-            return take_columns(taken, data.row_number[split.train]) if pairwise else taken
-
-        train = features_of(split.train)
+        train = self._features_of(shared, form, split.train)
         return TransformedSplit(
             to_fit=train,
-            train=train if self.rows.has_train_score else None,
-            test=features_of(split.test) if len(split.test) else None,
-            target=data.target(split.train),
-            weight=data.weight_of(split.train),
+            train=train if self._config.scores_training_rows and self._rows.has_train_score else None,
+            test=self._features_of(shared, form, split.test) if len(split.test) else None,
+            target=self._data.target(split.train),
+            weight=self._data.weight_of(split.train),
         )
 
-    def _features_as(self, form: _Form) -> Any:
+    def _features_of(self, shared: SharedFit, form: Form, rows: np.ndarray) -> Any:
+        data = self._data
+        features = self._features_as(form, shared.steps[0])
+        if not is_pairwise(shared.steps[0]):
+            return take_rows(features, rows)
+        if np.shape(features)[1:] != (data.rows_read,):
+            raise InputError(f"A precomputed kernel must be square: give each of the {data.rows_read:,} rows a column.")
+        # A kernel keeps the columns of rows that were dropped.
+        return take_columns(take_rows(features, rows), data.row_number[self._split.train])
+
+    def _features_as(self, form: Form, first_step: Any) -> Any:
         features = self._data.features
+        names = self._config.column_names
         match form:
             case "nothing":
                 return np.empty((len(self._data), 0))
+            case "the column alone" if len(names) > 1:
+                raise InputError(
+                    f"{type(first_step).__name__} takes one column of text, and there are {len(names)} features. "
+                    "Name the column with --feature, or put the step in a ColumnTransformer."
+                )
             case "the column alone":
                 return features.iloc[:, 0]
             case "a DataFrame":
                 import pandas as pd
 
-                return pd.DataFrame(features, columns=list(self._config.column_names), copy=False)
+                return pd.DataFrame(features, columns=list(names), copy=False)
         return features
 
-    def _add_test_scores(
-        self, result: FitResult, predictor: Predictor, kind: ScoreKind, transformed: TransformedSplit
-    ) -> None:
-        if transformed.test is None:
-            return
-        config = self._config
-        began = time.perf_counter()
-        wants_scores = config.keep_scores or config.scoring.scorer(kind).needs_scores
-        responses = get_responses(
-            predictor, transformed.test, self._data, self._split.test, kind if wants_scores else None
-        )
-        if self.rows.kind != "loo":
-            result.test = self._scores(predictor, transformed.test, responses, kind)
-        if config.thresholds:
-            result.thresholds = {name: at for name, at in config.thresholds.items() if result.test[name] is not None}
-            result.test |= config.scoring.score_at_thresholds(result.thresholds, responses)
-        if self.rows.kind in ("fold", "loo"):
-            result.arrays["prediction"] = responses.prediction
-            if responses.score is not None:
-                result.arrays["score"] = responses.score
-        result.score_time = transformed.score_time + time.perf_counter() - began
 
-    def _add_train_scores(
-        self, result: FitResult, predictor: Predictor, kind: ScoreKind, transformed: TransformedSplit
-    ) -> None:
-        if transformed.train is None:
-            return
-        wants_scores = self._config.scoring.scorer(kind).needs_scores
-        responses = get_responses(
-            predictor, transformed.train, self._data, self._split.train, kind if wants_scores else None
-        )
-        result.train = self._scores(predictor, transformed.train, responses, kind)
-
-    def _scores(self, predictor: Predictor, features: Any, responses: Responses, kind: ScoreKind) -> Scores:
-        scoring = self._config.scoring
-        scores = scoring.score(kind, responses)
-        if scoring.margin_scorer and kind == "probabilities":
-            assert responses.score is not None and self._data.class_values is not None
-            probability = score_of_class(responses.score, scoring.positive_position)
-            margins = finer_margins(predictor, features, self._data.class_values, probability)
-            if margins is not None:
-                scores |= scoring.margin_scorer(*responses._replace(score=margins))
-        return scores
+def _output_key(shared: SharedFit, form: Form, depth: int) -> tuple[Hashable, ...]:
+    return (form, is_pairwise(shared.steps[0]), *shared.transformer_keys[:depth])
 
 
 def _predictors(fitted: PipelineStep, shared: SharedFit) -> Iterable[tuple[Predictor, float]]:

@@ -8,7 +8,6 @@ import numpy as np
 from msgspec import field
 from sklearn.base import TransformerMixin, clone
 
-from daskeval.crossval.fits import noting_warnings
 from daskeval.crossval.models.traits import (
     accepts_weights,
     is_sampler,
@@ -18,16 +17,18 @@ from daskeval.crossval.models.traits import (
     weight_request,
 )
 from daskeval.errors import InputError
+from daskeval.execution import total_size
 from daskeval.record import Record
 
 
 class PipelineStep:
     """A fresh copy of an estimator, held to its share of the cores and kept from changing the rows that others use."""
 
-    def __init__(self, estimator: Any, threads: int) -> None:
+    def __init__(self, estimator: Any, threads: int | None) -> None:
+        """With no number of `threads`, the estimator keeps its own."""
         self.model = clone(estimator)
         self._may_write = may_write_to_input(self.model)
-        self._own_n_jobs = parallel_params(self.model)
+        self._own_n_jobs = parallel_params(self.model) if threads else {}
         if self._own_n_jobs:
             self.model.set_params(**dict.fromkeys(self._own_n_jobs, threads))
 
@@ -35,9 +36,11 @@ class PipelineStep:
         """Call a method of the model, unless there are no features to call it on."""
         if features is None:
             return None
-        if self._may_write:
-            features = copy.deepcopy(features)
-        return getattr(self.model, method)(features, *arguments, **keywords)
+        return getattr(self.model, method)(self.guarded(features), *arguments, **keywords)
+
+    def guarded(self, features: Any) -> Any:
+        """Return features that the model may be given: a copy, if it might write to them."""
+        return copy.deepcopy(features) if self._may_write else features
 
     def model_for_user(self) -> Any:
         """Return the fitted model with the user's own n_jobs."""
@@ -50,13 +53,17 @@ class TransformedSplit(Record):
     to_fit: Any  # the training rows from fit_transform or fit_resample, which the next step is fitted on
     train: Any  # the training rows from transform, for the training score; None if that is not wanted
     test: Any  # None if there are no held-out rows
-    target: np.ndarray  # of `to_fit`
+    target: Any  # of `to_fit`; None if the estimator is unsupervised
     weight: np.ndarray | None  # of `to_fit`
     steps: tuple[PipelineStep, ...] = ()
     widths: tuple[int, ...] = ()  # the number of features that reached each of the steps
     fit_time: float = 0.0
     score_time: float = 0.0
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Warning] = field(default_factory=list)
+
+    def __sizeof__(self) -> int:
+        train = None if self.train is self.to_fit else self.train
+        return total_size(self.to_fit, train, self.test, self.target, self.weight)
 
     @property
     def width(self) -> int:
@@ -64,29 +71,27 @@ class TransformedSplit(Record):
         shape: tuple[int, ...] = getattr(self.to_fit, "shape", ())
         return shape[1] if len(shape) == 2 else 0
 
-    def after(self, estimator: Any, threads: int) -> "TransformedSplit":
+    def after(self, step: PipelineStep, params: dict[str, Any]) -> "TransformedSplit":
         """Fit one more transformer or sampler, and return the rows as it leaves them."""
-        step = PipelineStep(estimator, threads)
-        warnings = list(self.warnings)
-        with noting_warnings(warnings):
-            changed = self._resampled(step) if is_sampler(estimator) else self._transformed(step)
-        return changed.replace(steps=(*self.steps, step), widths=(*self.widths, self.width), warnings=warnings)
+        changed = self._resampled(step, params) if is_sampler(step.model) else self._transformed(step, params)
+        return changed.replace(steps=(*self.steps, step), widths=(*self.widths, self.width))
 
-    def fit_predictor(self, estimator: Any, threads: int) -> PipelineStep:
-        weights = self._weights_for(estimator, by_default=True)
-        if weights and not accepts_weights(estimator):
-            raise InputError(f"{type(estimator).__name__} takes no weights. Leave --weight out, or use another model.")
-        step = PipelineStep(estimator, threads)
-        step.call("fit", self.to_fit, self.target.copy(), **weights)
-        return step
+    def fit_predictor(self, step: PipelineStep, params: dict[str, Any]) -> None:
+        weights = self._weights_for(step.model, by_default=True)
+        if weights and not accepts_weights(step.model):
+            raise InputError(f"{type(step.model).__name__} takes no weights. Leave --weight out, or use another model.")
+        if self.target is None:
+            step.call("fit", self.to_fit, **params)
+        else:
+            step.call("fit", self.to_fit, copy.copy(self.target), **(params | weights))
 
-    def _transformed(self, step: PipelineStep) -> "TransformedSplit":
-        weights = self._weights_for(step.model, by_default=self.weight is not None and names_weights(step.model))
+    def _transformed(self, step: PipelineStep, params: dict[str, Any]) -> "TransformedSplit":
+        params = params | self._weights_for(step.model, self.weight is not None and names_weights(step.model))
         began = time.perf_counter()
         if hasattr(step.model, "fit_transform"):
-            to_fit = step.call("fit_transform", self.to_fit, self.target.copy(), **weights)
+            to_fit = step.call("fit_transform", self.to_fit, copy.copy(self.target), **params)
         else:
-            step.call("fit", self.to_fit, self.target.copy(), **weights)
+            step.call("fit", self.to_fit, copy.copy(self.target), **params)
             to_fit = step.call("transform", self.to_fit)
         fitted = time.perf_counter()
         test = step.call("transform", self.test)
@@ -102,10 +107,10 @@ class TransformedSplit(Record):
             score_time=self.score_time + tested - fitted,
         )
 
-    def _resampled(self, step: PipelineStep) -> "TransformedSplit":
+    def _resampled(self, step: PipelineStep, params: dict[str, Any]) -> "TransformedSplit":
         """Resample the rows that later steps are fitted on. The rows that are scored stay as they are."""
         began = time.perf_counter()
-        to_fit, target = step.call("fit_resample", self.to_fit, self.target.copy())
+        to_fit, target = step.call("fit_resample", self.to_fit, copy.copy(self.target), **params)
         weight = self.weight
         if weight is not None:
             if not hasattr(step.model, "sample_indices_"):

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any, Literal
 
@@ -10,13 +10,11 @@ from sklearn.base import clone
 
 from daskeval.crossval.fits import CONSTANT
 from daskeval.crossval.fitting.ensembles import size_of, size_parameter
-from daskeval.crossval.models.traits import steps_of
-from daskeval.crossval.scorer import Scores
-from daskeval.crossval.scoring import Scoring
+from daskeval.crossval.models.fingerprint import fingerprint
+from daskeval.crossval.models.pickling import portable
+from daskeval.crossval.models.traits import base_name, prefixed_steps, steps_of
+from daskeval.execution.serialized import Serialized
 from daskeval.record import Record
-from daskeval.usercode.fingerprint import fingerprint
-from daskeval.usercode.pickling import portable
-from daskeval.usercode.serialized import Serialized
 
 _MAX_FITS_PER_TASK = 16  # more would make progress, balance and resuming coarse
 _TASKS_PER_CORE = 64
@@ -48,12 +46,18 @@ class SharedFit(Record):
 
     candidates: tuple[int, ...]
     estimators: Serialized[list[Any]]
-    transformer_keys: tuple[str, ...]  # a fingerprint of each step before the last
+    transformer_keys: tuple[str, ...] = ()  # a fingerprint of each step before the last
+    is_whole: bool = False  # a pipeline is fitted as one step, by its own `fit`
+
+    @property
+    def prefixed_steps(self) -> list[tuple[str, Any]]:
+        """The steps that are fitted."""
+        largest = self.estimators.value[-1]
+        return [("", largest)] if self.is_whole else prefixed_steps(largest)
 
     @property
     def steps(self) -> list[Any]:
-        """The steps that are fitted."""
-        return steps_of(self.estimators.value[-1])
+        return [step for _, step in self.prefixed_steps]
 
     @property
     def is_constant(self) -> bool:
@@ -71,28 +75,17 @@ class FitTask(Record):
     fits: tuple[SharedFit, ...]
 
 
-class FitConfig(Record):
-    """What all tasks of one round of fitting have in common."""
-
-    scoring: Scoring
-    splits_digest: str
-    seed: int
-    column_names: tuple[str, ...]  # of the features, if they were read from a table and not given as X
-    threads: int
-    keep_models: bool
-    keep_scores: bool  # of held-out rows, even if no metric needs them
-    thresholds: Scores  # for the metrics that must not choose their own on the held-out rows
-    sklearn_config: dict[str, Any]  # which belongs to the caller's thread
-
-
-def share_fits(estimators: Mapping[int, Any], *, across_sizes: bool) -> list[SharedFit]:
+def share_fits(estimators: Mapping[int, Any], fit_params: Collection[str], *, across_sizes: bool) -> list[SharedFit]:
     """List the fits that these candidates need, with those that begin with the same steps side by side."""
+    # Any other parameter may make a booster stop early, or go on from another model.
+    across_sizes = across_sizes and all(base_name(name) == "sample_weight" for name in fit_params)
     groups: dict[tuple[Any, ...], list[int]] = defaultdict(list)
     for index, estimator in estimators.items():
-        *transformers, predictor = steps_of(estimator)
+        *transformers, (last_prefix, predictor) = prefixed_steps(estimator)
         size = size_parameter(predictor) if across_sizes else None
-        predictor_key = fingerprint(clone(predictor).set_params(**{size: 1})) if size else index
-        groups[tuple(map(fingerprint, transformers)), predictor_key].append(index)
+        predictor_key = fingerprint((last_prefix, clone(predictor).set_params(**{size: 1}))) if size else index
+        keys = [fingerprint((prefix if fit_params else "", step)) for prefix, step in transformers]
+        groups[tuple(keys), predictor_key].append(index)
     fits = []
     for (transformer_keys, _), members in groups.items():
         if len(members) > 1:
@@ -101,13 +94,17 @@ def share_fits(estimators: Mapping[int, Any], *, across_sizes: bool) -> list[Sha
     return sorted(fits, key=lambda fit: fit.transformer_keys)
 
 
-def pack_tasks(wanted: Mapping[FitRows, Sequence[SharedFit]], cores: int) -> Iterator[FitTask]:
-    """Pack fits into tasks, which shrink towards the end so that all cores finish together."""
+def pack_tasks(wanted: Mapping[FitRows, Sequence[SharedFit]], cores: int, *, on_cluster: bool) -> Iterator[FitTask]:
+    """Pack fits into tasks, which shrink towards the end so that all cores finish together.
+
+    Locally, fits share steps by running in one process. On a cluster, a shared step is a task of its own.
+    """
     remaining = sum(map(len, wanted.values()))
     unshared_size = min(math.ceil(remaining / (cores * _TASKS_PER_CORE)), _MAX_FITS_PER_TASK)
+    steps_alike = None if on_cluster else 1
     for rows, fits in wanted.items():
-        for first_step, alike in groupby(fits, lambda fit: fit.transformer_keys[:1]):
-            usual_size = _MAX_FITS_PER_TASK if first_step else unshared_size
+        for first_steps, alike in groupby(fits, lambda fit: fit.transformer_keys[:steps_alike]):
+            usual_size = _MAX_FITS_PER_TASK if first_steps and not on_cluster else unshared_size
             queue = tuple(alike)
             while queue:
                 size = max(1, min(usual_size, remaining // cores))

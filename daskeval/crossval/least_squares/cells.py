@@ -9,8 +9,9 @@ import numpy as np
 
 from daskeval.crossval.data.folds import Split
 from daskeval.crossval.data.split_config import SplitConfig
-from daskeval.crossval.data.splits import SplitId, SplitInfo, Splits
+from daskeval.crossval.data.splits import SplitId, Splits, make_splits
 from daskeval.crossval.data.training import TrainingData
+from daskeval.execution import total_size
 from daskeval.record import Record
 
 MAX_SPLITS = 200
@@ -54,15 +55,16 @@ class CellSides(Record):
 class CellAssignment:
     """Each row's cell in each repeat, beside all else but the files' features. A hash split of files needs none."""
 
-    def __init__(self, data: TrainingData, splits: Splits) -> None:
+    def __init__(self, data: TrainingData, config: SplitConfig) -> None:
+        splits = make_splits(data, config)
         self.data = data
         self.split_info = splits.info
         self.cells = np.zeros((splits.info.repeats, len(data)), np.uint8)
-        self._sides = self._assign(splits) if len(splits.folds) <= MAX_SPLITS else None
+        # There are no sides if the splits are too many or too tangled for cells.
+        self.sides = self._assign(splits) if len(splits.folds) <= MAX_SPLITS else None
 
-    def summary(self) -> tuple[SplitInfo, CellSides | None]:
-        """Describe the splits. There are no sides if the splits are too many or too tangled for cells."""
-        return self.split_info, self._sides
+    def __sizeof__(self) -> int:
+        return total_size(self.data, self.cells)
 
     def _assign(self, splits: Splits) -> CellSides | None:
         by_repeat = []

@@ -4,11 +4,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import product
+from operator import call
 
 import numpy as np
 
 from daskeval.crossval.context import SearchContext
+from daskeval.crossval.data.split_config import SplitConfig
 from daskeval.crossval.data.splits import SplitId, SplitInfo, check_both_sides
+from daskeval.crossval.data.training import TrainingData
 from daskeval.crossval.fits import CONSTANT, CandidateResult, FitResult, OutOfFold
 from daskeval.crossval.least_squares.cells import FINAL, MAX_SPLITS, CellAssignment, CellSides, Side
 from daskeval.crossval.least_squares.factors import GramFactor
@@ -24,8 +27,10 @@ from daskeval.crossval.least_squares.passes import (
 from daskeval.crossval.least_squares.reading import CellBatch, CellReader, row_ranges
 from daskeval.crossval.least_squares.solving import MAX_FEATURES, Solver, SolveTask
 from daskeval.crossval.scoring import Scoring
+from daskeval.execution import Call, Executor, Kept
 from daskeval.execution.host import thread_limit
-from daskeval.execution.process_local import ProcessLocal, release
+from daskeval.execution.local import LocalExecutor
+from daskeval.execution.processes import ProcessPool, keep_pool
 from daskeval.sources import check_marks
 from daskeval.usercode.pickling import portable
 from daskeval.validation import check_some_rows
@@ -52,27 +57,29 @@ class LeastSquaresEngine:
             if config.folds * config.repeats > MAX_SPLITS:
                 return None
             return cls(context, CellReader(dataset.roles, config), CellSides.of_hash_split(config))
-        assignment, summary = context.load_on_workers(
-            dataset.without_features(), CellAssignment, CellAssignment.summary
-        )
-        info, sides = summary
+        assignment, (info, sides) = context.keep(_assigning(context, context.executor), "Reading rows")
         if sides is None:
             return None
-        return cls(context, CellReader(dataset.roles, config, assignment, info.digest), sides, info)
+        return cls(context, CellReader(dataset.roles, config, info.digest), sides, assignment, info)
 
     def __init__(
-        self, context: SearchContext, reader: CellReader, sides: CellSides, split_info: SplitInfo | None = None
+        self,
+        context: SearchContext,
+        reader: CellReader,
+        sides: CellSides,
+        assignment: Kept | None = None,
+        split_info: SplitInfo | None = None,
     ) -> None:
         self._context = context
         self._reader = reader
         self._sides = sides
-        self._ranges = row_ranges(context.dataset)
+        self._ranges = row_ranges(context.dataset, assignment)
         self._coefficients: dict[int, list[np.ndarray]] = {}  # by candidate and split
         self.scoring = Scoring(context.spec, classes=None)
 
         table = context.dataset.in_memory.features if context.dataset.in_memory else None
-        self._solver = ProcessLocal(partial(Solver, len(context.spec.label), getattr(table, "columns", None)))
-        context.cleanup.callback(release, self._solver.key)
+        solver = Call(partial(Solver, len(context.spec.label), getattr(table, "columns", None)))
+        self._solver = keep_pool(solver, context.executor, context.cleanup, context.spec.temp_dir, title="Preparing")
 
         began = time.perf_counter()
         task = partial(gather_factors, reader, sides)
@@ -108,15 +115,15 @@ class LeastSquaresEngine:
         return partial(self._predict_again, self._coefficients[candidate])
 
     def _predict_again(self, models: list[np.ndarray]) -> Iterator[OutOfFold]:
+        assignment = None
+        if self._ranges[0].upstream:  # the search has let go of it
+            here = LocalExecutor(self._context.spec)
+            [(_, (assignment, _))] = here.map(call, [_assigning(self._context, here)], title="Reading rows")
         first_number = 0
-        try:
-            for rows in self._ranges:
-                for batch in self._reader.batches(rows):
-                    yield self._predict_batch(models, batch, first_number)
-                    first_number += batch.rows_read
-        finally:
-            if self._reader.assignment:
-                release(self._reader.assignment.key)
+        for rows in self._ranges:
+            for batch in self._reader.batches(rows.resolved(assignment)):
+                yield self._predict_batch(models, batch, first_number)
+                first_number += batch.rows_read
 
     def _predict_batch(self, models: list[np.ndarray], batch: CellBatch, first_number: int) -> OutOfFold:
         design = np.array([np.ones(len(batch.offsets)), *batch.columns], float)
@@ -219,7 +226,8 @@ class LeastSquaresEngine:
             factors = [GramFactor.merged(self._factors_on(split, Side.TRAIN)) for split in splits]
         tasks = [SolveTask(factor, group, keep_models) for factor, group in product(factors, groups)]
         solved: dict[SplitId, dict[int, FitResult]] = {split: {} for split in splits}
-        for position, fits in context.map(partial(self._solver.run, Solver.solve), tasks, "Solving"):
+        calls = [Call(partial(_solve_in, task=task), (self._solver,)) for task in tasks]
+        for position, fits in context.map(call, calls, "Solving"):
             solved[splits[position // len(groups)]] |= fits
         return solved
 
@@ -236,3 +244,19 @@ class LeastSquaresEngine:
                 design = np.vstack([np.ones(len(rows)), rows.T])
                 errors.by_side[split, side] = errors_of(scorer, models[split], design, weight)
         return errors
+
+
+def _assigning(context: SearchContext, executor: Executor) -> Call:
+    """Return the call that reads all but the files' features, and sorts the rows into cells."""
+    return Call(
+        partial(_assigned, config=context.split_config), (context.dataset.without_features().loading(executor),)
+    )
+
+
+def _assigned(data: TrainingData, config: SplitConfig) -> tuple[CellAssignment, tuple[SplitInfo, CellSides | None]]:
+    assignment = CellAssignment(data, config)
+    return assignment, (assignment.split_info, assignment.sides)
+
+
+def _solve_in(pool: ProcessPool, task: SolveTask) -> dict[int, FitResult]:
+    return pool.run(Solver.solve, task)

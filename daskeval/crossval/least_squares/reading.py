@@ -12,8 +12,7 @@ from daskeval.crossval.data.features import feature_arrays
 from daskeval.crossval.data.split_config import SplitConfig
 from daskeval.crossval.data.training import hash_keys, read_batches, usable_mask
 from daskeval.crossval.least_squares.cells import CellAssignment
-from daskeval.execution import check_cancelled
-from daskeval.execution.process_local import ProcessLocal
+from daskeval.execution import Kept, check_cancelled
 from daskeval.record import Record
 from daskeval.sources import Partition
 from daskeval.tallies import Tally
@@ -22,7 +21,16 @@ _VALUES_PER_BATCH = 1 << 20
 _MIN_ROWS_PER_FEATURE = 4  # in a batch, so that its factor is much smaller than it is
 _BATCHES_PER_TASK = 8
 
-RowRange = tuple[int, Partition] | slice  # one task's rows: a partition and its index, or a slice of a table
+
+class RowRange(Record):
+    """One task's rows. Their cells are in the `upstream`, which a hash split of files does without."""
+
+    rows: tuple[int, Partition] | slice  # a partition and its index, or a slice of a table
+    upstream: Kept | None
+    assignment: CellAssignment | None = None  # the upstream's value
+
+    def resolved(self, assignment: CellAssignment | None) -> "RowRange":
+        return RowRange(self.rows, None, assignment)
 
 
 class CellBatch(NamedTuple):
@@ -35,12 +43,12 @@ class CellBatch(NamedTuple):
     cells: np.ndarray  # (repeats, rows)
 
 
-def row_ranges(dataset: Dataset) -> list[RowRange]:
+def row_ranges(dataset: Dataset, assignment: Kept | None) -> list[RowRange]:
     if dataset.in_memory is None:
-        return list(enumerate(dataset.partitions))
+        return [RowRange(numbered, assignment) for numbered in enumerate(dataset.partitions)]
     rows, width = dataset.in_memory.features.shape
     length = _batch_rows(width) * _BATCHES_PER_TASK
-    return [slice(start, min(start + length, rows)) for start in range(0, rows, length)]
+    return [RowRange(slice(start, min(start + length, rows)), assignment) for start in range(0, rows, length)]
 
 
 def _batch_rows(width: int) -> int:
@@ -52,14 +60,14 @@ class CellReader(Record):
 
     roles: ColumnRoles
     split_config: SplitConfig
-    assignment: ProcessLocal[CellAssignment] | None = None  # a hash split of files does without
     splits_digest: str = ""
 
-    def batches(self, rows: RowRange, tally: Tally | None = None) -> Iterator[CellBatch]:
-        if self.assignment is None:
+    def batches(self, row_range: RowRange, tally: Tally | None = None) -> Iterator[CellBatch]:
+        rows = row_range.rows
+        assignment = row_range.assignment
+        if assignment is None:
             assert not isinstance(rows, slice)
             return self._hashed_batches(rows[1], tally)
-        assignment = self.assignment.get()
         assignment.split_info.check_digest(self.splits_digest)
         if isinstance(rows, slice):
             return _table_batches(assignment, rows)

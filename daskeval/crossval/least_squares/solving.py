@@ -14,14 +14,14 @@ from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
 from sklearn.preprocessing import StandardScaler
 
-from daskeval.crossval.fits import FitResult, count_nonzero, noting_warnings
+from daskeval.crossval.fits import FitResult, count_nonzero, warning_lines
 from daskeval.crossval.least_squares.factors import GramFactor
+from daskeval.crossval.models.loading import one_line
+from daskeval.crossval.models.pickling import portable
 from daskeval.crossval.models.traits import steps_of, weight_request, with_fitted_steps
-from daskeval.errors import one_line
-from daskeval.execution.host import thread_limit
+from daskeval.execution.host import recorded_warnings, thread_limit
+from daskeval.execution.serialized import Serialized
 from daskeval.record import Record
-from daskeval.usercode.pickling import portable
-from daskeval.usercode.serialized import Serialized
 
 MAX_FEATURES = 1_000  # a factor grows with the square of this
 _DIRECT_SOLVERS = ("auto", "cholesky", "svd")  # the others iterate, and stop short in ways that depend on the rows
@@ -78,7 +78,7 @@ class Solver(Record):
         fit = FitResult()
         began = time.perf_counter()
         try:
-            with noting_warnings(fit.warnings):
+            with recorded_warnings() as warned:
                 *scalers, model = map(clone, steps_of(estimator))
                 for scaler in scalers:
                     features = scaler.fit(features, sample_weight=weight).transform(features)
@@ -86,6 +86,7 @@ class Solver(Record):
         except Exception as error:
             return FitResult(error=one_line(error))
         fit.fit_time = time.perf_counter() - began
+        fit.warnings = warning_lines(warned)
         fit.nonzero = count_nonzero(model)
         fit.arrays = {"coefficients": _coefficients(scalers, model, self.outputs, features.shape[1])}
         if keep:

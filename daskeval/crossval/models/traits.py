@@ -29,12 +29,17 @@ def owner_of(estimator: Any, param: str) -> Any:
 
 def steps_of(estimator: Any) -> list[Any]:
     """List the steps that run, nested pipelines unpacked. A subclass of Pipeline has its own rules, and stays whole."""
+    return [step for _, step in prefixed_steps(estimator)]
+
+
+def prefixed_steps(estimator: Any, prefix: str = "") -> list[tuple[str, Any]]:
+    """List the same steps, each after the prefix of its parameters' names, such as "scaler__"."""
     if not _can_unpack(estimator):
-        return [estimator]
+        return [(prefix, estimator)]
     steps = []
-    for _, step in estimator.steps:
+    for name, step in estimator.steps:
         if not _is_skipped(step):
-            steps += steps_of(step)
+            steps += prefixed_steps(step, f"{prefix}{name}__")
     return steps
 
 
