@@ -1,7 +1,7 @@
 """Cross-validation, against GridSearchCV(n_jobs=-1) and dask-ml on the same folds."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
@@ -115,6 +115,19 @@ def small(stage: Stage) -> Race:
     return race(data, Search(str(data.path), ["sklearn.svm.SVC"], grid, ["accuracy"]))
 
 
+def dropped_in(stage: Stage, command: Callable[[Stage], Race]) -> Race:
+    """Race GridSearchCV(n_jobs=-1) against the same program with its import changed."""
+    race = command(stage)
+    [peer] = [peer for peer in race.peers if peer.name == "GridSearchCV"]
+    argv = ["drop-in" if word == peer.name else word for word in peer.command]
+    return replace(race, ours=Program("daskeval", argv), peers=[peer])
+
+
+def drop_in(name: str, title: str, command: Callable[[Stage], Race], times: float) -> Case:
+    title = f"`daskeval.model_selection.GridSearchCV`: {title}"
+    return Case(f"drop-in-{name}", title, partial(dropped_in, command=command), [faster(times)])
+
+
 CASES = [
     Case("cv-ridge", "Ridge, 20 alphas x 5 folds, 50 features", ridge, [faster(8, *GRIDS), faster(1, "RidgeCV")]),
     Case("cv-lasso", "Lasso, 20 alphas x 5 folds, 50 features", lasso, [faster(8, *GRIDS), faster(1, "LassoCV")]),
@@ -131,4 +144,10 @@ CASES = [
     Case("cv-trees", "Nothing to share: 6 decision trees", trees, [faster(1)]),
     Case("cv-kernels", "Nothing to share: 6 SVMs, and the peers score training rows too", kernels, [faster(1)]),
     Case("cv-iris", "Iris: 8 SVMs", small, [faster(1)]),
+    drop_in("ridge", "the Ridge grid", ridge, 8),
+    drop_in("pipeline", "the pipeline's grid", pipeline, 2),
+    drop_in("forest", "the forest's grid", forest, 2),
+    drop_in("trees", "the decision trees", trees, 1),
+    drop_in("kernels", "the SVMs", kernels, 1),
+    drop_in("iris", "iris", small, 1),
 ]

@@ -1,4 +1,4 @@
-"""The same search by scikit-learn or dask-ml: `python -m benchmarks.peers.crossval PEER SEARCH_AS_JSON`."""
+"""The same search by scikit-learn, dask-ml or our drop-in class: `python -m benchmarks.peers.crossval PEER SEARCH_AS_JSON`."""
 
 import json
 import pkgutil
@@ -53,6 +53,10 @@ def grid_search(search: Search, kind: type, **settings: Any) -> dict[str, float]
 def answers(peer: str, search: Search) -> dict[str, float]:
     if peer == "GridSearchCV":
         from sklearn.model_selection import GridSearchCV
+
+        return grid_search(search, GridSearchCV)
+    if peer == "drop-in":
+        from daskeval.model_selection import GridSearchCV
 
         return grid_search(search, GridSearchCV)
     if peer == "dask-ml":

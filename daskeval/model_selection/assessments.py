@@ -92,9 +92,11 @@ class ScorerAssessment(Record):
         params = fitted.data.score_params.of_rows(rows) if fitted.data.score_params else {}
         try:
             scores = self.scorer(model, *arguments, **params)
-        except Exception:
+        except Exception as error:
             if self.error_score == "raise":
                 raise
+            if is_several(self.scoring):  # the fault is in how they were put together, and stops the search
+                return error
             return self._score_for_failure(traceback.format_exc())
         if not is_several(self.scoring):
             return scores

@@ -60,6 +60,7 @@ class Fitting:
     def __init__(self, candidates: Sequence[Any], X: Any, y: Any, splitter: Any, routed: Routed) -> None:
         self.candidates = candidates
         self.routed = routed
+        self.announce: Callable[[int, int, Outcome], None] = lambda *_: None  # takes each candidate's index and split
         self.data = TrainingData.of_arrays(X, y)
         self.data.fit_params = Metadata(routed.fit, len(self.data))
         self.data.score_params = Metadata(routed.score, len(self.data))
@@ -81,13 +82,13 @@ class Fitting:
         config = FitConfig(assessment, self.splits.info.digest, sklearn.get_config(), None, train_scores)
 
         with self._running(config, executor) as run:
-            found = _outcomes(dict.fromkeys(folds, fits), run, executor)
+            found = self._outcomes(dict.fromkeys(folds, fits), run, executor)
             # Where a step failed, the pipeline's own `fit` tells a failure to fit from a failure to score.
             again = defaultdict(list)
             for (index, rows), outcome in found.items():
                 if outcome.error and shares and isinstance(candidates[index], Pipeline):
                     again[rows].append(whole[index])
-            found |= _outcomes(again, run, executor)
+            found |= self._outcomes(again, run, executor)
         return [found[key] for key in product(candidates, folds)]
 
     def _can_share_work(self) -> bool:
@@ -122,13 +123,14 @@ class Fitting:
             if not executor.is_cluster:
                 rows.value.spare_its_workers()  # as joblib keeps its own for the next search
 
-
-def _outcomes(
-    wanted: Mapping[FitRows, Sequence[SharedFit]], run: _Run, executor: Executor
-) -> dict[tuple[int, FitRows], Outcome]:
-    tasks = list(pack_tasks(wanted, executor.cores, on_cluster=executor.is_cluster))
-    found = {}
-    for position, outcomes in run(tasks) if tasks else ():
-        for index, outcome in outcomes.items():
-            found[index, tasks[position].rows] = outcome
-    return found
+    def _outcomes(
+        self, wanted: Mapping[FitRows, Sequence[SharedFit]], run: _Run, executor: Executor
+    ) -> dict[tuple[int, FitRows], Outcome]:
+        tasks = list(pack_tasks(wanted, executor.cores, on_cluster=executor.is_cluster))
+        found = {}
+        for position, outcomes in run(tasks) if tasks else ():
+            rows = tasks[position].rows
+            for index, outcome in outcomes.items():
+                self.announce(index, rows.index, outcome)
+                found[index, rows] = outcome
+        return found

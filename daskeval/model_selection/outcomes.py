@@ -53,6 +53,9 @@ def has_named_scores(outcomes: Sequence[Outcome]) -> bool:
 def scores_by_name(outcomes: Sequence[Outcome], side: str, error_score: ErrorScore) -> dict[str, np.ndarray]:
     """Return each score of every outcome on one side. A fit or a scorer that failed has the `error_score`."""
     returned = [outcome.scores.get(side, error_score) for outcome in outcomes]
+    for scores in returned:
+        if isinstance(scores, Exception):
+            raise scores
     names = next((list(scores) for scores in returned if isinstance(scores, dict)), [ONLY_SCORE])
     by_name = {}
     for name in names:

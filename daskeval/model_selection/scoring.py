@@ -1,7 +1,6 @@
 """Scores every candidate on every split, in the fastest way that gives scikit-learn's answer."""
 
 from collections.abc import Sequence
-from itertools import product
 from typing import Any
 
 from daskeval.model_selection.assessments import ScorerAssessment
@@ -24,12 +23,9 @@ def scored_outcomes(fitting: Fitting, assessment: ScorerAssessment, n_jobs: int 
     return outcomes
 
 
-def print_outcomes(outcomes: Sequence[Outcome], candidates: Sequence[dict[str, Any]]) -> None:
-    """Print a line for each fit, as `verbose` asks."""
-    splits = len(outcomes) // len(candidates)
-    for outcome, (params, split) in zip(outcomes, product(candidates, range(splits)), strict=True):
-        settings = "".join(f"{name}={value}; " for name, value in params.items())
-        score = "failed" if outcome.error else f"score={outcome.scores['test']}"
-        print(
-            f"[CV {split + 1}/{splits}] END {settings}{score}; total time={outcome.fit_time + outcome.score_time:.1f}s"
-        )
+def print_outcome(candidates: Sequence[dict[str, Any]], splits: int, index: int, split: int, outcome: Outcome) -> None:
+    """Print a line on a fit that has ended, as `verbose` asks."""
+    settings = [f"{name}={value}" for name, value in candidates[index].items()]
+    scores = [f"{side} score={own}" for side, own in outcome.scores.items()] or ["failed"]
+    seconds = outcome.fit_time + outcome.score_time
+    print(f"[CV {split + 1}/{splits}] END {', '.join([*settings, *scores])}; total time={seconds:.1f}s")

@@ -4,6 +4,7 @@ import inspect
 import time
 import warnings
 from collections.abc import Iterable, Sequence
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -14,26 +15,36 @@ from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring, get_scorer
 from sklearn.utils import indexable
 from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
-from sklearn.utils.metaestimators import available_if
 
 from daskeval.model_selection.assessments import ScorerAssessment, by_name, is_metric_scorer, is_several
 from daskeval.model_selection.fitting import Fitting, Routed, is_routing
 from daskeval.model_selection.outcomes import ONLY_SCORE, Outcome, has_named_scores, scores_by_name
-from daskeval.model_selection.scoring import print_outcomes, scored_outcomes
+from daskeval.model_selection.scoring import print_outcome, scored_outcomes
 
 
 class _SearchMixin:
     """The `fit` of both searches. Their parameters, and all that they do once fitted, are inherited."""
 
-    @available_if(lambda _: False)
-    def set_callbacks(self, *callbacks: Any) -> None:
-        """Only scikit-learn's own `fit` can call callbacks, so this is absent."""
+    _has_callbacks = False
+
+    def set_callbacks(self, *callbacks: Any) -> Self:
+        """Only scikit-learn's own `fit` can call callbacks, so a search that has some is left to that."""
+        self._has_callbacks = bool(callbacks)
+        return super().set_callbacks(*callbacks)  # type: ignore[misc]
+
+    def __sklearn_clone__(self) -> Self:
+        cloned = super().__sklearn_clone__()  # type: ignore[misc]
+        if self._has_callbacks:
+            cloned._has_callbacks = True
+        return cloned
 
     def fit(self: Any, X: Any, y: Any = None, **params: Any) -> Self:
         """Cross-validate every candidate and, with `refit`, fit the best on all of X.
 
         `params` go to the estimator's `fit`, the splitter and the scorers, as scikit-learn sends them.
         """
+        if self._has_callbacks:
+            return super().fit(X, y, **params)  # type: ignore[misc]
         assessment = ScorerAssessment.of(self.estimator, self.scoring, self.error_score, self.return_train_score)
         if is_several(self.scoring):
             _check_refit(self.refit, by_name(self.scoring))
@@ -42,13 +53,15 @@ class _SearchMixin:
         splitter = model_selection.check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         candidates = self._list_candidates()
         fitting = Fitting([_with_params(self.estimator, own) for own in candidates], X, y, splitter, routed)
-        self.n_splits_ = len(fitting.splits.folds)
+        self.n_splits_ = splitter.get_n_splits(X, y, **routed.split)
+        if self.n_splits_ != len(fitting.splits.folds):
+            raise ValueError(f"cv.get_n_splits gives {self.n_splits_}, but cv.split gave {len(fitting.splits.folds)}.")
         if self.verbose:
             fits = self.n_splits_ * len(candidates)
             print(f"Fitting {self.n_splits_} folds for each of {len(candidates)} candidates, totalling {fits} fits")
-        outcomes = scored_outcomes(fitting, assessment, self.n_jobs)
         if self.verbose > 1:
-            print_outcomes(outcomes, candidates)
+            fitting.announce = partial(print_outcome, candidates, self.n_splits_)
+        outcomes = scored_outcomes(fitting, assessment, self.n_jobs)
 
         results = _cv_results(candidates, outcomes, assessment)
         self.multimetric_ = has_named_scores(outcomes)

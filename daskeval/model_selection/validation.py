@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from daskeval.model_selection.assessments import PredictionAssessment, ScorerAssessment, is_several
 from daskeval.model_selection.fitting import Fitting, Routed, is_routing, open_workers
 from daskeval.model_selection.outcomes import ONLY_SCORE, ErrorScore, scores_by_name
-from daskeval.model_selection.scoring import print_outcomes, scored_outcomes
+from daskeval.model_selection.scoring import print_outcome, scored_outcomes
 
 _METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 
@@ -42,9 +43,9 @@ def cross_validate(
     assessment = ScorerAssessment.of(estimator, scoring, error_score, return_train_score)
     routed = _route("cross_validate", params or {}, groups, estimator, splitter, assessment.scorer)
     fitting = Fitting([clone(estimator)], X, y, splitter, routed)
-    outcomes = scored_outcomes(fitting, assessment.replace(keep_models=return_estimator), n_jobs)
     if verbose > 1:
-        print_outcomes(outcomes, [{}])
+        fitting.announce = partial(print_outcome, [{}], len(fitting.splits.folds))
+    outcomes = scored_outcomes(fitting, assessment.replace(keep_models=return_estimator), n_jobs)
 
     results: dict[str, Any] = {}
     for key in ("fit_time", "score_time"):
