@@ -119,7 +119,7 @@ def dropped_in(stage: Stage, command: Callable[[Stage], Race]) -> Race:
     """Race GridSearchCV(n_jobs=-1) against the same program with its import changed."""
     race = command(stage)
     [peer] = [peer for peer in race.peers if peer.name == "GridSearchCV"]
-    argv = ["drop-in" if word == peer.name else word for word in peer.command]
+    argv = ["drop-in" if word == peer.name else word for word in peer.argv]
     return replace(race, ours=Program("daskeval", argv), peers=[peer])
 
 

@@ -1,4 +1,4 @@
-"""The same search by scikit-learn, dask-ml or our drop-in class: `python -m benchmarks.peers.crossval PEER SEARCH_AS_JSON`."""
+"""The same search by a peer or by our drop-in: `python -m benchmarks.peers.crossval PEER SEARCH_AS_JSON`."""
 
 import json
 import pkgutil

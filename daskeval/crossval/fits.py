@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from daskeval.crossval.models.loading import one_line
 from daskeval.crossval.scorer import Scores
-from daskeval.execution.serialized import Serialized
+from daskeval.errors import one_line
+from daskeval.usercode.serialized import Serialized
 
 CONSTANT = -1  # the index of the constant predictor, which is fitted beside the candidates
 

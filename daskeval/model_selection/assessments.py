@@ -12,9 +12,9 @@ from sklearn.metrics import check_scoring, get_scorer
 
 from daskeval.crossval.fitting.fitter import Fitted, Form
 from daskeval.crossval.fitting.responses import Predictor
-from daskeval.crossval.models.pickling import portable
 from daskeval.model_selection.outcomes import ONLY_SCORE, ErrorScore, Outcome
 from daskeval.record import Record
+from daskeval.usercode.pickling import portable
 
 _RESPONSE_METHODS = ("predict", "predict_proba", "decision_function")
 _METRIC_SCORER = type(get_scorer("r2"))  # what `make_scorer` makes

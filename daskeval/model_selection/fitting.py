@@ -19,7 +19,6 @@ from daskeval.crossval.fitting.calls import fit_calls, hold_rows
 from daskeval.crossval.fitting.context import FitContext
 from daskeval.crossval.fitting.fitter import Assessment, FitConfig
 from daskeval.crossval.fitting.tasks import FitRows, FitTask, SharedFit, pack_tasks, share_fits
-from daskeval.crossval.models.pickling import portable
 from daskeval.crossval.models.traits import is_pairwise
 from daskeval.execution import Call, Executor, open_executor
 from daskeval.execution.local import LocalExecutor
@@ -27,6 +26,7 @@ from daskeval.execution.processes import is_in_pool
 from daskeval.model_selection.outcomes import Outcome
 from daskeval.options.running import RunSpec
 from daskeval.record import Record
+from daskeval.usercode.pickling import portable
 
 _Run = Callable[[list[FitTask]], Iterator[tuple[int, dict[int, Outcome]]]]  # gives each task's index and outcomes
 

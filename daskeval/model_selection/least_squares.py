@@ -36,7 +36,7 @@ def least_squares_outcomes(fitting: Fitting, assessment: ScorerAssessment, execu
     if not _suits(fitting, assessment):
         return None
     metrics = [_METRICS[scorer][0] for scorer in by_name(assessment.scoring).values()]
-    options = {"estimator": fitting.candidates, "metric": metrics, "split": fitting.splits.folds}
+    options: dict[str, Any] = {"estimator": fitting.candidates, "metric": metrics, "split": fitting.splits.folds}
     options["weight"] = fitting.routed.fit.get("sample_weight")
     with suppress(InputError):
         given, options = ArrayInput.of(fitting.data.features, fitting.data.label, options)

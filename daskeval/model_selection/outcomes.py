@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
-from daskeval.execution.serialized import Serialized
+from daskeval.usercode.serialized import Serialized
 
 ONLY_SCORE = "score"  # the name of a lone scorer's score
 ErrorScore = float | str  # or "raise"

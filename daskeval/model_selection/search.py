@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.stats import rankdata
 from sklearn import model_selection
-from sklearn.base import clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.metrics import check_scoring, get_scorer
 from sklearn.utils import indexable
 from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
@@ -22,7 +22,7 @@ from daskeval.model_selection.outcomes import ONLY_SCORE, Outcome, has_named_sco
 from daskeval.model_selection.scoring import print_outcome, scored_outcomes
 
 
-class _SearchMixin:
+class _SearchMixin(BaseEstimator):
     """The `fit` of both searches. Their parameters, and all that they do once fitted, are inherited."""
 
     _has_callbacks = False
@@ -30,21 +30,21 @@ class _SearchMixin:
     def set_callbacks(self, *callbacks: Any) -> Self:
         """Only scikit-learn's own `fit` can call callbacks, so a search that has some is left to that."""
         self._has_callbacks = bool(callbacks)
-        return super().set_callbacks(*callbacks)  # type: ignore[misc]
+        return super().set_callbacks(*callbacks)
 
     def __sklearn_clone__(self) -> Self:
-        cloned = super().__sklearn_clone__()  # type: ignore[misc]
+        cloned = super().__sklearn_clone__()
         if self._has_callbacks:
             cloned._has_callbacks = True
         return cloned
 
-    def fit(self: Any, X: Any, y: Any = None, **params: Any) -> Self:
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Cross-validate every candidate and, with `refit`, fit the best on all of X.
 
         `params` go to the estimator's `fit`, the splitter and the scorers, as scikit-learn sends them.
         """
         if self._has_callbacks:
-            return super().fit(X, y, **params)  # type: ignore[misc]
+            return super().fit(X, y, **params)
         assessment = ScorerAssessment.of(self.estimator, self.scoring, self.error_score, self.return_train_score)
         if is_several(self.scoring):
             _check_refit(self.refit, by_name(self.scoring))
@@ -76,7 +76,7 @@ class _SearchMixin:
         self.cv_results_ = results
         return self
 
-    def _choose_best(self: Any, results: dict[str, Any]) -> None:
+    def _choose_best(self, results: dict[str, Any]) -> None:
         if callable(self.refit):
             best = self.refit(results)
             if not isinstance(best, Integral):
@@ -90,7 +90,7 @@ class _SearchMixin:
         self.best_index_ = best
         self.best_params_ = results["params"][best]
 
-    def _refit_best(self: Any, X: Any, y: Any, routed: Routed) -> None:
+    def _refit_best(self, X: Any, y: Any, routed: Routed) -> None:
         self.best_estimator_ = _with_params(self.estimator, self.best_params_)
         arguments = [X] if y is None else [X, y]
         began = time.perf_counter()
@@ -185,7 +185,7 @@ def _cv_results(
 def _ranks(means: np.ndarray) -> np.ndarray:
     """Rank from 1, with ties alike and NaN last."""
     ranks = rankdata(-means, method="min", nan_policy="omit")
-    return np.nan_to_num(ranks, nan=np.count_nonzero(~np.isnan(means)) + 1).astype(np.int32)
+    return np.nan_to_num(ranks, nan=np.isfinite(ranks).sum() + 1).astype(np.int32)
 
 
 def _param_column(candidates: list[dict[str, Any]], name: str) -> np.ma.MaskedArray:

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.utils import indexable
 
 from daskeval.crossval.data.features import count_rows, take_rows
-from daskeval.crossval.models.pickling import portable
 from daskeval.execution import total_size
+from daskeval.usercode.pickling import portable
 
 
 class Metadata:

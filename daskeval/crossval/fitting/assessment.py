@@ -8,13 +8,12 @@ import numpy as np
 from daskeval.crossval.fits import FitResult, count_nonzero, warning_lines
 from daskeval.crossval.fitting.fitter import Fitted, Form
 from daskeval.crossval.fitting.responses import finer_margins, get_responses
-from daskeval.crossval.models.loading import one_line
-from daskeval.crossval.models.pickling import portable
 from daskeval.crossval.scorer import ScoreKind, Scores
 from daskeval.crossval.scoring import Responses, Scoring, score_of_class
-from daskeval.errors import InputError
+from daskeval.errors import InputError, one_line
 from daskeval.execution.host import recorded_warnings
 from daskeval.record import Record
+from daskeval.usercode.pickling import portable
 
 
 class MetricAssessment(Record):

@@ -14,10 +14,10 @@ from daskeval.crossval.data.splits import Splits
 from daskeval.crossval.fitting.context import FitContext
 from daskeval.crossval.fitting.fitter import FitConfig, StepOutputs
 from daskeval.crossval.fitting.tasks import FitRows, FitTask
-from daskeval.crossval.models.pickling import portable
 from daskeval.execution import Call, Executor, Kept
 from daskeval.execution.processes import ProcessPool, keep_pool
-from daskeval.execution.serialized import Serialized
+from daskeval.usercode.pickling import portable
+from daskeval.usercode.serialized import Serialized
 
 _FirstSteps = tuple[FitRows, tuple[str, ...]]  # some first steps of a pipeline, on some rows
 

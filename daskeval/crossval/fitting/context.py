@@ -15,7 +15,7 @@ from daskeval.crossval.fitting.fitter import FitConfig, SplitFitter, StepOutputs
 from daskeval.crossval.fitting.leverage import Leverage
 from daskeval.crossval.fitting.tasks import FitRows, FitTask
 from daskeval.execution.host import thread_limit
-from daskeval.execution.serialized import Serialized
+from daskeval.usercode.serialized import Serialized
 
 
 class FitContext:
@@ -60,7 +60,7 @@ class FitContext:
             fitter = SplitFitter(config, self.data, task.rows, split, start)
             if depth is not None:
                 return fitter.transform(task.fits[0], depth)
-            results = {}
+            results: dict[int, Any] = {}
             for shared in task.fits:
                 results |= fitter.fit(shared)
             return results

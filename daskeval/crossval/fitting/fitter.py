@@ -101,7 +101,7 @@ class SplitFitter:
                     break
         if len(shared.candidates) == 1:
             return {shared.candidates[0]: self._config.assessment.of_failure(errors)}
-        results = {}
+        results: dict[int, Any] = {}
         for single in shared.separated():  # perhaps only the largest fails
             results |= self.fit(single)
         return results

@@ -10,11 +10,11 @@ from sklearn.base import clone
 
 from daskeval.crossval.fits import CONSTANT
 from daskeval.crossval.fitting.ensembles import size_of, size_parameter
-from daskeval.crossval.models.fingerprint import fingerprint
-from daskeval.crossval.models.pickling import portable
 from daskeval.crossval.models.traits import base_name, prefixed_steps, steps_of
-from daskeval.execution.serialized import Serialized
 from daskeval.record import Record
+from daskeval.usercode.fingerprint import fingerprint
+from daskeval.usercode.pickling import portable
+from daskeval.usercode.serialized import Serialized
 
 _MAX_FITS_PER_TASK = 16  # more would make progress, balance and resuming coarse
 _TASKS_PER_CORE = 64

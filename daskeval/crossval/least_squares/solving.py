@@ -16,12 +16,12 @@ from sklearn.preprocessing import StandardScaler
 
 from daskeval.crossval.fits import FitResult, count_nonzero, warning_lines
 from daskeval.crossval.least_squares.factors import GramFactor
-from daskeval.crossval.models.loading import one_line
-from daskeval.crossval.models.pickling import portable
 from daskeval.crossval.models.traits import steps_of, weight_request, with_fitted_steps
+from daskeval.errors import one_line
 from daskeval.execution.host import recorded_warnings, thread_limit
-from daskeval.execution.serialized import Serialized
 from daskeval.record import Record
+from daskeval.usercode.pickling import portable
+from daskeval.usercode.serialized import Serialized
 
 MAX_FEATURES = 1_000  # a factor grows with the square of this
 _DIRECT_SOLVERS = ("auto", "cholesky", "svd")  # the others iterate, and stop short in ways that depend on the rows
