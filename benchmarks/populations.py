@@ -34,6 +34,13 @@ def multiclass(noise: Noise) -> Columns:
     return columns
 
 
+def multilabel(noise: Noise, rarest: float = -2.5) -> Columns:
+    """Six labels that tend to come together."""
+    known = np.linspace(0, rarest, 6) + 1.2 * noise(6) + 0.8 * noise(1)
+    learnt = known + 0.6 * noise(6)
+    return {"label": (learnt + 1.7 * noise(6) > 0).astype(np.int8), "new": _sigmoid(learnt), "old": _sigmoid(known)}
+
+
 def regression(noise: Noise) -> Columns:
     known = 3 + 0.4 * noise()
     learnt = known + 0.1 * noise()
@@ -76,6 +83,13 @@ MULTICLASS = _options(
     " roc_auc_ovr_weighted roc_auc_ovo average_precision_macro log_loss brier",
     score="new_*",
     baseline="old_*",
+)
+MULTILABEL = _options(
+    "accuracy hamming_loss precision_micro recall_micro f1_micro precision_macro f1_macro f1_weighted f1_samples"
+    " jaccard_samples roc_auc_macro roc_auc_micro roc_auc_samples average_precision_macro average_precision_micro"
+    " label_ranking_ap label_ranking_loss coverage_error",
+    score="new",
+    baseline="old",
 )
 REGRESSION = _options(
     "mse rmse mae r2 explained_variance mean_error mape wape msle pinball@0.9", prediction="new", baseline="old"
@@ -152,6 +166,8 @@ ORDINARY = [
     Scenario("Binary, those users and weights", binary, BINARY, weight_spread=0.7, **_USERS),
     Scenario("Four classes, 2,000 independent rows", multiclass, MULTICLASS),
     Scenario("Four classes, 300 users and weights", multiclass, MULTICLASS, weight_spread=0.7, **_USERS),
+    Scenario("Six labels, 2,000 independent rows", multilabel, MULTILABEL),
+    Scenario("Six labels, 300 users and weights", multilabel, MULTILABEL, weight_spread=0.7, **_USERS),
     Scenario("Regression, 2,000 independent rows", regression, REGRESSION),
     Scenario("Regression, weights", regression, REGRESSION, weight_spread=0.7),
     Scenario("Regression, 300 users of about 10 rows", regression, REGRESSION, **_USERS),
@@ -160,6 +176,7 @@ ORDINARY = [
 HARD = [
     Scenario("Binary, 1% positives in 5,000 rows", binary, BINARY, **_RARE),
     Scenario("The same, with `--threshold 0.05`", binary, BINARY | {"threshold": 0.05}, **_RARE),
+    Scenario("Six labels, one with 20 positives in 500 rows", multilabel, MULTILABEL, 500, parameters={"rarest": -4}),
     Scenario("Chosen thresholds and ECE, 200 rows", binary, THRESHOLDS, units=200),
     Scenario("Chosen thresholds and ECE, 300 users", binary, THRESHOLDS, **_USERS),
     Scenario("Chosen thresholds and ECE, useless models", useless, THRESHOLDS, units=500),

@@ -117,6 +117,25 @@ def class_guesses(random: Generator, rows: int, classes: int) -> pa.Table:
     return pa.table({"label": label, "prediction": ((label + slip) % classes).astype(np.int32)})
 
 
+def label_columns(random: Generator, rows: int, labels: int) -> pa.Table:
+    """Labels that are true of 1% to 25% of the rows, with calibrated scores."""
+    logits = 2 * random.standard_normal((labels, rows), np.float32) + np.linspace(-1.8, -6.5, labels)[:, None]
+    scores = _sigmoid(logits).astype(np.float32)
+    true = (random.random(scores.shape, np.float32) < scores).astype(np.int8)
+    return pa.table(
+        {f"{name}_{index}": each[index] for name, each in (("y", true), ("p", scores)) for index in range(labels)}
+    )
+
+
+def tag_lists(random: Generator, rows: int, tags: int) -> pa.Table:
+    """Each row has 5 tags in question, of which the first are true and the last predicted."""
+    in_question = (_zipf(random, rows, tags)[:, None] + random.integers(1, 40, (rows, 5)).cumsum(axis=1)) % tags
+    place = np.arange(5)
+    chosen = {"tags": place < random.integers(1, 6, (rows, 1)), "predicted": place >= random.integers(0, 5, (rows, 1))}
+    offsets = {name: np.append(0, mask.sum(axis=1).cumsum()).astype(np.int32) for name, mask in chosen.items()}
+    return pa.table({name: pa.ListArray.from_arrays(offsets[name], in_question[chosen[name]]) for name in chosen})
+
+
 def searches(random: Generator, rows: int, queries: int) -> pa.Table:
     """Each query's rows are spread over all the files."""
     query = random.integers(0, queries, rows)

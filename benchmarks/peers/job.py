@@ -29,10 +29,19 @@ class Job:
     options: Mapping[str, Any] = field(default_factory=dict)  # all of them, as daskeval takes them
 
     @property
+    def is_multilabel(self) -> bool:
+        return self.options.get("task") == "multilabel"
+
+    @property
+    def label_columns(self) -> list[str]:
+        return self._expanded(self.label)
+
+    @property
     def score_columns(self) -> list[str]:
-        if self.score and "*" in self.score:
-            return [self.score.replace("*", str(index)) for index in range(self.classes)]
-        return [self.score] if self.score else []
+        return self._expanded(self.score) if self.score else []
+
+    def _expanded(self, name: str) -> list[str]:
+        return [name.replace("*", str(index)) for index in range(self.classes)] if "*" in name else [name]
 
     @property
     def slicings(self) -> list[str]:
@@ -44,7 +53,7 @@ class Job:
 
     @property
     def columns(self) -> list[str]:
-        named = self.label, self.prediction, self.weight, self.query, *self.score_columns, *self.slice_columns
+        named = *self.label_columns, self.prediction, self.weight, self.query, *self.score_columns, *self.slice_columns
         return [name for name in named if name]
 
 

@@ -21,11 +21,13 @@ def daskeval(job: Job) -> Answers:
 
 
 def engine(job: Job, name: str) -> Answers:
-    from benchmarks.peers import binary, engines, multiclass, nightly, regression, sorting
+    from benchmarks.peers import binary, engines, multiclass, multilabel, nightly, regression, sorting
 
     if "unit" in job.options:
         return nightly.nightly(job, getattr(engines, name))
-    if job.query:
+    if job.is_multilabel:
+        work = multilabel.label_columns if job.score else multilabel.tag_lists
+    elif job.query:
         work = sorting.per_query
     elif job.options.get("exact"):
         work = sorting.exact
@@ -46,8 +48,10 @@ def evaluate(tool: str, job: Job) -> Answers:
     warnings.simplefilter("ignore", RuntimeWarning)  # an undefined metric is a division by zero
     if tool in ("DuckDB", "Polars"):
         return engine(job, tool)
-    from benchmarks.peers import libraries
+    from benchmarks.peers import libraries, multilabel
 
+    if job.is_multilabel:
+        return multilabel.scikit_learn(job)
     if tool.endswith("resamples"):
         return libraries.bootstrap(job, int(tool.split()[1]))
     return {"scikit-learn": libraries.scikit_learn, "rapidstats": libraries.rapidstats}[tool](job)

@@ -21,9 +21,11 @@ _SCORED = {"requires": needs.SCORES}
 _ALL_OR_NONE = "each label is true of all rows or of none"
 
 
-def _mean_of_rows(stats: GroupStats, term: Callable[..., Any], *beta: float, undefined_as: float = 0) -> Estimate:
+def _mean_of_rows(
+    stats: GroupStats, term: Callable[..., Any], beta: float | None = None, undefined_as: float = 0
+) -> Estimate:
     """The mean of a term of each row. Where that is 0/0 it counts as `undefined_as`, or is left out if that is NaN."""
-    sums, weight, undefined_weight, undefined_rows = np.hsplit(stats.table(DefinedSums(term, *beta)), 4)
+    sums, weight, undefined_weight, undefined_rows = np.hsplit(stats.table(DefinedSums(term, beta)), 4)
     if math.isnan(undefined_as):
         return Estimate(
             sums / weight, weight=weight, caveat=(undefined_rows, "it is undefined in {cases:,} row(s), left out")

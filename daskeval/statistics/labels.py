@@ -5,7 +5,7 @@ labels there are.
 """
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,7 +50,10 @@ class RowRanks(NamedTuple):
 
 
 class LabelPredictions(Predictions):
-    """A batch of rows that each have any number of labels. With scores, the true and predicted ones are indicators."""
+    """A batch of rows that each have any number of labels.
+
+    The true and the predicted are both lists or, with scores always, both indicators.
+    """
 
     def __init__(
         self,
@@ -68,14 +71,14 @@ class LabelPredictions(Predictions):
 
     @cached_property
     def outcomes(self) -> Outcomes:
-        true: LabelSets = self.label
-        predicted: LabelSets = self.prediction
-        if isinstance(true, LabelLists) and isinstance(predicted, LabelLists):
+        true: Any = self.label
+        predicted: Any = self.prediction
+        if isinstance(true, LabelLists):
             outcomes = Outcomes(*pooled((3, len(true.labels) + len(predicted.labels)), np.int32))
             count = _compare_lists(*true, *predicted, np.full(self.classes, -1), outcomes)
         else:
             either = np.bitwise_or(true, predicted, out=pooled(self.label.shape, np.uint8))
-            outcomes = Outcomes(*pooled((3, np.count_nonzero(either) + 1), np.int32))
+            outcomes = Outcomes(*pooled((3, int(np.count_nonzero(either)) + 1), np.int32))
             count = _compare_indicators(true, predicted, either, outcomes)
         return Outcomes(*(column[:count] for column in outcomes))
 

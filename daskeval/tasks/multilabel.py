@@ -51,7 +51,8 @@ class Multilabel(Thresholded, kw_only=True, tag="multilabel"):
         predicted = [self._predicted(model, batch, encoder) for model in self.models]
         scores = [self._class_scores(model, batch) for model in self.models]
         if any(column.kind is not Kind.TAGS for column in self.columns):
-            true, *predicted = map(self._as_indicators, [true, *predicted])
+            true = self._as_indicators(true)
+            predicted = list(map(self._as_indicators, predicted))
         classes = len(self.class_axis(encoder.profile))
         return [
             LabelPredictions(true, own_labels, classes=classes, weight=weight, class_scores=own_scores)
