@@ -64,7 +64,7 @@ def test_a_paired_difference_is_the_jackknife_over_buckets_of_units(monkeypatch)
 )
 def test_each_interval_is_as_wide_as_the_metric_varies(make, options, oracle):
     options = options | {"metric": [name.replace("top@30", "top@600") for name in oracle], "weight": "w"}
-    samples = [evaluate(make(2000, seed), **options, intervals=True) for seed in range(30)]
+    samples = [evaluate(make(2000, seed), **options, intervals=True) for seed in range(40)]
     with_interval = [name for name in options["metric"] if samples[0].row(name)["interval"]]
     assert len(with_interval) > len(oracle) / 2
     for name in with_interval:
