@@ -9,7 +9,7 @@ from benchmarks.peers.curves import Curves
 from benchmarks.peers.engines import Columns, DuckDB, Engine, Query, as_columns
 from benchmarks.peers.job import Answers, Job, overall
 
-BINS = 4096
+BINS = 13_000
 
 
 def _f1_scores(tp: np.ndarray, listed: np.ndarray) -> dict[str, float]:
@@ -17,26 +17,38 @@ def _f1_scores(tp: np.ndarray, listed: np.ndarray) -> dict[str, float]:
     return {"f1_macro": np.mean(2 * tp / listed), "f1_micro": 2 * tp.sum() / listed.sum()}
 
 
+def _histograms(job: Job, engine: Engine) -> np.ndarray:
+    """The rows by label, bin and truth."""
+    pairs = zip(job.label_columns, job.score_columns, strict=True)
+    keys = [f"floor({score} * {BINS})::usmallint * 2 + {label}::usmallint" for label, score in pairs]
+    counts = np.zeros((job.classes, 2 * (BINS + 1)))
+    if isinstance(engine, DuckDB):
+        each = (
+            f'select {at} "at", {key} "key", count(*) n from {engine.table} group by 2' for at, key in enumerate(keys)
+        )
+        found = engine.fetch(" union all ".join(each))
+        counts[found["at"], found["key"]] = found["n"]
+    else:
+        for at, found in enumerate(engine.run({}, [Query({"n": "count(*)"}, key) for key in keys])):
+            counts[at, found["key"]] = found["n"]
+    return counts.reshape(job.classes, -1, 2)
+
+
 def label_columns(job: Job, engine: Engine) -> Answers:
-    queries = [
-        Query({"rows": "count(*)", "positives": f"sum({label})"}, f"floor({score} * {BINS})::usmallint")
-        for label, score in zip(job.label_columns, job.score_columns, strict=True)
-    ]
-    histograms = engine.run({}, queries)
-    label = np.concatenate([np.full(len(each["key"]), index) for index, each in enumerate(histograms)])
-    key, rows, positives = (np.concatenate([each[name] for each in histograms]) for name in histograms[0])
-    order = np.lexsort([key, label])[::-1]
-    curves = Curves(label[order], rows[order], positives[order])
-    is_predicted = key[order] >= BINS // 2
-    listed = curves.all_positives + curves.sum(curves.rows * is_predicted)
+    counts = _histograms(job, engine)
+    predicted = counts[:, BINS // 2 :]
+    listed = counts[..., 1].sum(axis=1) + predicted.sum(axis=(1, 2))
+    from_top = counts[:, ::-1]
+    label, place = from_top.any(axis=2).nonzero()
+    curves = Curves(label, from_top[label, place].sum(axis=1), from_top[label, place, 1])
     areas = {f"{name}_macro": curves.metric(name).mean() for name in ("roc_auc", "average_precision")}
-    return overall(_f1_scores(curves.sum(curves.positives * is_predicted), listed) | areas)
+    return overall(_f1_scores(predicted[..., 1].sum(axis=1), listed) | areas)
 
 
 def _tag_counts(job: Job, engine: Engine) -> list[Columns]:
     """How often each tag is true, predicted, and both. No row is taken to repeat a tag."""
     if isinstance(engine, DuckDB):
-        lists = job.label, job.prediction, f"list_filter({job.label}, tag -> list_contains({job.prediction}, tag))"
+        lists = job.label, job.prediction, f"list_filter({job.label}, lambda tag: list_contains({job.prediction}, tag))"
         counted = 'select tag, count(*) "rows" from (select unnest({}) tag from {}) group by 1'
         return [engine.fetch(counted.format(each, engine.table)) for each in lists]
     import polars as pl

@@ -17,6 +17,7 @@ from daskeval.tasks import Binary, Task
 _OVERALL_BINS = 1 << 19
 _OVERALL_BINS_BY_CLASS = 1 << 17
 _COARSE_BINS = 1 << 15  # for a slice, and for exact values, where bins only cut the scores into ranges
+_LABEL_CELLS = 1 << 24  # a multilabel task's usual metrics have average precision, which needs the finest bins
 _EXACT_SLICE_CELLS = 1 << 20
 _BUCKET_BINS = 1 << 12
 _BUCKET_CELLS = 1 << 24
@@ -56,6 +57,8 @@ def score_histogram(plan: Plan, binarizer: Binarizer, slicing: int) -> Histogram
         return Histogram(binarizer, _COARSE_BINS, cells=_EXACT_SLICE_CELLS)
     if plan.exact or slicing != ALL_ROWS:
         return Histogram(binarizer, _COARSE_BINS)
+    if plan.task.name == "multilabel" and binarizer.segments > 1:
+        return Histogram(binarizer, _OVERALL_BINS_BY_CLASS, cells=_LABEL_CELLS)
     return Histogram(binarizer, _OVERALL_BINS if binarizer.segments == 1 else _OVERALL_BINS_BY_CLASS)
 
 
