@@ -108,6 +108,12 @@ class Result:
 
         return metrics_table(self._evaluation)
 
+    def to_markdown(self) -> str:
+        """Return what `--format markdown` prints: a summary that is fit for a pull request."""
+        from daskeval.report.markdown import as_markdown
+
+        return as_markdown(self.content)
+
     def plot(self, kind: str, ax: "Axes | None" = None) -> "Axes":
         """Draw one of the report's figures, such as "roc", "pr", "confusion", "calibration" or "residuals"."""
         from daskeval.report.plots import plot

@@ -109,6 +109,12 @@ class Search:
             rows += by_metric or [row]
         return pa.Table.from_pylist(rows, _TABLE_SCHEMA)
 
+    def to_markdown(self) -> str:
+        """Return what `--format markdown` prints: a summary that is fit for a pull request."""
+        from daskeval.report.markdown import as_markdown
+
+        return as_markdown(self._document)
+
     def plot(self, kind: str, ax: "Axes | None" = None) -> "Axes":
         """Draw one of the report's figures: "candidates", "validation" or "learning"."""
         from daskeval.report.plots import plot

@@ -15,7 +15,7 @@ _paths = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.command()
 @_paths
 @spec_options(EvaluateSpec)
-@format_option
+@format_option("markdown")
 def evaluate(paths: tuple[str, ...], output_format: str, **options: Any) -> None:
     """Turn prediction files into metrics.
 
@@ -34,7 +34,7 @@ def evaluate(paths: tuple[str, ...], output_format: str, **options: Any) -> None
 @click.command()
 @_paths
 @spec_options(CrossvalSpec)
-@format_option
+@format_option("markdown")
 def cv(paths: tuple[str, ...], output_format: str, **options: Any) -> None:
     """Cross-validate models and choose one.
 
@@ -51,7 +51,7 @@ def cv(paths: tuple[str, ...], output_format: str, **options: Any) -> None:
 
 
 @click.command()
-@format_option
+@format_option()
 def metrics(output_format: str) -> None:
     """List the metrics: name, task, direction and definition."""
     from daskeval.metrics import CATALOGUE

@@ -13,7 +13,7 @@ from daskeval.options.running import RunSpec
 @click.option("--date", metavar="YYYY-MM-DD", help="Fills in {date}. Default: yesterday in UTC, or lag_days back.")
 @click.option("--days", metavar="N", type=click.IntRange(min=1), help="Cover the N days that end on that date.")
 @spec_options(RunSpec)
-@format_option
+@format_option("markdown")
 def run(job: str, date: str | None, days: int | None, output_format: str, **overrides: Any) -> None:
     """Run the evaluation or cross-validation in a job file.
 

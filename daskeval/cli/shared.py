@@ -22,13 +22,16 @@ _FIRST = (
     *("intervals", "unit", "baseline", "gate", "inconclusive", "min_rows", "folds", "test_size", "select"),
 )
 
-format_option = click.option(
-    "--format",
-    "output_format",
-    type=click.Choice(["table", "json"]),
-    default="table",
-    help="What stdout carries. Default: table.",
-)
+
+def format_option(*others: str) -> Callable[[F], F]:
+    """Add --format, which takes `table`, `json` and these."""
+    return click.option(
+        "--format",
+        "output_format",
+        type=click.Choice(["table", "json", *others]),
+        default="table",
+        help="What stdout carries. Default: table.",
+    )
 
 
 def spec_options(spec: type[Spec]) -> Callable[[F], F]:
@@ -80,6 +83,10 @@ def show(content: Any, output_format: str) -> None:
         from daskeval.report.strictjson import write_json
 
         write_json(content, sys.stdout.buffer)
+    elif output_format == "markdown":
+        from daskeval.report.markdown import as_markdown
+
+        sys.stdout.buffer.write(as_markdown(content).encode())
     else:
         from daskeval.report.terminal import print_history, print_result
 

@@ -1,45 +1,70 @@
 """Things that are compared with each other on the same metrics: a slicing's slices, the classes or the outputs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from daskeval.record import Record
-from daskeval.report.readout import Readout, read_out
-from daskeval.report.text import SHORT_LIST, name_of
-from daskeval.results import WHOLE, Measurement, MetricInfo, Target
+from daskeval.report.readout import DIFFERENCES, Readout, comparisons_of, read_out
+from daskeval.report.text import LONG_NAME, SHORT_LIST, name_of
+from daskeval.results import VERDICTS, WHOLE, GateOutcome, Measurement, MetricInfo, Other, Target, Verdict
+
+_MOST_FEATURED = 3
+
+
+class GateMiss(NamedTuple):
+    """A member of a breakdown in which a model did not pass a gate."""
+
+    member: int
+    verdict: Verdict
+    gate: GateOutcome
 
 
 class Criterion(NamedTuple):
     """What a breakdown's members are compared on: a metric, perhaps of one class or output."""
 
     metric: MetricInfo
-    measurement: Measurement
-    column: int | None  # of the measurement, if the members are its slices; None if they are its targets
+    measurements: Mapping[str, Measurement]  # by model
+    column: int | None  # of the measurements, if the members are their slices; None if they are their targets
+    misses: Sequence[GateMiss] = ()  # failures first
 
     @property
     def target(self) -> Target:
-        return WHOLE if self.column is None else self.measurement.targets[self.column]
+        return WHOLE if self.column is None else next(iter(self.measurements.values())).targets[self.column]
 
     @property
     def name(self) -> str:
         return name_of(self.metric.name) + "".join(f"[{name_of(part, 30)}]" for part in self.target if part is not None)
 
-    def read(self, member: int) -> Readout:
-        place = (0, member) if self.column is None else (member, self.column)
-        return read_out(self.metric, self.measurement, place)
+    @property
+    def severity(self) -> int:
+        """The position in `VERDICTS` of the worst verdict on it."""
+        return VERDICTS.index(self.misses[0].verdict) if self.misses else 0
 
-    def merits(self, members: np.ndarray, *, of_delta: bool = False) -> np.ndarray:
-        """Return how good the members' values are, or how much better than the baseline's. NaN cannot be ranked."""
-        comparison = self.measurement.baseline
-        merits = self._merits(self.measurement.value, members)
-        if not of_delta:
-            return merits
-        return np.full_like(merits, np.nan) if comparison is None else merits - self._merits(comparison.other, members)
+    @property
+    def gated_against(self) -> Other | None:
+        """What its worst gate compares it with, if that tests a difference."""
+        return self.misses[0].gate.against if self.misses else None
+
+    def read(self, member: int, model: str) -> Readout:
+        place = (0, member) if self.column is None else (member, self.column)
+        return read_out(self.metric, self.measurements[model], place)
+
+    def merits(self, members: np.ndarray, against: Other | None = None) -> np.ndarray:
+        """Return how good the worst model's values are, or how much better than the others. NaN cannot be ranked."""
+        worst = np.full(len(members), np.nan)
+        for measurement in self.measurements.values():
+            merits = self._merits(measurement.value, members)
+            if against is not None:
+                comparison = comparisons_of(measurement).get(against)
+                merits -= np.nan if comparison is None else self._merits(comparison.other, members)
+            worst = np.fmin(worst, merits)
+        return worst
 
     def _merits(self, array: np.ndarray, members: np.ndarray) -> np.ndarray:
-        values = array[0, members] if self.column is None else array[members, self.column]
+        values = (array[0, members] if self.column is None else array[members, self.column]).astype(float)
         if self.metric.best is not None:
             return np.asarray(-abs(values - self.metric.best))
         return np.asarray(values * (self.metric.sign or np.nan))
@@ -50,6 +75,7 @@ class Breakdown(Record, kw_only=True):
 
     name: str
     noun: str  # for the members, in the plural
+    columns: Sequence[str]  # what each part of a key is a value of
     keys: Sequence[tuple[str | None, ...]]
     members: np.ndarray  # those that have values, in their own order
     sizes: np.ndarray | None  # in rows, where that is known
@@ -60,35 +86,57 @@ class Breakdown(Record, kw_only=True):
     def lead(self) -> Criterion:
         return self.criteria[0]
 
+    @property
+    def featured(self) -> Sequence[Criterion]:
+        """The first criteria, which are shown in full: those with a gate that was not passed, or else the lead."""
+        return [criterion for criterion in self.criteria[:_MOST_FEATURED] if criterion.misses] or [self.lead]
+
+    @cached_property
+    def misses(self) -> dict[int, list[GateMiss]]:
+        """For each member that did not pass a gate, the misses that have its worst verdict."""
+        every = [miss for criterion in self.criteria for miss in criterion.misses]
+        failed = {miss.member for miss in every if miss.verdict == "fail"}
+        by_member: dict[int, list[GateMiss]] = {}
+        for miss in every:
+            if miss.verdict == "fail" or miss.member not in failed:
+                by_member.setdefault(miss.member, []).append(miss)
+        return by_member
+
     def name_of(self, member: int) -> str:
         key = self.keys[member]
-        return ", ".join(name_of(value, 100 // len(key) + 10) for value in key)
+        return ", ".join(name_of(value, LONG_NAME // len(key)) for value in key)
 
     def size_of(self, member: int) -> float | None:
         return None if self.sizes is None else self.sizes.item(member)
 
-    def shown(self, most: int, *, by_delta: bool = False) -> list[int]:
+    def shown(self, most: int, against: Other | None = None) -> list[int]:
         """Return all members in their own order if they are few, or else the worst ones, worst first."""
         if self._shows_all_in_order(most):
             return list(self.members.tolist())
-        merits = self.lead.merits(self.members, of_delta=by_delta)
+        merits = self.lead.merits(self.members, against)
         unranked = np.isnan(merits)  # these come last, the largest first
         sizes = self._member_sizes()
         tiers = np.where(unranked, 2, sizes < self.min_rows)
-        order = np.lexsort([np.where(unranked, -sizes, merits), tiers])
+        severities = np.zeros(len(self.keys), int)
+        severities[list(self.misses)] = [VERDICTS.index(misses[0].verdict) for misses in self.misses.values()]
+        order = np.lexsort([np.where(unranked, -sizes, merits), tiers, -severities[self.members]])
         return list(self.members[order[:most]].tolist())
 
-    def selection(self, count: int, *, by_delta: bool = False) -> str:
+    def selection(self, count: int, against: Other | None = None) -> str:
         """Say which members `shown` gave, unless it gave all in their own order."""
         if self._shows_all_in_order(count):
             return ""
-        word = "worst" if self.lead.metric.has_order else "largest"
+        has_order = self.lead.metric.has_order
+        word = "worst" if has_order else "largest"
         total = f"{len(self.members):,} {self.noun}"
         text = f"The {word} {count:,} of {total}" if count < len(self.members) else f"All {total}, {word} first"
-        if self.lead.metric.has_order:
-            text += f" by {'delta' if by_delta else self.lead.name}"
-            if (self._member_sizes() < self.min_rows).any():
-                text += f" (those under {self.min_rows:,} rows come last)"
+        keys = ["verdict"] if self.misses else []
+        if has_order:
+            keys.append(self.lead.name if against is None else f"{DIFFERENCES[against]}.{self.lead.name}")
+        if keys:
+            text += " by " + " and ".join(keys)
+        if has_order and (self._member_sizes() < self.min_rows).any():
+            text += f" (those under {self.min_rows:,} rows come last)"
         return f"{text}."
 
     def _shows_all_in_order(self, most: int) -> bool:
@@ -99,7 +147,9 @@ class Breakdown(Record, kw_only=True):
 
 
 def with_lead_first(criteria: Sequence[Criterion], members: np.ndarray) -> list[Criterion]:
-    """Move to the front the first criterion that can rank some of the members."""
+    """Move to the front the criteria whose gates were not passed, or else the first that can rank some members."""
+    if any(criterion.misses for criterion in criteria):
+        return sorted(criteria, key=lambda criterion: -criterion.severity)
     for position, criterion in enumerate(criteria):
         if np.isfinite(criterion.merits(members)).any():
             return [criterion, *criteria[:position], *criteria[position + 1 :]]

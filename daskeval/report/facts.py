@@ -44,6 +44,7 @@ def _of_evaluation(result: EvaluationResult) -> RunFacts:
     provenance = result.provenance
     extent = [_rows_read(result.rows, provenance.files, cached=provenance.files - provenance.files_read)]
     extent += _conditions(provenance)
+    extent += _reference(result)
     extent += _rows_used(result.dropped, result.weight)
     extent += _positive_class(result.positive, result.threshold)
     task = "Ranking" if provenance.options.get("query") else _TASKS[result.task]
@@ -93,6 +94,13 @@ def _rows_read(rows: int, files: int, cached: int = 0) -> str:
 def _conditions(provenance: Provenance) -> Iterator[str]:
     for condition in _items(provenance.options.get("where")):
         yield f"where {name_of(condition, _LONGEST_CONDITION)}"
+
+
+def _reference(result: EvaluationResult) -> Iterator[str]:
+    if result.reference_rows is not None:
+        condition = result.provenance.options.get("reference")
+        rows = f"against {counted(result.reference_rows, 'reference row')}"
+        yield f"{rows} ({name_of(condition, _LONGEST_CONDITION)})" if condition else rows
 
 
 def _rows_used(dropped: int, weight: str | None) -> Iterator[str]:

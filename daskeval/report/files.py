@@ -3,6 +3,7 @@
 from io import BytesIO
 
 from daskeval.report import sheets
+from daskeval.report.arrow import metrics_parquet
 from daskeval.report.facts import Reportable
 from daskeval.report.page import report_page
 from daskeval.report.search_outline import SearchOutline
@@ -16,6 +17,7 @@ def output_files(result: Reportable, stored: Document | None = None) -> dict[str
     json_file = BytesIO()
     write_json(stored or result, json_file)
     files = {"result.json": json_file.getvalue(), "report.html": report_page(result).encode()}
+    files["metrics.parquet"] = metrics_parquet(result)
     if not isinstance(result, EvaluationResult):
         return files | {"metrics.csv": sheets.candidates_csv(SearchOutline(result))}
     files["metrics.csv"] = sheets.metrics_csv(result)

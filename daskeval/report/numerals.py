@@ -16,6 +16,7 @@ class NumberStyle(NamedTuple):
 
     is_count: bool = False
     is_difference: bool = False  # it has a sign, and fewer digits
+    is_relative: bool = False  # it is a share, and is written as a percentage
 
     def of_differences(self) -> "NumberStyle":
         return self._replace(is_difference=True)
@@ -36,6 +37,8 @@ def number(value: float | None, style: NumberStyle = PLAIN) -> str:
     """Write a metric's value."""
     if value is None:
         return UNDEFINED
+    if style.is_relative:
+        return style.sign(value) + _written(100 * value, _decimals(100 * value, style.digits, usual=2)) + "%"
     digits = amount(value) if style.is_count else _written(value, _decimals(value, style.digits))
     return style.sign(value) + digits
 
@@ -60,6 +63,8 @@ def span(interval: Sequence[float] | None, style: NumberStyle = PLAIN) -> str:
     """Write an interval, with enough digits to tell its ends apart."""
     if not interval:
         return ""
+    if style.is_relative:
+        return " to ".join(number(end, style) for end in interval)
     low, high = interval
     size = max(abs(low), abs(high))
     decimals = 0 if style.is_count and size >= 10 else _decimals(size, style.digits)

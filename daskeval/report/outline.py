@@ -1,50 +1,105 @@
 """Finds the way round an evaluation's result: which values belong together, and which matter most."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
-from daskeval.report.breakdown import Breakdown, Criterion, with_lead_first
+from daskeval.report.breakdown import Breakdown, Criterion, GateMiss, with_lead_first
 from daskeval.report.confusions import ConfusionSummary
 from daskeval.report.readout import Readout, read_out
-from daskeval.report.text import name_of
-from daskeval.results import ALL_ROWS, WHOLE, Cut, EvaluationResult, Measurement, MetricInfo
+from daskeval.report.text import LONG_NAME, name_of, told_apart
+from daskeval.results import (
+    ALL_ROWS,
+    WHOLE,
+    EvaluationResult,
+    GateCheck,
+    GateOutcome,
+    Measurement,
+    MetricInfo,
+    Overview,
+    Slices,
+    Target,
+)
 
+_MOST_MODELS = 10  # that are shown side by side
+_LONGEST_MODEL_NAME = 24
 _FAVOURITE_FOR_CLASSES = "f1"  # it ranks a class by both of the ways to get it wrong
+_AUC = MetricInfo("roc_auc", "higher")
 
 
 class EvaluationOutline:
-    """The first model's values, grouped as the tables and figures show them."""
+    """A result's values, grouped as the tables and figures show them."""
 
     def __init__(self, result: EvaluationResult) -> None:
         self.result = result
-        self.overview = result.overview
         self.has_asked = any(metric.asked for metric in result.metrics)
-        self.totals: dict[str, Readout] = {}  # the values for all rows that are of no one class or output
-        for name, measurement in result.measured(ALL_ROWS).items():
-            if WHOLE in measurement.positions:
-                place = (0, measurement.positions[WHOLE])
-                self.totals[name] = read_out(result.metrics_by_name[name], measurement, place)
+        self.candidates = [model for model in result.models if model != result.baseline]
+        self.has_several = len(self.candidates) > 1
+        self.models = self._shown_models()
+        names = told_apart([name_of(model, LONG_NAME) for model in result.models], _LONGEST_MODEL_NAME)
+        self.model_names = dict(zip(result.models, names, strict=True))
+        overall = result.measured(ALL_ROWS).items()
+        # Those that have a value for all rows which is of no one class or output.
+        self.metrics = [result.metrics_by_name[name] for name, each in overall if WHOLE in each.positions]
 
-    def total(self, metric: str) -> Readout:
+    def total(self, metric: str, model: str | None = None) -> Readout:
         """Return a metric's value for all rows, which is undefined if it was not measured."""
-        return self.totals.get(metric, Readout(MetricInfo(metric)))
+        model = model or self.models[0]
+        if model == self.result.baseline:
+            candidate = self.total(metric)
+            return Readout(candidate.metric, candidate.difference("baseline").other)
+        measurement = self.result.measured(ALL_ROWS, model).get(metric)
+        if measurement is None or WHOLE not in measurement.positions:
+            return Readout(MetricInfo(metric))
+        return read_out(self.result.metrics_by_name[metric], measurement, (0, measurement.positions[WHOLE]))
 
-    def headline(self, most: int) -> list[Readout]:
-        defined = [total.metric for total in self.totals.values() if total.value is not None]
-        return [self.totals[metric.name] for metric in foremost(defined)[:most]]
+    def of_class(self, metric: str, model: str, cls: str) -> float | None:
+        """Return a metric's value for one class over all rows, if it is known."""
+        measurement = self.result.measured(ALL_ROWS, model).get(metric)
+        if measurement is not None and Target(cls) in measurement.positions:
+            place = (0, measurement.positions[Target(cls)])
+            return read_out(self.result.metrics_by_name[metric], measurement, place).value
+        areas = self.overview(model).class_auc
+        if metric == _AUC.name and areas is not None and cls in areas.classes:
+            return areas.value[areas.classes.index(cls)]
+        return None
+
+    def headline(self, most: int) -> list[MetricInfo]:
+        """Return the metrics that are defined and matter most: those asked for, and those with a gate not passed."""
+        defined = foremost(metric for metric in self.metrics if self.total(metric.name).value is not None)
+        missed = {gate.metric for gate in self.result.gates if gate.verdict != "pass"}
+        return sorted(defined, key=lambda metric: not (metric.asked or metric.name in missed))[:most]
+
+    def overview(self, model: str) -> Overview:
+        return self.result.overviews.get(model, Overview())
+
+    def naming(self, text: str, model: str, joint: str = " of ") -> str:
+        """Add a model's name to a title or a heading, where it could be another's."""
+        return text + joint + self.model_names[model] if self.has_several else text
+
+    def with_role(self, model: str) -> str:
+        name = self.model_names[model]
+        return f"{name} (baseline)" if model == self.result.baseline else name
+
+    def confusion_title(self, model: str) -> str:
+        """Name the threshold, or the matrix passes for that of the slider or of a metric that chose its own."""
+        title = self.naming("Confusion matrix", model)
+        return title if self.result.threshold is None else f"{title} at threshold {self.result.threshold:g}"
 
     @cached_property
-    def confusions(self) -> ConfusionSummary | None:
-        return None if self.overview.confusion is None else ConfusionSummary(self.overview.confusion)
+    def confusions(self) -> dict[str, ConfusionSummary]:
+        matrices = {model: self.overview(model).confusion for model in self.models}
+        return {model: ConfusionSummary(matrix) for model, matrix in matrices.items() if matrix is not None}
 
     @cached_property
     def class_sizes(self) -> dict[str, float]:
         """The weight of each class's true rows. A stored result may have them only in its confusion matrix."""
-        if self.confusions is None:
-            return self.overview.class_sizes or {}
-        return dict(zip(self.confusions.classes, self.confusions.sizes, strict=True))
+        confusions = self.confusions.get(self.models[0])
+        if confusions is None:
+            return self.result.overview.class_sizes or {}
+        return dict(zip(confusions.classes, confusions.sizes, strict=True))
 
     @cached_property
     def by_target(self) -> list[Breakdown]:
@@ -60,6 +115,14 @@ class EvaluationOutline:
             if slices.cuts and self.result.measured(slicing)
         ]
 
+    def _shown_models(self) -> list[str]:
+        """Return the first candidate and the best of the others, in the order in which they were given."""
+        board = self.result.leaderboard
+        ranked = self.candidates if board is None else [standing.model for standing in board.standings]
+        others = [model for model in ranked if model in self.candidates[1:]]
+        kept = {self.candidates[0], *others[: _MOST_MODELS - 1]}
+        return [model for model in self.candidates if model in kept]
+
     def _by_class(self) -> Iterator[Breakdown]:
         measurements = [each for each in self.result.measured(ALL_ROWS).values() if each.targets[0].cls is not None]
         if not measurements:
@@ -67,7 +130,23 @@ class EvaluationOutline:
         classes = [target.cls for target in measurements[0].targets]
         size_of = self.class_sizes
         sizes = np.array([size_of[str(name)] for name in classes]) if size_of else None
-        yield self._by_target("class", "classes", classes, sizes, measurements)
+        breakdown = self._by_target("class", "classes", classes, sizes, measurements)
+        if _AUC.name not in self.result.metrics_by_name and self.result.overview.class_auc is not None:
+            areas = Criterion(_AUC, {model: self._class_auc(model, classes) for model in self.models}, None)
+            featured = breakdown.featured
+            breakdown = breakdown.replace(criteria=[*featured, areas, *breakdown.criteria[len(featured) :]])
+        yield breakdown
+
+    def _class_auc(self, model: str, classes: Sequence[str | None]) -> Measurement:
+        """Return the terms of a model's mean AUC, as if they had been measured."""
+        value, error_bound = np.full((2, 1, len(classes)), np.nan)
+        areas = self.overview(model).class_auc
+        if areas is not None:
+            positions = {cls: position for position, cls in enumerate(classes)}
+            defined = [positions[cls] for cls in areas.classes]
+            value[0, defined] = areas.value
+            error_bound[0, defined] = areas.error_bound
+        return Measurement(model=model, slicing=ALL_ROWS, metric=_AUC.name, value=value, error_bound=error_bound)
 
     def _by_output(self) -> Iterator[Breakdown]:
         measurements = [each for each in self.result.measured(ALL_ROWS).values() if each.targets[0].output is not None]
@@ -85,28 +164,41 @@ class EvaluationOutline:
         measurements: Sequence[Measurement],
     ) -> Breakdown:
         members = np.arange(len(targets))
-        criteria = self._most_telling_first(
-            Criterion(self.result.metrics_by_name[measurement.metric], measurement, None)
-            for measurement in measurements
-        )
+        misses = defaultdict(list)
+        for gate, check in self._not_passed(ALL_ROWS):
+            if check.cls is not None:
+                member = measurements[0].positions[Target(check.cls)]
+                misses[gate.metric].append(GateMiss(member, check.verdict, gate))
+        criteria = self._most_telling_first(self._criterion(each, None, misses[each.metric]) for each in measurements)
         if not self.has_asked:
             criteria.sort(key=lambda criterion: criterion.metric.name != _FAVOURITE_FOR_CLASSES)
-        keys = [(target,) for target in targets]
-        criteria = with_lead_first(criteria, members)
-        return Breakdown(name=name, noun=noun, keys=keys, members=members, sizes=sizes, criteria=criteria)
+        return Breakdown(
+            name=name,
+            noun=noun,
+            columns=[name],
+            keys=[(target,) for target in targets],
+            members=members,
+            sizes=sizes,
+            criteria=with_lead_first(criteria, members),
+        )
 
     def _by_slice(self, slicing: int) -> Breakdown:
         slices = self.result.slicings[slicing]
         members = np.flatnonzero(slices.rows)
+        misses = defaultdict(list)
+        for gate, check in self._not_passed(slicing):
+            if check.slice is not None:
+                misses[gate.metric, Target(check.cls)].append(GateMiss(check.slice, check.verdict, gate))
         criteria = self._most_telling_first(
-            Criterion(self.result.metrics_by_name[name], measurement, column)
+            self._criterion(measurement, column, misses[name, target])
             for name, measurement in self.result.measured(slicing).items()
-            for column in range(len(measurement.targets))
-            if measurement.is_listed(members[0], column)
+            for column, target in enumerate(measurement.targets)
+            if measurement.is_listed(members[0], column) or misses[name, target]
         )
         return Breakdown(
-            name=", ".join(map(_cut_name, slices.cuts)),
+            name=slicing_name(slices),
             noun="slices",
+            columns=slices.columns,
             keys=slices.keys,
             members=members,
             sizes=slices.rows,
@@ -114,9 +206,20 @@ class EvaluationOutline:
             min_rows=self.result.min_rows,
         )
 
+    def _criterion(self, first: Measurement, column: int | None, misses: Sequence[GateMiss]) -> Criterion:
+        """Put the other models' measurements beside the first model's."""
+        measurements = {model: self.result.measured(first.slicing, model)[first.metric] for model in self.models}
+        return Criterion(self.result.metrics_by_name[first.metric], measurements, column, misses)
+
+    def _not_passed(self, slicing: int) -> list[tuple[GateOutcome, GateCheck]]:
+        """List a slicing's checks that did not pass, with failures first."""
+        gates = [gate for gate in self.result.gates if gate.slicing == slicing]
+        checks = [(gate, check) for gate in gates for check in gate.checks if check.verdict != "pass"]
+        return sorted(checks, key=lambda pair: pair[1].verdict != "fail")
+
     def _most_telling_first(self, criteria: Iterable[Criterion]) -> list[Criterion]:
         ranks = {metric.name: rank for rank, metric in enumerate(foremost(self.result.metrics))}
-        undefined = {name for name, total in self.totals.items() if total.value is None}
+        undefined = {metric.name for metric in self.metrics if self.total(metric.name).value is None}
 
         def standing(criterion: Criterion) -> tuple[bool, bool, int]:
             return criterion.metric.name in undefined, criterion.target != WHOLE, ranks[criterion.metric.name]
@@ -132,5 +235,5 @@ def foremost(metrics: Iterable[MetricInfo]) -> list[MetricInfo]:
     return asked + sorted(others, key=lambda metric: (-metric.prominence, metric.is_count))
 
 
-def _cut_name(cut: Cut) -> str:
-    return name_of(f"{cut.column}:{cut.kind}" if cut.is_period else cut.column)
+def slicing_name(slices: Slices) -> str:
+    return ", ".join(name_of(f"{cut.column}:{cut.kind}" if cut.is_period else cut.column) for cut in slices.cuts)

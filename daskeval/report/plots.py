@@ -119,10 +119,11 @@ def _draw_series(series: Series, ax: Axes) -> None:
 
 
 def _draw_legend(ax: Axes, as_text: dict[str, Any]) -> None:
-    _, labels = ax.get_legend_handles_labels()
-    if labels:
-        is_long = len(labels) > _SHORT_LEGEND
-        legend = ax.legend(fontsize="x-small" if is_long else "small", ncols=2 if is_long else 1, loc="best")
+    handles, labels = ax.get_legend_handles_labels()
+    keys = dict(zip(labels, handles, strict=True))  # each model's rings have the same names
+    if keys:
+        size = {"fontsize": "x-small", "ncols": 2} if len(keys) > _SHORT_LEGEND else {"fontsize": "small"}
+        legend = ax.legend(keys.values(), keys, loc="best", **size)
         for text in legend.get_texts():
             text.set(**as_text)
 

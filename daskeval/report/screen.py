@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from daskeval.report.tables.table import ReportTable, Tone
-from daskeval.report.text import printable, shortened, width
+from daskeval.report.text import printable, shortened, told_apart, width
 
 _STYLES = {"": "", "good": "green", "bad": "red", "doubt": "yellow", "faint": "dim", "strong": "bold"}
 _GAP = 2
@@ -65,7 +65,7 @@ class Screen:
                     self.gap()
                 self._draw(_grid(table, panel))
             self.notes(_left_out(table, widths))
-        self.notes(table.notes)
+        self.notes(filter(None, [table.order, *table.notes]))
 
     def _wrapped(self, text: str, room: int) -> list[str]:
         return [line.plain.rstrip(" ") for line in Text(text).wrap(self._console, room)]
@@ -110,8 +110,9 @@ def _grid(table: ReportTable, widths: Widths) -> Table:
         rule = "-" * size if column.name else ""
         heading = Text(shortened(column.name, size) + "\n") + _styled(rule, "faint")
         grid.add_column(heading, justify="left" if column.is_text else "right", width=size, no_wrap=True)
-    for row in table.rows:
-        grid.add_row(*(_styled(shortened(row[at].text, size), row[at].tone) for at, size in widths.items()))
+    texts = {at: told_apart([row[at].text for row in table.rows], size) for at, size in widths.items()}
+    for line, row in enumerate(table.rows):
+        grid.add_row(*(_styled(texts[at][line], row[at].tone) for at in widths))
     return grid
 
 

@@ -20,20 +20,23 @@ _METRIC_NUMBERS = (
     *("rows", "value", "error_bound", "interval_low", "interval_high", "threshold"),
     *("baseline", "delta", "delta_error_bound", "delta_interval_low", "delta_interval_high", *COUNT_FIELDS),
 )
+_CHANGE_NUMBERS = ("reference", "change", "change_error_bound", "change_interval_low", "change_interval_high")
 
 
 def metrics_csv(result: EvaluationResult) -> bytes:
     """Write a line for each metric row. `by` names the slicing, which tells a missing value from an unused column."""
     sliced = list(dict.fromkeys(column for slices in result.slicings for column in slices.columns))
     model = ["model"] if result.leaderboard else []
+    changes = () if result.reference_rows is None else _CHANGE_NUMBERS
     slice_headings = [f"slice_{column}" for column in sliced]
-    sheet = _Sheet([*model, "metric", "by", *slice_headings, "class", "output", *_METRIC_NUMBERS, "note"])
+    sheet = _Sheet([*model, "metric", "by", *slice_headings, "class", "output", *_METRIC_NUMBERS, "note", *changes])
     for block in row_blocks(result):
         columns = [sheet.texts(block.column(field)) for field in (*model, "metric")]
         columns += _slice_columns(sheet, block, sliced)
         columns += [sheet.texts(block.column(field)) for field in ("class", "output")]
         columns += [block.column(field) for field in _METRIC_NUMBERS]
         columns.append(sheet.texts(block.column("note")))
+        columns += [block.column(field) for field in changes]
         sheet.write(zip(*columns, strict=True))
     return sheet.encoded()
 

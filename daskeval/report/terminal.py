@@ -6,21 +6,15 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, TextIO
 
+from daskeval.report.digest import EXCERPT, Digest, digest_of
 from daskeval.report.facts import Reportable, facts_of
-from daskeval.report.outline import EvaluationOutline
 from daskeval.report.screen import Screen
-from daskeval.report.search_outline import SearchOutline
-from daskeval.report.tables import decisions, metrics, search
-from daskeval.report.tables.history import history_table
-from daskeval.report.tables.table import TONES
-from daskeval.report.text import SHORT_LIST
-from daskeval.results import EvaluationResult
+from daskeval.report.tables.history import history_table, not_passed_table
 from daskeval.results.stored import Document
 
-_EXCERPT = 10  # of a list that is not short
+_LINES_IN_VIEW = 40
 _MOST_METRICS = 40
 _MOST_RUNS = 60
-_LARGEST_MATRIX = 10
 _USUAL_COLUMNS = 80
 _FEWEST_COLUMNS = 40
 _DIRECTION_WIDTH = len("higher  ")
@@ -61,69 +55,36 @@ def _columns(file: TextIO) -> int:
     return os.get_terminal_size(file.fileno()).columns or _USUAL_COLUMNS
 
 
-def _list_length(total: int) -> int:
-    return total if total <= SHORT_LIST else _EXCERPT
-
-
 def _write_result(screen: Screen, result: Reportable) -> None:
-    """The conclusion comes last, where the eye is when the run ends."""
+    """The conclusion comes last, where the eye is when the run ends. A long result also opens with it, for a log."""
     facts = facts_of(result)
+    digest = digest_of(result, _MOST_METRICS)
     screen.prose(facts.title, "strong")
     screen.prose(facts.extent)
-    remarks = facts.first_remarks(_EXCERPT)
-    if isinstance(result, EvaluationResult):
-        _write_evaluation(screen, EvaluationOutline(result), remarks)
-    else:
-        _write_search(screen, SearchOutline(result), remarks)
-
-
-def _write_evaluation(screen: Screen, outline: EvaluationOutline, remarks: Sequence[str]) -> None:
-    result = outline.result
-    screen.table(metrics.totals_table(outline))
-    screen.table(metrics.comparison_table(outline))
-    _write_confusions(screen, outline)
-    for breakdown in (*outline.by_target, *outline.by_slice):
-        members = breakdown.shown(_list_length(len(breakdown.members)))
-        screen.table(metrics.breakdown_table(outline, breakdown, members, _MOST_METRICS))
-    screen.table(decisions.worse_table(result, _EXCERPT))
-    screen.table(decisions.gates_table(result, _EXCERPT))
-    _write_remarks(screen, remarks)
-    screen.notes(decisions.nothing_worse(result), tone="")
-    if result.verdict is not None:
-        screen.prose(f"{result.verdict.upper()}: {decisions.verdict_reason(result)}", TONES[result.verdict])
-
-
-def _write_confusions(screen: Screen, outline: EvaluationOutline) -> None:
-    confusions = outline.confusions
-    if confusions is None:
-        return
-    is_small = len(confusions.classes) <= _LARGEST_MATRIX
-    table = metrics.confusion_table(confusions) if is_small else metrics.mistakes_table(confusions, _EXCERPT)
-    threshold = outline.result.threshold
-    if threshold is not None:  # or it passes for that of a metric which chose its own
-        table = table._replace(title=f"{table.title} at threshold {threshold:g}")
-    screen.table(table)
-
-
-def _write_search(screen: Screen, outline: SearchOutline, remarks: Sequence[str]) -> None:
-    shown = outline.shown(_list_length(len(outline.contenders)))
-    screen.table(search.candidates_table(outline, shown, _MOST_METRICS))
-    screen.table(search.winner_table(outline))
-    _write_remarks(screen, remarks)
-    screen.prose(f"Chosen: {outline.winner.full_name}", "strong", hanging=2)
-    screen.prose(search.choice_reason(outline))
-
-
-def _write_remarks(screen: Screen, remarks: Sequence[str]) -> None:
+    tables = [*digest.totals, *digest.details, *reversed(digest.grounds)]
+    if sum(len(table.rows) for table in tables) > _LINES_IN_VIEW:
+        _write_conclusion(screen, digest)
+    for table in tables:
+        screen.table(table)
     screen.gap()
-    screen.notes((f"Note: {remark}" for remark in remarks), tone="doubt")
+    screen.notes((f"Note: {remark}" for remark in facts.first_remarks(EXCERPT)), tone="doubt")
+    _write_conclusion(screen, digest)
+
+
+def _write_conclusion(screen: Screen, digest: Digest) -> None:
     screen.gap()
+    screen.notes(digest.conclusions, tone="")
+    if digest.decision is not None:
+        word, line, tone = digest.decision
+        screen.prose(f"{word}: {line}", tone, hanging=2)
 
 
 def _write_history(screen: Screen, history: Document) -> None:
     if not history["runs"]:
         screen.prose("No runs.")
-    screen.table(history_table(history, history["runs"][-_MOST_RUNS:], _MOST_METRICS))
+    runs = history["runs"][-_MOST_RUNS:]
+    screen.table(history_table(history, runs, _MOST_METRICS, {}))
+    screen.table(not_passed_table(runs, {}))
 
 
 def _write_catalogue(screen: Screen, entries: Sequence[Document]) -> None:

@@ -1,18 +1,23 @@
 """Users' text, made safe to show and cut to size."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 from rich.cells import cell_len
 
 SHORT_LIST = 24  # a list up to this long is shown whole, in its own order
+LONG_NAME = 500  # a description keeps this much of a name, so that what draws it can tell it from the others
 
 # Controls, line separators, the marks that reorder what follows them, and what UTF-8 or XML cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _ELLIPSIS = "..."
 _CHARACTERS_IN_CELL = 3  # at most: accents take no room, so cells alone would not bound a text's length
 _LONGEST_SENTENCE = 600
+_WORD_END = re.compile(r"[^\W_]{0,8}\Z")
+_OPEN_RANGE = re.compile(r"[<>]=?-?\d")
 
 
 def printable(text: str) -> str:
@@ -40,6 +45,16 @@ def shortened(text: str, most: int) -> str:
     return head + _ELLIPSIS + tail
 
 
+def told_apart(names: Sequence[str], most: int) -> list[str]:
+    """Shorten names so that those that differ still do: by where they differ, or failing that by a number."""
+    short = {name: shortened(name, most) for name in names}
+    for alike in _clashes(short):
+        short |= _where_they_differ(alike, most)
+    for alike in _clashes(short):
+        short |= {name: shortened(f"{name} {count}", most) for count, name in enumerate(alike, start=1)}
+    return [short[name] for name in names]
+
+
 def name_of(value: Any, most: int = 100) -> str:
     """Write a class, an output or a slice's value as people should read it."""
     if value is None:
@@ -48,8 +63,12 @@ def name_of(value: Any, most: int = 100) -> str:
 
 
 def slice_name(values: Mapping[str, str | None]) -> str:
-    pairs = (f"{name_of(column)}={name_of(value)}" for column, value in values.items())
-    return shortened(", ".join(pairs), 150)
+    """Write a slice as conditions, such as `country=DE, age<18`."""
+    conditions = []
+    for column, value in values.items():
+        operator = "" if _OPEN_RANGE.match(value or "") else "="
+        conditions.append(name_of(column) + operator + name_of(value, LONG_NAME))
+    return shortened(", ".join(conditions), LONG_NAME)
 
 
 def some_of(names: Iterable[Any], most: int = 4) -> str:
@@ -73,6 +92,27 @@ def sentence(text: str) -> str:
 def one_line(message: str, most: int = _LONGEST_SENTENCE) -> str:
     """Turn an estimator's error or warning, which may run to pages, into a sentence."""
     return sentence(shortened(" ".join(message[:2000].split()), most))
+
+
+def _clashes(short: Mapping[str, str]) -> list[list[str]]:
+    groups = defaultdict(list)
+    for name, text in short.items():
+        groups[text].append(name)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _where_they_differ(names: Sequence[str], most: int) -> dict[str, str]:
+    """Keep the names' first few characters, and then the words in which they are not alike."""
+    start = _words_in_common(names)
+    ending = _words_in_common([name[start:][::-1] for name in names])
+    head = shortened(names[0], most)[: most // 4] + _ELLIPSIS
+    return {name: head + shortened(name[start : len(name) - ending], most - width(head)) for name in names}
+
+
+def _words_in_common(names: Sequence[str]) -> int:
+    """Count the characters with which all the names start, less those of a word that they go on to differ in."""
+    alike = takewhile(lambda characters: len(set(characters)) == 1, zip(*names, strict=False))
+    return len(_WORD_END.sub("", "".join(characters[0] for characters in alike)))
 
 
 def _start_of(text: str, most: int) -> str:

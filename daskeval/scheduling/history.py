@@ -1,12 +1,14 @@
 """The runs stored under a folder, by date."""
 
 import os
+import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import date, datetime
 from typing import Annotated, Any, Literal
+from urllib.parse import quote, urlsplit
 
 from msgspec import DecodeError, Meta, Raw, field
 from msgspec.json import decode
@@ -16,12 +18,14 @@ from daskeval.api.outputs import RESULT
 from daskeval.errors import InputError
 from daskeval.metrics.names import metric_advice
 from daskeval.record import Record
-from daskeval.storage import filesystem, is_remote, join, list_folder, read_bytes, retrying
+from daskeval.storage import filesystem, is_remote, join, list_folder, read_bytes, redacted, retrying
 from daskeval.storage.journal import JOURNAL, Journal, JournalEntry
 
 _SCHEMA = 1
 _REMOTE_THREADS = 8  # a store is slow to answer; a local result may be large, and parsing gains nothing from threads
 _DATE_IN_PATH = re.compile(r"(?<!\d)(\d{4})[-_/]?(\d\d)[-_/]?(\d\d)(?!\d)")
+_UPPER_LIMIT = re.compile(r"[^>=]*<")  # the start of a rule whose highest values are its worst
+_MOST_CHECKS = 10
 _Interval = Annotated[list[float], Meta(min_length=2, max_length=2)] | None
 
 
@@ -39,6 +43,8 @@ class _StoredResult(Record):
     rows: int
     verdict: Literal["pass", "fail", "inconclusive"] | None = None
     metrics: list[Raw] = field(default_factory=list)
+    gates: list[Raw] = field(default_factory=list)
+    leaderboard: list[Raw] | None = None
     candidates: list[Raw] = field(default_factory=list)
     best: int = 0
 
@@ -54,6 +60,22 @@ class _StoredRow(Record, rename={"class_": "class"}):
     interval: _Interval
     delta: int | float | None
     delta_interval: _Interval
+    change: int | float | None = None
+    change_interval: _Interval = None
+    model: str | None = None
+
+
+class _StoredCheck(Record, rename={"class_": "class"}):
+    """An entry of an evaluation's gates."""
+
+    rule: str
+    verdict: str
+    slice: dict[str, str | None]
+    value: float | None
+    class_: str | None = None
+    model: str | None = None
+    pooled: bool = False
+    small_slices: int = 0
 
 
 class _StoredScores(Record):
@@ -80,6 +102,25 @@ def read_history(folder: str, metrics: Sequence[str] = ()) -> dict[str, Any]:
     if metrics:
         _keep_metrics(runs, list(dict.fromkeys(metrics)), folder)
     return {"schema": 1, "runs": runs}
+
+
+def report_links(history: Mapping[str, Any], page: str) -> dict[str, str]:
+    """Return a link from a page to each finished run's report, by its location. Within one store it is relative."""
+    links = {}
+    for run in history["runs"]:
+        if run["status"] != "done":
+            continue
+        report = join(run["location"], "report.html")
+        if _store(report) == _store(page):
+            path = posixpath.relpath(filesystem(report)[1], posixpath.dirname(filesystem(page)[1]))
+            links[run["location"]] = quote(os.fsencode(path))
+        elif is_remote(report):
+            links[run["location"]] = redacted(report)
+    return links
+
+
+def _store(location: str) -> tuple[str, ...]:
+    return urlsplit(location)[:2] if is_remote(location) else ()
 
 
 def _keep_metrics(runs: list[dict[str, Any]], names: list[str], folder: str) -> None:
@@ -116,7 +157,7 @@ def _run_folders(folder: str) -> dict[str, FileInfo]:
 def _described(location: str, file: FileInfo) -> dict[str, Any]:
     """Describe the run in one folder."""
     run: dict[str, Any] = {"date": None, "location": location, "command": None, "status": "failed", "error": None}
-    run |= {"rows": None, "verdict": None, "metrics": []}
+    run |= {"rows": None, "verdict": None, "gates": [], "metrics": []}
     last = None
     created = None
     try:
@@ -159,7 +200,8 @@ def _figures(data: bytes, location: str) -> tuple[str, dict[str, Any]]:
         if schema <= _SCHEMA:
             result = decode(data, type=_StoredResult)
             figures = {"command": result.command, "status": "done", "rows": result.rows, "verdict": result.verdict}
-            return result.created.date().isoformat(), figures | {"metrics": list(_overall_metrics(result))}
+            figures |= {"gates": list(_gates_not_passed(result)), "metrics": list(_overall_metrics(result))}
+            return result.created.date().isoformat(), figures
     except (DecodeError, UnicodeDecodeError, IndexError):
         raise InputError(f"{location} is damaged, or is not a result of daskeval's.") from None
     raise InputError(f"{location} has schema {schema}, from a newer daskeval. Upgrade to read it.")
@@ -176,6 +218,32 @@ def _overall_metrics(result: _StoredResult) -> Iterator[dict[str, Any]]:
         if row.slice:
             return  # the rows of slices come last
         if row.class_ is None and row.output is None:
-            yield {"metric": row.metric, "value": row.value, "interval": row.interval}
+            model = {"model": row.model} if result.leaderboard else {}
+            yield {"metric": row.metric, "value": row.value, "interval": row.interval} | model
             if row.delta is not None:
-                yield {"metric": f"delta.{row.metric}", "value": row.delta, "interval": row.delta_interval}
+                yield {"metric": f"delta.{row.metric}", "value": row.delta, "interval": row.delta_interval} | model
+            if row.change is not None:
+                yield {"metric": f"change.{row.metric}", "value": row.change, "interval": row.change_interval} | model
+
+
+def _gates_not_passed(result: _StoredResult) -> Iterator[dict[str, Any]]:
+    """Yield each rule that gave a run its verdict, unless that is a pass, with the worst checks that did."""
+    if result.verdict == "pass":
+        return
+    by_rule: dict[str, list[_StoredCheck]] = {}
+    for text in result.gates:
+        check = decode(text, type=_StoredCheck)
+        if check.verdict == result.verdict:
+            by_rule.setdefault(check.rule, []).append(check)
+    for rule, checks in by_rule.items():
+        checks.sort(key=lambda check: check.value or 0, reverse=_UPPER_LIMIT.match(rule) is not None)
+        places = [
+            {
+                "model": check.model if result.leaderboard else None,
+                "slice": check.slice,
+                "class": check.class_,
+                "pooled_slices": check.small_slices if check.pooled else 0,
+            }
+            for check in checks[:_MOST_CHECKS]
+        ]
+        yield {"rule": rule, "count": len(checks), "checks": places}

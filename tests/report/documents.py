@@ -146,9 +146,11 @@ def history(days):
 
     runs = [
         {"date": str(date(2027, 1, 1) + timedelta(day)), "location": "runs", "command": "evaluate", "status": "done"}
-        | {"error": None, "rows": 1000 + day, "verdict": "pass" if day < days - 1 else "fail"}
+        | {"error": None, "gates": [], "rows": 1000 + day, "verdict": "pass" if day < days - 1 else "fail"}
         | {"metrics": [{"metric": "roc_auc", "value": 0.8 - day / days / 10, "interval": [0.68, 0.82]}]}
         for day in range(days)
     ]
     runs[1] |= {"status": "failed", "error": "No files for <b id=x>", "rows": None, "verdict": None, "metrics": []}
+    place = {"model": None, "slice": {"country": "BR"}, "class": None, "pooled_slices": 0}
+    runs[-1]["gates"] = [{"rule": "roc_auc >= 0.75 by country", "count": 1, "checks": [place]}]
     return {"schema": 1, "runs": runs}

@@ -83,14 +83,16 @@ def test_slices_can_be_sorted_searched_and_paged(visit):
     listing.get_by_role("button", name="Show more").click()
     assert len(first_column(listing)) == 48
     listing.get_by_role("searchbox").fill("SHOP 19")
-    assert first_column(listing) == ["shop 19", "shop 119"]
+    assert first_column(listing) == ["shop 19"]
+    listing.get_by_role("searchbox").fill("sho 119")
+    assert first_column(listing) == ["shop 119"]
     listing.get_by_role("searchbox").fill("nowhere")
     assert first_column(listing) == [] and "0 of 0" in listing.get_by_role("status").inner_text()
 
 
 def test_text_stays_text(visit):
     pages = [report_page(opened(documents.hostile())), report_page(documents.search(documents.HOSTILE))]
-    for html in [*pages, history_page(documents.history(5))]:
+    for html in [*pages, history_page(documents.history(5), {})]:
         page = visit(html)
         assert page.locator("#x, img").count() == 0 and page.locator("script").count() == 1
         assert page.evaluate("window.attacked") is None
@@ -103,7 +105,7 @@ def test_text_stays_text(visit):
 @pytest.mark.parametrize(
     ("name", "kinds"),
     [
-        ("binary", {"roc", "pr", "scores", "calibration", "confusion", "slices", "deltas"}),
+        ("binary", {"roc", "pr", "scores", "calibration", "slices", "deltas"}),
         ("multiclass", {"roc", "pr", "confusion"}),
         ("regression", {"fit", "residuals"}),
         ("search", {"candidates", "validation", "learning"}),

@@ -90,7 +90,7 @@ def test_thresholds_come_with_their_rates():
     first, second = sheet(evaluation([], thresholds=counts), "thresholds.csv")
     assert first["precision"] == ""
     assert list(map(float, second.values())) == [0.1, 3, 1, 1, 4, 0.75, 0.75, 0.2, 0.75]
-    assert set(files_of(evaluation([]))) == {"result.json", "metrics.csv", "report.html"}
+    assert set(files_of(evaluation([]))) == {"result.json", "metrics.csv", "metrics.parquet", "report.html"}
 
 
 def test_only_the_chosen_candidate_has_a_test_score():

@@ -75,9 +75,9 @@ def test_everything_large_at_once():
 
 
 def test_years_of_history():
-    page = history_page(documents.history(3000))
+    page = history_page(documents.history(3000), {})
     assert size(page) < LIMIT and "The latest 1,000 runs are drawn" in page
-    assert "No runs." in history_page({"schema": 1, "runs": []})
+    assert "No runs." in history_page({"schema": 1, "runs": []}, {})
 
 
 @pytest.mark.parametrize("document", [documents.hostile(), documents.search(documents.HOSTILE, documents.HOSTILE[0])])

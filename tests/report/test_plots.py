@@ -68,7 +68,7 @@ def test_a_validation_curve_is_in_order_on_a_logarithmic_axis(search):
 @pytest.mark.parametrize(
     ("name", "kind", "label"),
     [
-        ("binary", "calibration", "Model"),
+        ("binary", "calibration", "Baseline"),
         ("binary", "slices", "All rows"),
         ("binary", "deltas:country", "Worse"),
         ("multiclass", "roc", "_dog"),
@@ -79,7 +79,7 @@ def test_a_validation_curve_is_in_order_on_a_logarithmic_axis(search):
 )
 def test_legends(request, name, kind, label):
     legend = drawn(request.getfixturevalue(name), kind).get_legend()
-    assert label in [text.get_text().strip() for text in legend.get_texts()]
+    assert label in [text.get_text().strip().partition(", AUC")[0] for text in legend.get_texts()]
 
 
 def test_dollars_are_not_mathematics():

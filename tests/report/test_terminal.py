@@ -116,7 +116,7 @@ def test_failing_slices_come_first_and_the_verdict_last():
     text = shown(evaluation([row("roc_auc", 0.8)], gates=gates, verdict="fail"))
     assert line_of(text, "  g=")[:3] == ["g=bad14", "fail", "0.4600"]
     assert "17 tested, 15 fail, 1 inconclusive, 1 pass. The worst 10" in prose(text)
-    assert text.splitlines()[-1] == f"FAIL: 1 of 2 gates failed: {rule}."
+    assert text.splitlines()[-1] == f"FAIL: 1 of 2 gates failed: {rule} (g=bad14; g=bad13; and 13 more)."
 
 
 def test_a_search_shows_its_choice_its_failures_and_its_warnings():

@@ -74,7 +74,7 @@ class Gate(Record, kw_only=True):
     def _checks_of_slices(self) -> Iterator[GateCheck]:
         places = np.nonzero(self.is_tested)
         verdicts = self.verdicts()
-        figures = (verdicts, self._doubts(verdicts), self.quantity.value, self.quantity.error_bound)
+        figures = [verdicts, self._doubts(verdicts), self.quantity.value, self.quantity.error_bound]
         figures += self._interval(ALPHA)
         columns = [array.tolist() for array in (*places, *(figure[places] for figure in figures))]
         for slice_, target, verdict, doubt, value, error_bound, low, high in zip(*columns, strict=True):

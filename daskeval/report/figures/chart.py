@@ -5,6 +5,8 @@ from itertools import chain
 from math import ceil, isfinite, log10
 from typing import Literal, NamedTuple
 
+from daskeval.report.text import name_of
+
 # Mid tones, which read on light and dark grounds. The first two stay apart for colour-blind readers.
 PALETTE = (
     *("#2b6fd6", "#e07b1a", "#1f9d6b", "#d6455d", "#8a5cd0", "#12a3b8", "#a8722f", "#d65fb4", "#7f9a1c", "#5f7391"),
@@ -12,6 +14,7 @@ PALETTE = (
 )
 BLUE, ORANGE, GREEN, RED = PALETTE[:4]
 GREY = "#8a93a1"
+_FLAGGED_VERDICTS = {"inconclusive": ("Inconclusive", ORANGE), "fail": ("A gate failed", RED)}
 _MOST_NAMED_TICKS = 25
 
 Coordinates = Sequence[float | None]  # None leaves a gap
@@ -66,7 +69,12 @@ class Chart(NamedTuple):
     series: Sequence[Series] = ()
     tiles: Sequence[Tile] = ()
     caption: str = ""
-    subject: str = ""  # tells charts of one kind apart: an output, a slicing or a parameter
+    subject: str = ""  # tells charts of one kind apart: a model, a class, an output, a slicing or a parameter
+
+
+def titled(title: str, target: str | None) -> str:
+    """Add to a title the class or the output that a figure is about."""
+    return title if target is None else f"{title}: {name_of(target, 60)}"
 
 
 def unit_axis(label: str, top: float = 1.0) -> Axis:
@@ -105,6 +113,16 @@ def rings(name: str, x: Coordinates, y: Coordinates, colour: str) -> Series:
     return Series(name, x, y, colour, line="none", marker="ring")
 
 
+def verdict_rings(x: Coordinates, y: Coordinates, verdicts: Sequence[str | None]) -> list[Series]:
+    """Return marks on the points that did not pass a gate."""
+    series = []
+    for verdict, (name, colour) in _FLAGGED_VERDICTS.items():
+        flagged = [at if own == verdict else None for at, own in zip(y, verdicts, strict=True)]
+        if has_points(flagged):
+            series.append(rings(name, x, flagged, colour))
+    return series
+
+
 def histogram(name: str, edges: Sequence[float], heights: Sequence[float], colour: str) -> Series:
     y = [0.0, *doubled(heights), 0.0]
     return Series(name, doubled(edges), y, colour, band=([0.0] * len(y), y))
@@ -118,6 +136,16 @@ def doubled(values: Iterable[float]) -> list[float]:
 def ends_of(intervals: Iterable[Sequence[float] | None]) -> Extents:
     pairs = [interval or (None, None) for interval in intervals]
     return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+
+
+def breadths_of(series: Series) -> list[float | None]:
+    """Return every x that an axis needs room for."""
+    return [*series.x, *chain(*series.whiskers or ())]
+
+
+def heights_of(series: Series) -> list[float | None]:
+    """Return every y that an axis needs room for."""
+    return [*series.y, *chain(*series.band or ())]
 
 
 def has_points(values: Coordinates) -> bool:

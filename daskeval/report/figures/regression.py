@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from itertools import pairwise
 from math import sqrt
 
-from daskeval.report.figures.chart import BLUE, Axis, Chart, Tile, guide, histogram
+from daskeval.report.figures.chart import BLUE, Axis, Chart, Tile, guide, histogram, titled
 from daskeval.report.numerals import amount
 from daskeval.report.outline import EvaluationOutline
-from daskeval.report.text import name_of
 from daskeval.results import FitHistogram
 
 
 def fit(outline: EvaluationOutline) -> Iterator[Chart]:
-    for bins in outline.overview.fit:
+    every = [(model, bins) for model in outline.models for bins in outline.overview(model).fit]
+    for model, bins in every:
         tiles = list(_tiles(bins))
         if not tiles:
             continue
@@ -20,18 +20,19 @@ def fit(outline: EvaluationOutline) -> Iterator[Chart]:
         high = max(max(tile.right, tile.top) for tile in tiles)
         yield Chart(
             "fit",
-            _titled("Predicted against actual", bins.output),
+            titled(outline.naming("Predicted against actual", model, " for "), bins.output),
             Axis("Actual", low, high),
             Axis("Predicted", low, high),
             [guide("Perfect", [low, high], [low, high])],
             tiles,
-            caption=f"Deeper is more rows. {_beyond_axes(bins.outside)}".strip(),
-            subject=bins.output or "",
+            caption=f"Deeper is more rows. Below the line, it under-predicts.{_beyond_axes(bins.outside)}",
+            subject=_subject(outline, model, bins.output),
         )
 
 
 def residuals(outline: EvaluationOutline) -> Iterator[Chart]:
-    for bins in outline.overview.residuals:
+    every = [(model, bins) for model in outline.models for bins in outline.overview(model).residuals]
+    for model, bins in every:
         filled = [position for position, count in enumerate(bins.counts) if count]
         if not filled:
             continue
@@ -40,12 +41,12 @@ def residuals(outline: EvaluationOutline) -> Iterator[Chart]:
         top = 1.05 * max(counts)
         yield Chart(
             "residuals",
-            _titled("Residuals", bins.output),
+            titled(outline.naming("Residuals", model), bins.output),
             Axis("Predicted - actual", min(edges[0], 0), max(edges[-1], 0)),
             Axis("Rows", 0, top),
             [histogram("", edges, counts, BLUE), guide("", [0, 0], [0, top])],
-            caption=_beyond_axes(bins.outside),
-            subject=bins.output or "",
+            caption=f"Left of 0, it under-predicts.{_beyond_axes(bins.outside)}",
+            subject=_subject(outline, model, bins.output),
         )
 
 
@@ -57,9 +58,9 @@ def _tiles(bins: FitHistogram) -> Iterator[Tile]:
                 yield Tile(left, right, bottom, top, BLUE, strength=0.12 + 0.88 * sqrt(count / most))
 
 
-def _titled(title: str, output: str | None) -> str:
-    return title if output is None else f"{title}: {name_of(output, 30)}"
+def _subject(outline: EvaluationOutline, model: str, output: str | None) -> str:
+    return ":".join(filter(None, [model if outline.has_several else None, output]))
 
 
 def _beyond_axes(weight: float) -> str:
-    return f"Rows beyond the axes: {amount(weight)}." if weight else ""
+    return f" Rows beyond the axes: {amount(weight)}." if weight else ""

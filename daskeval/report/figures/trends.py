@@ -3,64 +3,72 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
+from operator import add
 
 from daskeval.report.figures.chart import (
-    BLUE,
-    ORANGE,
-    RED,
+    PALETTE,
     Axis,
     Chart,
     Coordinates,
     Series,
     ends_of,
     fitted_axis,
-    has_points,
-    rings,
+    heights_of,
+    verdict_rings,
 )
 from daskeval.report.numerals import NumberStyle, number, span
-from daskeval.report.runs import entries_of, style_of
+from daskeval.report.readout import Interval
+from daskeval.report.runs import culprits_of, entries_of, run_keys, style_of
 from daskeval.report.text import name_of
 from daskeval.results.stored import Document
 
 LONGEST_TREND = 1000
 _YEAR_FIRST = re.compile(r"\d{4}-")  # a number of eight digits would parse as a date too
 _MONTH = re.compile(r"\d{4}-\d\d")
-_FLAGGED_VERDICTS = {"inconclusive": ("Inconclusive", ORANGE), "fail": ("A gate failed", RED)}
 
 
 def history(runs: Sequence[Document], names: Sequence[str]) -> Iterator[Chart]:
-    """Yield a chart for each of the metrics, in which the runs that did not pass are ringed."""
+    """Yield a chart for each of the metrics, with a line for each model. The runs that did not pass are ringed."""
     dates = [run["date"] for run in runs]
     by_run = [entries_of(run) for run in runs]
+    remarks = [f"; {run['verdict']}: {name_of(culprits_of(run))}" if run["gates"] else "" for run in runs]
     for name in names:
-        entries = [own.get(name, {}) for own in by_run]
-        values = [entry.get("value") for entry in entries]
-        intervals = [entry.get("interval") for entry in entries]
-        x, line = trend(dates, values, intervals, style_of(name))
-        series = [line]
-        for verdict, (label, colour) in _FLAGGED_VERDICTS.items():
-            flagged = [value if run["verdict"] == verdict else None for run, value in zip(runs, values, strict=True)]
-            if has_points(flagged):
-                series.append(rings(label, line.x, flagged, colour))
-        yield Chart("history", name_of(name), x, fitted_axis("", values, *ends_of(intervals)), series, subject=name)
+        lines = []
+        marks = []
+        for key, colour in zip(run_keys(runs, [name]), PALETTE, strict=False):
+            model = "" if key[1] is None else name_of(key[1], 40)
+            entries = [own.get(key, {}) for own in by_run]
+            values = [entry.get("value") for entry in entries]
+            line = trend(model, dates, values, [entry.get("interval") for entry in entries], style_of(name))
+            lines.append(line._replace(colour=colour, tips=list(map(add, line.tips, remarks))))
+            marks += verdict_rings(line.x, values, [run["verdict"] for run in runs])
+        y = fitted_axis("", *map(heights_of, lines))
+        yield Chart("history", name_of(name), date_axis(dates), y, lines + marks, subject=name)
 
 
 def trend(
-    dates: Sequence[str], values: Coordinates, intervals: Sequence[Sequence[float] | None], style: NumberStyle
-) -> tuple[Axis, Series]:
-    """Return an axis of dates, and the line of the values along it."""
-    x = days_since_first(dates) or [float(position) for position in range(len(dates))]
+    name: str, dates: Sequence[str], values: Coordinates, intervals: Sequence[Interval | None], style: NumberStyle
+) -> Series:
+    """Return the line of the values along a `date_axis`."""
     tips = []
     for date, value, interval in zip(dates, values, intervals, strict=True):
-        tip = f"{name_of(date, 24)}: {number(value, style)}"
+        tip = f"{name} {name_of(date, 24)}: {number(value, style)}".lstrip()
         tips.append(f"{tip} ({span(interval, style)})" if interval else tip)
+    return Series(name, _places(dates), values, marker="dot", band=ends_of(intervals), tips=tips)
+
+
+def date_axis(dates: Sequence[str]) -> Axis:
+    x = _places(dates)
     labelled = {0, len(x) - 1}
     middle = len(x) // 2
     if abs(2 * x[middle] - x[0] - x[-1]) < 0.25 * (x[-1] - x[0]):  # or its label would hit another
         labelled.add(middle)
     ticks = [(x[position], name_of(dates[position], 16)) for position in sorted(labelled)]
-    line = Series("", x, values, BLUE, marker="dot", band=ends_of(intervals), tips=tips)
-    return fitted_axis("", x)._replace(names=ticks), line
+    return fitted_axis("", x)._replace(names=ticks)
+
+
+def _places(dates: Sequence[str]) -> list[float]:
+    return days_since_first(dates) or [float(position) for position in range(len(dates))]
 
 
 def days_since_first(dates: Sequence[str]) -> list[float] | None:

@@ -2,12 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import islice
 
 from daskeval.report.breakdown import Breakdown
+from daskeval.report.changes import change_summaries
+from daskeval.report.conclusions import conclusions
+from daskeval.report.figures.comparisons import explanation, found
 from daskeval.report.figures.gallery import OVERALL, SLICED
 from daskeval.report.outline import EvaluationOutline
-from daskeval.report.page.markup import Content, Html, size_of
+from daskeval.report.page.markup import Content, Html, element, joined, size_of
 from daskeval.report.page.slider import slider
+from daskeval.report.page.svg import figure
 from daskeval.report.page.widgets import (
     MOST_HEADLINES,
     MOST_LINES,
@@ -21,9 +26,9 @@ from daskeval.report.page.widgets import (
     table_within,
 )
 from daskeval.report.readout import Readout
-from daskeval.report.tables import decisions, metrics
-from daskeval.report.tables.table import BLANK, THE_REST, TONES, ReportTable, TableCell, delta_cell, value_cell
-from daskeval.results import EvaluationResult
+from daskeval.report.tables import comparisons, decisions, metrics
+from daskeval.report.tables.table import THE_REST, TONES, ReportTable, TableCell, difference_cell, value_cell
+from daskeval.report.verdicts import verdict_reason
 
 # The page stays under 5 MB: figures are of bounded size, and the long tables get no more than those leave.
 _BODY_BYTES = 4_500_000
@@ -34,20 +39,24 @@ _MOST_GATE_SLICES = 10
 _MOST_MISTAKES = 100
 _MOST_METRICS = 12
 _MOST_SLICINGS = 12
-_MOST_OUTPUTS = 6
+_MOST_OF_KIND = 6  # figures, one for each model, class or output
 _SMALL_MATRIX = 5  # classes; its mistakes need no list
 
 
 def conclusion(outline: EvaluationOutline) -> Iterator[Content]:
     verdict = outline.result.verdict
     if verdict is not None:
-        yield banner(TONES[verdict], verdict.capitalize(), decisions.verdict_reason(outline.result))
-    yield grid(map(_headline, outline.headline(MOST_HEADLINES)), "tiles")
+        yield banner(TONES[verdict], verdict.capitalize(), verdict_reason(outline.result))
+    yield grid((element("p", sentence) for sentence in conclusions(outline)), "conclusions")
+    if outline.has_several:
+        yield table_within(_DECISION_BYTES, partial(comparisons.leaderboard_table, outline), MOST_LINES)
+    else:
+        yield grid((_headline(outline.total(metric.name)) for metric in outline.headline(MOST_HEADLINES)), "tiles")
 
 
 def details(outline: EvaluationOutline, *, is_brief: bool) -> Iterator[Content]:
     most_lines = _BRIEF_LINES if is_brief else MOST_LINES
-    decision = _decision(outline.result, most_lines)
+    decision = _decision(outline, most_lines), _changes(outline, most_lines), _weak_slices(outline)
     gallery = _gallery(outline, most_lines, has_slider=not is_brief)
     totals = _totals(outline)
     slice_figures = grid(figures((describe(outline) for describe in SLICED.values()), _MOST_SLICINGS))
@@ -67,34 +76,57 @@ def details(outline: EvaluationOutline, *, is_brief: bool) -> Iterator[Content]:
 
 
 def _headline(total: Readout) -> Html:
-    remark = BLANK
-    if total.delta is not None:
-        delta = delta_cell(total)
-        remark = TableCell(f"{delta.text} {total.change or 'vs baseline'}", delta.tone)
-    return headline(total.metric.name, value_cell(total), remark)
+    remarks = []
+    for against, difference in total.differences.items():
+        cell = difference_cell(total, against)
+        if cell.text:
+            comparison = f"{difference.judgement} than" if difference.judgement else "vs"
+            remarks.append(TableCell(f"{cell.text} {comparison} {against}", cell.tone))
+    return headline(total.metric.name, value_cell(total), *remarks)
 
 
-def _decision(result: EvaluationResult, most_lines: int) -> Html | None:
+def _decision(outline: EvaluationOutline, most_lines: int) -> Html | None:
     return section(
         "Decision",
-        table_within(_DECISION_BYTES, partial(decisions.gates_table, result), _MOST_GATE_SLICES),
-        table_within(_DECISION_BYTES, partial(decisions.worse_table, result), most_lines),
-        map(note, decisions.nothing_worse(result)),
+        table_within(_DECISION_BYTES, partial(decisions.gates_table, outline.result), _MOST_GATE_SLICES),
+        table_within(_DECISION_BYTES, partial(decisions.worse_table, outline), most_lines),
     )
 
 
+def _changes(outline: EvaluationOutline, most_lines: int) -> Html | None:
+    summaries = change_summaries(outline)[:_MOST_SLICINGS]
+    tables = [
+        table_within(
+            _DECISION_BYTES // len(summaries), partial(comparisons.explanation_table, outline, each), most_lines
+        )
+        for each in summaries
+    ]
+    return section("What changed", grid(figures([explanation(outline)], _MOST_SLICINGS)), tables)
+
+
+def _weak_slices(outline: EvaluationOutline) -> Html | None:
+    return section("Where it is weak", table(comparisons.found_table(outline)), grid(map(figure, found(outline))))
+
+
 def _gallery(outline: EvaluationOutline, most_lines: int, *, has_slider: bool) -> Html | None:
-    cards = [slider(outline.result)] if has_slider else []
-    cards += figures((describe(outline) for describe in OVERALL.values()), _MOST_OUTPUTS)
-    if outline.confusions is not None and len(outline.confusions.classes) > _SMALL_MATRIX:
-        cards.append(table(metrics.mistakes_table(outline.confusions, min(most_lines, _MOST_MISTAKES))))
-    return section("Figures", grid(cards))
+    charts = {kind: describe(outline) for kind, describe in OVERALL.items()}
+    control = slider(outline) if has_slider else None
+    if control and outline.result.threshold is not None:  # it starts at the first model's matrix, so takes its place
+        control = joined([control, element("noscript", map(figure, islice(charts["confusion"], 1)))])
+    mistakes = [
+        table(metrics.mistakes_table(outline, model, min(most_lines, _MOST_MISTAKES // len(outline.models))))
+        for model, confusions in outline.confusions.items()
+        if len(confusions.classes) > _SMALL_MATRIX
+    ]
+    return section("Figures", grid([control, *figures(charts.values(), _MOST_OF_KIND)]), mistakes)
 
 
-def _totals(outline: EvaluationOutline) -> Html | None:
+def _totals(outline: EvaluationOutline) -> Content:
     totals = metrics.totals_table(outline)
-    comparison = table(metrics.comparison_table(outline))
-    return grid([table(totals), comparison], "pair") if comparison else table(totals, is_folded=True)
+    comparisons = list(filter(None, map(table, metrics.comparison_tables(outline))))
+    if outline.has_several:
+        return table(totals), comparisons
+    return grid([table(totals), *comparisons], "pair") if comparisons else table(totals, is_folded=True)
 
 
 def _breakdown_tables(
@@ -103,7 +135,7 @@ def _breakdown_tables(
     """Share `room` bytes out. The short tables are drawn first, and leave what they do not use to the long ones."""
 
     def describe(breakdown: Breakdown, count: int) -> ReportTable:
-        return metrics.breakdown_table(outline, breakdown, breakdown.shown(count), _MOST_METRICS, has_small_print=True)
+        return metrics.breakdown_table(outline, breakdown, count, _MOST_METRICS, has_small_print=True)
 
     tables: list[Html | None] = [None] * len(breakdowns)
     shortest_first = sorted(range(len(breakdowns)), key=lambda position: len(breakdowns[position].members))

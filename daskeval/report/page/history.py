@@ -1,6 +1,6 @@
 """The page of a job's history: the last run, each metric's trend, and the list of runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from daskeval.report.figures import trends
 from daskeval.report.figures.trends import LONGEST_TREND
@@ -8,9 +8,20 @@ from daskeval.report.numerals import number
 from daskeval.report.page.markup import Content, Html
 from daskeval.report.page.shell import whole_page
 from daskeval.report.page.svg import figure
-from daskeval.report.page.widgets import MOST_HEADLINES, banner, grid, header, headline, note, section, table_within
-from daskeval.report.runs import entries_of, metric_names, style_of
-from daskeval.report.tables.history import entry_cell, history_table
+from daskeval.report.page.widgets import (
+    MOST_HEADLINES,
+    banner,
+    grid,
+    header,
+    headline,
+    link,
+    note,
+    section,
+    table,
+    table_within,
+)
+from daskeval.report.runs import RunKey, culprits_of, entries_of, key_name, metric_names, run_keys, style_of
+from daskeval.report.tables.history import entry_cell, history_table, not_passed_table
 from daskeval.report.tables.table import TONES, ReportTable, TableCell
 from daskeval.report.text import counted, name_of, sentence
 from daskeval.results.stored import Document
@@ -21,22 +32,25 @@ _MOST_COLUMNS = 8
 _RUN_BYTES = 2_000_000
 
 
-def history_page(history: Document) -> str:
+def history_page(history: Document, links: Mapping[str, str]) -> str:
+    """`links` lead to the runs' reports, by their locations."""
     runs = history["runs"]
     if not runs:
         return whole_page(_TITLE, header(_TITLE, "No runs."))
 
     def latest_first(count: int) -> ReportTable:
-        return history_table(history, runs[::-1][:count], _MOST_COLUMNS)
+        return history_table(history, runs[::-1][:count], _MOST_COLUMNS, links)
 
-    recent = runs[-LONGEST_TREND:]
+    models = {model for run in runs for _, model in entries_of(run)}
+    recent = runs[-(LONGEST_TREND // max(len(models), 1)) :]
     names = metric_names(recent)
     figures = grid(map(figure, trends.history(recent, names[:_MOST_TRENDS])))
     extent = f"{counted(len(runs), 'run')}, from {name_of(runs[0]['date'])} to {name_of(runs[-1]['date'])}"
     return whole_page(
         _TITLE,
         header(_TITLE, extent),
-        _last_run(runs, names[:MOST_HEADLINES]),
+        _last_run(runs, run_keys(runs[-1:], names)[:MOST_HEADLINES], links),
+        section("Decisions", table(not_passed_table(recent[::-1], links))),
         section("Trends", figures, map(note, _trend_notes(runs, recent, names))),
         section("Run by run", table_within(_RUN_BYTES, latest_first, len(runs))),
     )
@@ -51,7 +65,7 @@ def _trend_notes(runs: Sequence[Document], recent: Sequence[Document], names: Se
         yield f"The first {_MOST_TRENDS} of {len(names):,} metrics; --metric picks others."
 
 
-def _last_run(runs: Sequence[Document], names: Sequence[str]) -> Iterator[Content]:
+def _last_run(runs: Sequence[Document], keys: Sequence[RunKey], links: Mapping[str, str]) -> Iterator[Content]:
     """Say how the last run went."""
     last = runs[-1]
     date = name_of(last["date"])
@@ -62,18 +76,20 @@ def _last_run(runs: Sequence[Document], names: Sequence[str]) -> Iterator[Conten
     else:
         verdict = last["verdict"]
         if verdict:
-            yield banner(TONES[verdict], verdict.capitalize(), f"The verdict of the last run, {date}.")
-        yield grid(_headlines(runs, names), "tiles")
+            run = link(date, links[last["location"]]) if last["location"] in links else date
+            reason = f": {culprits_of(last)}." if last["gates"] else "."
+            yield banner(TONES[verdict], verdict.capitalize(), ["The verdict of the last run, ", run, reason])
+        yield grid(_headlines(runs, keys), "tiles")
 
 
-def _headlines(runs: Sequence[Document], names: Sequence[str]) -> Iterator[Html]:
+def _headlines(runs: Sequence[Document], keys: Sequence[RunKey]) -> Iterator[Html]:
     """Yield the last run's values, each with its change from the finished run before."""
     now = entries_of(runs[-1])
     before = next((entries_of(run) for run in reversed(runs[:-1]) if run["status"] == "done"), {})
-    for name in names:
-        value = now.get(name, {}).get("value")
+    for key in keys:
+        value = now[key]["value"]
         if value is None:
             continue
-        earlier = before.get(name, {}).get("value")
-        change = "" if earlier is None else f"{number(value - earlier, style_of(name).of_differences())} vs previous"
-        yield headline(name, entry_cell(now[name]), TableCell(change))
+        earlier = before.get(key, {}).get("value")
+        change = "" if earlier is None else f"{number(value - earlier, style_of(key[0]).of_differences())} vs previous"
+        yield headline(key_name(key), entry_cell(now[key]), TableCell(change))

@@ -1,28 +1,62 @@
-// Brings the page to life: sorting, searching and the threshold slider. Text is only ever set as text.
+// Brings the page to life: tables that sort, search and fit, and the threshold slider. Text is only ever set as text.
 "use strict";
+
+const PAPER = 660; // the pixels that a table has on A4 or Letter
+const COMPACT = 700; // with less room than this, a table is set closer
+const NUMBER = /((?:(?<![\p{L}\d])-)?\d+(?:\.\d+)?(?:e[-+]\d+)?|<(?=-?\d))/u; // the dashes in a date are no signs
 
 const make = (name, properties) => Object.assign(document.createElement(name), properties);
 const spell = (value) => value.toLocaleString("en-US", { maximumFractionDigits: value < 100 ? 2 : 0 });
-const alphabet = new Intl.Collator("en", { numeric: true });
+const alphabet = new Intl.Collator("en");
+const cellText = (cell) => cell.firstChild?.textContent ?? "";
 
+// A cell as words and numbers in turn, or null if it has no value. A range such as <18 or [18, 30) goes by its start.
 function sortKey(cell) {
-  const text = cell.firstChild?.textContent ?? "";
-  if (cell.classList.contains("text")) return text;
-  const unit = { ms: 0.001, min: 60 }[text.split(" ").at(-1)] ?? 1;
-  return parseFloat(text.replace(/[,<]/g, "")) * unit;
+  const text = cellText(cell);
+  if (["", "n/a", "(missing)"].includes(text)) return null;
+  if (!cell.classList.contains("text")) {
+    const unit = { ms: 0.001, min: 60 }[text.split(" ").at(-1)] ?? 1;
+    return ["", parseFloat(text.replace(/[,<]/g, "")) * unit];
+  }
+  const parts = text.replace(/=?(<|>=|\[)(?=-?\d)/g, (_, mark) => (mark === "<" ? " <" : " ")).split(NUMBER);
+  const numberOf = (part) => (part === "<" ? -Infinity : Number(part));
+  return parts.map((part, at) => (at % 2 ? numberOf(part) : part));
 }
 
 function compare(a, b, sign) {
-  if (typeof a === "string") return sign * (Number(a) - Number(b) || alphabet.compare(a, b));
-  return isNaN(a) - isNaN(b) || sign * (a - b) || 0; // what is undefined stays last
+  if (!a || !b) return !a - !b; // what has no value stays last
+  for (let at = 0; at < Math.min(a.length, b.length); at++) {
+    const order = at % 2 ? a[at] - b[at] : alphabet.compare(a[at], b[at]);
+    if (order) return sign * order;
+  }
+  return sign * (a.length - b.length);
 }
 
-function enliven(listing) {
+// A row with what it is searched by: its names alone, and as COLUMN=NAME.
+function searchable(row, headings) {
+  const cells = [...row.querySelectorAll(".text")];
+  const plain = cells.map(cellText).join(" ").toLowerCase();
+  const conditions = cells.map((cell) => cell.title || `${headings[cell.cellIndex]}=${cellText(cell)}`);
+  const named = conditions.join(" ").toLowerCase();
+  return { row, plain, named, words: new Set([...plain.split(/[\s,=]+/), ...named.split(/[\s,]+/)]) };
+}
+
+// Each word of a query is taken whole if any row has it whole, so that DE does not find "desktop".
+function matches(entries, query) {
+  const words = query.toLowerCase().replace(/\s*=\s*/g, "=").split(/[\s,]+/).filter(Boolean);
+  return words.reduce((kept, word) => {
+    const hasWhole = (entry) => entry.words.has(word);
+    const hasPart = (entry) => entry.plain.includes(word) || (word.includes("=") && entry.named.includes(word));
+    return kept.filter(entries.some(hasWhole) ? hasWhole : hasPart);
+  }, entries);
+}
+
+function enliven(listing, refit) {
   const body = listing.querySelector("tbody");
   const heads = [...listing.querySelectorAll("th")];
+  const headings = heads.map((head) => head.textContent);
   const pageLength = Number(listing.dataset.page);
-  const textOf = (row) => [...row.querySelectorAll(".text")].map((cell) => cell.textContent).join("\n");
-  const entries = [...body.rows].map((row) => ({ row, text: textOf(row).toLowerCase() }));
+  const entries = [...body.rows].map((row) => searchable(row, headings));
   const search = make("input", { type: "search", placeholder: "Search", ariaLabel: "Search this table" });
   const status = make("span", { role: "status" });
   const more = make("button", { textContent: "Show more" });
@@ -30,22 +64,23 @@ function enliven(listing) {
   let limit = pageLength;
 
   function show() {
-    const words = search.value.toLowerCase().split(/\s+/);
-    const matching = entries.filter((entry) => words.every((word) => entry.text.includes(word)));
+    const matching = matches(entries, search.value);
     const shown = matching.slice(0, limit).map((entry) => entry.row);
     for (const row of shown) row.hidden = false;
     body.replaceChildren(...shown);
     more.hidden = shown.length === matching.length;
     const among = search.value ? ` that match, among the ${spell(entries.length)} on this page` : "";
     status.textContent = search.value || !more.hidden ? `${spell(shown.length)} of ${spell(matching.length)}${among}` : "";
+    refit();
   }
 
   heads.forEach((head, column) => {
-    head.replaceChildren(make("button", { textContent: head.textContent }));
+    head.replaceChildren(make("button", { textContent: headings[column] }));
     head.addEventListener("click", () => {
       const sign = head.ariaSort === "ascending" ? -1 : 1;
       for (const other of heads) other.ariaSort = null;
       head.ariaSort = sign > 0 ? "ascending" : "descending";
+      listing.querySelector(".order")?.replaceChildren(`Sorted by ${headings[column]}, ${head.ariaSort}.`);
       for (const entry of entries) entry.key = sortKey(entry.row.cells[column]);
       entries.sort((a, b) => compare(a.key, b.key, sign));
       show();
@@ -57,6 +92,75 @@ function enliven(listing) {
   footer.append(status, more);
   listing.querySelector(".scroll").after(footer);
   show();
+}
+
+// A panel is a run of columns, from `start` to before `end`, that is shown beside the first.
+function showPanel(table, { start, end }) {
+  for (const row of table.rows) {
+    [...row.cells].forEach((cell, column) => (cell.hidden = column > 0 && (column < start || column >= end)));
+  }
+}
+
+// Returns the width of each column, when all are shown and as narrow as they can be.
+function leastWidths(table) {
+  showPanel(table, { start: 1, end: Infinity });
+  table.classList.add("narrowest");
+  const widths = [...table.rows[0].cells].map((cell) => cell.getBoundingClientRect().width);
+  table.classList.remove("narrowest");
+  return widths;
+}
+
+// Takes as many columns as fit in `room`, and at least one.
+function panelFrom(start, widths, room) {
+  let end = start + 1;
+  let used = widths[0] + widths[start];
+  while (end < widths.length && (used += widths[end]) <= room) end++;
+  return { start, end };
+}
+
+// Shows only whole columns. A screen has buttons that lead to the others, and paper has them all, panel under panel.
+function fitColumns(listing) {
+  const frame = listing.querySelector(".scroll");
+  const tables = [...frame.children];
+  const back = make("button", { onclick: () => (starts.pop(), refit()) });
+  const forward = make("button", { onclick: () => (starts.push(panel.end), refit()) });
+  const turner = make("div", { className: "turner" });
+  const starts = [1]; // of each panel that the reader has turned to
+  let panel;
+
+  function refit(isPrinting = printer.matches) {
+    frame.querySelectorAll(".continued").forEach((copy) => copy.remove());
+    const room = Math.min(frame.clientWidth, isPrinting ? PAPER : Infinity);
+    frame.classList.toggle("compact", room < COMPACT);
+    const measured = tables.map(leastWidths);
+    const widths = measured[0].map((_, column) => Math.max(...measured.map((own) => own[column])));
+    if (panelFrom(1, widths, room).end >= widths.length) starts.length = 1;
+    panel = panelFrom(isPrinting ? 1 : starts.at(-1), widths, room);
+    for (const table of tables) showPanel(table, panel);
+    while (isPrinting && panel.end < widths.length) {
+      panel = panelFrom(panel.end, widths, room);
+      for (const copy of tables.map((table) => table.cloneNode(true))) {
+        copy.className = "continued";
+        showPanel(frame.appendChild(copy), panel);
+      }
+    }
+    offer(back, panel.start - 1, (count) => `‹ ${count}`);
+    offer(forward, widths.length - panel.end, (count) => `${count} ›`);
+  }
+
+  function offer(button, columns, worded) {
+    button.hidden = columns < 1;
+    button.textContent = worded(columns === 1 ? "1 more column" : `${columns} more columns`);
+  }
+
+  const printer = matchMedia("print");
+  printer.addEventListener("change", () => refit());
+  addEventListener("resize", () => refit());
+  addEventListener("beforeprint", () => refit(true));
+  addEventListener("afterprint", () => refit(false));
+  turner.append(back, forward);
+  frame.before(turner);
+  return refit;
 }
 
 // Marks a point on a figure, or a vertical line if there is no y.
@@ -80,6 +184,15 @@ function slide(card) {
   const [roc, pr, scores] = ["roc", "pr", "scores"].map(cursorOn);
   const write = (name, text) => (card.querySelector(`[data-name="${name}"]`).textContent = text);
 
+  // A threshold in the fewest digits, from four up, that tell it from its neighbours.
+  function briefly(stop) {
+    const [before, own, after] = [stop - 1, stop, stop + 1].map((at) => stops[at]?.[0]);
+    let digits = 4;
+    const rounded = (threshold) => Number(threshold?.toPrecision(digits));
+    while (digits < 17 && [before, after].map(rounded).includes(rounded(own))) digits++;
+    return rounded(own) === own ? String(own) : `about ${rounded(own)}`;
+  }
+
   function update() {
     const [threshold, tp, fp, fn, tn] = stops[input.value];
     const all = tp + fp + fn + tn;
@@ -91,7 +204,8 @@ function slide(card) {
       accuracy: (tp + tn) / all,
       flagged: (tp + fp) / all,
     };
-    write("threshold", (input.ariaValueText = String(threshold)));
+    write("threshold", briefly(Number(input.value)));
+    input.ariaValueText = input.title = String(threshold);
     for (const [name, count] of Object.entries({ tp, fp, fn, tn })) write(name, spell(count));
     for (const [name, rate] of Object.entries(rates)) {
       const decimals = Math.max(4, Math.ceil(-Math.log10(Math.min(rate, 1 - rate) || 1))); // never round to 0 or 1
@@ -116,6 +230,10 @@ function spotlight(key) {
   key.addEventListener("pointerleave", () => others.forEach((series) => series.classList.remove("muted")));
 }
 
-document.querySelectorAll("[data-page]").forEach(enliven);
+for (const listing of document.querySelectorAll(".listing")) {
+  const refit = fitColumns(listing);
+  if (listing.dataset.page) enliven(listing, refit);
+  else refit();
+}
 document.querySelectorAll(".slider").forEach(slide);
 document.querySelectorAll(".legend li").forEach(spotlight);

@@ -3,14 +3,17 @@
 import json
 from math import ceil
 
+from daskeval.report.outline import EvaluationOutline
 from daskeval.report.page.markup import Html, element
+from daskeval.report.page.widgets import note
 from daskeval.results import EvaluationResult
 
 _MOST_STOPS = 4_000
 _RATES = ("precision", "recall", "fpr", "f1", "accuracy", "flagged")
 
 
-def slider(result: EvaluationResult) -> Html | None:
+def slider(outline: EvaluationOutline) -> Html | None:
+    result = outline.result
     counts = result.overview.thresholds
     if counts is None or not counts.threshold:
         return None
@@ -25,10 +28,11 @@ def slider(result: EvaluationResult) -> Html | None:
     rates = (element("div", element("dt", name), element("dd", element("b", data_name=name))) for name in _RATES)
     return element(
         "div",
-        element("h3", "Try a threshold"),
+        element("h3", outline.naming("Confusion matrix", result.models[0]), ": try a threshold"),
         element("label", "Positive when score ≥ ", element("b", data_name="threshold"), handle),
         _matrix(),
         element("dl", rates),
+        None if own is None else note(f"The other numbers on this page are at threshold {own[0]:g}."),
         class_="card slider",
         hidden=True,
         data_stops=json.dumps(stops, separators=(",", ":")),

@@ -20,8 +20,10 @@ _TICKS_HEIGHT = 22
 _LABEL_HEIGHT = 18
 _TIGHTEST_LINE = 13  # for each name down the side
 _LOOSEST_LINE = 36
+_TIGHTEST_WHISKER = 7
 _SHADES = 25
 _CROWD = 70  # more markers than this would hide their line
+_STRIP_HEIGHT = 40
 
 Pixel = tuple[float, float]
 
@@ -86,7 +88,7 @@ def figure(chart: Chart) -> Html:
         data_x=f"{chart.x.start} {chart.x.end} {area.left} {area.right}",
         data_y=f"{chart.y.start} {chart.y.end} {area.bottom} {area.top}",
     )
-    keys = [_legend_key(series) for series in chart.series if series.name]
+    keys = list(dict.fromkeys(_legend_key(series) for series in chart.series if series.name))
     legend = element("ul", keys, class_="legend") if keys else None
     caption = element("figcaption", chart.caption) if chart.caption else None
     return element("figure", element("h3", chart.title), picture, legend, caption, class_="card")
@@ -103,7 +105,8 @@ def _label_height(axis: Axis) -> int:
 def _area_height(chart: Chart) -> int:
     names = len(chart.y.names)
     height = min(_LOOSEST_LINE * names, _HEIGHT) if names and not chart.tiles else _HEIGHT
-    return max(height, _TIGHTEST_LINE * names)
+    whiskers = sum(y is not None for series in chart.series if series.whiskers for y in series.y)
+    return max(height, _TIGHTEST_LINE * names, _TIGHTEST_WHISKER * whiskers)
 
 
 def _slant(name_width: float, room: float) -> int:
@@ -167,13 +170,24 @@ def _series(series: Series, area: PlotArea) -> Iterator[Html]:
         yield element("path", d="".join(_path([low, high]) for low, high in ends if low and high), class_="solid")
     if series.line != "none":
         yield element("path", d="".join(map(_path, _stretches(pixels))), class_=series.line)
+    if series.marker != "none":
+        yield from _markers(series, pixels, area)
+
+
+def _markers(series: Series, pixels: Sequence[Pixel | None], area: PlotArea) -> Iterator[Html]:
+    """A crowded line has unseen strips in place of its dots, so that the pointer still finds each value."""
     is_crowded = len(pixels) > _CROWD
-    if series.marker == "none" or (is_crowded and series.line != "none"):
-        return
     radius = 3 if is_crowded or series.marker == "dot" else 6
+    spacing = round((area.right - area.left) / max(len(pixels), 1), 2)
     for pixel, tip in zip(pixels, series.tips or [""] * len(pixels), strict=True):
-        if pixel:
-            yield element("circle", _tip(tip), cx=pixel[0], cy=pixel[1], r=radius, class_=series.marker)
+        if pixel is None:
+            continue
+        x, y = pixel
+        if is_crowded and series.line != "none":
+            strip = f"M{x} {y - _STRIP_HEIGHT / 2:g}v{_STRIP_HEIGHT}"
+            yield element("path", _tip(tip), d=strip, stroke_width=spacing, class_="spot")
+        else:
+            yield element("circle", _tip(tip), cx=x, cy=y, r=radius, class_=series.marker)
 
 
 def _tip(text: str) -> Html | None:

@@ -8,14 +8,16 @@ from math import ceil
 from daskeval.report.figures.chart import Chart
 from daskeval.report.page.markup import Content, Html, element, joined, size_of
 from daskeval.report.page.svg import figure
-from daskeval.report.tables.table import BLANK, ReportTable, TableCell
-from daskeval.report.text import SHORT_LIST, name_of
+from daskeval.report.tables.table import ReportTable, TableCell
+from daskeval.report.text import SHORT_LIST, name_of, width
 
 MOST_HEADLINES = 6
 MOST_LINES = 5_000  # in a table
 _FIRST_LINES = 12  # the lines of a long list that show at first
 _SAMPLE_LINES = 100  # enough to show how many will fit
 _MARGIN = 0.9  # the share of its bytes that a table is planned to fill
+_LONGEST_NAME = 120
+_LONGEST_UNBROKEN = 18  # a longer name may take several lines
 
 
 def header(title: str, line: str) -> Html:
@@ -45,19 +47,24 @@ def note(text: str) -> Html:
     return element("p", text, class_="note")
 
 
+def link(text: str, target: str) -> Html:
+    return element("a", text, href=target)
+
+
 def definitions(facts: Mapping[str, str]) -> Html | None:
     terms = ((element("dt", name), element("dd", value)) for name, value in facts.items())
     return element("dl", terms, class_="card") if facts else None
 
 
-def headline(name: str, value: TableCell, remark: TableCell = BLANK) -> Html:
+def headline(name: str, value: TableCell, *remarks: TableCell) -> Html:
     """Return a card with one large number."""
-    lines = (TableCell(value.detail), remark)
+    lines = (TableCell(value.detail), *remarks)
     small_print = (element("small", line.text, class_=line.tone) for line in lines if line.text)
-    return element("div", element("span", name_of(name, 150)), element("b", value.text), small_print, class_="card")
+    large = element("b", value.text, style=f"--length: {len(value.text)}")  # by which page.css sizes it to fit
+    return element("div", element("span", name_of(name, 150)), large, small_print, class_="card")
 
 
-def banner(tone: str, title: str, line: str) -> Html:
+def banner(tone: str, title: str, line: Content) -> Html:
     return element("div", element("b", title), element("p", line) if line else None, class_=f"banner {tone}")
 
 
@@ -82,9 +89,10 @@ def table(described: ReportTable, *, is_folded: bool = False) -> Html | None:
     if not described.rows:
         return None
     is_long = described.is_list and len(described.rows) > SHORT_LIST
+    described = described.with_names_within(_LONGEST_NAME)
     kinds = ["text" if column.is_text else "" for column in described.columns]
     headings = [
-        element("th", column.name, scope="col", class_=kind)
+        element("th", column.name, scope="col", class_=_classes(kind, column.name))
         for column, kind in zip(described.columns, kinds, strict=True)
     ]
     lines = [
@@ -98,6 +106,7 @@ def table(described: ReportTable, *, is_folded: bool = False) -> Html | None:
         "div",
         element("div", element("h3", described.title), class_="bar"),
         element("div", tables, class_="scroll folded" if is_folded else "scroll"),
+        element("p", described.order, class_="note order") if described.order else None,
         map(note, described.notes),
         class_="card listing",
         data_page=page_length if described.is_list else None,
@@ -111,7 +120,14 @@ def _line(row: Sequence[TableCell], kinds: Sequence[str], *, is_hidden: bool) ->
 
 
 def _cell(cell: TableCell, kind: str) -> str:
-    classes = f"{kind} {cell.tone}".strip()
-    start = f'<td class="{classes}">' if classes else "<td>"
+    classes = _classes(f"{kind} {cell.tone}", cell.text if kind else "")
+    attributes = f' class="{classes}"' if classes else ""
+    if cell.tip:
+        attributes += f' title="{escape(cell.tip)}"'
+    text = link(cell.text, cell.link) if cell.link else escape(cell.text, quote=False)
     detail = f"<small>{escape(cell.detail)}</small>" if cell.detail else ""
-    return f"{start}{escape(cell.text, quote=False)}{detail}</td>"
+    return f"<td{attributes}>{text}{detail}</td>"
+
+
+def _classes(given: str, name: str) -> str:
+    return f"{given.strip()} long".strip() if width(name) > _LONGEST_UNBROKEN else given.strip()

@@ -1,115 +1,181 @@
 """An evaluation's metrics: for all rows, against the baseline, and by class, output and slice."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, product
 
-from daskeval.report.breakdown import Breakdown
-from daskeval.report.confusions import ConfusionSummary
+from daskeval.report.breakdown import Breakdown, Criterion
 from daskeval.report.numerals import amount, number, percent, upper_bound
 from daskeval.report.outline import EvaluationOutline
-from daskeval.report.readout import Readout
+from daskeval.report.readout import DIFFERENCES, Readout
 from daskeval.report.tables.table import (
     BLANK,
     INTERVAL,
     THE_REST,
+    TONES,
     ReportTable,
     TableCell,
     TableColumn,
-    delta_cell,
+    difference_cell,
     footnotes,
+    model_cell,
     spread_out,
     text_columns,
     value_cell,
     verdict_cell,
 )
-from daskeval.report.text import counted, name_of, some_of
+from daskeval.report.text import LONG_NAME, counted, name_of, slice_name, some_of, told_apart
+from daskeval.results import Other
 
 _MOST_METRICS = 200
+_MOST_COMPARED = 4  # of the default metrics, where each has a line for each of several models
 
 
 def totals_table(outline: EvaluationOutline) -> ReportTable:
-    totals = list(outline.totals.values())[:_MOST_METRICS]
-    rows = [[TableCell(name_of(total.metric.name)), *spread_out(value_cell(total))] for total in totals]
+    """Give each metric a line, with its value and interval for each model."""
+    metrics = outline.metrics[:_MOST_METRICS]
+    columns = text_columns("metric")
+    rows = [[TableCell(name_of(metric.name))] for metric in metrics]
+    bounds = []
+    remarks = []
+    for model in outline.models:
+        columns.append(TableColumn(outline.model_names[model] if outline.has_several else "value"))
+        columns.append(INTERVAL._replace(minor=outline.has_several))
+        for metric, row in zip(metrics, rows, strict=True):
+            total = outline.total(metric.name, model)
+            row += spread_out(value_cell(total))
+            bounds.append((metric.name, total.error_bound))
+            remarks.append((outline.naming(metric.name, model), _remark(total)))
     notes = []
     share = outline.result.largest_class_share
     if share is not None:
         notes.append(f"The largest class has {percent(share)} of rows: the accuracy of always guessing it.")
-    notes += _binning((total.metric.name, total.error_bound) for total in totals)
-    notes += footnotes(((total.metric.name, _remark(total)) for total in totals), _MOST_METRICS)
-    if len(totals) < len(outline.totals):
-        notes.append(f"The first {len(totals)} of {len(outline.totals):,} metrics. {THE_REST}")
-    columns = [*text_columns("metric"), TableColumn("value"), INTERVAL]
+    notes += _binning(bounds)
+    notes += footnotes(remarks, _MOST_METRICS)
+    if len(metrics) < len(outline.metrics):
+        notes.append(f"The first {len(metrics)} of {len(outline.metrics):,} metrics. {THE_REST}")
+    if len(outline.models) < len(outline.candidates):
+        notes.append(f"Tables and figures have {len(outline.models)} of {len(outline.candidates):,} models. {THE_REST}")
     return ReportTable("All rows", columns, rows, notes).without_blank_columns()
 
 
-def comparison_table(outline: EvaluationOutline) -> ReportTable:
-    compared = [total for total in list(outline.totals.values())[:_MOST_METRICS] if total.baseline is not None]
+def comparison_tables(outline: EvaluationOutline) -> list[ReportTable]:
+    """Compare all rows with the baseline, and with the reference. Without one, its table has no lines."""
+    return [_comparison_table(outline, against) for against in DIFFERENCES]
+
+
+def _comparison_table(outline: EvaluationOutline, against: Other) -> ReportTable:
+    metrics = outline.metrics[:_MOST_METRICS]
     if not outline.has_asked:  # the rates already say what the counts would
-        compared = [total for total in compared if not total.metric.is_count]
-    rows = [
-        [
-            TableCell(name_of(total.metric.name)),
-            TableCell(number(total.value, total.style)),
-            TableCell(number(total.baseline, total.style)),
-            *spread_out(delta_cell(total)),
-            verdict_cell(total.change),
-        ]
-        for total in compared
-    ]
-    columns = [*text_columns("metric"), TableColumn("value", minor=True), TableColumn("baseline")]
-    columns += [TableColumn("delta"), INTERVAL, *text_columns("")]
-    notes = _binning(((total.metric.name, total.delta_error_bound) for total in compared), of="the delta of ")
-    return ReportTable("Against the baseline", columns, rows, notes).without_blank_columns()
+        metrics = outline.headline(_MOST_COMPARED) if outline.has_several else metrics
+        metrics = [metric for metric in metrics if not metric.is_count]
+    rows = []
+    bounds = []
+    for metric, model in product(metrics, outline.models):
+        total = outline.total(metric.name, model)
+        difference = total.difference(against)
+        if difference.other is None:
+            continue
+        bounds.append((metric.name, difference.error_bound))
+        rows.append(
+            [
+                TableCell(name_of(metric.name)),
+                model_cell(outline, model),
+                TableCell(number(total.value, total.style)),
+                TableCell(number(difference.other, total.style)),
+                *spread_out(difference_cell(total, against)),
+                verdict_cell(difference.judgement),
+            ]
+        )
+    columns = [*text_columns("metric", "model"), TableColumn("value", minor=True), TableColumn(against)]
+    columns += [TableColumn(DIFFERENCES[against]), INTERVAL, *text_columns("")]
+    notes = _binning(bounds, of=f"the {DIFFERENCES[against]} of ")
+    return ReportTable(f"Against the {against}", columns, rows, notes).without_blank_columns()
 
 
 def breakdown_table(
-    outline: EvaluationOutline,
-    breakdown: Breakdown,
-    members: Sequence[int],
-    most_metrics: int,
-    *,
-    has_small_print: bool = False,
+    outline: EvaluationOutline, breakdown: Breakdown, count: int, most_metrics: int, *, has_small_print: bool = False
 ) -> ReportTable:
-    """Give each member a line and each metric a column. Without small print, only the lead shows its interval."""
-    criteria = breakdown.criteria[:most_metrics]
-    rows = []
-    shown: list[Readout] = []
-    for member in members:
-        readouts = [criterion.read(member) for criterion in criteria]
-        shown += readouts
-        lead, *others = map(value_cell, readouts)
-        size = breakdown.size_of(member)
-        rows.append(
-            [
-                TableCell(breakdown.name_of(member)),
-                BLANK if size is None else TableCell(amount(size)),
-                *((lead, BLANK) if has_small_print else spread_out(lead)),
-                delta_cell(readouts[0]),
-                *others,
-            ]
-        )
-    columns = [*text_columns(breakdown.name), TableColumn("rows"), TableColumn(breakdown.lead.name)]
-    columns += [INTERVAL, TableColumn("delta")]
-    columns += [TableColumn(criterion.name, optional=True) for criterion in criteria[1:]]
-    notes = [*_left_out(breakdown, len(members), most_metrics), *_qualifications(shown, outline.has_asked)]
-    return ReportTable(f"By {breakdown.name}", columns, rows, notes, is_list=True).without_blank_columns()
+    """Give each of `count` members a line, and each model's metrics a column. The featured ones have differences."""
+    members = breakdown.shown(count, breakdown.lead.gated_against)
+    featured = breakdown.featured
+    criteria = breakdown.criteria[: max(most_metrics // len(outline.models), len(featured))]
+    readouts = [
+        {model: [each.read(member, model) for member in members] for model in outline.models} for each in criteria
+    ]
+    columns = [
+        (TableColumn(breakdown.name, is_text=True), [_member_cell(breakdown, member) for member in members]),
+        (TableColumn("gates", is_text=True), [_miss_cell(outline, breakdown, member) for member in members]),
+        (TableColumn("rows"), [_size_cell(breakdown.size_of(member)) for member in members]),
+    ]
+    for position, (criterion, by_model) in enumerate(zip(criteria, readouts, strict=True)):
+        is_featured = position < len(featured)
+        for model, own in by_model.items():
+            heading = TableColumn(outline.naming(criterion.name, model, " "), optional=not is_featured)
+            columns.append((heading, list(map(value_cell, own))))
+        if position == 0 and not has_small_print and not outline.has_several:
+            columns.append((INTERVAL, [spread_out(cell)[1] for cell in columns[-1][1]]))
+        if is_featured:
+            columns += _difference_columns(outline, criterion, by_model, is_named=len(featured) > 1)
+
+    selection = breakdown.selection(len(members), breakdown.lead.gated_against)
+    is_whole = len(members) == len(breakdown.members)
+    notes = [] if is_whole else [f"{selection} {THE_REST}"]
+    further = dict.fromkeys(criterion.metric.name for criterion in breakdown.criteria[len(criteria) :])
+    if further:
+        notes.append(f"Also in metrics.csv: {some_of(further)}.")
+    shown = [readout for by_model in readouts for readout in chain(*by_model.values())]
+    notes += _qualifications(shown, outline.has_asked)
+    headings, cells = zip(*columns, strict=True)
+    table = ReportTable(f"By {breakdown.name}", headings, list(zip(*cells, strict=True)), notes, is_list=True)
+    return table._replace(order=selection if is_whole else "").without_blank_columns()
 
 
-def confusion_table(confusions: ConfusionSummary) -> ReportTable:
-    names = [name_of(name, 14) for name in confusions.classes]
+def _difference_columns(
+    outline: EvaluationOutline, criterion: Criterion, by_model: Mapping[str, Sequence[Readout]], *, is_named: bool
+) -> Iterator[tuple[TableColumn, list[TableCell]]]:
+    for (against, word), (model, readouts) in product(DIFFERENCES.items(), by_model.items()):
+        name = outline.naming(f"{word}.{criterion.name}" if is_named else word, model, " ")
+        yield TableColumn(name, optional=outline.has_several), [difference_cell(each, against) for each in readouts]
+
+
+def _member_cell(breakdown: Breakdown, member: int) -> TableCell:
+    values = dict(zip(breakdown.columns, breakdown.keys[member], strict=True))
+    return TableCell(breakdown.name_of(member), tip=slice_name(values) if len(values) > 1 else "")
+
+
+def _miss_cell(outline: EvaluationOutline, breakdown: Breakdown, member: int) -> TableCell:
+    """Show a member's worst verdict unless it passed, with the models that have it."""
+    misses = breakdown.misses.get(member)
+    if not misses:
+        return BLANK
+    verdict = misses[0].verdict
+    models = dict.fromkeys(outline.model_names[miss.gate.model] for miss in misses)
+    return TableCell(f"{verdict}: {some_of(models, 2)}" if outline.has_several else verdict, TONES[verdict])
+
+
+def _size_cell(size: float | None) -> TableCell:
+    return BLANK if size is None else TableCell(amount(size))
+
+
+def confusion_table(outline: EvaluationOutline, model: str) -> ReportTable:
+    confusions = outline.confusions[model]
+    names = told_apart([name_of(name, LONG_NAME) for name in confusions.classes], 16)
     rows = []
     for true, counts in enumerate(confusions.matrix.to_dense().tolist()):
         cells = [TableCell(amount(count)) for count in counts]
         cells[true] = cells[true]._replace(tone="strong")
         rows.append([TableCell(names[true]), *cells])
-    return ReportTable("Confusion matrix", [*text_columns("true \\ predicted"), *map(TableColumn, names)], rows)
+    columns = [*text_columns("true \\ predicted"), *map(TableColumn, names)]
+    return ReportTable(outline.confusion_title(model), columns, rows)
 
 
-def mistakes_table(confusions: ConfusionSummary, most: int) -> ReportTable:
+def mistakes_table(outline: EvaluationOutline, model: str, most: int) -> ReportTable:
+    confusions = outline.confusions[model]
     classes = confusions.classes
     rows = [
         [
-            TableCell(name_of(classes[mistake.true])),
-            TableCell(name_of(classes[mistake.predicted])),
+            TableCell(name_of(classes[mistake.true], LONG_NAME)),
+            TableCell(name_of(classes[mistake.predicted], LONG_NAME)),
             TableCell(amount(mistake.rows)),
             TableCell(percent(mistake.rows / confusions.sizes[mistake.true])),
         ]
@@ -119,19 +185,7 @@ def mistakes_table(confusions: ConfusionSummary, most: int) -> ReportTable:
     notes = []
     if len(confusions.mistakes) > most:
         notes.append(f"The {most:,} commonest, among {len(classes):,} classes. {THE_REST}")
-    return ReportTable("Worst confusions", columns, rows, notes, is_list=True)
-
-
-def _left_out(breakdown: Breakdown, members_shown: int, metrics_shown: int) -> Iterator[str]:
-    """Say which members and metrics a table has, if it lacks some or has them in another order."""
-    selection = breakdown.selection(members_shown)
-    if members_shown < len(breakdown.members):
-        yield f"{selection} {THE_REST}"
-    elif selection:
-        yield selection
-    further = dict.fromkeys(criterion.metric.name for criterion in breakdown.criteria[metrics_shown:])
-    if further:
-        yield f"Also in metrics.csv: {some_of(further)}."
+    return ReportTable(outline.naming("Worst confusions", model), columns, rows, notes, is_list=True)
 
 
 def _qualifications(shown: Sequence[Readout], has_asked: bool) -> Iterator[str]:

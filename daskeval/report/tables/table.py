@@ -4,8 +4,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 from daskeval.report.numerals import UNDEFINED, NumberStyle, number, span
+from daskeval.report.outline import EvaluationOutline
 from daskeval.report.readout import Readout
-from daskeval.report.text import sentence, some_of
+from daskeval.report.text import sentence, some_of, told_apart
+from daskeval.results import Other
 
 Tone = Literal["", "good", "bad", "doubt", "faint", "strong"]
 
@@ -34,6 +36,8 @@ class TableCell(NamedTuple):
     text: str
     tone: Tone = ""
     detail: str = ""  # small print, where there is room for it
+    tip: str = ""  # what the text stands for, which a page shows under the pointer and can be searched by
+    link: str = ""
 
 
 class ReportTable(NamedTuple):
@@ -44,6 +48,16 @@ class ReportTable(NamedTuple):
     rows: Sequence[Sequence[TableCell]]
     notes: Sequence[str] = ()
     is_list: bool = False  # of like things, which a reader may want to sort and search
+    order: str = ""  # a sentence on the order of the rows, which holds until a reader sorts them
+
+    def with_names_within(self, most: int) -> "ReportTable":
+        """Shorten the cells of text, so that those of a column that differ still do."""
+        rows = [list(row) for row in self.rows]
+        for position, column in enumerate(self.columns):
+            if column.is_text:
+                for row, name in zip(rows, told_apart([row[position].text for row in rows], most), strict=True):
+                    row[position] = row[position]._replace(text=name)
+        return self._replace(rows=rows)
 
     def without_blank_columns(self) -> "ReportTable":
         kept = [position for position in range(len(self.columns)) if self._has_text(position)]
@@ -76,11 +90,17 @@ def value_cell(readout: Readout) -> TableCell:
     return number_cell(readout.value, readout.interval, readout.style)
 
 
-def delta_cell(readout: Readout) -> TableCell:
-    if readout.delta is None:
+def difference_cell(readout: Readout, against: Other) -> TableCell:
+    difference = readout.difference(against)
+    if difference.value is None:
         return BLANK
-    cell = number_cell(readout.delta, readout.delta_interval, readout.style.of_differences())
-    return cell._replace(tone=TONES.get(readout.change, ""))
+    cell = number_cell(difference.value, difference.interval, readout.style.of_differences())
+    return cell._replace(tone=TONES.get(difference.judgement, ""))
+
+
+def model_cell(outline: EvaluationOutline, model: str) -> TableCell:
+    """Name a model, where it could be another."""
+    return TableCell(outline.model_names[model]) if outline.has_several else BLANK
 
 
 def rows_cell(rows: int | None) -> TableCell:
