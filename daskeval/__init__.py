@@ -10,6 +10,7 @@ __all__ = [
     "DaskevalError",
     "Evaluator",
     "InputError",
+    "Metric",
     "Result",
     "RunError",
     "Search",
@@ -22,6 +23,7 @@ __all__ = [
 _MODULES = {
     "evaluate": "daskeval.api.evaluate",
     "Evaluator": "daskeval.api.evaluator",
+    "Metric": "daskeval.metrics.own.functions",
     "Result": "daskeval.api.result",
     "cross_validate": "daskeval.api.crossval",
     "Search": "daskeval.api.search",
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
     from daskeval.api.evaluator import Evaluator
     from daskeval.api.result import Result
     from daskeval.api.search import Search
+    from daskeval.metrics.own.functions import Metric
 else:
 
     def __getattr__(name: str) -> Any:

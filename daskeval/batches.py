@@ -23,6 +23,7 @@ class Kind(StrEnum):
     KEY = "key"  # Keys
     CELL = "cell"  # a pyarrow.Array of text that is yet to be read, with a point as its decimal mark
     RAW = "raw"  # a pyarrow.Array
+    OPERAND = "operand"  # a polars.Series, as SQL reads the column
 
 
 class Column(NamedTuple):
@@ -31,6 +32,8 @@ class Column(NamedTuple):
     name: str
     kind: Kind
     are_ids: bool = False  # its categories tell slices or groups apart, so they must not have been rounded
+    type: Any = None  # an operand's `ValueType`
+    may_be_null: bool = False  # an operand's nulls are no missing values
 
 
 IS_REFERENCE = Column("meets --reference", Kind.NUMBER)  # 1 or 0
@@ -83,6 +86,12 @@ class Preview(Protocol):
 
     def sample(self, columns: Sequence[Column]) -> Batch | None:
         """The first few thousand rows, or None if there are no rows."""
+
+    def spelling(self, name: str) -> str | None:
+        """The column or folder key of this name, in any letter case."""
+
+    def apparent_type(self, name: str) -> Any:
+        """A column's `ValueType`, or None if its first rows do not show it."""
 
     def is_vector(self, name: str) -> bool:
         """Whether a column has a list of numbers in each row."""

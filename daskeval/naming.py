@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+NO_MODEL = "(none)"
+
 
 def model_name(columns: Sequence[str]) -> str:
     """Name a model after the columns or patterns that were given for it."""
-    return ",".join(columns)
+    return ",".join(columns) or NO_MODEL
 
 
 def baseline_name(baseline: Sequence[str], first_model: Sequence[str]) -> str:

@@ -13,7 +13,7 @@ from daskeval.crossval.warm_up import warm_workers
 from daskeval.errors import InputError
 from daskeval.execution.host import SharedChanges
 from daskeval.options.crossval import CrossvalSpec
-from daskeval.options.keywords import ClassValue, Location, Names, errors_in_keywords
+from daskeval.options.keywords import ClassValue, Directions, Location, Metrics, Names, errors_in_keywords
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -46,7 +46,8 @@ def cross_validate(
     weight: "str | ArrayLike | None" = None,
     param: Mapping[str, Any] | Iterable[Mapping[str, Any] | str] | str | None = None,
     candidates: int | None = None,
-    metric: Names | None = None,
+    metric: Metrics = None,
+    better: Directions | None = None,
     task: Literal["classification", "regression"] | None = None,
     positive: ClassValue | None = None,
     split: "str | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]] | None" = None,
@@ -120,6 +121,8 @@ def cross_validate(
         Try this many random candidates of the grid.
     metric
         The metrics to report. The first selects the winner, and defaults to accuracy or mse.
+    better
+        The direction of your own metrics: ``{"cost": "lower"}``.
     task
         Needed only if the estimator does not say whether it is a classifier or a regressor.
     positive

@@ -7,7 +7,7 @@ from daskeval.api.outputs import publishing
 from daskeval.api.result import Result
 from daskeval.errors import InputError
 from daskeval.options.evaluate import EvaluateSpec
-from daskeval.options.keywords import ClassValue, Location, Names, errors_in_keywords
+from daskeval.options.keywords import ClassValue, Directions, Location, Metrics, Names, errors_in_keywords
 from daskeval.runner.run import run
 
 
@@ -19,7 +19,8 @@ def evaluate(
     score: Names | None = None,
     prediction: Names | None = None,
     weight: str | None = None,
-    metric: Names | None = None,
+    metric: Metrics = None,
+    better: Directions | None = None,
     by: Names | None = None,
     task: Literal["classification", "multilabel", "regression"] | None = None,
     positive: ClassValue | None = None,
@@ -55,6 +56,7 @@ def evaluate(
     figures: bool = True,
     output: Location | None = None,
     cache: Location | None = None,
+    code_dir: Location | None = None,
     workers: int | None = None,
     client: Any = None,
     cluster: Mapping[str, Any] | None = None,
@@ -87,7 +89,10 @@ def evaluate(
     weight
         The column of non-negative row weights.
     metric
-        The metrics to report, in place of the task's usual ones. ``daskeval metrics`` lists them.
+        The metrics to report, in place of the task's usual ones. ``daskeval metrics`` lists the built-in ones. Your
+        own is a formula, such as ``"cost = sum(amount * model.prediction)"``, or a `Metric`.
+    better
+        The direction of your own metrics, or their best value: ``{"cost": "lower", "coverage": 0.8}``.
     by
         Slicings to report too: ``"country"``, ``"country,device"``, ``"ts:day"`` or ``"age:18:30:60"``.
     task
@@ -151,6 +156,8 @@ def evaluate(
         A folder to write ``result.json``, ``metrics.csv``, ``report.html`` and more to.
     cache
         A folder that keeps finished work for later runs.
+    code_dir
+        Where to look for a metric that is given by its import path, before the current folder.
     workers
         Run on this many local cores. Default: the active Dask client for files and Dask DataFrames, else all cores.
     client, cluster, scheduler, scheduler_file

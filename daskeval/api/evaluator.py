@@ -5,11 +5,11 @@ from typing import Any, Literal, Never, Self
 
 from daskeval.api.result import Result
 from daskeval.core import FirstPass, make_plan, named_columns
-from daskeval.core.saving import state_from_bytes, state_to_bytes
+from daskeval.core.saving import saved_options, state_from_bytes, state_to_bytes
 from daskeval.core.single_pass import RunningSummary
 from daskeval.errors import InputError, listing
 from daskeval.options.evaluate import EvaluateSpec
-from daskeval.options.keywords import ClassValue, Names, errors_in_keywords
+from daskeval.options.keywords import ClassValue, Directions, Metrics, Names, errors_in_keywords
 from daskeval.results import Provenance
 from daskeval.runner.provenance import recorded_options
 from daskeval.sources import notes_on_texts, scan_table
@@ -40,7 +40,8 @@ class Evaluator:
         score: Names | None = None,
         prediction: Names | None = None,
         weight: str | None = None,
-        metric: Names | None = None,
+        metric: Metrics = None,
+        better: Directions | None = None,
         by: Names | None = None,
         task: Literal["classification", "multilabel", "regression"] | None = None,
         positive: ClassValue | None = None,
@@ -95,7 +96,8 @@ class Evaluator:
         """Add the rows of another evaluator with the same options. That one is left as it was."""
         if not isinstance(other, Evaluator):
             raise InputError(f"merge takes an Evaluator, not {type(other).__name__}. For bytes, use from_bytes first.")
-        differing = [name for name in self._spec.options() if getattr(self._spec, name) != getattr(other._spec, name)]
+        ours, theirs = (saved_options(each._spec) for each in (self, other))
+        differing = [name for name in self._spec.options() if ours.get(name) != theirs.get(name)]
         if differing:
             raise InputError(f"The evaluators differ in {listing(differing)}. Make both with the same options.")
         if other._running is not None:
@@ -127,8 +129,11 @@ class Evaluator:
         return state_to_bytes(self._spec, self._running, self._tally)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
-        """The evaluator that `to_bytes` saved, with this version of daskeval or an earlier one."""
+    def from_bytes(cls, data: bytes, metrics: Iterable[Any] = ()) -> Self:
+        """The evaluator that `to_bytes` saved, with this version of daskeval or an earlier one.
+
+        The bytes hold no code, so any `Metric` that it had must be given again, among the `metrics`.
+        """
         evaluator = cls.__new__(cls)
-        evaluator._start(*state_from_bytes(data))
+        evaluator._start(*state_from_bytes(data, list(metrics)))
         return evaluator

@@ -1,18 +1,23 @@
 """The plan: the options resolved against the input's columns. It is all that a task on a worker needs to know."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 from daskeval.batches import IS_REFERENCE, Column, Kind, Preview
 from daskeval.core.rules import Rule, parse_rule
 from daskeval.core.slicing import Slicing, distinct_slicings, parse_slicing
-from daskeval.errors import InputError
-from daskeval.metrics import MetricRequest, default_metrics, parse_metric
+from daskeval.errors import InputError, suggestion
+from daskeval.metrics import MetricRequest, default_metrics
+from daskeval.metrics.asked import asked_metrics
 from daskeval.metrics.requests import implied_task
 from daskeval.options.evaluate import EvaluateSpec
 from daskeval.record import Record
 from daskeval.results import ALL_ROWS, JOIN_COUNTS
-from daskeval.tasks import Task
-from daskeval.tasks.detection import infer_task
+from daskeval.spelling import DEFAULT_POSITIVE
+from daskeval.statistics.terms import TermStatistic
+from daskeval.tasks import NamedColumn, Task
+from daskeval.tasks.detection import has_signed_classes, infer_task
 
 # Which queries count, where judgements are given apart from the rows.
 Judged = Literal["all queries", "queries with rows"]
@@ -70,7 +75,7 @@ class Plan(Record, kw_only=True):
     def shows_confusion(self) -> bool:
         """Whether the result has a confusion matrix. It takes one class a row, and a metric of predicted classes."""
         has_class_metric = any(request.metric.family.reading == "classes" for request in self.metrics())
-        return has_class_metric and self.task.name != "multilabel"
+        return has_class_metric and self.task.name in ("binary", "multiclass")
 
     def slicing_of(self, rule: Rule) -> int:
         return next(place for place, slicing in enumerate(self.slicings) if slicing.is_like(rule.slicing))
@@ -82,6 +87,9 @@ class Plan(Record, kw_only=True):
         """
         task = self.task
         columns = list(task.columns)
+        for request in self.asked:
+            terms = [table.term for table in request.inputs(task).tables if isinstance(table, TermStatistic)]
+            columns += [column for term in terms for column in term.columns]
         if task.weight is not None:
             columns.append(Column(task.weight, Kind.NUMBER))
         if self.unit is not None:
@@ -103,6 +111,7 @@ class Plan(Record, kw_only=True):
         """All that decides how a batch is read as rows. Gates and the like are left out, so a cache outlives them."""
         return (
             self.task,
+            self.required_columns(with_query=False),
             self.slicings,
             self.intervals,
             self.unit,
@@ -115,11 +124,20 @@ class Plan(Record, kw_only=True):
 
 def named_columns(spec: EvaluateSpec) -> list[str]:
     """The columns and patterns that the options name. It also refuses a misspelt option before any file is opened."""
-    _, slicings, _ = _parsed(spec)
+    asked, slicings, rules = _parsed(spec)
+    for request in [*asked, *(rule.metric for rule in rules if rule.metric)]:
+        _check_has_what_it_reads(request, spec)
     names = [*spec.label, *spec.prediction, *spec.score, *spec.baseline, spec.weight, spec.unit, spec.query]
     names += [name for model in spec.added_models for name in model]
     names += [name for slicing in slicings for name in slicing.names]
     return list(dict.fromkeys(filter(None, names)))
+
+
+def _check_has_what_it_reads(request: MetricRequest, spec: EvaluateSpec) -> None:
+    if request.metric.reads_label and not spec.label:
+        raise InputError(f"{request.name} needs the truth. Name its column with --label.")
+    if request.metric.reads_model and not (spec.score or spec.prediction or request.metric.is_own):
+        raise InputError(f"{request.name} needs a model. Name its output with --prediction or --score.")
 
 
 def make_plan(spec: EvaluateSpec, preview: Preview) -> Plan:
@@ -127,7 +145,29 @@ def make_plan(spec: EvaluateSpec, preview: Preview) -> Plan:
     asked, slicings, rules = _parsed(spec)
     implied = implied_task([*asked, *(rule.metric for rule in rules if rule.metric)])
     cut_by_value = {by.name for slicing in slicings for by in slicing.by if by.column.kind is not Kind.NUMBER}
-    return plan_for_task(spec, infer_task(spec, preview, cut_by_value, implied))
+    if any(request.metric.is_own for request in asked) and has_signed_classes(spec, preview):
+        spec = replace(spec, positive=DEFAULT_POSITIVE)  # so that the metric reads them as 0 and 1
+    task = infer_task(spec, preview, cut_by_value, implied)
+    return plan_for_task(spec, with_named_columns(task, asked, preview))
+
+
+def with_named_columns(task: Task, asked: Sequence[MetricRequest], preview: Preview) -> Task:
+    """The task with the types of what the user's own metrics read, which any saved state must remember."""
+    own = [request for request in asked if request.metric.is_own]
+    if not own:
+        return task
+    named = {}
+    for request in own:
+        for name in request.metric.columns:
+            spelling = preview.spelling(name)
+            if spelling is None:
+                advice = suggestion(name, preview.columns)
+                raise InputError(f"The metric {request.name} reads {name!r}, but there is no such column. {advice}")
+            named[name] = spelling
+    for name in [*task.label[:1], *(name for model in task.models for name in model.prediction[:1])]:
+        named.setdefault(name, name)
+    columns = [NamedColumn(name, spelling, preview.apparent_type(spelling)) for name, spelling in named.items()]
+    return task.replace(named_columns=tuple(columns))
 
 
 def plan_for_task(spec: EvaluateSpec, task: Task) -> Plan:
@@ -156,6 +196,7 @@ def plan_for_task(spec: EvaluateSpec, task: Task) -> Plan:
         if plan.has_unretrieved and not request.metric.family.is_per_query:
             raise InputError(f"{request.name} needs a score in every row, which --missing unretrieved does not give.")
     check_can_rank(plan)
+    plan.required_columns(with_query=False)  # which checks each formula against the columns' types
     return plan
 
 
@@ -164,10 +205,15 @@ def check_can_rank(plan: Plan) -> None:
     if not plan.ranks_models:
         return
     request = plan.leading_metric
-    if request.metric.per_target and plan.task.n_classes and plan.task.name != "binary":
+    if request.metric.per_target and plan.task.n_classes and plan.task.reports_each_class:
         raise InputError(
             f"The first --metric ranks the models, but {request.name} has a value for each class. "
             "Put an average first, such as f1_macro."
+        )
+    if not request.metric.reads_model:
+        raise InputError(
+            f"The first --metric ranks the models, but {request.name} is the same for all. "
+            "Put another first, or use model.score or model.prediction in a formula."
         )
     if not request.metric.has_order:
         raise InputError(
@@ -178,9 +224,10 @@ def check_can_rank(plan: Plan) -> None:
 
 def _parsed(spec: EvaluateSpec) -> tuple[tuple[MetricRequest, ...], tuple[Slicing, ...], tuple[Rule, ...]]:
     """The options that have a grammar of their own."""
-    rules = tuple(parse_rule(text, bool(spec.baseline), spec.has_reference) for text in spec.gate)
+    asked = asked_metrics(spec)
+    rules = tuple(parse_rule(text, bool(spec.baseline), spec.has_reference, asked) for text in spec.gate)
     for rule in rules:
         if rule.subject in JOIN_COUNTS and not spec.join:
             raise InputError(f"--gate {rule.text!r} tests a count of a join. Name a table with --join.")
     slicings = distinct_slicings([Slicing(), *map(parse_slicing, spec.by), *(rule.slicing for rule in rules)])
-    return tuple(map(parse_metric, spec.metric)), slicings, rules
+    return asked, slicings, rules

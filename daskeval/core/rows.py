@@ -61,6 +61,8 @@ def _taken(values: Any, positions: np.ndarray) -> Any:
         return values.of_rows(positions)
     if isinstance(values, Categories):
         return values._replace(codes=_taken(values.codes, positions))
+    if not isinstance(values, np.ndarray):
+        return values.gather(positions)
     out = pooled((len(positions), *values.shape[1:]), values.dtype)
     return values.take(positions, axis=0, out=out, mode="clip")  # the quickest mode
 
@@ -119,6 +121,10 @@ class RowReader:
         if weight is not None and weight.dtype != np.float64:
             weight = np.positive(weight, out=pooled(len(weight), np.float64))
         rows.models = self._plan.task.predictions(rows.batch, weight, self._encoder)
+        class_names = self._plan.task.class_names(self.profile)
+        for predictions in rows.models:
+            predictions.columns = rows.batch.columns
+            predictions.class_names = class_names
         return rows
 
     def _buckets(self, batch: Batch) -> np.ndarray | None:
@@ -143,7 +149,7 @@ class RowReader:
         if dropped is None:
             return rows
         label = self._required[0]
-        if label.kind is Kind.CATEGORY:
+        if self._plan.task.label and label.kind is Kind.CATEGORY:
             labelled = dropped & ~missing[label.name] if label.name in missing else dropped
             self.profile.count_dropped(count_by_class(batch.columns[label], labelled))
         kept = np.flatnonzero(~dropped)
@@ -193,6 +199,8 @@ class _MissingFinder:
                 mask = self._among_categories(column, values)
             elif column.kind is Kind.TAGS:
                 mask = self._among_lists(column, values)
+            elif column.kind is Kind.OPERAND:
+                mask = None if column.may_be_null else _among_operands(values)
             elif column.kind is Kind.ID:
                 mask = values == NO_ID
             elif is_finite(extents[column]):
@@ -217,6 +225,13 @@ class _MissingFinder:
         if missing_items is not None:
             mask[lists.rows_of_items()[missing_items]] = True
         return mask
+
+
+def _among_operands(series: Any) -> np.ndarray | None:
+    if series.dtype.is_float():
+        values = series.to_numpy()  # with NaN for null
+        return None if is_finite(extent(values)) else ~np.isfinite(values)
+    return series.is_null().to_numpy() if series.has_nulls() else None
 
 
 def _extents(batch: Batch) -> dict[Column, Extent]:

@@ -2,15 +2,15 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 from daskeval.core.slicing import Slicing, parse_slicing
 from daskeval.errors import InputError
 from daskeval.metrics import MetricRequest, parse_metric
 from daskeval.metrics.requests import number_or_nan
 from daskeval.record import Record
-from daskeval.results import JOIN_COUNTS, Other
+from daskeval.results import ROW_COUNTS, Other
 
-_ROW_COUNTS = ("rows", "dropped", *JOIN_COUNTS)  # a gate can test these, though they are no metrics
 _OTHERS: dict[str, Other] = {"delta": "baseline", "change": "reference"}
 _RULE = re.compile(
     r"""\s* (?: (?P<comparison>delta|change) \. )? (?P<subject>[^\s<>=!]+)
@@ -33,7 +33,7 @@ class Rule(Record):
     slicing: Slicing
 
 
-def parse_rule(text: str, has_baseline: bool, has_reference: bool) -> Rule:
+def parse_rule(text: str, has_baseline: bool, has_reference: bool, asked: Sequence[MetricRequest] = ()) -> Rule:
     match = _RULE.fullmatch(text)
     if match is None or not math.isfinite(number_or_nan(match["limit"])):
         raise InputError(
@@ -41,7 +41,7 @@ def parse_rule(text: str, has_baseline: bool, has_reference: bool) -> Rule:
             "For example: 'roc_auc >= 0.75 by country'. In a shell, quote it."
         )
     try:
-        metric = None if match["subject"] in _ROW_COUNTS else parse_metric(match["subject"])
+        metric = None if match["subject"] in ROW_COUNTS else _metric(match["subject"], asked)
         rule = Rule(
             text,
             subject=metric.name if metric else match["subject"],
@@ -58,9 +58,18 @@ def parse_rule(text: str, has_baseline: bool, has_reference: bool) -> Rule:
     return rule
 
 
+def _metric(text: str, asked: Sequence[MetricRequest]) -> MetricRequest:
+    """One that was asked for has the definition and the direction that it was given there."""
+    by_name = {request.name: request for request in asked}
+    request = by_name.get(text) or parse_metric(text, also_known=by_name)
+    return by_name.get(request.name, request)
+
+
 def _check(rule: Rule, has_baseline: bool, has_reference: bool) -> None:
-    if rule.against == "baseline" and rule.metric is None:
-        raise InputError("both models are scored on the same rows. Leave out 'delta.'.")
+    if rule.against == "baseline" and not (rule.metric and rule.metric.metric.reads_model):
+        raise InputError(
+            f"both models are scored on the same rows, and {rule.subject} reads neither. Leave out 'delta.'."
+        )
     if rule.against == "baseline" and not has_baseline:
         raise InputError("a delta needs another model. Name its column with --baseline.")
     if rule.against == "reference" and rule.metric is None:

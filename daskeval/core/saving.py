@@ -2,7 +2,8 @@
 
 import io
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -14,7 +15,8 @@ from daskeval.core.plan import plan_for_task
 from daskeval.core.single_pass import RunningSummary
 from daskeval.core.slots import Slot
 from daskeval.core.summary import Summary
-from daskeval.errors import InputError
+from daskeval.errors import InputError, listing
+from daskeval.metrics.asked import is_python_metric, metric_text
 from daskeval.naming import baseline_name, model_name
 from daskeval.options.evaluate import EvaluateSpec
 from daskeval.results import BASELINE, CANDIDATE
@@ -22,11 +24,12 @@ from daskeval.tallies import Tally
 from daskeval.tasks import AnyTask
 
 FORMAT = 2
+_CODE_DIGEST = re.compile(r" #[0-9a-f]{32,}")  # of a Python metric, which changes with the version of Python
 
 
 def state_to_bytes(spec: EvaluateSpec, running: RunningSummary | None, tally: Tally) -> bytes:
     """`running` is None before the first rows."""
-    header: dict[str, Any] = {"format": FORMAT, "options": spec.given(), "task": None, "counts": tally.counts}
+    header: dict[str, Any] = {"format": FORMAT, "options": saved_options(spec), "task": None, "counts": tally.counts}
     arrays: dict[str, Any] = {}
     if running is not None:
         header["task"] = msgspec.to_builtins(running.first.plan.task)
@@ -37,9 +40,26 @@ def state_to_bytes(spec: EvaluateSpec, running: RunningSummary | None, tally: Ta
     return file.getvalue()
 
 
-def state_from_bytes(data: bytes) -> tuple[EvaluateSpec, RunningSummary | None, Tally]:
+def saved_options(spec: EvaluateSpec) -> dict[str, Any]:
+    """The options that were given, with a Python metric's name in its place."""
+    options = spec.given()
+    if spec.metric:
+        options["metric"] = [{"python": metric_text(item)} if is_python_metric(item) else item for item in spec.metric]
+    return options
+
+
+def _with_python_metrics(saved: Sequence[Any], given: Sequence[Any]) -> list[Any]:
+    by_name = {metric_text(item): item for item in given}
+    absent = [item["python"] for item in saved if not isinstance(item, str) and item["python"] not in by_name]
+    if absent:
+        raise InputError(f"Saved bytes hold no code. Give {listing(absent)} again, as in from_bytes(data, [metric]).")
+    return [item if isinstance(item, str) else by_name[item["python"]] for item in saved]
+
+
+def state_from_bytes(data: bytes, python_metrics: Sequence[Any]) -> tuple[EvaluateSpec, RunningSummary | None, Tally]:
     header, arrays = _opened(data)
-    spec = EvaluateSpec.of(header["options"])
+    metrics = _with_python_metrics(header["options"].get("metric", ()), python_metrics)
+    spec = EvaluateSpec.of(header["options"] | {"metric": metrics})
     tally = Tally(header.get("counts", {}))
     if header["task"] is None:
         return spec, None, tally
@@ -47,6 +67,8 @@ def state_from_bytes(data: bytes) -> tuple[EvaluateSpec, RunningSummary | None, 
         _name_models_as_given(header, spec)
     first = FirstPass.of(plan_for_task(spec, msgspec.convert(header["task"], AnyTask)))
     summary = unflatten(Summary, header["summary"], arrays)
+    if not set(map(_slot_name, first.slots)) <= set(header["slots"]):
+        raise InputError("These metrics read other sums than those that were saved. Give the ones that it had.")
     places = [header["slots"].index(_slot_name(slot)) for slot in first.slots]
     own, *reference = (side.replace(states=[side.states[place] for place in places]) for side in summary.sides)
     running = RunningSummary(first)
@@ -80,4 +102,4 @@ def _opened(data: bytes) -> tuple[Mapping[str, Any], dict[str, np.ndarray]]:
 
 
 def _slot_name(slot: Slot) -> str:
-    return repr(tuple(slot))
+    return _CODE_DIGEST.sub("", repr(tuple(slot)))

@@ -21,9 +21,9 @@ def revised_plan(plan: Plan, summary: Summary) -> Plan | None:
     """The plan under which the rows must be read again, in the rare case that they do not bear this one out."""
     task = plan.task.revised(joint_profile(summary))
     if task is not None:
-        revised = plan.replace(task=task)
+        revised = plan.replace(task=task.replace(named_columns=plan.task.named_columns))
         for request in revised.metrics():
-            request.check(task)
+            request.check(revised.task)
         return revised
     na_columns = [name for name, found in _slice_values(plan, summary).items() if spells_missing(found)]
     return plan.replace(na_columns=(*plan.na_columns, *na_columns)) if na_columns else None

@@ -69,7 +69,7 @@ def bucket_histogram(binarizer: Binarizer) -> Histogram:
 
 def class_support(task: Task) -> TableStatistic:
     """The statistic that counts rows whatever their weights, by class if there are classes."""
-    return RowCount() if task.name == "regression" else task.class_counts(weighted=False)
+    return RowCount() if task.name in ("regression", "custom") else task.class_counts(weighted=False)
 
 
 def support(task: Task) -> TableStatistic:
@@ -79,7 +79,7 @@ def support(task: Task) -> TableStatistic:
 
 def weighted_support(task: Task) -> TableStatistic:
     """The statistic that adds up the weights, by class if each row has one."""
-    if task.name == "multilabel":
+    if task.name in ("multilabel", "custom"):
         return WeightSum()
     return Moments(task.n_outputs) if task.name == "regression" else task.class_counts()
 
@@ -104,7 +104,7 @@ def _for_metrics(plan: Plan, slicing: int) -> Iterator[Slot]:
 
 def _for_overview(plan: Plan) -> Iterator[Slot]:
     task = plan.task
-    if task.name == "regression":
+    if task.name in ("regression", "custom"):
         return
     if plan.drop_missing:
         yield table_slot(plan, 0, ALL_ROWS, support(task))

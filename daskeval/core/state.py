@@ -194,7 +194,8 @@ class EvaluationState:
             values = (value + self.replicates.get(key, {}).get((reduction, resampling), unknown)).ravel()
             return RankValue(values, np.zeros_like(values), values)
 
-        return GroupStats(self.plan.task, table, ranking)
+        scale = BUCKETS / (BUCKETS - 1) if resampling is Resampling.JACKKNIFE else 2
+        return GroupStats(self.plan.task, table, ranking, scale)
 
 
 def combined(statistic: CellStatistic, tables: np.ndarray) -> np.ndarray:

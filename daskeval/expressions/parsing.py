@@ -30,6 +30,7 @@ _REFUSALS = {
 }
 _KEYWORDS = """and or not in is null true false between like ilike case when then else end as distinct from
     over select current_date current_time current_timestamp"""
+_DEFINITION = re.compile(r"""\s*(?:"(?P<quoted>[^"]+)"|(?P<bare>\w[\w .-]*?))\s*=(?!=)""")
 _OWN_SYNTAX = ("cast", "try_cast", "extract")
 _CALL = "call_"  # before a function's name, so that SQLGlot leaves the call as it was written
 
@@ -79,6 +80,14 @@ def parse(option: str, text: str, start: int = 0) -> Expression:
     for call in nodes[0].find_all(exp.Anonymous):
         call.set("this", call.name.removeprefix(_CALL).lower())
     return Expression(option, text, nodes[0])
+
+
+def parse_definition(option: str, text: str, example: str) -> tuple[str, Expression]:
+    """Parse 'NAME = SQL'."""
+    match = _DEFINITION.match(text)
+    if not match:
+        raise InputError(f"{option} {text!r} is not NAME = SQL. Write it like {example!r}.")
+    return match["quoted"] or match["bare"], parse(option, text, match.end())
 
 
 def column_name(column: exp.Column) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 
@@ -48,8 +49,16 @@ class Program(Record):
 
     def __call__(self, arrays: Sequence[pa.Array], rows: int) -> pa.Array:
         """Compute a value for each row. There is an array for each operand, with null for NaN, and times in UTC."""
-        result = self._run(list(map(_series, arrays)), rows)
+        result = self._run(list(map(as_series, arrays)), rows)
         return result.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+
+    def floats(self, operands: Sequence[pl.Series], rows: int) -> np.ndarray:
+        """The same for a number, with NaN for null. A series of numbers may stand for an operand of another type."""
+        typed = [
+            series if operand.type is ValueType.NUMBER else series.cast(_DTYPES[operand.type])
+            for series, operand in zip(operands, self.operands, strict=True)
+        ]
+        return self._run(typed, rows).cast(pl.Float64).to_numpy()
 
     def _run(self, operands: list[pl.Series], rows: int) -> pl.Series:
         frame = pl.LazyFrame({f"c{place}": series for place, series in enumerate(operands)} or {"none": [0]})
@@ -98,7 +107,7 @@ def _in_64_bits(integers: pl.Series) -> pl.Series:
     return integers.cast(pl.UInt64 if needs_all_bits else pl.Int64)
 
 
-def _series(array: pa.Array) -> pl.Series:
+def as_series(array: pa.Array) -> pl.Series:
     if isinstance(array, pa.DictionaryArray):  # text functions refuse Polars' categories
         return pl.Series(array.dictionary).gather(pl.Series(array.indices))
     return pl.Series(array)

@@ -100,6 +100,10 @@ class MetricDefinition(Record):
     is_count: bool = False
     is_mean: bool = False  # over rows, so that its change is a sum over any slices
     is_trade_off: bool = False  # moving the threshold improves it at another metric's cost
+    reads_label: bool = True
+    reads_model: bool = True  # if not, every model has the same value
+    description: str | None = None  # a user's metric has this in place of a docstring
+    columns: tuple[str, ...] = ()  # that a user's metric names
     has_relative_bound: bool = False  # the error bound that it is allowed is a share of its value
 
     @property
@@ -108,7 +112,12 @@ class MetricDefinition(Record):
 
     @property
     def definition(self) -> str:
-        return " ".join((self.formula.__doc__ or "").split())
+        return self.description or " ".join((self.formula.__doc__ or "").split())
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the user has defined it."""
+        return self.description is not None
 
     @property
     def has_order(self) -> bool:

@@ -175,21 +175,21 @@ def negative_likelihood_ratio(stats: GroupStats) -> np.ndarray:
     return np.asarray(counts.fn / counts.actual * ((counts.fp + counts.tn) / counts.tn))
 
 
-@LABELS.metric(None, per_target=True, interval="wilson", is_mean=True)
+@LABELS.metric(None, per_target=True, interval="wilson", is_mean=True, reads_model=False)
 def base_rate(stats: GroupStats) -> Estimate:
     """The share of rows that are positive."""
     counts = stats.reported
     return proportion(counts.actual, counts.actual + counts.fp + counts.tn)
 
 
-@CLASSES.metric(None, per_target=True, interval="wilson", is_mean=True)
+@CLASSES.metric(None, per_target=True, interval="wilson", is_mean=True, reads_label=False)
 def flag_rate(stats: GroupStats) -> Estimate:
     """The share of rows that are predicted positive."""
     counts = stats.reported
     return proportion(counts.predicted, counts.predicted + counts.fn + counts.tn)
 
 
-@CLASSES.metric(None, per_target=True, limits=LOSS, interval=None, is_count=True)
+@CLASSES.metric(None, per_target=True, limits=LOSS, interval=None, is_count=True, reads_label=False)
 def flagged(stats: GroupStats) -> np.ndarray:
     """The number of rows that are predicted positive: tp + fp."""
     return stats.reported.predicted

@@ -31,6 +31,7 @@ class Estimate(Record):
     caveat: tuple[np.ndarray, str] | None = None  # the cases that a note is about, and the note, which may quote them
     trials: np.ndarray | None = None  # the denominator of a proportion
     weight: np.ndarray | None = None  # that of a mean over something other than the rows
+    members: np.ndarray | None = None  # the rows that it rests on, where those may be few of a group's
     counts: dict[str, np.ndarray] = field(default_factory=dict)  # more fields for the result's rows
 
 
@@ -88,6 +89,7 @@ class GroupStats:
     task: Task
     table: Callable[[CellStatistic], np.ndarray]
     ranking: Callable[[Binarizer, RankReduction], RankValue]  # with a value for each segment of each group
+    scale: float = 1  # makes a sum over some of the buckets stand for that over all
 
     @property
     def weight(self) -> np.ndarray:
@@ -109,7 +111,7 @@ class GroupStats:
     @cached_property
     def reported(self) -> Counts:
         """The counts of the positive class, or without one, of every class."""
-        if self.task.name == "binary":
+        if not self.task.reports_each_class:
             return Counts(*(count[:, 1:] for count in self.classes))
         return self.classes
 

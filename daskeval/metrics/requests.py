@@ -1,7 +1,7 @@
 """A metric as it is asked for: finding it by name, measuring it, and telling which statistics it reads."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -90,13 +90,13 @@ def _inputs(request: MetricRequest, task: Task) -> MetricInputs:
     return inputs
 
 
-def parse_metric(text: str) -> MetricRequest:
+def parse_metric(text: str, also_known: Collection[str] = ()) -> MetricRequest:
     """The catalogue's metric of this name, such as `roc_auc` or `ndcg@10`."""
     name, at_sign, given = own_name(text).partition("@")
     named = [metric for metric in CATALOGUE.values() if metric.name == name]
     if not named:
         otherwise = "Repeat --metric for each." if "," in text else "`daskeval metrics` lists those that there are."
-        raise InputError(f"There is no metric {text!r}. {metric_advice(text, CATALOGUE, otherwise)}")
+        raise InputError(f"There is no metric {text!r}. {metric_advice(text, [*CATALOGUE, *also_known], otherwise)}")
     metric = next((metric for metric in named if bool(metric.parameter) == bool(at_sign)), named[0])
     if metric.parameter is None:
         if at_sign:
@@ -117,8 +117,10 @@ def number_or_nan(text: str) -> float:
         return math.nan
 
 
-def implied_task(requests: Iterable[MetricRequest]) -> str | None:
+def implied_task(requests: Sequence[MetricRequest]) -> str | None:
     """The task that these metrics call for, as --task would name it."""
+    if requests and all(request.metric.is_own for request in requests):
+        return "custom"
     called_for = {request.metric.family.need for request in requests}
     tasks = {needs.MULTILABEL: "multilabel", needs.CLASSES: "classification", needs.REGRESSION: "regression"}
     return next((task for need, task in tasks.items() if need in called_for), None)

@@ -50,9 +50,6 @@ class CrossvalSpec(TableSpec):
         "Which end of a parameter is simpler.", "NAME=low|high", kind=object, repeated=True
     )
     learning_curve: bool = option("Also fit the winner on growing shares of the training rows.", kind=bool)
-    code_dir: str | None = option(
-        "Look for the estimator's module here, then in the current folder.", "DIR", is_path=True
-    )
     keep_estimators: bool = option("Keep each fold's fitted model.", kind=bool, on_command_line=False)
 
     def __post_init__(self) -> None:

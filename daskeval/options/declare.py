@@ -37,7 +37,7 @@ class Option(Record):
         if not self.repeated:
             return self._checked_item(name, value)
         if self.is_definition and isinstance(value, Mapping):
-            value = [f'"{key}" = {text}' for key, text in value.items()]
+            value = [_definition(key, each) for key, each in value.items()]
         is_single = isinstance(value, str | Mapping) or hasattr(value, "fit")  # pipelines can be iterated over too
         if self.kind is object and self.is_path:  # so can the tables that stand in for paths
             is_single = not isinstance(value, list | tuple)
@@ -63,6 +63,11 @@ class Option(Record):
         if self.minimum is not None and value < self.minimum:
             raise InputError(f"{flag(name)} must be at least {self.minimum}, not {value}.")
         return value
+
+
+def _definition(name: str, value: Any) -> Any:
+    """An entry of a mapping as 'NAME = TEXT'. A Python object keeps a mapping of its own."""
+    return f'"{name}" = {value}' if isinstance(value, str | Real) else {name: value}
 
 
 def option(help: str, metavar: str | None = None, *, default: Any = None, **details: Any) -> Any:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from daskeval.errors import InputError
-from daskeval.options.declare import option
+from daskeval.options.declare import flag, option
 from daskeval.options.table import TableSpec
 
 
@@ -68,10 +68,13 @@ class EvaluateSpec(TableSpec):
     def __post_init__(self) -> None:
         if self.reference is not None and self.reference_input:
             raise InputError("--reference cannot go with other files or days to compare with. Keep one of them.")
-        if not self.label:
+        if not self.label and not self.metric:
             raise InputError("Name the column that holds the truth with --label.")
-        if not self.score and not self.prediction:
+        if not self.score and not self.prediction and (self.baseline or self.model or not self.metric):
             raise InputError("Name the model's output with --prediction (a class or number) or --score.")
+        for name in ("query", "negative_rate", "task"):
+            if not self.label and name in self.given():
+                raise InputError(f"{flag(name)} is about the labels. Name their column with --label.")
         if self.score and self.task == "regression":
             raise InputError("--score is for classification. For regression, use --prediction.")
         if len(set(self.label)) < len(self.label):

@@ -4,11 +4,14 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from daskeval.errors import DaskevalError
 from daskeval.options.declare import Option, Spec
 
 Names = str | Iterable[str]
+Metrics = Any  # a name, a formula or a `Metric`; a list of those; or a mapping from names to the last two
+Directions = Names | Mapping[str, str | float]
 Location = str | os.PathLike[str]
 ClassValue = str | int | float | bool
 

@@ -1,6 +1,7 @@
 """The options that `evaluate` and `cv` share."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from daskeval.errors import InputError
 from daskeval.naming import weight_name
@@ -22,8 +23,19 @@ class TableSpec(JoinSpec):
         "Needed only where the columns and the metrics leave it open.",
         choices=("classification", "multilabel", "regression"),
     )
-    metric: tuple[str, ...] = option(
-        "Report this metric. Repeat it for more; `daskeval metrics` lists them.", "NAME", repeated=True
+    metric: tuple[Any, ...] = option(
+        "Report this metric: one that `daskeval metrics` lists, 'NAME = FORMULA' as in 'cost = sum(amount * "
+        "model.prediction)', or the import path of a daskeval.Metric.",
+        "NAME",
+        kind=object,
+        repeated=True,
+        is_definition=True,
+    )
+    better: tuple[str, ...] = option(
+        "A metric's direction, or its best value.", "NAME=higher|lower|NUMBER", repeated=True, is_definition=True
+    )
+    code_dir: str | None = option(
+        "Look for an estimator's or a metric's module here, then in the current folder.", "DIR", is_path=True
     )
     missing: str = option(
         "What to do with a row that lacks a value. With --query, a null score may mean an unretrieved item.",

@@ -12,6 +12,7 @@ from daskeval.results.stored import Document, stored_joins, stored_provenance
 Reportable = EvaluationResult | Document  # an evaluation's typed result, or a search's document
 
 _TASKS = {
+    "custom": "Evaluation",
     "binary": "Binary classification",
     "multiclass": "Multiclass classification",
     "multilabel": "Multilabel classification",

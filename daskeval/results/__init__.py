@@ -3,7 +3,7 @@
 from daskeval.results.comparisons import Explanation, Leaderboard, Standing
 from daskeval.results.decisions import VERDICTS, GateCheck, GateOutcome, Other, Verdict, WorseSlice
 from daskeval.results.evaluation import ALL_ROWS, BASELINE, CANDIDATE, EvaluationResult, Provenance
-from daskeval.results.joins import JOIN_COUNTS, JoinCounts
+from daskeval.results.joins import JOIN_COUNTS, ROW_COUNTS, JoinCounts
 from daskeval.results.measurements import WHOLE, Comparison, Cut, Measurement, MetricInfo, Slices, Target
 from daskeval.results.overview import (
     CalibrationCurve,
@@ -24,6 +24,7 @@ __all__ = [
     "BASELINE",
     "CANDIDATE",
     "JOIN_COUNTS",
+    "ROW_COUNTS",
     "VERDICTS",
     "WHOLE",
     "CalibrationCurve",

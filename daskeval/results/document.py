@@ -5,6 +5,7 @@ from itertools import chain
 from typing import Any
 
 from msgspec import to_builtins
+from msgspec.structs import asdict
 
 from daskeval.results.comparisons import EXPLAINED_FIELDS, Explanation, Leaderboard
 from daskeval.results.decisions import GATE_COUNTS, GateOutcome, WorseSlice
@@ -76,7 +77,7 @@ def _document(result: EvaluationResult, metric_rows: Any) -> dict[str, Any]:
 
 
 def _metric_info(metric: MetricInfo) -> dict[str, Any]:
-    return {"is_count": metric.is_count, "asked": metric.asked, "prominence": metric.prominence, "best": metric.best}
+    return {field: value for field, value in asdict(metric).items() if field not in ("name", "better")}
 
 
 def _slicings(result: EvaluationResult) -> Iterator[dict[str, Any]]:

@@ -10,7 +10,7 @@ from operator import itemgetter
 from typing import Any
 
 from daskeval.naming import baseline_name, model_name
-from daskeval.results.evaluation import BASELINE, CANDIDATE
+from daskeval.results.evaluation import BASELINE
 from daskeval.results.measurements import MetricInfo
 from daskeval.results.rows import MetricRow
 
@@ -43,7 +43,7 @@ def infer_metric(name: str) -> MetricInfo:
 def infer_models(document: Mapping[str, Any]) -> dict[str, Any]:
     """Return the fields `models` and `baseline`."""
     options = document["options"]
-    first = options.get("score") or options.get("prediction") or [CANDIDATE]
+    first = options.get("score") or options.get("prediction", ())
     baseline = None if document["worse"] is None else baseline_name(options.get("baseline", [BASELINE]), first)
     return {"models": list(filter(None, [model_name(first), baseline])), "baseline": baseline}
 

@@ -3,6 +3,7 @@
 from daskeval.record import Record
 
 JOIN_COUNTS = ("matched", "unmatched", "duplicates", "unused", "immature")  # those that a gate can test
+ROW_COUNTS = ("rows", "dropped", *JOIN_COUNTS)  # a gate can test these, though they are no metrics
 
 
 class JoinCounts(Record, kw_only=True):

@@ -22,6 +22,7 @@ class MetricInfo(Record):
     asked: bool = False  # named by --metric, and not there by default or for a gate
     prominence: int = 0  # among metrics that were not asked for, the greatest is shown first
     best: float | None = None  # for a metric that is better the nearer it is to this
+    definition: str | None = None  # of a metric of the user's own
 
     @property
     def has_order(self) -> bool:

@@ -4,6 +4,7 @@ import time
 from datetime import UTC, datetime
 from typing import Any
 
+from daskeval.metrics.asked import metric_text
 from daskeval.options.declare import Spec
 from daskeval.sources import Source
 from daskeval.sources.opening import paths_among
@@ -32,6 +33,8 @@ def recorded_options(spec: Spec) -> dict[str, Any]:
         option = declared[name]
         if option.is_path and option.kind is object:
             recorded[name] = [path for table in value for path in _paths_in(table)]
+        elif name == "metric":
+            recorded[name] = list(map(metric_text, value))
         elif option.on_command_line and option.kind is not object:
             recorded[name] = redacted(value) if option.is_path or name == "scheduler" else value
     return recorded

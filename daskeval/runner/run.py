@@ -41,14 +41,14 @@ def run(given: Any, spec: EvaluateSpec, is_window: bool = False) -> EvaluationRe
             evaluation.absorb(scan, output, runners[0].join_counts)
         expire_cache(runners)
     result = evaluation.result()
-    counts = {
+    about = provenance("evaluate", spec, given, source, started) | {
         "files": sum(opened.source.files for opened in inputs),
         "files_read": sum(runner.files_read for runner in runners),
         "passes": max(runner.passes for runner in runners),
     }
     return result.replace(
         notes=[*notes_on_texts(merge_tallies(runner.tally for runner in runners)), *result.notes],
-        provenance=Provenance(**provenance("evaluate", spec, given, source, started), **counts),
+        provenance=Provenance(**about),
     )
 
 

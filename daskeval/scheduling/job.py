@@ -8,6 +8,7 @@ from datetime import date
 from typing import Any, Self
 
 from daskeval.errors import InputError, suggestion
+from daskeval.metrics.asked import is_python_metric
 from daskeval.options.crossval import CrossvalSpec
 from daskeval.options.declare import Option
 from daskeval.options.evaluate import EvaluateSpec
@@ -59,8 +60,8 @@ class Job(Record):
         paths = _PATHS.checked("paths", values.pop("paths", ()))
         if not paths:
             raise InputError(f'[{command}] names nothing to read. Add paths = ["..."].')
-        if command == "cv" and "://" not in folder:
-            values.setdefault("code_dir", ".")  # so that a model's module may lie beside its job
+        if (command == "cv" or _imports_a_metric(values)) and "://" not in folder:
+            values.setdefault("code_dir", ".")  # so that a model's or a metric's module may lie beside its job
         spec = _SPECS[command].of(values)
         _check_templates("paths", paths)
         for key, templates in _templates(spec).items():
@@ -115,6 +116,10 @@ def _templates(spec: TableSpec) -> dict[str, list[str]]:
         if key in _SQL_KEYS or (options[key].is_path and key != "join"):
             templates[key] = value if options[key].repeated else [value]
     return templates
+
+
+def _imports_a_metric(values: Mapping[str, Any]) -> bool:
+    return any(map(is_python_metric, TableSpec.options()["metric"].checked("metric", values.get("metric", ()))))
 
 
 def _reference_days(document: dict[str, Any], paths: Sequence[str]) -> int:

@@ -20,6 +20,7 @@ from daskeval.sources.values.faults import BadValue
 from daskeval.sources.values.ids import to_ids
 from daskeval.sources.values.keys import to_keys
 from daskeval.sources.values.numbers import to_numbers
+from daskeval.sources.values.operands import operand_reader, stored_column
 from daskeval.sources.values.tags import TagReader
 from daskeval.sources.values.times import TimeReader
 from daskeval.sources.values.vectors import VectorReader
@@ -83,7 +84,16 @@ _READERS: dict[Kind, Callable[[], Reader]] = {
 
 
 def _reader_of(column: Column) -> Reader:
+    if column.kind is Kind.OPERAND:
+        from daskeval.expressions.program import as_series
+
+        read = operand_reader(column.type)
+        return lambda array, notation: as_series(read(array, notation))
     return CategoryReader(are_ids=True) if column.are_ids else _READERS[column.kind]()
+
+
+def _stored(column: Column) -> Column:
+    return stored_column(column.name, column.type) if column.kind is Kind.OPERAND else column
 
 
 class Converter:
@@ -98,7 +108,7 @@ class Converter:
     ) -> None:
         raw = raw or {}
         self._readers = {column: raw.get(column) or _reader_of(column) for column in columns}
-        self._pipeline = Pipeline(steps, columns)
+        self._pipeline = Pipeline(steps, map(_stored, columns))
         self.kinds = self._pipeline.kinds  # every stored column to be read, and what for
         self._tally = tally or Tally()
         self._rejected = 0  # rows of the file, so far
@@ -109,9 +119,11 @@ class Converter:
 
     def start_file(self) -> None:
         self._rejected = 0
-        for reader in self._readers.values():
+        for column, reader in self._readers.items():
             if isinstance(reader, TimeReader):  # that one file puts days before months says nothing of the next
                 reader.forget_order()
+            elif column.kind is Kind.OPERAND:
+                self._readers[column] = _reader_of(column)
 
     def may_coalesce(self, block: Block) -> bool:
         """Tell whether this block would be read alike among those of other files."""

@@ -1,10 +1,9 @@
 """Puts conditions and derived columns among an input's steps, each as early as its columns allow."""
 
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from daskeval.errors import InputError
+from daskeval.metrics.asked import metric_columns
 from daskeval.options.evaluate import EvaluateSpec
 from daskeval.options.reading import ReadSpec
 from daskeval.options.table import TableSpec
@@ -17,8 +16,6 @@ from daskeval.sources.where import FolderTest, Where, in_place_of_where
 
 if TYPE_CHECKING:
     from daskeval.expressions.parsing import Expression
-
-_DEFINITION = re.compile(r"""\s*(?:"(?P<quoted>[^"]+)"|(?P<bare>\w[\w .-]*?))\s*=(?!=)""")
 
 
 class _DerivedColumn(NamedTuple):
@@ -51,6 +48,7 @@ class Recipe:
 
         made = [definition.name for definition in self._definitions]
         read = [name for definition in self._definitions for name in definition.expression.names]
+        read += metric_columns(spec) if isinstance(spec, TableSpec) else []
         read += [name for where in conditions for name in where.names]
         # The stored or joined columns that must be there, and those that are used if they are.
         self.required = tuple(name for name in self._names if not matching(name, made))
@@ -119,9 +117,6 @@ class Recipe:
 
 
 def _parse_definition(text: str) -> _DerivedColumn:
-    from daskeval.expressions.parsing import parse
+    from daskeval.expressions.parsing import parse_definition
 
-    match = _DEFINITION.match(text)
-    if not match:
-        raise InputError(f"--column {text!r} is not NAME = SQL. Write it like 'margin = price - cost'.")
-    return _DerivedColumn(match["quoted"] or match["bare"], parse("--column", text, match.end()))
+    return _DerivedColumn(*parse_definition("--column", text, example="margin = price - cost"))

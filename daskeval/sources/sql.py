@@ -22,10 +22,9 @@ from daskeval.sources.conversion import to_raw
 from daskeval.sources.source import InputPreview
 from daskeval.sources.steps import Kinds, Step, Transform
 from daskeval.sources.values.buffers import filled, flags, from_numpy, from_texts, gathered, is_text, plain, stored
-from daskeval.sources.values.operands import apparent_type, operand_reader, to_texts
+from daskeval.sources.values.operands import apparent_type, operand_reader, stored_column, to_texts
 from daskeval.tallies import Tally
 
-_KINDS = {ValueType.TEXT: Kind.CATEGORY, ValueType.TIME: Kind.TIME, ValueType.VECTOR: Kind.VECTOR}
 _VALUES_TRIED = 16  # of a column, before it is said to be of the wrong type
 
 
@@ -66,7 +65,7 @@ class BoundProgram(Record):
 
     @property
     def reads(self) -> list[Column]:
-        return [Column(self.spellings[name], _KINDS.get(kind, Kind.NUMBER)) for name, kind in self.program.operands]
+        return [stored_column(self.spellings[name], kind) for name, kind in self.program.operands]
 
     @property
     def definition(self) -> str:

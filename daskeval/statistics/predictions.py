@@ -1,12 +1,14 @@
 """One model's validated rows, and what several statistics derive from them."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from daskeval.compiled import greater, kernel, pooled
 from daskeval.compiled.elementary import exp
+
+T = TypeVar("T")
 
 TILE = 1024  # rows whose running results stay in the nearest cache while a loop goes over the classes
 _TRANSPOSE_TILE = 16  # rows that fill a cache line with each class's scores
@@ -49,6 +51,11 @@ class Predictions:
         self.class_scores = _NO_SCORES if class_scores is None else class_scores  # classes by rows, past any softmax
         self._probability = None if logits else self.score
         self._class_pairs: dict[bool, ClassPairs] = {}
+        self._derived: dict[object, Any] = {}
+        # For the user's own metrics:
+        self.is_prediction_implied = callable(prediction)
+        self.columns: Mapping[Any, Any] = {}  # the batch's
+        self.class_names: Sequence[str] = ()  # where none of them is the positive class
 
     def __len__(self) -> int:
         return len(self.label)
@@ -70,6 +77,13 @@ class Predictions:
             self._probability = pooled(len(self))
             _sigmoid(self.score, self._probability)
         return self._probability
+
+    def derived(self, key: object, derive: Callable[["Predictions"], T]) -> T:
+        """Work something out of these rows once, however many statistics read it."""
+        if key not in self._derived:
+            self._derived[key] = derive(self)
+        found: T = self._derived[key]
+        return found
 
     def class_pairs(self, weighted: bool) -> ClassPairs:
         """Return the rows' classes. Where classes are few, each distinct pair stands for all its rows."""

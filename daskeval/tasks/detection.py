@@ -6,14 +6,23 @@ from typing import Any
 import pyarrow as pa
 
 from daskeval.batches import Column, Kind, Preview
-from daskeval.errors import InputError
+from daskeval.errors import InputError, listing
 from daskeval.options.evaluate import EvaluateSpec
 from daskeval.spelling import DEFAULT_POSITIVE, MISSING_SPELLINGS, class_name, is_number
 from daskeval.tasks.binary import Binary
+from daskeval.tasks.custom import Custom
 from daskeval.tasks.models import GivenModels, given_models
 from daskeval.tasks.multiclass import Multiclass, PredictedClasses
 from daskeval.tasks.regression import Regression, are_amounts
-from daskeval.tasks.score_columns import ScoreColumns, claimed, find_scores, order_classes, paired, with_classes
+from daskeval.tasks.score_columns import (
+    ScoreColumns,
+    claimed,
+    find_scores,
+    is_pattern,
+    order_classes,
+    paired,
+    with_classes,
+)
 from daskeval.tasks.several import has_several_labels, task_of_several
 from daskeval.tasks.task import Model, Task
 
@@ -30,8 +39,10 @@ def infer_task(spec: EvaluateSpec, preview: Preview, slice_columns: Collection[s
     others.update(filter(None, [spec.weight, spec.negative_rate, spec.unit, spec.query]))
     given = given_models(spec, preview, others)
     wanted = spec.task or implied
-    if has_several_labels(spec, preview, wanted):
-        task = task_of_several(spec, preview, given, others, wanted)
+    if not (spec.label and (spec.score or spec.prediction)):
+        task: Task = _custom_task(spec, preview, given, counts_classes=implied == "classification")
+    elif has_several_labels(spec, preview, wanted):
+        task = task_of_several(spec, preview, given, others, None if wanted == "custom" else wanted)
     elif len(spec.prediction) > 1:
         raise InputError(f"Give one --prediction for each --label, not {len(spec.prediction)} for 1.")
     elif spec.score:
@@ -44,6 +55,35 @@ def infer_task(spec: EvaluateSpec, preview: Preview, slice_columns: Collection[s
     if spec.n_features is not None and not may_be_regression:
         raise InputError("--n-features is for a regression's adjusted_r2. Leave it out of a classification.")
     return task
+
+
+def has_signed_classes(spec: EvaluateSpec, preview: Preview) -> bool:
+    """Whether the first labels and predictions are -1 and 1, and nothing says what they are."""
+    names = [*spec.label, *spec.prediction]
+    is_open = spec.positive is None and spec.task != "regression" and len(spec.prediction) == 1
+    return is_open and all(map(preview.spelling, names)) and _first_values(preview, names) == {"-1", "1"}
+
+
+def _custom_task(spec: EvaluateSpec, preview: Preview, given: GivenModels, counts_classes: bool) -> Custom:
+    for columns in (spec.label, *given.values()):
+        if len(columns) > 1 or any(is_pattern(name, preview) or preview.is_vector(name) for name in columns):
+            raise InputError(
+                f"{listing(columns)} has several values for each row, so the run needs both a --label and a model. "
+                "A formula can name the columns itself."
+            )
+    models = [Model(name, score=own) if spec.score else Model(name, own) for name, own in given.items()]
+    models[0] = models[0].replace(prediction=spec.prediction)
+    is_positive_assumed = counts_classes and spec.positive is None
+    positive = DEFAULT_POSITIVE if is_positive_assumed else spec.positive
+    return Custom(
+        label=spec.label,
+        models=tuple(models),
+        weight=spec.weight_column,
+        positive=positive and class_name(positive),
+        is_positive_assumed=is_positive_assumed,
+        threshold=spec.threshold,
+        logits=spec.logits,
+    )
 
 
 def _task_of_predictions(spec: EvaluateSpec, preview: Preview, given: GivenModels, wanted: str | None) -> Task:
@@ -63,6 +103,8 @@ def _task_of_predictions(spec: EvaluateSpec, preview: Preview, given: GivenModel
     if spec.positive is not None:
         positive = class_name(spec.positive)
         return Binary(**columns, positive=positive, na_is_missing=is_number(positive))
+    if wanted == "custom":
+        return _custom_task(spec, preview, given, counts_classes=False)
     if spec.task == "classification":
         return PredictedClasses(**columns)
     has_class_metric = wanted == "classification"

@@ -31,6 +31,9 @@ class Multiclass(Classification, kw_only=True, tag="multiclass"):
     def name(self) -> TaskName:
         return "multiclass"
 
+    def class_names(self, profile: Profile) -> Sequence[str]:
+        return self.classes
+
     def check_classes(self, found: dict[str, str]) -> None:
         self._check_are_scored(found)
 
@@ -51,6 +54,9 @@ class PredictedClasses(Classification, kw_only=True, tag="predicted classes"):
         return "binary" if self.classes and has_default_positive(self.classes) else "multiclass"
 
     def class_axis(self, profile: Profile) -> Sequence[object]:
+        return self.class_names(profile)
+
+    def class_names(self, profile: Profile) -> Sequence[str]:
         return self.classes or list(profile.classes)
 
     def check_classes(self, found: dict[str, str]) -> None:

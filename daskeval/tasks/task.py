@@ -8,6 +8,7 @@ import numpy as np
 
 from daskeval.batches import Batch, Column, Kind
 from daskeval.errors import InputError
+from daskeval.expressions import ValueType
 from daskeval.record import Record
 from daskeval.statistics.binarizers import Binarizer, OneVsRest, PositiveClass
 from daskeval.statistics.classes import ClassCounts
@@ -15,7 +16,7 @@ from daskeval.statistics.predictions import Predictions, by_class
 from daskeval.tasks.encoding import ClassEncoder
 from daskeval.tasks.profile import Profile
 
-TaskName = Literal["binary", "multiclass", "multilabel", "regression"]
+TaskName = Literal["binary", "multiclass", "multilabel", "regression", "custom"]
 Reading = Literal["classes", "probabilities", "numbers"]  # what a metric takes a model's output for
 
 
@@ -29,6 +30,14 @@ class Model(Record):
     score_order: tuple[int, ...] = (0,)  # where each class's score is, among those columns or in that list
 
 
+class NamedColumn(Record):
+    """A column that a user's metric reads, as the first rows show it."""
+
+    name: str
+    spelling: str  # the input's
+    type: ValueType | None
+
+
 class Task(Record, kw_only=True):
     """A prediction problem, with the columns that play each part in it.
 
@@ -40,6 +49,7 @@ class Task(Record, kw_only=True):
     models: tuple[Model, ...]
     weight: str | None = None
     query: str | None = None
+    named_columns: tuple[NamedColumn, ...] = ()
 
     @property
     @abstractmethod
@@ -85,6 +95,15 @@ class Task(Record, kw_only=True):
     def class_axis(self, profile: Profile) -> Sequence[object]:
         """What each position along a statistic's axis of classes stands for, in rows with this profile."""
         return range(self.n_classes)
+
+    def class_names(self, profile: Profile) -> Sequence[str]:
+        """The name of each of those positions, where each row has one class and none is the positive one."""
+        return ()
+
+    def holds_numbers(self, name: str) -> bool:
+        """Whether one of the `named_columns` does. True and false count as 1 and 0."""
+        types = {each.name: each.type for each in self.named_columns}
+        return types.get(name) in (ValueType.NUMBER, ValueType.BOOLEAN, None)
 
     @property
     @abstractmethod

@@ -7,7 +7,7 @@ from daskeval.tasks.classification import Classification, in_unit_interval
 from daskeval.tasks.profile import Profile
 from daskeval.tasks.task import Model, Reading
 
-_NO_THRESHOLD = "some scores lie outside [0, 1], so 0.5 is no threshold; give --threshold, --logits or --prediction"
+NO_THRESHOLD = "some scores lie outside [0, 1], so 0.5 is no threshold; give --threshold, --logits or --prediction"
 _OTHER_SCALE = "the scores are on another scale than --threshold and the other model's; give all models' on one"
 
 
@@ -30,7 +30,7 @@ class Thresholded(Classification, kw_only=True):
         if self.logits:
             return self._not_logits(model, profile, rows)
         if self.threshold is None:
-            return None if in_unit_interval(model, profile) else _NO_THRESHOLD
+            return None if in_unit_interval(model, profile) else NO_THRESHOLD
         scales = {in_unit_interval(each, profile) for each in self.models if self.threshold_of(each) is not None}
         fits_threshold = in_unit_interval(model, profile) == (0 <= self.threshold <= 1)
         return _OTHER_SCALE if len(scales) > 1 and not fits_threshold else None

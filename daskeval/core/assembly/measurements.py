@@ -11,6 +11,7 @@ from daskeval.core.inference.resampling import MIN_UNITS
 from daskeval.results import ALL_ROWS, Comparison, Measurement
 
 _NO_INTERVAL = f"no interval: it takes at least {MIN_UNITS} units, and {MIN_UNITS} of each class"
+_NO_OWN_INTERVAL = f"{_NO_INTERVAL} that it reads, with terms that vary and are not 0"
 _LOPSIDED = "no interval: a few units hold most of the rows or of the weight"
 _MAX_CELLS_LISTED = 100_000  # past this many slices x classes, a slice lists only its own classes
 
@@ -29,8 +30,8 @@ def measurement(model: str, finding: Finding) -> Measurement:
         notes=_notes(finding),
         counts=finding.estimate.counts,
         listed=finding.is_present if is_sparse else None,
-        baseline=finding.baseline and _comparison(finding.baseline),
-        reference=finding.reference and _comparison(finding.reference),
+        baseline=_comparison(finding.baseline),
+        reference=_comparison(finding.reference),
     )
 
 
@@ -38,7 +39,9 @@ def _interval(quantity: Quantity) -> Interval | None:
     return None if quantity.uncertainty is None else quantity.uncertainty.interval()
 
 
-def _comparison(contrast: Contrast) -> Comparison:
+def _comparison(contrast: Contrast | None) -> Comparison | None:
+    if contrast is None:
+        return None
     differences = _interval(contrast.difference)
     mirrored = None if contrast.mirrored is None else contrast.mirrored.interval()
     return Comparison(
@@ -76,8 +79,9 @@ def _remarks(finding: Finding) -> list[tuple[np.ndarray, str]]:
             why = contrast.difference.why_undefined
             remarks.append((is_defined & np.isnan(contrast.other), f"undefined for the {other}: {why}"))
     if finding.lacks_interval is not None and finding.is_lopsided is not None:
+        too_few = _NO_INTERVAL if finding.estimate.members is None else _NO_OWN_INTERVAL
         lacks_interval = is_defined & finding.lacks_interval
-        remarks.append((lacks_interval & ~finding.is_lopsided, _NO_INTERVAL))
+        remarks.append((lacks_interval & ~finding.is_lopsided, too_few))
         remarks.append((lacks_interval & finding.is_lopsided, _LOPSIDED))
     return [(applies, text) for applies, text in remarks if applies.any()]
 

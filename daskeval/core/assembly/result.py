@@ -70,8 +70,9 @@ def _largest_class_share(state: EvaluationState) -> float | None:
 
 def _metric_info(plan: Plan, request: MetricRequest) -> MetricInfo:
     metric = request.metric
+    is_asked = request in plan.asked
     return MetricInfo(
-        request.name, metric.better, metric.is_count, request in plan.asked, metric.prominence, metric.best
+        request.name, metric.better, metric.is_count, is_asked, metric.prominence, metric.best, metric.description
     )
 
 

@@ -19,6 +19,10 @@ class _Side(NamedTuple):
     value: np.ndarray
 
     @property
+    def is_defined(self) -> bool:
+        return bool(self.share.any() and np.isfinite(self.overall))
+
+    @property
     def overall(self) -> float:
         return float((self.share * self.value)[self.share > 0].sum())
 
@@ -35,7 +39,7 @@ def explanations(state: EvaluationState, reference: EvaluationState) -> Iterator
                 if not metric.is_mean or any(side.unreadable(model, metric.family.reading) for side in state.sides):
                     continue
                 before, now = (_side(side, model, slicing, request, keys) for side in (reference, state))
-                if np.isfinite(before.overall + now.overall) and before.share.any() and now.share.any():
+                if before.is_defined and now.is_defined:
                     yield _explained(before, now, keys, plan.task.models[model].name, slicing, request.name)
 
 

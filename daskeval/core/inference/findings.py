@@ -45,6 +45,7 @@ def _find(state: EvaluationState, slicing: int) -> Iterator[Finding]:
     for request in requests:
         readings = Readings(view, request)
         sample = readings.sample
+        baseline = plan.baseline if request.metric.reads_model else None
         for model in plan.candidates:
             estimate = readings.estimates[model]
             yield Finding(
@@ -54,7 +55,7 @@ def _find(state: EvaluationState, slicing: int) -> Iterator[Finding]:
                 targets=_targets(plan.task, request.metric),
                 estimate=estimate,
                 own=readings.quantity(model),
-                baseline=None if plan.baseline is None else readings.against_model(model, plan.baseline),
+                baseline=None if baseline is None else readings.against_model(model, baseline),
                 reference=readings.against_reference(model),
                 is_weightless=is_weightless,
                 is_present=_present_targets(view.stats[model], request.metric, estimate),

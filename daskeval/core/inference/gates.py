@@ -165,7 +165,8 @@ def _on_slices(state: EvaluationState, rule: Rule, finding: Finding, pooled_find
     if pooled_finding is not None:
         pooled = _on_metric(rule, pooled_finding, gate.small_slice_rows.sum(keepdims=True), np.zeros(1, bool))
     tests_of_model = sum(int(each.is_tested.sum()) for each in (gate, pooled) if each)
-    n_tests = max(tests_of_model * len(state.plan.candidates), 1)
+    n_models = len(state.plan.candidates) if finding.request.metric.reads_model else 1
+    n_tests = max(tests_of_model * n_models, 1)
     return gate.replace(n_tests=n_tests, pooled=pooled and pooled.replace(n_tests=n_tests))
 
 

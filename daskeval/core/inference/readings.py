@@ -46,7 +46,9 @@ class SlicingView:
     def reference(self) -> "SlicingView | None":
         """The view of the slices that these are compared with."""
         reference = self.state.reference
-        return reference and SlicingView(reference, self.state.counterparts[self.slicing].slicing)
+        if reference is None:
+            return None
+        return SlicingView(reference, self.state.counterparts[self.slicing].slicing)
 
 
 class Readings:
@@ -116,7 +118,7 @@ class Readings:
 
     @cached_property
     def _reference(self) -> "Readings | None":
-        return self._view.reference and Readings(self._view.reference, self._request)
+        return None if self._view.reference is None else Readings(self._view.reference, self._request)
 
     def _correlation(self, replicates: list[np.ndarray], standard_errors: list[np.ndarray]) -> np.ndarray:
         assert self._metric.resampling is not None

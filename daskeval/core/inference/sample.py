@@ -11,7 +11,7 @@ from daskeval.core.inference.resampling import MIN_UNITS, Buckets, effective_buc
 from daskeval.core.slots import class_support, support, weighted_support
 from daskeval.core.state import EvaluationState
 from daskeval.metrics import MetricDefinition, MetricRequest
-from daskeval.metrics.catalogue import UNBOUNDED
+from daskeval.metrics.catalogue import SHARE, UNBOUNDED
 from daskeval.metrics.group_stats import Estimate, GroupStats, SampleSize, total
 from daskeval.statistics.classes import ClassCounts
 from daskeval.statistics.moments import MomentColumns, Moments
@@ -19,6 +19,7 @@ from daskeval.statistics.replicates import Resampling
 from daskeval.statistics.tables import TableStatistic
 
 _MIN_EFFECTIVE_BUCKETS = 5
+_ROUNDING = 1e-13  # of a value: replicates that differ by less show no noise
 
 
 class BucketSample:
@@ -53,9 +54,13 @@ class BucketSample:
         positives = self.positives[:, 1:] if self.task.name == "binary" else self.positives
         return SampleSize(total(self.rows), total(self.rows) - positives, positives, total(self.weight.sum(axis=1)))
 
-    def effective_buckets(self) -> np.ndarray:
+    def _leans_on_classes(self, metric: MetricDefinition) -> bool:
+        return metric.reads_label or not set(metric.columns).isdisjoint(self.task.label)
+
+    def effective_buckets(self, metric: MetricDefinition) -> np.ndarray:
         """By slice. In a binary task, it is that of the class whose weight lies in fewer."""
-        weight = self.weight if self.task.name == "binary" else self.weight.sum(axis=2, keepdims=True)
+        is_by_class = self.task.name == "binary" and self._leans_on_classes(metric)
+        weight = self.weight if is_by_class else self.weight.sum(axis=2, keepdims=True)
         return np.asarray(effective_buckets(weight).min(axis=1, keepdims=True))
 
     def rows_per_unit(self) -> np.ndarray:
@@ -67,6 +72,8 @@ class BucketSample:
 
     def fewest_members(self, metric: MetricDefinition) -> np.ndarray:
         """The units in the smallest class that a metric leans on."""
+        if not self._leans_on_classes(metric):
+            return self._all_members
         members = self._members
         if members.shape[1] == 1 or self.task.name == "binary":
             return np.asarray(members.min(axis=1, keepdims=True))
@@ -126,7 +133,7 @@ class MetricSample:
         limits = self._metric.limits
         least_error = self._least_error(model)
         if estimate.trials is not None:
-            found = resampling.jackknife(estimate.value, replicates, buckets, limits)
+            found = resampling.jackknife(estimate.value, replicates, buckets, SHARE)
             trials = self._in_each_bucket(estimate.trials, self._resampled[model].trials)
             found = resampling.of_dependent_trials(found, trials)
         elif self._metric.resampling is Resampling.HALVES:
@@ -149,9 +156,19 @@ class MetricSample:
             is_biased=self._is_biased,
         )
         found = self._without_needless_skew(found).only_where(self._members >= MIN_UNITS)
+        if self._estimates[model].members is not None:
+            return found.only_where(self._shows_its_noise(model, found))
         if self._metric.is_bounded:
             return resampling.with_trials(found, self._members, unseen.most_trials(least_error))
         return self._for_whole_units(found, found.standard_error <= least_error)
+
+    def _shows_its_noise(self, model: int, found: Uncertainty) -> np.ndarray:
+        """Nothing is known of a user's metric's rare outcomes, so enough units must have moved it."""
+        members = self._estimates[model].members
+        assert members is not None
+        if self._sample.has_unit:
+            members = (self._in_each_bucket(members, self._resampled[model].members) > 0).sum(axis=1)
+        return np.asarray((members >= MIN_UNITS) & (found.standard_error > _ROUNDING * abs(found.value)))
 
     def _for_whole_units(self, uncertainty: Uncertainty, is_imagined: np.ndarray) -> Uncertainty:
         """Where an error rests on imagined rows alone, nothing shows that a unit's rows would not all be like them."""
@@ -224,7 +241,7 @@ class MetricSample:
         elif estimate.trials is not None:
             effective = effective_buckets(self._in_each_bucket(estimate.trials, replicates.trials))
         else:
-            effective = self._sample.effective_buckets()
+            effective = self._sample.effective_buckets(self._metric)
         return Buckets(self._occupied, effective, self._sample.rows.sum(axis=1))
 
     def replicates(self, model: int) -> np.ndarray:

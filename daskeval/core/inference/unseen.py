@@ -74,7 +74,8 @@ def least_error_of_shares(trials: np.ndarray) -> np.ndarray:
 
 def imagines_outcomes(metric: MetricDefinition, task: Task) -> bool:
     """Whether the rare outcome is a cell of a confusion matrix. A row of several labels has one only for each label."""
-    return metric.family.reading == "classes" and (metric.per_target or task.name != "multilabel")
+    counts_classes = metric.family.reading == "classes" and task.name != "custom"
+    return counts_classes and (metric.per_target or task.name != "multilabel")
 
 
 def _counts_outcomes(request: MetricRequest, task: Task, rows: np.ndarray) -> bool:

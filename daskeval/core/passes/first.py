@@ -13,6 +13,7 @@ from daskeval.core.rows import RowReader
 from daskeval.core.slicing import SliceKey
 from daskeval.core.slots import Slot, slots_for
 from daskeval.core.summary import Summary
+from daskeval.errors import listing
 from daskeval.statistics.classes import ConfusionByGroup
 from daskeval.statistics.histogram import Histogram
 from daskeval.statistics.replicates import BUCKETS
@@ -98,7 +99,7 @@ class FirstPass(MapPass, kw_only=True):
 
     def check_sizes(self, n_slices: Sequence[int], n_classes: int) -> None:
         """Refuse so many slices in each slicing, and so many classes, if they are past the limits."""
-        validation.check_classes(n_classes, f"column {self.plan.task.label[0]!r}")
+        validation.check_classes(n_classes, f"column {listing(self.plan.task.label[:1])}")
         names = [str(slicing) for slicing in self.plan.slicings]
         for name, size in zip(names, n_slices, strict=True):
             validation.check_slices(size, name)

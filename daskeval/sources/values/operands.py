@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskeval.batches import NO_TIME
+from daskeval.batches import NO_TIME, Column, Kind
 from daskeval.expressions import ValueType
 from daskeval.sources.blocks import Notation
 from daskeval.sources.values.buffers import flags, from_numpy, from_texts, is_text, plain, present
@@ -23,6 +23,7 @@ from daskeval.spelling import DATABASE_NULL, NULL_SPELLINGS, TRUTHS
 
 OperandReader = Callable[[pa.Array, Notation | None], pa.Array]
 
+_KINDS = {ValueType.TEXT: Kind.CATEGORY, ValueType.TIME: Kind.TIME, ValueType.VECTOR: Kind.VECTOR}
 _CODE = re.compile(r"0\d|\d{21}")  # with leading zeros, or more digits than 64 bits hold, a number is a name
 
 
@@ -64,6 +65,11 @@ def _can_read(reader: Callable[..., object], cells: pa.Array, notation: Notation
     except BadValue as bad:
         return isinstance(bad, BadNotation)
     return True
+
+
+def stored_column(name: str, wanted: ValueType) -> Column:
+    """Return the form in which a file's reader should hand over an operand."""
+    return Column(name, _KINDS.get(wanted, Kind.NUMBER))
 
 
 def operand_reader(wanted: ValueType) -> OperandReader:

@@ -1,0 +1,218 @@
+"""A metric that is written as arithmetic on SQL's aggregates, such as `saved = sum(model.prediction * amount)`."""
+
+import re
+from functools import cached_property, lru_cache
+
+import numpy as np
+import polars as pl
+from sqlglot import exp
+
+from daskeval.batches import Column, Kind
+from daskeval.expressions import ValueType, functions
+from daskeval.expressions.parsing import Expression, Node, column_name, parse_definition
+from daskeval.expressions.program import Program
+from daskeval.metrics.catalogue import MetricDefinition
+from daskeval.metrics.group_stats import Estimate, GroupStats
+from daskeval.metrics.own.definition import OwnFormula, own_definition, own_estimate, totals
+from daskeval.metrics.own.roles import Roles
+from daskeval.record import Record
+from daskeval.statistics.predictions import Predictions
+from daskeval.statistics.terms import RowTerm, TermExtreme, TermTotals
+from daskeval.tasks import NamedColumn, Task
+
+_SIGNS = {"max": 1, "min": -1}
+_AGGREGATES = ("sum", "avg", "count", *_SIGNS)
+_MODEL_ROLES = {"model.score": "score", "model.prediction": "prediction"}
+_MAKES_NULLS = re.compile(r"\b(case|nullif|if|try_cast|null)\b", re.IGNORECASE)
+_SKIPPED = "rows whose term is undefined, as 0 / 0 is, are skipped"
+_CANNOT_MERGE = "cannot be put together from parts of the rows. A formula takes sum, avg, count, min and max."
+
+
+class _Parsed(Record):
+    """A formula, taken apart."""
+
+    name: str
+    whole: Expression
+    outer: Expression  # with a column in the place of each aggregate, named by its position
+    calls: list[tuple[str, int]]  # each aggregate's function, and the position of its argument among the terms
+    terms: list[Expression]
+
+
+@lru_cache(256)
+def _parsed(text: str) -> _Parsed:
+    name, whole = parse_definition("--metric", text, example="covered = avg(units <= q90)")
+    calls: list[tuple[str, int]] = []
+    terms: list[Node] = []
+
+    def set_aside(node: Node) -> Node:
+        if isinstance(node, exp.Window):
+            raise whole.mistake(node, f"A window {_CANNOT_MERGE}")
+        if isinstance(node, exp.Column):
+            raise whole.mistake(node, "A column has a value in each row. Put it within sum, avg, min or max.")
+        if not isinstance(node, exp.Anonymous) or node.name in functions.NAMES:
+            return node
+        term = _term_of(whole, node)
+        if term not in terms:
+            terms.append(term)
+        calls.append((node.name, terms.index(term)))
+        return exp.column(str(len(calls) - 1))
+
+    outer = whole.node.transform(set_aside)
+    if not calls:
+        raise whole.mistake(whole.node, "A formula needs an aggregate: sum, avg, count, min or max.")
+    return _Parsed(name, whole, whole.replace(node=outer), calls, [whole.replace(node=term) for term in terms])
+
+
+def _term_of(whole: Expression, call: exp.Anonymous) -> Node:
+    """What an aggregate takes of each row. A count is a sum of ones."""
+    if call.name not in _AGGREGATES or call.find(exp.Distinct):
+        spelt = f"{call.name}(DISTINCT)" if call.name in _AGGREGATES else call.name
+        raise whole.mistake(call, f"{spelt} is no function of one value, and {_CANNOT_MERGE}")
+    if len(call.expressions) != 1:
+        raise whole.mistake(call, f"{call.name} takes one expression on a row.")
+    argument: Node = call.expressions[0]
+    for inner in argument.find_all(exp.Anonymous):
+        if inner.name in functions.AGGREGATES:
+            raise whole.mistake(inner, f"{inner.name} within {call.name} {_CANNOT_MERGE}")
+    if call.name != "count":
+        return argument
+    return exp.Literal.number(1) if isinstance(argument, exp.Star) else exp.not_(exp.paren(argument).is_(exp.null()))
+
+
+class _SqlTerm(RowTerm):
+    """One of a formula's terms, with the types that its names have in the input."""
+
+    text: str
+    position: int
+    roles: Roles
+    named: tuple[NamedColumn, ...]
+
+    @cached_property
+    def _program(self) -> Program:
+        expression = _parsed(self.text).terms[self.position]
+        types = {each.name: each.type for each in self.named}
+        for name in filter(_role, expression.names):
+            if _role(name) not in self.roles.types:
+                problem = f"This needs one --{_role(name)} for each row. Give that, or name the columns themselves."
+                raise expression.mistake(expression.place_of(name), problem)
+            types[name] = self.roles.types[_role(name)]
+        program = Program.of(expression, types, ValueType.NUMBER)
+        for name, wanted in program.operands:
+            if _role(name) and wanted is ValueType.TEXT and types[name] is not wanted:
+                problem = "This is a number, and a positive class is 1. Compare it with a number or a condition."
+                raise expression.mistake(expression.place_of(name), problem)
+        return program
+
+    @cached_property
+    def _columns(self) -> dict[tuple[str, ValueType], Column]:
+        spellings = {each.name: each.spelling for each in self.named}
+        tested = _tested_for_null(_parsed(self.text).whole.node)
+        return {
+            (name, wanted): Column(spellings[name], Kind.OPERAND, type=wanted, may_be_null=name in tested)
+            for name, wanted in self._program.operands
+            if not _role(name)
+        }
+
+    @property
+    def columns(self) -> list[Column]:
+        return list(self._columns.values())
+
+    def values(self, rows: Predictions) -> np.ndarray:
+        operands = [self._operand(rows, *operand) for operand in self._program.operands]
+        return self._program.floats(operands, len(rows))
+
+    def _operand(self, rows: Predictions, name: str, wanted: ValueType) -> pl.Series:
+        if _role(name):
+            return pl.Series(self.roles.values(rows, _role(name)))
+        return pl.Series(rows.columns[self._columns[name, wanted]])
+
+
+def _role(name: str) -> str:
+    """The role that a name stands for, or else an empty one."""
+    return _MODEL_ROLES.get(name.lower(), "")
+
+
+def _tested_for_null(formula: Node) -> set[str]:
+    """The columns whose nulls the formula deals with itself, which therefore are no missing values."""
+    tested = [node.this for node in formula.find_all(exp.Is) if isinstance(node.expression, exp.Null)]
+    for call in formula.find_all(exp.Anonymous):
+        if call.name in ("coalesce", "ifnull"):
+            tested += call.expressions[:-1]
+        if call.name == "count":
+            tested += call.expressions
+    return {column_name(column) for node in tested for column in node.find_all(exp.Column)}
+
+
+class _SqlFormula(OwnFormula):
+    """A formula, which is known by its text."""
+
+    text: str
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in _parsed(self.text).whole.names if not _role(name)]
+
+    @cached_property
+    def _outer(self) -> Program:
+        outer = _parsed(self.text).outer
+        return Program.of(outer, dict.fromkeys(outer.names, ValueType.NUMBER), ValueType.NUMBER)
+
+    @property
+    def is_mean(self) -> bool:
+        """Whether it is avg(e) or sum(e) / count(*)."""
+        parsed = _parsed(self.text)
+        shape = parsed.outer.node.unnest().sql().replace('"', ""), [function for function, _ in parsed.calls]
+        counts_rows = parsed.terms[parsed.calls[-1][1]].node.is_number
+        return shape == ("0", ["avg"]) or (shape == ("0 / 1", ["sum", "count"]) and counts_rows)
+
+    def __call__(self, stats: GroupStats) -> Estimate:
+        parsed = _parsed(self.text)
+        terms = [_term(self.text, position, stats.task) for position in range(len(parsed.terms))]
+        sums = {
+            position: totals(stats, terms[position]) for function, position in parsed.calls if function not in _SIGNS
+        }
+        aggregates = []
+        for function, position in parsed.calls:
+            if function in _SIGNS:
+                extreme = TermExtreme(terms[position], _SIGNS[function])
+                aggregates.append(extreme.values(stats.table(extreme)))
+            else:
+                aggregates.append(_aggregate(function, sums[position], stats.scale))
+        operands = [pl.Series(aggregates[int(name)], nan_to_null=True) for name, _ in self._outer.operands]
+        value = self._outer.floats(operands, len(aggregates[0]))
+
+        skips = np.any([each.skipped > 0 for each in sums.values()], axis=0)
+        is_mean_of_term = self.is_mean and (len(parsed.calls) == 1 or not skips.any())
+        estimate = own_estimate(value, list(sums.values()), is_mean_of_term)
+        if skips.any() and not _MAKES_NULLS.search(self.text):
+            return estimate.replace(caveat=(skips[:, None], _SKIPPED))
+        return estimate
+
+
+def _aggregate(function: str, sums: TermTotals, scale: float) -> np.ndarray:
+    """As in SQL, a sum of no rows is null, and their count is 0."""
+    if function == "avg":
+        return np.asarray(sums.total / sums.weight)
+    return np.where((sums.weight > 0) | (function == "count"), scale * sums.total, np.nan)
+
+
+@lru_cache(1024)
+def _term(text: str, position: int, task: Task) -> _SqlTerm:
+    names = _parsed(text).terms[position].names
+    return _SqlTerm(text, position, Roles.of(task), tuple(each for each in task.named_columns if each.name in names))
+
+
+@lru_cache(256)
+def formula_metric(text: str) -> MetricDefinition:
+    """The metric that 'NAME = FORMULA' defines. One that could not be merged is refused."""
+    parsed = _parsed(text)
+    formula = _SqlFormula(text)
+    has_extreme = any(function in _SIGNS for function, _ in parsed.calls)
+    return own_definition(
+        parsed.name,
+        formula,
+        description=text.partition("=")[2].strip(),
+        interval=None if has_extreme else "jackknife",
+        is_mean=formula.is_mean,
+        reads_model=any(map(_role, parsed.whole.names)),
+    )
