@@ -21,6 +21,7 @@ class Kind(StrEnum):
     TIME = "time"  # int64 microseconds since 1970 UTC, or NO_TIME
     ID = "id"  # an int64 hash of the value, or NO_ID
     KEY = "key"  # Keys
+    TEXT = "text"  # a pyarrow.Array of text as SQL reads it, perhaps a dictionary
     CELL = "cell"  # a pyarrow.Array of text that is yet to be read, with a point as its decimal mark
     RAW = "raw"  # a pyarrow.Array
     OPERAND = "operand"  # a polars.Series, as SQL reads the column

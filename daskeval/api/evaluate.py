@@ -39,6 +39,10 @@ def evaluate(
     gate: Names | None = None,
     inconclusive: Literal["stop", "pass"] = "stop",
     min_rows: int = 100,
+    find_slices: Names | None = None,
+    slice_depth: int = 2,
+    worst: int | None = None,
+    worst_column: Names | None = None,
     where: Names | None = None,
     column: Names | Mapping[str, str] | None = None,
     negative_rate: float | str | None = None,
@@ -127,6 +131,10 @@ def evaluate(
         Whether an inconclusive gate makes the result's ``exit_status`` 4 or 0.
     min_rows
         The fewest rows that a gate tests a slice on by itself.
+    find_slices, slice_depth
+        Columns to search for slices whose loss is greater than expected, and the most that one slice combines.
+    worst, worst_column
+        How many rows with the greatest loss to keep as the result's ``worst``, and further columns to keep of them.
     where
         Conditions that the rows must meet, in SQL: ``"age >= 18 AND country IN ('US', 'GB')"``.
     column

@@ -15,7 +15,7 @@ from daskeval.runner.provenance import recorded_options
 from daskeval.sources import notes_on_texts, scan_table
 from daskeval.tallies import Tally, merge_tallies
 
-_NEED_A_SECOND_LOOK = ("exact", "query")
+_NEED_A_SECOND_LOOK = ("exact", "query", "find_slices")
 
 
 class Evaluator:
@@ -57,6 +57,8 @@ class Evaluator:
         gate: Names | None = None,
         inconclusive: Literal["stop", "pass"] = "stop",
         min_rows: int = 100,
+        worst: int | None = None,
+        worst_column: Names | None = None,
         where: Names | None = None,
         column: Names | Mapping[str, str] | None = None,
         negative_rate: float | str | None = None,

@@ -15,7 +15,7 @@ from daskeval.storage.files import digest, digest_of
 from daskeval.storage.journal import JOURNAL, Journal, JournalEntry, last_word
 
 RESULT = "result.json"  # goes first and comes last, so that where it is, the rest are too
-EVALUATE_FILES = (RESULT, "metrics.csv", "metrics.parquet", "report.html", "thresholds.csv")
+EVALUATE_FILES = (RESULT, "metrics.csv", "metrics.parquet", "report.html", "thresholds.csv", "worst.parquet")
 CROSSVAL_FILES = (*EVALUATE_FILES, "model.joblib", "predictions.parquet")
 
 Folder = str | os.PathLike[str]

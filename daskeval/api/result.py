@@ -98,6 +98,16 @@ class Result:
             return _GATE_INCONCLUSIVE
         return 0
 
+    @property
+    def found(self) -> list[dict[str, Any]] | None:
+        """The weak slices, the clearest first, as `result.json` lists them. It is None without `find_slices`."""
+        return self._document.get("found")
+
+    @property
+    def worst(self) -> "pyarrow.Table | None":
+        """The rows with the greatest loss, worst first. It is None without `worst`, and in a reopened result."""
+        return self._evaluation.worst
+
     def to_dict(self) -> dict[str, Any]:
         """Return what `result.json` holds."""
         return self._document

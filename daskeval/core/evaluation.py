@@ -1,6 +1,7 @@
 """An evaluation in progress: it says which pass it needs next, takes in that pass's output, and gives the result."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,6 +22,9 @@ from daskeval.core.tolerances import steps_in_doubt, usual_tolerances
 from daskeval.metrics import MetricRequest
 from daskeval.results import EvaluationResult, JoinCounts
 
+if TYPE_CHECKING:
+    from daskeval.core.weak_slices.search import SliceSearch
+
 
 class Evaluation:
     """Whoever has the rows drives it, by running each `next_pass` and letting it `absorb` the output."""
@@ -29,11 +33,14 @@ class Evaluation:
         self._plan = plan
         self._sides: list[_Side] = []  # the rows that are judged, and then any reference's
         self._inferred: tuple[list[Finding], list[Gate]] | None = None
+        self._search: SliceSearch | None = None
 
     def next_pass(self) -> Pass | None:
         """The pass that must be run over all rows next, or None if the result is ready."""
         if not self._sides:
             return FirstPass.of(self._plan)
+        if self._search and self._search.scan:
+            return self._search.scan
         scan = self._later_pass()
         if scan is None:
             self._tighten_for_gates()
@@ -44,6 +51,8 @@ class Evaluation:
         self._inferred = None
         if isinstance(scan, FirstPass) and isinstance(output, Summary):
             self._absorb_first(scan, output, joins)
+        elif self._search and scan is self._search.scan:
+            self._search.absorb(output)
         elif isinstance(scan, LaterPass) and self._sides:
             self._sides[-1 if scan.plan.is_reference else 0].absorb(scan, output)
         else:
@@ -52,7 +61,10 @@ class Evaluation:
     def result(self) -> EvaluationResult:
         if not self._sides:
             raise ValueError("The evaluation has not had its first pass.")
-        return assemble_result(self._sides[0].state, *self._findings_and_gates())
+        result = assemble_result(self._sides[0].state, *self._findings_and_gates())
+        if self._search is None:
+            return result
+        return result.replace(found=self._search.found, notes=[*result.notes, *self._search.notes])
 
     def _absorb_first(self, first: FirstPass, summary: Summary, joins: Sequence[JoinCounts]) -> None:
         revised = revised_plan(first.plan, summary)
@@ -63,6 +75,10 @@ class Evaluation:
         for side in state.sides:
             side.joins = joins
         self._sides = list(map(_Side, state.sides))
+        if state.plan.searched:
+            from daskeval.core.weak_slices.search import SliceSearch  # it loads SQLGlot
+
+            self._search = SliceSearch(state)
 
     def _later_pass(self) -> Pass | None:
         return next(filter(None, (side.next_pass() for side in self._sides)), None)

@@ -8,6 +8,7 @@ from daskeval.batches import IS_REFERENCE, Column, Kind, Preview
 from daskeval.core.rules import Rule, parse_rule
 from daskeval.core.slicing import Slicing, distinct_slicings, parse_slicing
 from daskeval.errors import InputError, suggestion
+from daskeval.expressions import Operand, ValueType
 from daskeval.metrics import MetricRequest, default_metrics
 from daskeval.metrics.asked import asked_metrics
 from daskeval.metrics.requests import implied_task
@@ -46,6 +47,10 @@ class Plan(Record, kw_only=True):
     keep_scores: bool = False  # hold every score in memory and bin none, which is exact without a second pass
     overview: bool = True  # gather what a result says beyond its metrics
     figures: bool = False  # and what only its figures need
+    worst: int = 0  # rows to keep
+    worst_columns: tuple[Column, ...] = ()
+    searched: tuple[Operand, ...] = ()  # for weak slices
+    slice_depth: int = 0
 
     @property
     def models(self) -> range:
@@ -130,6 +135,7 @@ def named_columns(spec: EvaluateSpec) -> list[str]:
     names = [*spec.label, *spec.prediction, *spec.score, *spec.baseline, spec.weight, spec.unit, spec.query]
     names += [name for model in spec.added_models for name in model]
     names += [name for slicing in slicings for name in slicing.names]
+    names += [*spec.worst_column, *spec.searched_columns]
     return list(dict.fromkeys(filter(None, names)))
 
 
@@ -148,7 +154,18 @@ def make_plan(spec: EvaluateSpec, preview: Preview) -> Plan:
     if any(request.metric.is_own for request in asked) and has_signed_classes(spec, preview):
         spec = replace(spec, positive=DEFAULT_POSITIVE)  # so that the metric reads them as 0 and 1
     task = infer_task(spec, preview, cut_by_value, implied)
-    return plan_for_task(spec, with_named_columns(task, asked, preview))
+    plan = plan_for_task(spec, with_named_columns(task, asked, preview))
+    searched = [Operand(name, _searched_type(name, preview)) for name in spec.searched_columns]
+    return plan.replace(searched=tuple(searched), slice_depth=spec.slice_depth)
+
+
+def _searched_type(name: str, preview: Preview) -> ValueType:
+    found = preview.apparent_type(name) or ValueType.TEXT
+    if found in (ValueType.VECTOR, ValueType.INTERVAL):
+        raise InputError(
+            f"--find-slices cannot cut {name!r}, which holds {found} in each row. Derive a number with --column."
+        )
+    return found
 
 
 def with_named_columns(task: Task, asked: Sequence[MetricRequest], preview: Preview) -> Task:
@@ -190,6 +207,8 @@ def plan_for_task(spec: EvaluateSpec, task: Task) -> Plan:
         exact=spec.exact,
         overview=spec.missing != "unretrieved",
         figures=spec.missing != "unretrieved" and (spec.output is not None or (spec.figures and not asked)),
+        worst=spec.worst or 0,
+        worst_columns=_worst_columns(spec, task),
     )
     for request in plan.metrics():
         request.check(task)
@@ -198,6 +217,13 @@ def plan_for_task(spec: EvaluateSpec, task: Task) -> Plan:
     check_can_rank(plan)
     plan.required_columns(with_query=False)  # which checks each formula against the columns' types
     return plan
+
+
+def _worst_columns(spec: EvaluateSpec, task: Task) -> tuple[Column, ...]:
+    if not spec.worst:
+        return ()
+    names = [*(column.name for column in task.columns), spec.weight, *spec.worst_column]
+    return tuple(Column(name, Kind.RAW) for name in dict.fromkeys(names) if name)
 
 
 def check_can_rank(plan: Plan) -> None:

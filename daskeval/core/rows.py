@@ -1,13 +1,14 @@
 """Turns batches into the rows that statistics take: validated, encoded, and dealt into slices and buckets."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from daskeval import validation
+from daskeval import arrow_tables, validation
 from daskeval.batches import IS_REFERENCE, NO_ID, NO_LIST, Batch, Categories, Column, Kind, TagLists
 from daskeval.compiled import pooled
 from daskeval.core.buckets import buckets_of_positions, buckets_of_units
@@ -31,6 +32,7 @@ class RowBatch:
     batch: Batch  # their required columns
     slices: list[Groups]  # for each slicing
     buckets: np.ndarray | None  # None without intervals
+    carried: dict[Column, Any]  # further columns, in which a value may be missing
     models: list[Predictions] = field(default_factory=list)
     _slice_buckets: dict[int, Groups] = field(default_factory=dict)
 
@@ -48,7 +50,8 @@ class RowBatch:
             each if each.of_rows is None else Groups(_taken(each.of_rows, positions), each.size) for each in self.slices
         ]
         buckets = None if self.buckets is None else _taken(self.buckets, positions)
-        return RowBatch(_selected(self.batch, positions), slices, buckets)
+        carried = {column: _taken(values, positions) for column, values in self.carried.items()}
+        return RowBatch(_selected(self.batch, positions), slices, buckets, carried)
 
 
 def _selected(batch: Batch, positions: np.ndarray) -> Batch:
@@ -57,6 +60,8 @@ def _selected(batch: Batch, positions: np.ndarray) -> Batch:
 
 
 def _taken(values: Any, positions: np.ndarray) -> Any:
+    if isinstance(values, pa.Array):
+        return arrow_tables.take(values, positions)
     if isinstance(values, TagLists):
         return values.of_rows(positions)
     if isinstance(values, Categories):
@@ -70,8 +75,16 @@ def _taken(values: Any, positions: np.ndarray) -> Any:
 class RowReader:
     """Serves one stream of batches, and keeps count of what it has seen of them."""
 
-    def __init__(self, plan: Plan, known: Sequence[SliceNumbers] | None = None, with_query: bool = False) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        known: Sequence[SliceNumbers] | None = None,
+        with_query: bool = False,
+        carried: Sequence[Column] = (),
+    ) -> None:
         self._plan = plan
+        self._carried = carried
+        self.on_counted: Callable[[RowBatch], None] | None = None  # sees the rows of weight 0 too
         self._required = plan.required_columns(with_query)
         self._missing = _MissingFinder(na_is_missing=isinstance(plan.task, Classification) and plan.task.na_is_missing)
         self._with_query = with_query
@@ -107,7 +120,8 @@ class RowReader:
         if not self._with_query:  # only that pass ranks such scores, and the others just count their rows
             for column in self._nullable_scores:
                 required.columns[column] = np.nan_to_num(batch.columns[column], posinf=np.inf, neginf=-np.inf)
-        rows = RowBatch(required, slices, self._buckets(batch))
+        carried = {column: batch.columns[column] for column in self._carried}
+        rows = RowBatch(required, slices, self._buckets(batch), carried)
         extents = _extents(rows.batch)
 
         rows = self._without_missing(rows, extents)
@@ -123,7 +137,7 @@ class RowReader:
         rows.models = self._plan.task.predictions(rows.batch, weight, self._encoder)
         class_names = self._plan.task.class_names(self.profile)
         for predictions in rows.models:
-            predictions.columns = rows.batch.columns
+            predictions.columns = rows.batch.columns | rows.carried
             predictions.class_names = class_names
         return rows
 
@@ -167,6 +181,8 @@ class RowReader:
 
     def _count(self, rows: RowBatch) -> None:
         self.rows += rows.batch.rows
+        if self.on_counted:
+            self.on_counted(rows)
         for slicing, groups in enumerate(rows.slices):
             counts = self.slice_rows[slicing]
             if groups.size > len(counts):

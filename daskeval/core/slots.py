@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from daskeval.core.losses import RowLoss, possible_losses
 from daskeval.core.plan import Plan
 from daskeval.results import ALL_ROWS
 from daskeval.statistics.binarizers import Binarizer
@@ -11,6 +12,7 @@ from daskeval.statistics.density import Density
 from daskeval.statistics.histogram import Histogram
 from daskeval.statistics.moments import Moments
 from daskeval.statistics.tables import RowCount, TableStatistic, WeightSum
+from daskeval.statistics.worst import WorstRows
 from daskeval.tasks import Binary, Task
 
 # Budgets of bins, at which ordinary scores meet their error bounds in one pass.
@@ -39,6 +41,8 @@ def slots_for(plan: Plan) -> tuple[Slot, ...]:
         slots += _for_overview(plan)
     if plan.figures:
         slots += _for_figures(plan)
+    if plan.worst:
+        slots += [worst_slot(plan, loss) for loss in possible_losses(plan.task)]
     return tuple(dict.fromkeys(slots))
 
 
@@ -47,6 +51,10 @@ def table_slot(plan: Plan, model: int, slicing: int, table: TableStatistic) -> S
     if slicing == ALL_ROWS and len(plan.slicings) > 1:
         slicing = 1
     return Slot(model, slicing, plan.intervals, table)
+
+
+def worst_slot(plan: Plan, loss: RowLoss) -> Slot:
+    return Slot(0, ALL_ROWS, False, WorstRows(loss.of_rows, plan.worst, plan.worst_columns))
 
 
 def score_histogram(plan: Plan, binarizer: Binarizer, slicing: int) -> Histogram:

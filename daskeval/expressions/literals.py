@@ -1,16 +1,18 @@
 """Spells constants for Polars, each in the type that is wanted of it."""
 
 import math
+import re
 from datetime import UTC, datetime
 from unicodedata import normalize
 
 import numpy as np
-from sqlglot import exp
+from sqlglot import Dialect, exp
 
 from daskeval.expressions.parsing import Node
 from daskeval.expressions.types import ValueType
 
 _MONTH_LENGTH = len("2027-01")
+_KEYWORDS = set(" ".join(Dialect.get_or_raise("duckdb").tokenizer_class.KEYWORDS).split())
 _ADVICE = {
     ValueType.TIME: " Write a date like 2027-01-31, and a span like INTERVAL '1 day'.",
     ValueType.INTERVAL: " Write one like INTERVAL '1 day'.",
@@ -45,6 +47,13 @@ def spell_constant(text: str, wanted: ValueType) -> str:
 def quoted(text: str) -> str:
     escaped = normalize("NFC", text).replace("'", "''")
     return f"'{escaped}'"
+
+
+def quoted_name(name: str) -> str:
+    """Return a column's name, in double quotes unless it is a plain word that SQL has no use for."""
+    if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) and name.upper() not in _KEYWORDS:
+        return name
+    return '"' + name.replace('"', '""') + '"'
 
 
 def _number(text: str) -> str:

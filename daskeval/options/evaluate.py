@@ -1,11 +1,16 @@
 """The options of `evaluate`."""
 
+import csv
+import math
 from dataclasses import dataclass
 from typing import Any
 
 from daskeval.errors import InputError
 from daskeval.options.declare import flag, option
 from daskeval.options.table import TableSpec
+
+_MAX_DEPTH = 4
+_MAX_COMBINATIONS = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +58,12 @@ class EvaluateSpec(TableSpec):
     )
     inconclusive: str = option("Whether an inconclusive gate exits 4 or 0.", default="stop", choices=("stop", "pass"))
     min_rows: int = option("Smaller slices are reported but not gated.", "N", default=100, kind=int, minimum=0)
+    find_slices: tuple[str, ...] = option(
+        "Search these columns for slices whose loss is greater than expected.", "COL,COL,...", repeated=True
+    )
+    slice_depth: int = option("The most columns that a found slice combines.", "N", default=2, kind=int, minimum=1)
+    worst: int | None = option("Keep the N rows with the greatest loss, as worst.parquet.", "N", kind=int, minimum=1)
+    worst_column: tuple[str, ...] = option("One more column to keep of those rows.", "COL", repeated=True)
     figures: bool = option("Gather what only the figures need.", default=True, kind=bool, on_command_line=False)
 
     @property
@@ -64,6 +75,12 @@ class EvaluateSpec(TableSpec):
     @property
     def has_reference(self) -> bool:
         return self.reference is not None or bool(self.reference_input)
+
+    @property
+    def searched_columns(self) -> list[str]:
+        """The columns of --find-slices. Double quotes keep a comma in a name."""
+        lists = [next(csv.reader([text], skipinitialspace=True)) for text in self.find_slices]
+        return list(dict.fromkeys(name.strip() for names in lists for name in names))
 
     def __post_init__(self) -> None:
         if self.reference is not None and self.reference_input:
@@ -84,3 +101,26 @@ class EvaluateSpec(TableSpec):
         for name in ("logits", "threshold", "query"):
             if not self.score and name in self.given():
                 raise InputError(f"--{name} is about scores. Name their column with --score.")
+        self._check_weak_spots()
+
+    def _check_weak_spots(self) -> None:
+        if self.worst_column and not self.worst:
+            raise InputError("--worst-column is a column of the worst rows. Say how many to keep with --worst.")
+        if "slice_depth" in self.given() and not self.find_slices:
+            raise InputError("--slice-depth is about a search for slices. Name its columns with --find-slices.")
+        has_losses = self.label and (self.score or self.prediction) and self.missing != "unretrieved"
+        if (self.worst or self.find_slices) and not has_losses:
+            raise InputError(
+                "--worst and --find-slices need a loss in every row. That takes --label with --score or --prediction, "
+                "and no --missing unretrieved."
+            )
+        if self.find_slices and not all(self.searched_columns or [""]):
+            raise InputError("--find-slices has an empty column name. Write it like country,device,age.")
+        columns = len(self.searched_columns)
+        if self.slice_depth > _MAX_DEPTH:
+            raise InputError(f"--slice-depth is at most {_MAX_DEPTH}, not {self.slice_depth}.")
+        if sum(math.comb(columns, size + 1) for size in range(self.slice_depth)) > _MAX_COMBINATIONS:
+            raise InputError(
+                f"The {columns} columns of --find-slices make over {_MAX_COMBINATIONS:,} combinations. "
+                "Name fewer, or lower --slice-depth."
+            )

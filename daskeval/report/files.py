@@ -2,6 +2,8 @@
 
 from io import BytesIO
 
+import pyarrow as pa
+
 from daskeval.report import sheets
 from daskeval.report.arrow import metrics_parquet
 from daskeval.report.facts import Reportable
@@ -23,4 +25,14 @@ def output_files(result: Reportable, stored: Document | None = None) -> dict[str
     files["metrics.csv"] = sheets.metrics_csv(result)
     if result.overview.thresholds is not None:
         files["thresholds.csv"] = sheets.thresholds_csv(result.overview.thresholds)
+    if result.worst is not None:
+        files["worst.parquet"] = _parquet(result.worst)
     return files
+
+
+def _parquet(table: pa.Table) -> bytes:
+    import pyarrow.parquet as pq
+
+    file = BytesIO()
+    pq.write_table(table, file)
+    return file.getvalue()

@@ -12,7 +12,7 @@ class FoundSlice(Record, kw_only=True):
 
     where: str  # a condition that --where takes
     rows: int
-    metric: str  # the mean loss: log_loss, zero_one_loss or mse
+    metric: str  # the mean loss: log_loss, zero_one_loss, mse, or a multilabel task's wrong labels
     value: float
     expected: float
     compared_with: ComparedWith  # whose loss `expected` is

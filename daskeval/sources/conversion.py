@@ -20,7 +20,7 @@ from daskeval.sources.values.faults import BadValue
 from daskeval.sources.values.ids import to_ids
 from daskeval.sources.values.keys import to_keys
 from daskeval.sources.values.numbers import to_numbers
-from daskeval.sources.values.operands import operand_reader, stored_column
+from daskeval.sources.values.operands import operand_reader, stored_column, to_texts
 from daskeval.sources.values.tags import TagReader
 from daskeval.sources.values.times import TimeReader
 from daskeval.sources.values.vectors import VectorReader
@@ -78,6 +78,7 @@ _READERS: dict[Kind, Callable[[], Reader]] = {
     Kind.TIME: TimeReader,
     Kind.ID: lambda: to_ids,
     Kind.KEY: lambda: to_keys,
+    Kind.TEXT: lambda: to_texts,
     Kind.CELL: lambda: to_cells,
     Kind.RAW: lambda: to_raw,
 }
@@ -93,6 +94,8 @@ def _reader_of(column: Column) -> Reader:
 
 
 def _stored(column: Column) -> Column:
+    if column.kind is Kind.TEXT:
+        return Column(column.name, Kind.CATEGORY)
     return stored_column(column.name, column.type) if column.kind is Kind.OPERAND else column
 
 

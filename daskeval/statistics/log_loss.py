@@ -22,13 +22,19 @@ class LogLossSum(TableStatistic):
     def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None:
         # Rows that are summed alike can share a logarithm, since ln a + ln b is ln ab.
         rows_per_term = _FACTORS if group is None and rows.weight is None else 1
-        terms = pooled(math.ceil(len(rows) / rows_per_term))
-        if rows.has_class_scores:
-            _find_losses(of_class(rows.class_scores, rows.label), None, terms)
-        else:
-            _find_losses(rows.probability, rows.label, terms)
+        terms = log_losses(rows, rows_per_term)
         add_up(terms, rows.weight, group, table)
         table[0, 0, 1] += len(rows) - len(terms)  # each term was counted as one row
+
+
+def log_losses(rows: Predictions, rows_per_term: int = 1) -> np.ndarray:
+    """Return each row's log loss, or the sums of a few rows' at a time."""
+    terms = pooled(math.ceil(len(rows) / rows_per_term))
+    if rows.has_class_scores:
+        _find_losses(of_class(rows.class_scores, rows.label), None, terms)
+    else:
+        _find_losses(rows.probability, rows.label, terms)
+    return terms
 
 
 @kernel

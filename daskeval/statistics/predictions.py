@@ -52,7 +52,7 @@ class Predictions:
         self._probability = None if logits else self.score
         self._class_pairs: dict[bool, ClassPairs] = {}
         self._derived: dict[object, Any] = {}
-        # For the user's own metrics:
+        # For the user's own metrics, and the worst rows:
         self.is_prediction_implied = callable(prediction)
         self.columns: Mapping[Any, Any] = {}  # the batch's
         self.class_names: Sequence[str] = ()  # where none of them is the positive class

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+import pyarrow as pa
+
+from daskeval import arrow_tables
 from daskeval.core.assembly.measurements import measurement
 from daskeval.core.assembly.notes import run_notes
 from daskeval.core.assembly.overview import overview
@@ -10,7 +13,9 @@ from daskeval.core.inference.findings import Finding
 from daskeval.core.inference.gates import Gate
 from daskeval.core.inference.leaderboard import leaderboard
 from daskeval.core.inference.worse import worse_slices
+from daskeval.core.losses import readable_loss
 from daskeval.core.plan import Plan
+from daskeval.core.slots import worst_slot
 from daskeval.core.state import EvaluationState
 from daskeval.metrics import MetricRequest
 from daskeval.results import ALL_ROWS, EvaluationResult, GateOutcome, MetricInfo, Slices
@@ -51,7 +56,15 @@ def assemble_result(state: EvaluationState, findings: Sequence[Finding], gates: 
         leaderboard=leaderboard(state, outcomes) if plan.ranks_models else None,
         explanations=[] if reference is None else list(explanations(state, reference)),
         worse=None if plan.baseline is None else worse_slices(state, findings),
+        worst=_worst_rows(state) if plan.worst else None,
     )
+
+
+def _worst_rows(state: EvaluationState) -> pa.Table:
+    kept = state.gathered[worst_slot(state.plan, readable_loss([state], [0], "--worst"))]
+    table = arrow_tables.unpacked(kept["rows"])
+    names = ["input_loss" if name.lower() == "loss" else name for name in table.column_names]
+    return pa.table([kept["loss"], *table.columns], ["loss", *names])
 
 
 def _threshold(state: EvaluationState) -> float | None:

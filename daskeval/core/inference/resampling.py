@@ -7,6 +7,7 @@ from daskeval.metrics.catalogue import UNBOUNDED
 from daskeval.record import Record
 
 MIN_UNITS = 10  # for an interval; it also takes so many members of a class
+MIN_EFFECTIVE_BUCKETS = 5
 _FEW_EVENTS = 5
 
 # A sample understates a heavy tail, and most of all when it has missed it. So skew past the first of these, and

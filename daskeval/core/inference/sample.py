@@ -7,7 +7,13 @@ import numpy as np
 
 from daskeval.core.inference import resampling, unseen
 from daskeval.core.inference.intervals import Interval, Uncertainty
-from daskeval.core.inference.resampling import MIN_UNITS, Buckets, effective_buckets, effective_units
+from daskeval.core.inference.resampling import (
+    MIN_EFFECTIVE_BUCKETS,
+    MIN_UNITS,
+    Buckets,
+    effective_buckets,
+    effective_units,
+)
 from daskeval.core.slots import class_support, support, weighted_support
 from daskeval.core.state import EvaluationState
 from daskeval.metrics import MetricDefinition, MetricRequest
@@ -18,7 +24,6 @@ from daskeval.statistics.moments import MomentColumns, Moments
 from daskeval.statistics.replicates import Resampling
 from daskeval.statistics.tables import TableStatistic
 
-_MIN_EFFECTIVE_BUCKETS = 5
 _ROUNDING = 1e-13  # of a value: replicates that differ by less show no noise
 
 
@@ -117,7 +122,7 @@ class MetricSample:
     def is_lopsided(self, model: int) -> np.ndarray:
         """A mask of the values that have enough units for an interval, but most of their weight in a few."""
         buckets = self._buckets[model]
-        return np.asarray((buckets.effective < _MIN_EFFECTIVE_BUCKETS) & (self._members >= MIN_UNITS))
+        return np.asarray((buckets.effective < MIN_EFFECTIVE_BUCKETS) & (self._members >= MIN_UNITS))
 
     def of_value(self, model: int) -> Uncertainty:
         if model not in self._uncertainties:
@@ -143,7 +148,7 @@ class MetricSample:
             found = found.only_where(self._members >= MIN_UNITS)
         else:
             found = self._of_smooth_value(model, least_error)
-        return found.only_where(buckets.effective >= _MIN_EFFECTIVE_BUCKETS)
+        return found.only_where(buckets.effective >= MIN_EFFECTIVE_BUCKETS)
 
     def _of_smooth_value(self, model: int, least_error: np.ndarray) -> Uncertainty:
         found = resampling.jackknife(

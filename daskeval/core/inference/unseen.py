@@ -11,7 +11,7 @@ from daskeval.metrics import MetricDefinition, MetricRequest
 from daskeval.metrics.group_stats import Counts, GroupStats, SampleSize, total
 from daskeval.tasks import Task
 
-_IMAGINED_ROWS = 2  # a 95% interval then reaches about 3 events past none, as Poisson's does
+IMAGINED_ROWS = 2  # a 95% interval then reaches about 3 events past none, as Poisson's does
 _UNSEEN_DISAGREEMENT = 3  # standard deviations of a row, where models have never disagreed
 _FOR_THE_OTHER_CLASS = {"tp": "tn", "fn": "fp", "fp": "fn", "tn": "tp"}
 _IF_PREDICTED_OTHERWISE = {"tp": "fn", "fn": "tp", "fp": "tn", "tn": "fp"}
@@ -21,7 +21,7 @@ def variance_of_value(request: MetricRequest, stats: GroupStats, rows: np.ndarra
     if not _counts_outcomes(request, stats.task, rows):
         return _variance_at_the_top(request, stats, rows)
     influences = list(_influences(request, stats, rows).values())
-    return np.asarray(_IMAGINED_ROWS * np.square(influences).sum(axis=0))
+    return np.asarray(IMAGINED_ROWS * np.square(influences).sum(axis=0))
 
 
 def variance_of_difference(
@@ -43,13 +43,13 @@ def least_error(request: MetricRequest, stats: GroupStats, size: SampleSize) -> 
     with np.errstate(all="ignore"):
         leverage = request.metric.leverage(stats, size, *request.parameters)
     lowest, highest = request.metric.limits
-    return np.asarray(np.sqrt(_IMAGINED_ROWS) * np.fmin(leverage, highest - lowest))
+    return np.asarray(np.sqrt(IMAGINED_ROWS) * np.fmin(leverage, highest - lowest))
 
 
 def most_trials(least: np.ndarray) -> np.ndarray:
     """The coin tosses in which one rare outcome has this least error."""
     with np.errstate(all="ignore"):
-        return np.asarray(np.sqrt(_IMAGINED_ROWS) / least)
+        return np.asarray(np.sqrt(IMAGINED_ROWS) / least)
 
 
 def least_error_of_difference(own: Uncertainty, rows: np.ndarray, never_disagree: np.ndarray) -> np.ndarray:
@@ -63,13 +63,13 @@ def least_error_of_difference(own: Uncertainty, rows: np.ndarray, never_disagree
     leverage = np.where(never_disagree, _UNSEEN_DISAGREEMENT * leverage, leverage)
     if np.isfinite(own.limits).all():  # one row can do no more than this, and with no disagreement seen, it may
         leverage = np.where(never_disagree, 1 / np.maximum(rows, 1), leverage)
-    return np.asarray(np.sqrt(_IMAGINED_ROWS) * leverage)
+    return np.asarray(np.sqrt(IMAGINED_ROWS) * leverage)
 
 
 def least_error_of_shares(trials: np.ndarray) -> np.ndarray:
     """For a difference in a mean of rows or queries that each score from 0 to 1."""
     with np.errstate(all="ignore"):
-        return np.asarray(np.sqrt(_IMAGINED_ROWS + 1) / trials)
+        return np.asarray(np.sqrt(IMAGINED_ROWS + 1) / trials)
 
 
 def imagines_outcomes(metric: MetricDefinition, task: Task) -> bool:

@@ -33,7 +33,13 @@ class Pass(Record, kw_only=True):
     def columns(self) -> list[Column]:
         """The columns that its batches must have."""
         plan = self.plan
-        return list(dict.fromkeys([*plan.required_columns(self.reads_query), *plan.slice_columns, *plan.side_columns]))
+        required = plan.required_columns(self.reads_query)
+        return list(dict.fromkeys([*required, *plan.slice_columns, *plan.side_columns, *self.carried]))
+
+    @property
+    def carried(self) -> Sequence[Column]:
+        """The columns that come along with the rows, unchecked."""
+        return ()
 
     @property
     @abstractmethod
@@ -41,7 +47,7 @@ class Pass(Record, kw_only=True):
         """All that its output depends on, besides the rows: arrays, and things whose repr is all there is to them."""
 
     def row_reader(self) -> RowReader:
-        return RowReader(self.plan)
+        return RowReader(self.plan, carried=self.carried)
 
     @abstractmethod
     def merge(self, parts: Sequence[Any]) -> PassOutput:

@@ -6,7 +6,7 @@ from itertools import chain, count
 import numpy as np
 
 from daskeval import validation
-from daskeval.batches import Batch
+from daskeval.batches import Batch, Column
 from daskeval.core.passes.base import MapPass
 from daskeval.core.plan import Plan
 from daskeval.core.rows import RowReader
@@ -36,6 +36,10 @@ class FirstPass(MapPass, kw_only=True):
     @property
     def definition(self) -> Sequence[object]:
         return [self.plan.row_definition, self.slots]
+
+    @property
+    def carried(self) -> Sequence[Column]:
+        return self.plan.worst_columns
 
     def map(self, batches: Iterable[Batch]) -> Summary:
         own = _Gatherer(self, self.plan)
@@ -121,7 +125,7 @@ class _Gatherer:
         self._first = first
         self._accumulators = [slot.statistic.accumulator() for slot in first.slots]
         self._rows_with_weight = 0
-        self.reader = RowReader(plan)
+        self.reader = RowReader(plan, carried=first.carried)
 
     def add(self, batch: Batch) -> bool:
         """Take in a batch, and tell whether the task still stands."""

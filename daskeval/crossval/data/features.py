@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from daskeval.arrow_tables import concat_tables
 from daskeval.batches import Batch, Kind
 from daskeval.crossval.data.columns import ColumnRoles
 from daskeval.errors import InputError
@@ -95,24 +96,3 @@ def _check_width(width: int, batch: Batch, roles: ColumnRoles) -> None:
         raise InputError(
             f"{batch.origin}: the lists in {name!r} differ in length from the first file's. Make them alike."
         )
-
-
-def concat_tables(tables: list[pa.Table]) -> pa.Table:
-    """Join tables of the same columns, whose types may differ as far as they mean the same."""
-    joined = {}
-    for name in tables[0].column_names:
-        parts = [table.select([name]) for table in tables]
-        if len({part.schema for part in parts}) > 1:
-            parts = [part.cast(pa.schema({name: _promotable(part.schema.types[0])})) for part in parts]
-        try:
-            joined[name] = pa.concat_tables(parts, promote_options="permissive")[name]
-        except pa.ArrowException:
-            kinds = " and ".join(sorted({str(part.schema.types[0]) for part in parts}))
-            raise InputError(f"The column {name!r} is {kinds} in different files. Give it one type.") from None
-    return pa.table(joined)
-
-
-def _promotable(kind: pa.DataType) -> pa.DataType:
-    if pa.types.is_dictionary(kind):
-        return kind.value_type
-    return pa.int8() if pa.types.is_boolean(kind) else kind

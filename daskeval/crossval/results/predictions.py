@@ -6,9 +6,9 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
+from daskeval.arrow_tables import concat_tables
 from daskeval.batches import Batch, Column, Kind
 from daskeval.crossval.data.dataset import Dataset, read_table
-from daskeval.crossval.data.features import concat_tables
 from daskeval.crossval.data.splits import SplitInfo
 from daskeval.crossval.data.training import read_batches
 from daskeval.crossval.fits import OutOfFold

@@ -1,0 +1,121 @@
+"""The four sums that the search keeps of any rows, and how clearly they show an excess of loss.
+
+Arrays of cells have the sides as their first axis: the rows that are judged, and then any reference's.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from daskeval.compiled import kernel, pooled
+from daskeval.core.losses import RowLoss
+from daskeval.core.rows import RowBatch
+from daskeval.record import Record
+from daskeval.results.weak_spots import ComparedWith
+from daskeval.statistics.replicates import BUCKETS
+
+# A row's usual loss is the baseline's, or else the mean of its class. Its residual is its own less that.
+N_TERMS = 4
+WEIGHT, LOSS, USUAL_LOSS, SQUARED_RESIDUAL = range(N_TERMS)
+CHOOSING_BUCKETS = BUCKETS // 2  # the first so many choose slices, and the others test them
+_COST_OF_A_COMPARISON = 5  # in squared standard errors: more than trimming a slice to its noise usually gains
+
+
+class Excess(NamedTuple):
+    """How far some slices' mean loss is above what is expected."""
+
+    size: np.ndarray
+    errors: np.ndarray  # the same in its own standard errors, which no outlier can make many
+    pooled_errors: np.ndarray  # and in those of as many ordinary rows, which fall as soon as sound rows dilute a slice
+
+    def clarity(self, comparisons: np.ndarray) -> np.ndarray:
+        """How strongly the slices stand out, less a price for each comparison in their conditions."""
+        return np.asarray(np.maximum(self.errors, 0) * self.pooled_errors - _COST_OF_A_COMPARISON * comparisons)
+
+    def is_worth(self, comparisons: np.ndarray) -> np.ndarray:
+        return np.asarray(self.errors > np.sqrt(_COST_OF_A_COMPARISON * comparisons))
+
+
+class Yardstick(Record, kw_only=True):
+    """What the first model's loss is held against."""
+
+    loss: RowLoss
+    compared_with: ComparedWith
+    baseline: int | None
+    stratum_of_class: tuple[int, ...]  # a stratum is a class whose share is allowed for, or all the rare ones
+    stratum_means: tuple[float, ...]
+
+    def strata(self, rows: RowBatch) -> np.ndarray | None:
+        """None if there is only one."""
+        if len(self.stratum_means) == 1:
+            return None
+        return np.array(self.stratum_of_class, np.int32).take(rows.models[0].label, mode="clip")
+
+    def terms(self, rows: RowBatch) -> np.ndarray:
+        """What each row adds to a cell."""
+        strata = self.strata(rows)
+        if self.baseline is not None:
+            usual = self.loss.of_rows(rows.models[self.baseline])
+        elif strata is None:
+            usual = np.full(rows.batch.rows, self.stratum_means[0])
+        else:
+            usual = np.array(self.stratum_means).take(strata, mode="clip")
+        terms = pooled((rows.batch.rows, N_TERMS))
+        _fill_terms(self.loss.of_rows(rows.models[0]), usual, rows.models[0].weight, terms)
+        return terms
+
+    def others(self, inside: np.ndarray, everything: np.ndarray) -> np.ndarray:
+        """The cells of the rows that slices are compared with. A baseline's are the slices' own."""
+        if self.compared_with == "other rows":
+            return np.asarray(everything[0] - inside[0])
+        return np.asarray(inside[-1])
+
+    def excess(self, inside: np.ndarray, everything: np.ndarray) -> Excess:
+        """The slices' rough excess, from cells that come in parts of whole units."""
+        with np.errstate(all="ignore"):
+            whole = _Means.of(everything[0])
+            own = _Means.of(inside[0])
+            size = own.residual
+            compared = [own]
+            if self.compared_with != "baseline":
+                other = _Means.of(self.others(inside, everything))
+                size = np.minimum(own.loss - other.loss, own.residual - other.residual)
+                compared.append(other)
+            variance = sum(each.variance for each in compared)
+            pooled_variance = sum(whole.variance * whole.weight / each.weight for each in compared)
+            errors = [np.nan_to_num(size / np.sqrt(each), posinf=0, neginf=0) for each in (variance, pooled_variance)]
+        return Excess(size, *errors)
+
+
+class _Means(NamedTuple):
+    """The weight of some rows, their mean loss, and their mean residual with its variance."""
+
+    weight: np.ndarray
+    loss: np.ndarray
+    residual: np.ndarray
+    variance: np.ndarray
+
+    @staticmethod
+    def of(parts: np.ndarray) -> "_Means":
+        weight, loss, usual_loss, squares = np.moveaxis(parts.sum(axis=-2), -1, 0)
+        if parts.shape[-2] > 1:  # a unit's rows may vary together, which the parts then show
+            residuals = parts[..., LOSS] - parts[..., USUAL_LOSS]
+            squares = np.maximum(squares, residuals.var(axis=-1, ddof=1) * parts.shape[-2])
+        return _Means(weight, loss / weight, (loss - usual_loss) / weight, squares / weight**2)
+
+
+@kernel
+def _fill_terms(loss: np.ndarray, usual: np.ndarray, weight: np.ndarray | None, terms: np.ndarray) -> None:
+    for i in range(len(loss)):
+        w = 1.0 if weight is None else weight[i]
+        terms[i, WEIGHT] = w
+        terms[i, LOSS] = w * loss[i]
+        terms[i, USUAL_LOSS] = w * usual[i]
+        terms[i, SQUARED_RESIDUAL] = (w * (loss[i] - usual[i])) ** 2
+
+
+@kernel
+def add_terms(cell: np.ndarray, terms: np.ndarray, cells: np.ndarray) -> None:
+    for i in range(len(cell)):
+        for term in range(N_TERMS):
+            cells[np.uint32(cell[i]), term] += terms[i, term]

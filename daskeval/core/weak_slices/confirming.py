@@ -1,0 +1,103 @@
+"""Tests the chosen slices on the units that had no say in the choice, and leaves out those that restate others."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from daskeval.core.inference.intervals import ALPHA, Uncertainty
+from daskeval.core.inference.resampling import MIN_EFFECTIVE_BUCKETS, MIN_UNITS, Buckets, effective_buckets, jackknife
+from daskeval.core.inference.unseen import IMAGINED_ROWS
+from daskeval.core.weak_slices.cells import CHOOSING_BUCKETS, LOSS, USUAL_LOSS, WEIGHT, Excess, Yardstick
+from daskeval.statistics.statistic import State
+
+_ROUNDING = 1e-9  # of a weight: what may be left after taking it from itself
+# Outside the listed slices, a slice must keep this share of its mean excess, and be this many standard errors clear.
+_KEPT_EXCESS = 1 / 3
+_CLEAR = 3
+_KEPT_CLARITY = 0.9  # or else this share of as many as it was
+
+
+def values_and_expected(cells: np.ndarray, yardstick: Yardstick) -> tuple[np.ndarray, np.ndarray]:
+    """Each candidate's mean loss, and those that it must exceed, along a last axis.
+
+    The cells are by side, slice, any replicate, and stratum.
+    """
+    own = cells[0, 1:]
+    others = yardstick.others(cells[:, 1:], cells[:, :1])
+    with np.errstate(all="ignore"):
+        value = _mean(own.sum(axis=-2), LOSS)
+        expected = [_mean(others.sum(axis=-2), USUAL_LOSS if yardstick.compared_with == "baseline" else LOSS)]
+        if own.shape[-2] > 1:
+            is_elsewhere = others[..., WEIGHT] > _ROUNDING * own[..., WEIGHT]
+            as_elsewhere = np.where(is_elsewhere, own[..., WEIGHT] * _mean(others, LOSS), own[..., LOSS])
+            expected.append(as_elsewhere.sum(axis=-1) / own[..., WEIGHT].sum(axis=-1))
+    return value[..., None], np.stack(expected, axis=-1)
+
+
+def _mean(cells: np.ndarray, term: int) -> np.ndarray:
+    return np.asarray(cells[..., term] / cells[..., WEIGHT])
+
+
+def held_out_excess(cells: np.ndarray, sums: State, yardstick: Yardstick) -> Uncertainty:
+    """The uncertainty of each candidate's excess over each expected loss, from cells that are by bucket too."""
+    by_bucket = cells[:, :, CHOOSING_BUCKETS:]
+    whole = by_bucket.sum(axis=2)
+    excess = np.subtract(*values_and_expected(whole, yardstick))
+    replicates = np.subtract(*values_and_expected(whole[:, :, None] - by_bucket, yardstick))
+
+    weights = by_bucket[..., WEIGHT].sum(axis=-1, keepdims=True)
+    compared = [weights[0, 1:], yardstick.others(weights[:, 1:], weights[:, :1])]
+    occupied = np.minimum(*((weight > 0).sum(axis=1) for weight in compared))
+    effective = np.minimum(*map(effective_buckets, compared))
+    buckets = Buckets(np.asarray(sum(compared))[..., 0] > 0, effective, sums["rows"][1:])
+    variance = _unseen_variance(sums["powers"], [weight.sum(axis=1) for weight in compared], yardstick)
+    found = jackknife(excess, replicates, buckets, added_variance=variance)
+    return found.only_where((occupied >= MIN_UNITS) & (effective >= MIN_EFFECTIVE_BUCKETS))
+
+
+def _unseen_variance(powers: np.ndarray, weights: Sequence[np.ndarray], yardstick: Yardstick) -> np.ndarray:
+    """A sound slice looks weak, and steadily so, if it happens to lack the rare rows that speak for it.
+
+    Those are its own that save much loss, and the others' that lose much. Their size is that of the rows that most of
+    the squares come from.
+    """
+    squares, cubes = powers.T
+    with np.errstate(all="ignore"):
+        saving, loss = np.nan_to_num(cubes / squares)
+        variance = (saving / weights[0]) ** 2
+        if yardstick.compared_with != "baseline":
+            variance += (loss / weights[1]) ** 2
+    return np.asarray(IMAGINED_ROWS * variance)
+
+
+def are_confirmed(excess: Uncertainty) -> np.ndarray:
+    """Which candidates exceed all their expected losses. They share out the chance of an error, by their ranks."""
+    shares = 1 / np.arange(1, len(excess.value) + 1)[:, None]
+    is_significant = excess.p_value(np.zeros(1)) <= ALPHA * shares / shares.sum()
+    return np.asarray(((excess.value > 0) & is_significant).all(axis=1))
+
+
+def distinct_slices(
+    confirmed: np.ndarray, comparisons: np.ndarray, by_pattern: Sequence[State], yardstick: Yardstick
+) -> Iterator[int]:
+    """The clearest of the confirmed candidates, then the clearest on the rows that it leaves, and so on."""
+    covered = 0
+    whole = left = _excess_outside(covered, len(confirmed), by_pattern, yardstick)
+    while confirmed.any():
+        best = int(np.where(confirmed, left.clarity(comparisons), -np.inf).argmax())
+        yield best
+        covered |= 2 << best
+        left = _excess_outside(covered, len(confirmed), by_pattern, yardstick)
+        is_clear = left.errors >= np.minimum(_CLEAR, _KEPT_CLARITY * whole.errors)
+        confirmed = confirmed & is_clear & (left.size >= _KEPT_EXCESS * whole.size)
+
+
+def _excess_outside(covered: int, candidates: int, by_pattern: Sequence[State], yardstick: Yardstick) -> Excess:
+    """Each candidate's excess on the rows that are in none of the slices with these bits."""
+    sides = []
+    for state in by_pattern:
+        is_left = (state["patterns"] & covered) == 0
+        is_member = (state["patterns"][is_left] >> np.arange(candidates + 1)[:, None]) & 1
+        sides.append(np.einsum("sp,p...->s...", is_member, state["cells"][is_left]))
+    cells = np.array(sides)
+    return yardstick.excess(cells[:, 1:], cells[:, :1])

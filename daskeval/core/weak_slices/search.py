@@ -1,0 +1,150 @@
+"""The search for weak slices, from one pass to the next.
+
+1. A sample gives each column its levels.
+2. Half of the units fill a grid for each combination of columns. Its clearest slices become candidates.
+3. The other half test those, so that the test is honest however many slices were looked at.
+"""
+
+from collections.abc import Generator, Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+
+from daskeval import arrow_tables
+from daskeval.core.inference.resampling import MIN_UNITS
+from daskeval.core.losses import readable_loss
+from daskeval.core.passes.base import expect_same_rows
+from daskeval.core.plan import Plan
+from daskeval.core.slicing import Slicing
+from daskeval.core.state import EvaluationState
+from daskeval.core.summary import PassOutput
+from daskeval.core.weak_slices.cells import CHOOSING_BUCKETS, WEIGHT, Yardstick
+from daskeval.core.weak_slices.choosing import MAX_FOUND, Candidate, choose, plan_grids
+from daskeval.core.weak_slices.confirming import are_confirmed, distinct_slices, held_out_excess, values_and_expected
+from daskeval.core.weak_slices.levels import Levels, Values, levels_from
+from daskeval.core.weak_slices.passes import CandidatePass, GridPass, SearchPass, SurveyPass
+from daskeval.results.weak_spots import ComparedWith, FoundSlice
+
+_SAMPLE_ROWS = 1 << 19
+_MAX_STRATA = 1000
+_PARTS_WITH_UNITS = 8
+_NOTABLE_SHARE = 0.01
+
+
+class SliceSearch:
+    """Asks for one pass after another, until `scan` is None and the slices are `found`."""
+
+    def __init__(self, state: EvaluationState) -> None:
+        self.found: list[FoundSlice] = []
+        self.notes: list[str] = []
+        self._state = state
+        self._compared_with = _compared_with(state.plan)
+        self._sides = state.sides if self._compared_with == "reference" else [state]
+        self._steps = self._search()
+        self.scan: SearchPass | None = next(self._steps)
+
+    def absorb(self, output: PassOutput) -> None:
+        try:
+            self.scan = self._steps.send(output)
+        except StopIteration:
+            self.scan = None
+
+    def _search(self) -> Generator[SearchPass, PassOutput]:
+        plan = _for_search(self._state.plan)
+        rows = self._state.summary.rows_with_weight
+        models = [0] if plan.baseline is None else [0, plan.baseline]
+        loss = readable_loss(self._sides, models, "--find-slices")
+        classes = max(plan.task.n_classes, 1) if self._compared_with == "other rows" else 1
+        survey = SurveyPass(plan=plan, loss=loss, classes=classes, rate=min(_SAMPLE_ROWS / rows, 1))
+        [surveyed] = (yield survey).states
+        if np.count_nonzero(surveyed["sums"][CHOOSING_BUCKETS:].any(axis=(1, 2))) < MIN_UNITS:
+            self.notes.append(f"There are too few {'units' if plan.unit else 'rows'} to search for weak slices.")
+            return
+
+        sample = arrow_tables.unpacked(surveyed["sample"])
+        levels = [levels_from(each, sample[each.name].combine_chunks(), rows) for each in plan.searched]
+        yardstick = self._yardstick(survey, surveyed["sums"])
+        parts = _PARTS_WITH_UNITS if plan.unit else 1
+        grids = plan_grids(levels, plan.slice_depth, parts)
+        outputs = yield from self._on_each_side(
+            GridPass(plan=plan, levels=levels, yardstick=yardstick, parts=parts, grids=grids)
+        )
+        tables = [_by_side(outputs, grid) for grid in range(len(grids))]
+        self.notes += _notes_on_rare_values(levels, tables)
+        candidates = choose(grids, tables, yardstick)
+        if candidates:
+            test = CandidatePass(plan=plan, levels=levels, yardstick=yardstick, parts=parts, candidates=candidates)
+            outputs = yield from self._on_each_side(test)
+            self.found = list(islice(_confirmed(test, outputs), MAX_FOUND))
+
+    def _on_each_side(self, scan: SearchPass) -> Generator[SearchPass, PassOutput, list[PassOutput]]:
+        outputs = []
+        for side in self._sides:
+            output = yield scan.replace(plan=_for_search(side.plan))
+            expect_same_rows(output.rows, side.summary.rows)
+            outputs.append(output)
+        return outputs
+
+    def _yardstick(self, survey: SurveyPass, sums: np.ndarray) -> Yardstick:
+        loss, weight = sums[:CHOOSING_BUCKETS].sum(axis=0).T
+        rank = np.argsort(np.argsort(-weight, kind="stable"))
+        strata = np.minimum(rank, _MAX_STRATA - 1)
+        with np.errstate(all="ignore"):
+            means = np.nan_to_num(np.bincount(strata, loss) / np.bincount(strata, weight))
+        return Yardstick(
+            loss=survey.loss,
+            compared_with=self._compared_with,
+            baseline=survey.plan.baseline,
+            stratum_of_class=tuple(strata.tolist()),
+            stratum_means=tuple(means.tolist()),
+        )
+
+
+def _compared_with(plan: Plan) -> ComparedWith:
+    if plan.baseline is not None:
+        return "baseline"
+    return "reference" if plan.has_reference else "other rows"
+
+
+def _for_search(plan: Plan) -> Plan:
+    return plan.replace(slicings=(Slicing(),), intervals=True)
+
+
+def _by_side(outputs: Sequence[PassOutput], state: int) -> np.ndarray:
+    return np.array([output.states[state]["cells"] for output in outputs])
+
+
+def _notes_on_rare_values(levels: Sequence[Levels], tables: Sequence[np.ndarray]) -> Iterator[str]:
+    for own, table in zip(levels, tables, strict=False):  # the first grids have one column each
+        weight = table[0, ..., WEIGHT]
+        if isinstance(own, Values) and weight[-1].sum() > _NOTABLE_SHARE * weight.sum():
+            share = weight[-1].sum() / weight.sum()
+            yield f"The values of {own.operand.name!r} in {share:.0%} of the rows are too rare to search."
+
+
+def _confirmed(test: CandidatePass, outputs: Sequence[PassOutput]) -> Iterator[FoundSlice]:
+    """Values are those of all of a slice's rows. The interval rests on the half that did not choose it."""
+    yardstick = test.yardstick
+    sums = outputs[0].states[0]
+    cells = _by_side(outputs, 0)
+    values, expected = (each.max(axis=1) for each in values_and_expected(cells.sum(axis=2), yardstick))
+    held_out = held_out_excess(cells, sums, yardstick)
+    low, high = (end.min(axis=1) for end in held_out.interval())
+    confirmed = are_confirmed(held_out) & (values > expected)
+    comparisons = np.array([sum(span.comparisons for span in candidate) for candidate in test.candidates])
+    for place in distinct_slices(confirmed, comparisons, [output.states[1] for output in outputs], yardstick):
+        excess = values[place] - expected[place]
+        yield FoundSlice(
+            where=_condition(test.candidates[place], test.levels),
+            rows=int(sums["rows"][place + 1]),
+            metric=yardstick.loss.metric,
+            value=float(values[place]),
+            expected=float(expected[place]),
+            compared_with=yardstick.compared_with,
+            interval=(float(min(low[place], excess)), float(max(high[place], excess))),
+        )
+
+
+def _condition(candidate: Candidate, levels: Sequence[Levels]) -> str:
+    is_alone = len(candidate) == 1
+    return " AND ".join(levels[span.column].condition(span.start, span.stop, is_alone) for span in candidate)
