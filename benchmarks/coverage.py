@@ -15,7 +15,7 @@ from numpy.random import Generator
 
 import daskeval
 from benchmarks.page import fill
-from benchmarks.populations import HARD, ORDINARY, Scenario
+from benchmarks.populations import FORMULAS, HARD, ORDINARY, Scenario
 from benchmarks.tables import markdown
 from daskeval.metrics import parse_metric
 
@@ -58,7 +58,8 @@ def values(scenario: Scenario, random: Generator, samples: int, is_sliced: bool)
 
 
 def rules(subject: str, truth: float, spread: float, by: str) -> Rules:
-    is_loss = parse_metric(subject.removeprefix("delta.")).metric.better == "lower"
+    name = subject.removeprefix("delta.")
+    is_loss = name not in FORMULAS["metric"] and parse_metric(name).metric.better == "lower"
     operator = "<=" if is_loss else ">="
     margin = CLEAR_MARGIN * spread * (1 if is_loss else -1)
     return Rules(*(f"{subject} {operator} {truth + shift}{by}" for shift in (0, margin, -margin)))

@@ -21,6 +21,10 @@ def binary(noise: Noise, bias: float = -1.2) -> Columns:
     return {"label": (learnt + 1.7 * noise() > 0).astype(np.int8), "new": _sigmoid(learnt), "old": _sigmoid(known)}
 
 
+def payments(noise: Noise, bias: float = -1.2) -> Columns:
+    return binary(noise, bias) | {"amount": np.exp(1 + 0.7 * noise())}
+
+
 def useless(noise: Noise) -> Columns:
     return {"label": (noise() > 0).astype(np.int8), "new": _sigmoid(noise()), "old": _sigmoid(noise())}
 
@@ -102,6 +106,17 @@ THRESHOLDS = _options(
 MEDIAN = _options("median_ae", prediction="new", baseline="old")
 ERRORS = _options("rmse mae r2 mean_error", prediction="new", baseline="old")
 LOSSES = _options("accuracy roc_auc log_loss brier", score="new", baseline="old")
+FORMULAS: dict[str, Any] = {
+    "label": "label",
+    "score": "new",
+    "baseline": "old",
+    "metric": {
+        "saved": "avg(model.prediction * (amount * label - 1))",
+        "found": "sum(model.prediction * amount * label) / sum(amount * label)",
+        "right": "avg(model.prediction = label)",
+        "spread": "sqrt(avg(model.score * model.score) - avg(model.score) * avg(model.score))",
+    },
+}
 QUERIES = _options(
     "gauc ndcg@10 mrr mean_ap precision@5 recall@5 hit_rate@5", score="new", baseline="old", query="unit"
 )
@@ -171,6 +186,8 @@ ORDINARY = [
     Scenario("Regression, 2,000 independent rows", regression, REGRESSION),
     Scenario("Regression, weights", regression, REGRESSION, weight_spread=0.7),
     Scenario("Regression, 300 users of about 10 rows", regression, REGRESSION, **_USERS),
+    Scenario("Formulas on money, 2,000 independent rows", payments, FORMULAS),
+    Scenario("Formulas on money, 300 users and weights", payments, FORMULAS, weight_spread=0.7, **_USERS),
     Scenario("300 queries of about 10 rows", binary, QUERIES, **_USERS),
 ]
 HARD = [
@@ -180,6 +197,7 @@ HARD = [
     Scenario("Chosen thresholds and ECE, 200 rows", binary, THRESHOLDS, units=200),
     Scenario("Chosen thresholds and ECE, 300 users", binary, THRESHOLDS, **_USERS),
     Scenario("Chosen thresholds and ECE, useless models", useless, THRESHOLDS, units=500),
+    Scenario("Formulas on money, 1% positives in 5,000 rows", payments, FORMULAS | {"threshold": 0.1}, **_RARE),
     Scenario("Median error, 200 rows", skewed_errors, MEDIAN, units=200),
     Scenario("Skewed labels, 200 rows", skewed_labels, ERRORS, units=200),
     Scenario("Log-normal errors, 200 rows", skewed_errors, ERRORS, units=200),
