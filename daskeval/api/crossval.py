@@ -48,7 +48,7 @@ def cross_validate(
     candidates: int | None = None,
     metric: Metrics = None,
     better: Directions | None = None,
-    task: Literal["classification", "regression"] | None = None,
+    task: Literal["classification", "multilabel", "regression"] | None = None,
     positive: ClassValue | None = None,
     split: "str | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]] | None" = None,
     folds: int | None = None,
@@ -124,7 +124,7 @@ def cross_validate(
     better
         The direction of your own metrics: ``{"cost": "lower"}``.
     task
-        Needed only if the estimator does not say whether it is a classifier or a regressor.
+        Needed only if the estimator does not say whether it is a classifier or a regressor, or for lists as text.
     positive
         The positive class, where that is not 1 or true.
     split

@@ -14,7 +14,7 @@ from daskeval.metrics import MetricRequest, default_metrics, needs, parse_metric
 from daskeval.metrics.group_stats import Estimate
 from daskeval.results import ALL_ROWS, CANDIDATE
 from daskeval.spelling import class_name
-from daskeval.tasks import Binary, Model, Multiclass, Regression, Task
+from daskeval.tasks import Binary, Model, Multiclass, Multilabel, Regression, Task
 from daskeval.tasks.score_columns import order_classes
 
 ScoreKind = Literal["probabilities", "margins"] | None
@@ -24,7 +24,8 @@ Scores = dict[str, float | None]
 class Scorer:
     """Computes some metrics from arrays.
 
-    With `classes`, labels and predictions are positions among them. Without, the task is a regression.
+    With `classes`, labels and predictions are positions among them, or if `multilabel`, have a column for each.
+    Without, the task is a regression.
     """
 
     def __init__(
@@ -35,11 +36,15 @@ class Scorer:
         positive: str | None = None,
         scores: ScoreKind = None,
         outputs: int = 1,
+        multilabel: bool = False,
         defaults: bool = False,
     ) -> None:
         self._classes: list[Any] = [class_name(name) for name in classes or ()]
         self._score_kind = scores
-        task = _regression(outputs) if classes is None else _classification(self._classes, positive, scores)
+        if classes is None:
+            task = _regression(outputs)
+        else:
+            task = _multilabel(classes, scores) if multilabel else _classification(self._classes, positive, scores)
         requests = [parse_metric(text) for text in metrics]
         for request in requests:
             fault = _why_unfit(request, task, scores)
@@ -98,6 +103,8 @@ class Scorer:
             raise InputError("The estimator predicted NaN or infinity.")
         if self.task == "regression":
             arrays: list[Any] = [*_by_output(label), *_by_output(prediction)]
+        elif self.task == "multilabel":
+            arrays = [_floats(label), _floats(prediction)]
         else:
             arrays = [Categories(np.asarray(side, np.int32), self._classes) for side in (label, prediction)]
         if self.needs_scores:
@@ -134,6 +141,13 @@ def _regression(outputs: int) -> Task:
     return Regression(label=label, models=(Model(CANDIDATE, prediction),))
 
 
+def _multilabel(labels: Sequence[str], scores: ScoreKind) -> Task:
+    model = Model(CANDIDATE, prediction=("prediction",))
+    if scores is not None:
+        model = model.replace(score=("score",), score_order=tuple(range(len(labels))))
+    return Multilabel(label=("label",), models=(model,), classes=tuple(labels))
+
+
 def _classification(given: list[str], positive: str | None, scores: ScoreKind) -> Task:
     classes, positive = order_classes(given, None if positive is None else class_name(positive))
     if positive is None:
@@ -158,6 +172,8 @@ def _why_unfit(request: MetricRequest, task: Task, scores: ScoreKind) -> str | N
         return f"is not for a {task.name} search"
     if metric.family.reading == "probabilities" and scores != "probabilities":
         return "needs an estimator with predict_proba"
+    if metric.per_target and task.name == "multilabel":
+        return "has a value for each label, so it needs an average such as f1_macro or roc_auc_macro"
     if metric.per_target and task.name == "multiclass":
         return "has a value for each class, so it needs --positive, or an average such as f1_macro or roc_auc_ovr"
     return None

@@ -44,7 +44,9 @@ class Scoring:
         if classes is None and spec.positive is not None:
             raise InputError("--positive is for classifiers, and the estimator is a regressor. Leave it out.")
         positive = _implied_positive(classes, spec.metric) if spec.positive is None else spec.positive
-        self._new_scorer = partial(Scorer, classes=classes, positive=positive, outputs=len(spec.label))
+        self._new_scorer = partial(
+            Scorer, classes=classes, positive=positive, outputs=len(spec.label), multilabel=spec.task == "multilabel"
+        )
         self._classifies = classes is not None
         self._metrics = spec.metric or ("accuracy" if self._classifies else "mse",)
         self.adds_defaults = not spec.metric
@@ -88,7 +90,7 @@ class Scoring:
 
     def compares_rows(self, name: str) -> bool:
         """Tell whether a metric ranks the scores of different rows against each other."""
-        return self._classifies and _reads(name) == "numbers" and _metric_name(name) != "top_k_accuracy"
+        return self._classifies and _reads(name) == "numbers" and not parse_metric(name).metric.is_mean
 
     def score(self, kind: ScoreKind, responses: Responses) -> Scores:
         """Score some rows. Only their labels can leave a metric of predicted classes undefined.

@@ -13,6 +13,7 @@ from daskeval.crossval.cache import FitCache
 from daskeval.crossval.context import SearchContext
 from daskeval.crossval.data.columns import ColumnRoles, assign_roles, choose_features
 from daskeval.crossval.data.dataset import ArrayInput, Dataset, open_input
+from daskeval.crossval.data.labels import with_labels_settled
 from daskeval.crossval.data.split_config import SplitConfig
 from daskeval.crossval.engines import Engines
 from daskeval.crossval.fits import CONSTANT, CandidateResult, FitResult
@@ -82,16 +83,17 @@ def open_search(
 ) -> Iterator[tuple[SearchRows, SearchContext]]:
     """Open the input, and the workers if none are given, for `Engines` to evaluate these estimators with."""
     estimators = dict(enumerate(candidates))
-    classify = task_of(list(estimators.values()), spec.task) == "classification"
+    classify = task_of(list(estimators.values()), spec.task) != "regression"
     by_name = any(map(selects_by_name, estimators.values()))
     estimators[CONSTANT] = DummyClassifier() if classify else DummyRegressor()
-    split_config = SplitConfig.of(spec, classify)
-    if spec.keep_estimators and split_config.strategy == "loo":
-        raise InputError("Leave-one-out would keep a model for every row. Use keep_estimators with another split.")
 
     with ExitStack() as cleanup:
         opened = cleanup.enter_context(open_input(given, spec))
         source = opened.source
+        spec = with_labels_settled(spec, source, classify)
+        split_config = SplitConfig.of(spec, classify and spec.task != "multilabel")
+        if spec.keep_estimators and split_config.strategy == "loo":
+            raise InputError("Leave-one-out would keep a model for every row. Use keep_estimators with another split.")
         features = [] if isinstance(given, ArrayInput) else choose_features(opened, spec)
         roles = assign_roles(source, spec, features, classify=classify, selects_by_name=by_name)
         executor = executor or cleanup.enter_context(

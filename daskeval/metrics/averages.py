@@ -23,14 +23,16 @@ def average(stats: GroupStats, by_class: np.ndarray, weight: np.ndarray) -> Esti
         return Estimate(value, caveat=(zeroed, "classes for which it is undefined count as 0"))
     zeroed = np.where(np.isnan(value), by_class.shape[1], zeroed)  # no label is ever true
     value = np.where(stats.weight > 0, np.nan_to_num(value), np.nan)
-    return Estimate(value, caveat=(zeroed, "it is 0/0 for {cases:,} label(s), counted as 0"))
+    return Estimate(value, caveat=(zeroed, "labels for which it is 0/0 ({cases:,}) count as 0"))
 
 
 def zero_if_undefined(stats: GroupStats, pooled: Estimate) -> Estimate:
     """A value of all labels together, which is 0 where rows have left it 0/0."""
     is_zeroed = np.isnan(pooled.value) & (stats.weight > 0)
     error_bound = None if pooled.error_bound is None else np.nan_to_num(pooled.error_bound)
-    return Estimate(np.where(is_zeroed, 0, pooled.value), error_bound, caveat=(is_zeroed, "it is 0/0, counted as 0"))
+    return Estimate(
+        np.where(is_zeroed, 0, pooled.value), error_bound, caveat=(is_zeroed, "it is 0/0, which counts as 0")
+    )
 
 
 def _macro(stats: GroupStats, of_counts: _OfCounts) -> Estimate:

@@ -18,6 +18,8 @@ LABEL_SETS = Family("Multilabel", "multilabel", needs.MULTILABEL, reading="class
 LABEL_SCORES = LABEL_SETS.replace(reading="numbers")
 
 _SCORED = {"requires": needs.SCORES}
+_LEFT_OUT = "rows for which it is undefined ({cases:,}) are left out"
+_ZERO_BY_ZERO = "rows for which it is 0/0 ({cases:,})"
 _ALL_OR_NONE = "each label is true of all rows or of none"
 
 
@@ -27,11 +29,9 @@ def _mean_of_rows(
     """The mean of a term of each row. Where that is 0/0 it counts as `undefined_as`, or is left out if that is NaN."""
     sums, weight, undefined_weight, undefined_rows = np.hsplit(stats.table(DefinedSums(term, beta)), 4)
     if math.isnan(undefined_as):
-        return Estimate(
-            sums / weight, weight=weight, caveat=(undefined_rows, "it is undefined in {cases:,} row(s), left out")
-        )
+        return Estimate(sums / weight, weight=weight, caveat=(undefined_rows, _LEFT_OUT))
     value = (sums + undefined_as * undefined_weight) / (weight + undefined_weight)
-    return Estimate(value, caveat=(undefined_rows, f"it is 0/0 in {{cases:,}} row(s), counted as {undefined_as:g}"))
+    return Estimate(value, caveat=(undefined_rows, f"{_ZERO_BY_ZERO} count as {undefined_as:g}"))
 
 
 @LABEL_SETS.metric("lower", default=True, is_mean=True)

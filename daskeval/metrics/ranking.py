@@ -20,7 +20,7 @@ MULTICLASS = CLASS_SCORES.replace(task="multiclass", by_default=needs.is_multicl
 _ONE_CLASS = "the rows are all of one class"
 _NO_POSITIVE = "no row is positive"
 _LEFT_OUT = "classes for which it is undefined are left out"
-_LABELS_LEFT_OUT = "it is undefined for {cases:,} label(s), left out"
+_LABELS_LEFT_OUT = "labels for which it is undefined ({cases:,}) are left out"
 _NEARLY = 1 - 1e-12  # so that the rounding in sums of weights cannot put a point just past a limit
 _AT_THE_BEST_THRESHOLD = {"per_target": True, "interval": "half-samples"}
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 from daskeval.batches import Column, Kind, Preview
 from daskeval.errors import InputError
 from daskeval.options.evaluate import EvaluateSpec
+from daskeval.options.table import TableSpec
 from daskeval.spelling import MISSING_SPELLINGS, is_bracketed
 from daskeval.tasks.layouts import FirstLists, Form, Layout, layout_of, paired_up
 from daskeval.tasks.models import GivenModels
@@ -16,7 +17,7 @@ from daskeval.tasks.score_columns import claimed, is_pattern, stated_classes
 from daskeval.tasks.task import Model, Task
 
 
-def has_several_labels(spec: EvaluateSpec, preview: Preview, wanted: str | None) -> bool:
+def has_several_labels(spec: TableSpec, preview: Preview, wanted: str | None) -> bool:
     """Whether --label stands for several values in a row. `wanted` is the task that --task or the metrics name."""
     if spec.task == "multilabel" or len(spec.label) > 1 or is_pattern(spec.label[0], preview):
         return True

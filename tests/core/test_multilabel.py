@@ -57,10 +57,10 @@ def test_matches_scikit_learn_overall_and_in_slices(tmp_path, weighted):
     result = evaluate(partition(tmp_path, table), **MULTILABEL, metric=names, weight="w" if weighted else None, by="g")
     assert found(result, names) == expected(matrices(table, weighted), names)
     assert found(result, names, {"g": "b"}) == expected(matrices(take(table, table["g"] == "b"), weighted), names)
-    assert result.row("recall_macro", {"g": "b"})["note"] == "it is 0/0 for 1 label(s), counted as 0"
-    assert result.row("roc_auc_macro", {"g": "b"})["note"] == "it is undefined for 1 label(s), left out"
+    assert result.row("recall_macro", {"g": "b"})["note"] == "labels for which it is 0/0 (1) count as 0"
+    assert result.row("roc_auc_macro", {"g": "b"})["note"] == "labels for which it is undefined (1) are left out"
     empty = (~matrices(table).y.any(axis=1)).sum()
-    assert result.row("recall_samples")["note"] == f"it is 0/0 in {empty} row(s), counted as 0"
+    assert result.row("recall_samples")["note"] == f"rows for which it is 0/0 ({empty}) count as 0"
 
 
 def test_each_label_is_a_binary_task():

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daskeval.batches import Column, Kind
+from daskeval.crossval.data.labels import label_columns
 from daskeval.crossval.data.times import are_long_numbers
 from daskeval.errors import InputError
 from daskeval.joins import JoinedInput
@@ -36,6 +37,7 @@ class ColumnRoles(Record):
     drops_missing: bool
     has_text_groups: bool  # groups sort as text, even if they look like numbers
     has_text_labels: bool  # classes stay text, even if they look like numbers
+    is_multilabel: bool = False
     features: tuple[Column, ...] = ()
     feature_names: tuple[str, ...] = ()  # a vector has one for each position
     as_frame: bool = False  # estimators get a DataFrame, not an array
@@ -76,7 +78,9 @@ def choose_features(opened: JoinedInput, spec: CrossvalSpec) -> list[str]:
     source = opened.source
     for name in named_columns(spec):
         if "*" in name and name not in source.columns:
-            raise InputError(f"{name!r} is a pattern, which only --feature and --exclude take. Name one column.")
+            raise InputError(
+                f"{name!r} is a pattern, which only --label, --feature and --exclude take. Name one column."
+            )
     for name in spec.feature:
         if name in spec.label:
             raise InputError(f"--feature {name!r} is the label, which would give the answer away. Leave it out.")
@@ -113,15 +117,17 @@ def assign_roles(
     source: Source, spec: CrossvalSpec, features: list[str], *, classify: bool, selects_by_name: bool
 ) -> ColumnRoles:
     """Decide how each column is read. `selects_by_name` says that some estimator picks its columns by name."""
-    if classify and len(spec.label) > 1:
-        raise InputError("Several --label columns are for regression. Classify one label at a time.")
+    is_multilabel = spec.task == "multilabel"
+    label = tuple(Column(name, Kind.CATEGORY if classify else Kind.NUMBER) for name in spec.label)
     first_label = spec.label[0]
     sample = _sample(source, [*features, first_label, spec.group, spec.time], Kind.RAW)
 
     def is_text(name: str) -> bool:
         return not _is_numeric(plain(sample[name]).type) and name not in source.folder_keys  # folders have no types
 
-    if classify and not is_text(first_label):  # before millions of distinct numbers are read as classes
+    if is_multilabel:
+        label = label_columns(spec.label, source)
+    elif classify and not is_text(first_label):  # before millions of distinct numbers are read as classes
         check_no_fractions(first_label, _sample(source, [first_label], Kind.CATEGORY)[first_label].values)
 
     vectors = _sample(source, [name for name in features if holds_vectors(sample[name])], Kind.VECTOR)
@@ -132,7 +138,8 @@ def assign_roles(
     learned = {*features, *spec.label}
     everything = dict.fromkeys([*source.columns, *source.folder_keys])
     return ColumnRoles(
-        label=tuple(Column(name, Kind.CATEGORY if classify else Kind.NUMBER) for name in spec.label),
+        label=label,
+        is_multilabel=is_multilabel,
         weight=None if spec.weight_column is None else Column(spec.weight_column, Kind.NUMBER),
         group=None if spec.group is None else _group_column(spec.group, sample[spec.group], spec),
         time=None if spec.time is None else Column(spec.time, _time_kind(plain(sample[spec.time]))),

@@ -123,7 +123,7 @@ def _check_options_needed(strategy: str, spec: CrossvalSpec, classify: bool) -> 
     if strategy in ("group", "time") and getattr(spec, strategy) is None:
         raise InputError(f"--split {strategy} needs a column. Name it with --{strategy}.")
     if strategy == "stratified" and not classify:
-        raise InputError("--split stratified is for classifiers. For a regressor use kfold.")
+        raise InputError("--split stratified is for classifiers of one label. Otherwise use kfold.")
     if spec.gap and spec.time is None:
         raise InputError("--gap counts distinct times. Name their column with --time.")
     if spec.group is not None and spec.time is not None:

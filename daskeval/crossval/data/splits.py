@@ -196,7 +196,7 @@ def _describe(data: TrainingData, final: Split, folds: list[Split], notes: list[
         digest.update(np.ascontiguousarray(rows).data)
         digest.update(b"|")
     largest_class_share = None
-    if data.classes:
+    if data.class_values is not None:
         class_weights = np.bincount(data.label[final.train], data.weight_of(final.train))
         largest_class_share = float(class_weights.max() / class_weights.sum())
     split_ids = list(_split_ids(folds, len(data)))

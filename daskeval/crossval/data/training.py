@@ -12,6 +12,7 @@ import pyarrow as pa
 from daskeval.batches import NO_ID, NO_TIME, Batch, Column, Kind
 from daskeval.crossval.data.columns import ColumnRoles, check_no_fractions
 from daskeval.crossval.data.features import count_rows, feature_frame, feature_matrix, take_rows
+from daskeval.crossval.data.labels import label_matrix, replace_tags_by_indicators
 from daskeval.crossval.data.metadata import Metadata
 from daskeval.crossval.data.times import remainders, time_ranks
 from daskeval.errors import InputError
@@ -33,7 +34,7 @@ class TrainingData:
     """X, y and what else is known of each usable row, in sorted file order."""
 
     features: Any  # an array, a DataFrame or the caller's own X; None if they were not read
-    label: Any  # positions in `classes`, or numbers; in `of_arrays`, the caller's own y
+    label: Any  # positions in `classes`, a 0/1 column for each, or numbers; in `of_arrays`, the caller's own y
     row_number: np.ndarray  # among all rows read, dropped ones included
     partition_starts: np.ndarray  # the number of each partition's first row, and then the count of rows read
     hash_key: np.ndarray  # what a hash split hashes
@@ -104,9 +105,14 @@ def usable_mask(batch: Batch, roles: ColumnRoles) -> np.ndarray:
     missing: dict[str, np.ndarray] = {}
     for column in roles.required:
         values = batch.columns[column]
-        is_missing = ~np.isfinite(values) if column.kind is Kind.NUMBER else values == _MISSING_MARKS[column.kind]
+        if column.kind in _MISSING_MARKS:
+            is_missing = values == _MISSING_MARKS[column.kind]
+        else:
+            is_missing = ~np.isfinite(values).reshape(batch.rows, -1).all(axis=1)
         missing[column.name] = is_missing | missing.get(column.name, False)  # a column may have two roles
-    dropped = rows_to_drop(missing, batch.origin, roles.drops_missing, [column.name for column in roles.label])
+    labels = [column.name for column in roles.label]
+    lists = [column.name for column in roles.label if column.kind is Kind.TAGS]
+    dropped = rows_to_drop(missing, batch.origin, roles.drops_missing, labels, lists)
     usable = np.ones(batch.rows, bool) if dropped is None else ~dropped
     if roles.weight:
         lightest = batch.columns[roles.weight].min(where=usable, initial=0)
@@ -147,6 +153,7 @@ def join_batches(by_partition: list[list[Batch]], roles: ColumnRoles) -> Trainin
     check_some_rows(sum(partition_rows), 0)
     categorical = [column for column in dict.fromkeys(roles.required) if column.kind is Kind.CATEGORY]
     levels = {column: _replace_by_ranks(batches, column, roles) for column in categorical}
+    tags = replace_tags_by_indicators(batches, roles.label[0]) if roles.label[0].kind is Kind.TAGS else []
     masks = [usable_mask(batch, roles) for batch in batches]
     usable = np.concatenate(masks)
     row_number = np.flatnonzero(usable)
@@ -166,6 +173,8 @@ def join_batches(by_partition: list[list[Batch]], roles: ColumnRoles) -> Trainin
     if roles.has_classes:
         label, classes = _encoded_labels(joined(roles.label[0]), levels[roles.label[0]], roles)
         class_values = _class_values(classes, levels[roles.label[0]].spellings, roles.has_text_labels)
+    elif roles.is_multilabel:
+        label, classes = label_matrix(list(map(joined, roles.label)), roles.label, tags)
     elif len(roles.label) == 1:
         label = joined(roles.label[0]).astype(float)
     else:

@@ -39,6 +39,9 @@ def get_responses(
     score = None
     if data.class_values is None:
         prediction = _finite(predictor.call("predict", features), "predictions").reshape(-1, *data.label.shape[1:])
+        if data.classes:
+            prediction = prediction.astype(data.label.dtype)
+            score = None if kind is None else _label_scores(predictor.call(_METHODS[kind], features), prediction, kind)
     elif kind is None:
         prediction = _class_positions(predictor.call("predict", features), data.class_values)
     else:
@@ -75,6 +78,14 @@ def _classes_and_scores(
     else:
         prediction = _class_positions(predictor.call("predict", features), class_values)
     return prediction, _aligned(scores, seen, len(class_values), kind)
+
+
+def _label_scores(given: Any, prediction: np.ndarray, kind: str) -> np.ndarray:
+    """Give each label a column. Some models give a matrix for each, with one column if the label never varied."""
+    if isinstance(given, list):
+        by_label = zip(given, prediction.T, strict=True)
+        given = np.column_stack([each[:, 1] if each.shape[1] > 1 else constant for each, constant in by_label])
+    return _finite(given, kind)
 
 
 def _has_clear_winners(probabilities: np.ndarray) -> bool:

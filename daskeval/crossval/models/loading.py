@@ -93,7 +93,7 @@ def task_of(estimators: Sequence[Any], asked: str | None) -> str:
     tasks = {_own_task(steps_of(estimator)[-1]) for estimator in estimators} - {None}
     if len(tasks) > 1:
         raise InputError("Some candidates are classifiers and some are regressors. Compare one kind at a time.")
-    if tasks and asked and asked not in tasks:
+    if tasks and asked and tasks != {"regression" if asked == "regression" else "classification"}:
         raise InputError(f"--task is {asked}, but the estimator is for {tasks.pop()}. The estimator decides the task.")
     if not any(hasattr(estimator, "predict") for estimator in estimators):
         raise InputError("The estimator cannot predict. End the pipeline with a classifier or a regressor.")

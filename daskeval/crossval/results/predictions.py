@@ -109,12 +109,14 @@ def prediction_tables(
         if info.class_values is not None:
             truth = info.class_values[truth]
             predicted = info.class_values[predicted]
-        if len(labels) == 1:
+        if truth.ndim == 1:
             label_columns = {labels[0]: truth}
             model_columns = {"prediction": predicted} | _score_columns(chunk.score, info.classes, scoring)
         else:
-            label_columns = dict(zip(labels, truth.T, strict=True))
-            model_columns = {f"prediction_{name}": values for name, values in zip(labels, predicted.T, strict=True)}
+            names = labels if len(labels) > 1 else [f"{labels[0]}_{name}" for name in info.classes or ()]
+            label_columns = dict(zip(names, truth.T, strict=True))
+            model_columns = {f"prediction_{name}": values for name, values in zip(names, predicted.T, strict=True)}
+            model_columns |= _score_columns(chunk.score, list(names), scoring)
 
         columns = {"row": chunk.row, "fold": chunk.fold, "repeat": chunk.repeat}
         for name, values in label_columns.items():
