@@ -146,6 +146,8 @@ def _sliceable(name: Any, values: Any) -> Any:
         return values
     if isinstance(values, list | tuple):
         return values  # NumPy would turn [1, "a"] and ["a", nan] into text
+    if library_of(values) == "scipy":
+        raise InputError(f"Column {name!r} is a sparse matrix. Give its .toarray(), or .tolil().rows as lists of tags.")
     array = np.asanyarray(values)
     if array.ndim not in (1, 2):
         raise InputError(f"Column {name!r} has shape {array.shape}. Give one value, or one list of scores, a row.")

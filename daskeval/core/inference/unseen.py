@@ -75,7 +75,7 @@ def least_error_of_shares(trials: np.ndarray) -> np.ndarray:
 def imagines_outcomes(metric: MetricDefinition, task: Task) -> bool:
     """Whether the rare outcome is a cell of a confusion matrix. A row of several labels has one only for each label."""
     counts_classes = metric.family.reading == "classes" and task.name != "custom"
-    return counts_classes and (metric.per_target or task.name != "multilabel")
+    return counts_classes and (task.name != "multilabel" or metric.per_target or metric.average is not None)
 
 
 def _counts_outcomes(request: MetricRequest, task: Task, rows: np.ndarray) -> bool:
@@ -98,6 +98,10 @@ def _influences(request: MetricRequest, stats: GroupStats, rows: np.ndarray) -> 
         row_weight = total(stats.classes.actual) / total(rows)
     if stats.task.reports_each_class and request.metric.per_target:
         own_class = np.ones(rows.shape, bool)
+        other_class = np.zeros(rows.shape, bool)
+    elif stats.task.name == "multilabel":  # an average is least sure of the label that is least often true or predicted
+        seen = np.where(rows > 0, np.minimum(stats.classes.actual, stats.classes.predicted), np.inf)
+        own_class = np.arange(rows.shape[1]) == seen.argmin(axis=1, keepdims=True)
         other_class = np.zeros(rows.shape, bool)
     else:  # the row lies between the two largest classes
         largest = np.argsort(rows, axis=1)[:, -2:]
