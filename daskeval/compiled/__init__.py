@@ -4,7 +4,7 @@ Kernels often cast an index to an unsigned type. That spares numba's test for a 
 loop off vector instructions.
 """
 
-from daskeval.compiled.buffers import pooled, pooled_copy, pooled_zeros
+from daskeval.compiled.buffers import mapped_zeros, pooled, pooled_copy, pooled_zeros
 from daskeval.compiled.factorizer import Factorizer, mix
 from daskeval.compiled.instructions import bits_of, difference, float_of, greater, lesser, prefetch
 from daskeval.compiled.kernels import inline, kernel, summing_kernel
@@ -18,6 +18,7 @@ __all__ = [
     "inline",
     "kernel",
     "lesser",
+    "mapped_zeros",
     "mix",
     "pooled",
     "pooled_copy",

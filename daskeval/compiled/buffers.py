@@ -5,10 +5,14 @@ can cost more than the loop that fills it. Arrow's pool keeps the block for the 
 """
 
 import math
+import mmap
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike
+
+_HUGE_PAGE = 2 << 20
 
 
 def pooled(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> np.ndarray:
@@ -29,3 +33,17 @@ def pooled_copy(values: np.ndarray, dtype: DTypeLike | None = None) -> np.ndarra
     copy = pooled(values.shape, values.dtype if dtype is None else dtype)
     copy[...] = values
     return copy
+
+
+def mapped_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> np.ndarray:
+    """Allocate as `np.zeros` does, for an array that outlives a batch. Its memory goes back to the system with it.
+
+    An allocator would keep it for the thread that asked, and the next such array is another thread's.
+    """
+    nbytes = math.prod(shape) * np.dtype(dtype).itemsize
+    if nbytes < _HUGE_PAGE:
+        return np.zeros(shape, dtype)
+    memory = mmap.mmap(-1, nbytes, mmap.MAP_PRIVATE)
+    with suppress(AttributeError, OSError):  # not every system has huge pages
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return np.ndarray(shape, dtype, buffer=memory)

@@ -65,6 +65,7 @@ def state_from_bytes(data: bytes, python_metrics: Sequence[Any]) -> tuple[Evalua
         return spec, None, tally
     if header["format"] == 1:
         _name_models_as_given(header, spec)
+        header["slots"] = [name.replace("True, Histogram(", "True, BucketHistogram(") for name in header["slots"]]
     first = FirstPass.of(plan_for_task(spec, msgspec.convert(header["task"], AnyTask)))
     summary = unflatten(Summary, header["summary"], arrays)
     if not set(map(_slot_name, first.slots)) <= set(header["slots"]):
@@ -86,7 +87,7 @@ def _name_models_as_given(header: Mapping[str, Any], spec: EvaluateSpec) -> None
     profile["score_totals"] = {names[role]: extent for role, extent in profile["score_totals"].items()}
 
 
-def _opened(data: bytes) -> tuple[Mapping[str, Any], dict[str, np.ndarray]]:
+def _opened(data: bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     try:
         with np.load(io.BytesIO(data), allow_pickle=False) as archive:
             arrays = dict(archive)

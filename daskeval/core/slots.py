@@ -9,7 +9,7 @@ from daskeval.results import ALL_ROWS
 from daskeval.statistics.binarizers import Binarizer
 from daskeval.statistics.classes import Confusion
 from daskeval.statistics.density import Density
-from daskeval.statistics.histogram import Histogram
+from daskeval.statistics.histogram import BucketHistogram, Histogram
 from daskeval.statistics.moments import Moments
 from daskeval.statistics.tables import RowCount, TableStatistic, WeightSum
 from daskeval.statistics.worst import WorstRows
@@ -72,7 +72,7 @@ def score_histogram(plan: Plan, binarizer: Binarizer, slicing: int) -> Histogram
 
 def bucket_histogram(binarizer: Binarizer) -> Histogram:
     """The histogram that the intervals of ranking metrics are read from."""
-    return Histogram(binarizer, _BUCKET_BINS, cells=_BUCKET_CELLS)
+    return BucketHistogram(binarizer, _BUCKET_BINS, cells=_BUCKET_CELLS)
 
 
 def class_support(task: Task) -> TableStatistic:

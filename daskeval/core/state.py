@@ -1,7 +1,7 @@
 """All that the passes have found so far, served as the statistics that metrics read."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -113,9 +113,9 @@ class EvaluationState:
 
     def _add_ranking(self, slot: Slot, state: State) -> None:
         binarizer = slot.statistic.binarizer
-        bins = Bins.of_state(state, self.n_slices(slot.slicing) * binarizer.segments)
+        list_bins = partial(Bins.of_state, state, self.n_slices(slot.slicing) * binarizer.segments)
         reductions = self._reductions(binarizer, list(self.inputs))
-        self.rankings[RankingKey(slot.model, slot.slicing, binarizer)] = Ranking(bins, reductions)
+        self.rankings[RankingKey(slot.model, slot.slicing, binarizer)] = Ranking(list_bins, reductions)
 
     def _add_replicates(self, slot: Slot, state: State) -> None:
         """If the buckets' histogram is fine enough. If not, they take a pass of their own."""

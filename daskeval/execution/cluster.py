@@ -138,7 +138,7 @@ class ClusterExecutor(Executor):
                 futures = keeping.enter_context(self._submitted(route, title=None))
             yield [Kept(key=future.key) for future in futures], tally
 
-    def _result(self, build: Build, title: str) -> Any:
+    def _result(self, build: Build, title: str, at_once: int | None = None) -> Any:
         [(_, result)] = self._results(lambda graph: [build(graph)], title)
         return result
 

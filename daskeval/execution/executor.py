@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
     from daskeval.execution.graph import Graph
 
+THREAD_BYTES = 120_000_000  # the memory that each local thread may add
+
 Item = TypeVar("Item")
 T = TypeVar("T")
 Merge = Callable[[list[T]], T]
@@ -62,18 +64,23 @@ class Executor(ABC):
         *,
         title: str,
         runs: Sequence[int] | None = None,
+        task_bytes: int | None = None,
     ) -> T:
         """Merge the tasks' results, in order, along a tree that depends on the number of items alone.
 
         One item's result is returned as it is, and no items give `merge([])`. Progress counts the results' `rows`.
         `runs` are the lengths of runs of items that are merged first, so that one stored result can stand for a run.
+        Tasks that have `Chores` say about how much memory each takes, and threads may then share one.
         """
         if not len(items):
             return merge([])
         if len(items) == 1 and upstream_of(items[0]) is None and not self.is_cluster:  # spares importing Dask
             with Progress(title, 1, shown=self._spec.progress):
                 return task(items[0])
-        return self._result(lambda graph: graph.reduction(task, items, merge, runs), title)
+        at_once = None
+        if task_bytes is not None:
+            at_once = max(min(self.cores * THREAD_BYTES // task_bytes, len(items)), 1)
+        return self._result(lambda graph: graph.reduction(task, items, merge, runs), title, at_once)
 
     @abstractmethod
     def map(self, task: Callable[[Item], T], items: Sequence[Item], *, title: str) -> Iterator[tuple[int, T]]:
@@ -114,8 +121,8 @@ class Executor(ABC):
         """Bring each shard's rows together as `shuffle` does, and keep each `Shard` for as long as `with` lasts."""
 
     @abstractmethod
-    def _result(self, build: Build, title: str) -> Any:
-        """Build a graph, and compute its result."""
+    def _result(self, build: Build, title: str, at_once: int | None = None) -> Any:
+        """Build a graph, and compute its result. Local threads beyond `at_once` run no tasks, and do their chores."""
 
     @abstractmethod
     def _shuffled(self, shuffle: Shuffle, title: str) -> Any:

@@ -1,16 +1,19 @@
 """Runs on this process's threads. Dask is imported only when there is something to schedule."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from operator import itemgetter
+from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
+from daskeval.chores import spare_threads
 from daskeval.errors import InputError
-from daskeval.execution.executor import Build, Executor, Item, Send, Shuffle, T
+from daskeval.execution.executor import THREAD_BYTES, Build, Executor, Item, Send, Shuffle, T
 from daskeval.execution.progress import Progress
 from daskeval.execution.shards import Shard, StoredChunk
 from daskeval.execution.spill import Spill
@@ -20,6 +23,9 @@ from daskeval.tallies import Tally, merge_tallies
 
 if TYPE_CHECKING:
     from daskeval.execution.graph import Graph
+
+_PROCESS_BYTES = 500_000_000  # of memory, besides each thread's
+_CGROUP_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
 
 class _ThreadSupervisor(Supervisor):
@@ -78,7 +84,7 @@ class LocalExecutor(Executor):
             return self._spec.workers
         from dask.system import CPU_COUNT  # knows of affinity masks and container limits
 
-        return CPU_COUNT
+        return max(min(CPU_COUNT, (_memory_limit() - _PROCESS_BYTES) // THREAD_BYTES), 1)
 
     def map(self, task: Callable[[Item], T], items: Sequence[Item], *, title: str) -> Iterator[tuple[int, T]]:
         finished: SimpleQueue[tuple[int, T] | BaseException] = SimpleQueue()
@@ -125,8 +131,14 @@ class LocalExecutor(Executor):
             finally:
                 sent.chunks.clear()  # frees the memory, whoever still has a shard
 
-    def _result(self, build: Build, title: str) -> Any:
-        with self._supervised(title, futures.ThreadPoolExecutor(self.cores, "daskeval")) as (supervisor, graph):
+    def _result(self, build: Build, title: str, at_once: int | None = None) -> Any:
+        at_once = min(at_once or self.cores, self.cores)
+        with ExitStack() as pools:
+            spare = None
+            if at_once < self.cores:
+                spare = pools.enter_context(futures.ThreadPoolExecutor(self.cores - at_once, "daskeval"))
+            pool = futures.ThreadPoolExecutor(at_once, "daskeval", initializer=spare_threads.set, initargs=(spare,))
+            supervisor, graph = pools.enter_context(self._supervised(title, pool))
             return supervisor.get(graph, [build(graph).key])[0]
 
     def _shuffled(self, shuffle: Shuffle, title: str) -> Any:
@@ -148,6 +160,15 @@ class LocalExecutor(Executor):
                 yield supervisor, Graph(supervisor.run)
             finally:
                 supervisor.ended.set()
+
+
+def _memory_limit() -> int:
+    """Return the machine's memory in bytes, or its container's. Dask's own function would take a second to import."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    for file in _CGROUP_LIMITS:
+        with suppress(OSError, ValueError):  # there is no such file, or it says "max"
+            limits.append(int(file.read_text()))
+    return min(limits)
 
 
 def _send(spill: Spill, to_chunks: Send, item: Any) -> _SentChunks:

@@ -10,7 +10,7 @@ from typing import Any
 
 from daskeval.batches import Batch
 from daskeval.chunks import Chunk
-from daskeval.core import MapPass, Pass, PassOutput, ShufflePass, Summary
+from daskeval.core import FirstPass, MapPass, Pass, PassOutput, ShufflePass, Summary
 from daskeval.core.passes.queries import QueryPass
 from daskeval.errors import InputError
 from daskeval.execution import Executor, check_cancelled
@@ -63,8 +63,14 @@ class PassRunner:
     """Runs one evaluation's passes, and keeps count of what they read."""
 
     def __init__(
-        self, executor: Executor, partitions: Sequence[Partition], joining: Joining, cache_folder: str | None
+        self,
+        executor: Executor,
+        partitions: Sequence[Partition],
+        joining: Joining,
+        cache_folder: str | None,
+        likely_slices: Sequence[int],
     ) -> None:
+        self._likely_slices = likely_slices  # in each slicing
         self._executor = executor
         self._partitions = partitions
         self._joining = joining  # has the same partitions, ready to be read
@@ -133,6 +139,7 @@ class PassRunner:
             partial(_merge, scan, self.cache, folder_keys),
             title=scan.title,
             runs=list(map(len, inputs_by_folder)) if len(folders) < len(self._partitions) else None,
+            task_bytes=scan.task_bytes(self._likely_slices) if isinstance(scan, FirstPass) else None,
         )
 
     def _input_at(self, index: int, keys: dict[range, str]) -> _MapInput:

@@ -1,10 +1,11 @@
 """A whole evaluation, from the options and a source to the result."""
 
+import math
 import time
 from contextlib import AbstractContextManager, ExitStack, closing
 from typing import Any
 
-from daskeval.batches import Kind
+from daskeval.batches import Column, Kind
 from daskeval.core import Evaluation, FirstPass, Pass, PassOutput, Plan, make_plan, named_columns
 from daskeval.core.plan import Judged
 from daskeval.execution import open_executor
@@ -17,6 +18,7 @@ from daskeval.sources import Source, notes_on_texts
 from daskeval.tallies import merge_tallies
 
 _MANY_SLICES = 2000  # among the first few thousand rows
+_USUAL_BINS = 30  # of a column that is cut into periods or ranges
 
 
 def run(given: Any, spec: EvaluateSpec, is_window: bool = False) -> EvaluationResult:
@@ -31,9 +33,10 @@ def run(given: Any, spec: EvaluateSpec, is_window: bool = False) -> EvaluationRe
         executor = cleanup.enter_context(open_executor(spec, locations, use_active_client=source.suits_cluster))
         runners = []
         for opened in inputs:
-            partitions = opened.source.partitions(_partition_scale(plan, opened.source), named_only=True)
+            values = _sampled_values(plan, opened.source)
+            partitions = opened.source.partitions(_partition_scale(plan, values), named_only=True)
             joining = cleanup.enter_context(closing(Joining(opened, partitions, executor)))
-            runners.append(PassRunner(executor, partitions, joining, spec.cache))
+            runners.append(PassRunner(executor, partitions, joining, spec.cache, _likely_slices(plan, values)))
 
         evaluation = Evaluation(plan)
         while (scan := evaluation.next_pass()) is not None:
@@ -77,11 +80,21 @@ def _judged(opened: JoinedInput, is_filtered: bool) -> Judged | None:
     return "queries with rows" if is_filtered or may_remove_rows else "all queries"
 
 
-def _partition_scale(plan: Plan, source: Source) -> int:
-    """A task's fixed cost grows with its slices and their histograms, so those call for fewer, larger partitions."""
+def _sampled_values(plan: Plan, source: Source) -> dict[Column, int]:
+    """How many values the first rows have, in each column that is sliced by value."""
     columns = list({column for column in plan.slice_columns if column.kind is Kind.CATEGORY})
     sample = source.sample(columns) if columns else None
-    if sample and any(len(column.values) > _MANY_SLICES for column in sample.columns.values()):
+    return {column: len(found.values) for column, found in sample.columns.items()} if sample else {}
+
+
+def _likely_slices(plan: Plan, values: dict[Column, int]) -> list[int]:
+    return [math.prod(values.get(by.column, _USUAL_BINS) for by in slicing.by) for slicing in plan.slicings]
+
+
+def _partition_scale(plan: Plan, values: dict[Column, int]) -> int:
+    """A task's fixed cost grows with its slices and their histograms, so those call for fewer, larger partitions."""
+    if max(values.values(), default=0) > _MANY_SLICES:
         return 4
-    has_scores = plan.task.has_score or plan.task.has_class_scores
-    return 2 if has_scores and plan.slice_columns else 1
+    if not (plan.slice_columns and (plan.task.has_score or plan.task.has_class_scores)):
+        return 1
+    return 4 if plan.intervals else 2

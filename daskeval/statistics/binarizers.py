@@ -41,12 +41,26 @@ class Entries(NamedTuple):
     def select(self, rows: np.ndarray | slice) -> "Entries":
         return Entries(self.score[rows], self.tag[rows], None if self.weight is None else self.weight[rows])
 
+    def in_groups(self, group: np.ndarray | None) -> "Entries":
+        """Move the entries of a lone segment to their groups' segments."""
+        if group is None:
+            return self
+        tags = pooled(len(group), np.int32)
+        _tag_groups(group, self.tag, tags)
+        return self._replace(tag=tags)
+
     def in_segments(self, segments: np.ndarray) -> "Entries":
         """Move the entries of each segment s to `segments[s]`."""
         if np.array_equal(segments, np.arange(len(segments))):
             return self
         new_tags = (2 * segments[:, None] + np.arange(2)).astype(np.int32)
         return self._replace(tag=new_tags.take(self.tag))
+
+
+@kernel
+def _tag_groups(group: np.ndarray, label: np.ndarray, tags: np.ndarray) -> None:
+    for i in range(len(tags)):
+        tags[i] = 2 * group[i] + label[i]
 
 
 class Binarizer(Definition):
@@ -73,11 +87,7 @@ class PositiveClass(Binarizer):
     """Ranks the rows of a binary task by their score."""
 
     def entries(self, rows: Predictions, group: np.ndarray | None) -> Entries:
-        if group is None:
-            return Entries(rows.score, rows.label, rows.weight)
-        tag = np.add(group, group, out=pooled(len(group), np.int32))
-        tag += rows.label
-        return Entries(rows.score, tag, rows.weight)
+        return Entries(rows.score, rows.label, rows.weight).in_groups(group)
 
 
 class OneVsRest(Binarizer):

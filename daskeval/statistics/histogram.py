@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from daskeval.compiled import Factorizer
-from daskeval.statistics.binarizers import Binarizer, Entries
+from daskeval.statistics.binarizers import Binarizer, Entries, PositiveClass
 from daskeval.statistics.grid import Grid, fullest_cell, is_binned
 from daskeval.statistics.keys import ONE_BIN, keys_of
 from daskeval.statistics.predictions import Predictions
@@ -22,6 +22,8 @@ MAX_RAW_ENTRIES = 1 << 20
 _MAX_PAGES = 1 << 10
 _MIN_PAGE_BITS = 2
 _SAMPLE_PER_PAGE = 8  # entries for each page of the budget, from which the shift is first estimated
+_USUAL_BUCKET_CELLS = 6 << 20
+_ENOUGH_BUCKET_BINS = 640
 
 
 class Histogram(Statistic):
@@ -54,6 +56,11 @@ class Histogram(Statistic):
         segments = groups * self.binarizer.segments
         return min(self.bins or 0, self.cells // max(2 * segments, 1))
 
+    def nbytes(self, groups: int, weighted: bool) -> int:
+        """Return about the most memory that it takes to count so many groups."""
+        cells = 2 * groups * self.binarizer.segments * self.bin_budget(groups)
+        return cells * (10 if weighted or self.binarizer.has_own_weights else 2)  # a narrow count, and any weight
+
     def page_budget(self, groups: int) -> int:
         return self.bin_budget(groups) >> self.page_bits
 
@@ -64,27 +71,41 @@ class Histogram(Statistic):
         return max(bins_per_page.bit_length() - 1, _MIN_PAGE_BITS)
 
 
+class BucketHistogram(Histogram):
+    """Serves intervals, which need no bound. So with many groups it takes no more bins than a paired one needs."""
+
+    def bin_budget(self, groups: int) -> int:
+        segments = groups * self.binarizer.segments
+        enough = max(_USUAL_BUCKET_CELLS // max(2 * segments, 1), _ENOUGH_BUCKET_BINS)
+        return min(super().bin_budget(groups), enough)
+
+
 class HistogramAccumulator:
     """Keeps raw entries while they are few. After that it counts them in a grid, which it rebuilds when it is full."""
 
     def __init__(self, histogram: Histogram) -> None:
         self._histogram = histogram
-        self._raw: list[Entries] = []
+        self._raw: list[tuple[Entries, np.ndarray | None]] = []
         self._grid: Grid | None = None
         self._total = 0  # entries, raw or counted
         self._weighted = False
 
     def add(self, rows: Predictions, groups: Groups) -> None:
-        self.add_entries(self._histogram.binarizer.entries(rows, groups.of_rows), groups.size)
+        binarizer = self._histogram.binarizer
+        if isinstance(binarizer, PositiveClass):  # which needs no array of its own for each model and slicing
+            self.add_entries(binarizer.entries(rows, None), groups.size, groups.of_rows)
+        else:
+            self.add_entries(binarizer.entries(rows, groups.of_rows), groups.size)
 
-    def add_entries(self, entries: Entries, groups: int) -> None:
+    def add_entries(self, entries: Entries, groups: int, group: np.ndarray | None = None) -> None:
+        """Add `entries.in_groups(group)`, of so many groups."""
         if len(entries.score):
             self._total += len(entries.score)
             self._weighted = entries.weight is not None
-            self._raw.append(entries)
+            self._raw.append((entries, group))
         if self._histogram.bins and self._total > MAX_RAW_ENTRIES:
             while self._raw:
-                self._count(self._raw.pop(0), groups)
+                self._count(*self._raw.pop(0), groups)
 
     def add_grid(self, state: State, segments: np.ndarray, groups: int) -> None:
         """Add a binned state. `segments` gives the number here of each of its own."""
@@ -97,7 +118,7 @@ class HistogramAccumulator:
 
     def state(self, shape: Shape) -> State:
         if self._grid is None:
-            return Entries.joined(self._raw).columns()
+            return Entries.joined([entries.in_groups(group) for entries, group in self._raw]).columns()
         segments = shape.groups * self._histogram.binarizer.segments
         # A grid has spare pages, but a state must keep to the budget, or its shift would depend on the order of rows.
         over_budget = len(self._grid.pages) > self._histogram.page_budget(shape.groups) and self._grid.shift < ONE_BIN
@@ -105,14 +126,15 @@ class HistogramAccumulator:
             self._rebuild(shape.groups, np.empty(0, np.int64))
         return self._grid.state(segments) | {"entries": np.array(self._total)}
 
-    def _count(self, entries: Entries, groups: int) -> None:
+    def _count(self, entries: Entries, group: np.ndarray | None, groups: int) -> None:
         segments = groups * self._histogram.binarizer.segments
         while True:
             if self._grid is not None and self._grid.segments >= segments:
-                counted = self._grid.count(entries, self._total)
+                counted = self._grid.count(entries, group, self._total)
                 if counted == len(entries.score):
                     return
-                entries = entries.select(slice(counted, None))
+                entries = entries.in_groups(group).select(slice(counted, None))
+                group = None
             self._rebuild(groups, keys_of(entries.score, self._histogram.page_bits))
 
     def _rebuild(self, groups: int, pages: np.ndarray, incoming: State | None = None) -> None:
@@ -141,8 +163,7 @@ class HistogramAccumulator:
             shift = ONE_BIN
 
         fullest = 1 + sum(fullest_cell(state, shift) for state in (incoming, old) if state is not None)
-        self._grid = Grid(shift, histogram.page_bits, budget, segments, min(fullest, self._total), self._weighted)
-        self._grid.pages(pages)  # laid out in order, they are quicker to list
+        self._grid = Grid(shift, histogram.page_bits, pages, segments, min(fullest, self._total), self._weighted)
         if old is not None:
             self._grid.absorb(old, np.arange(len(old["counts"])))
 
@@ -161,4 +182,4 @@ def _fit_pages(pages: np.ndarray, budget: int) -> tuple[int, np.ndarray]:
     # Two neighbours stay apart until their highest differing bit is shifted out. Fewer than `budget` pairs may stay so.
     differing_bits = pages[1:] ^ pages[:-1]
     more = int(np.partition(differing_bits, -budget)[-budget]).bit_length()
-    return halvings + more, pages >> more
+    return halvings + more, np.unique(pages >> more)

@@ -1,6 +1,7 @@
 """The sum of -ln p over the true classes' probabilities, which is what log loss needs."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class LogLossSum(TableStatistic):
     def add(self, table: np.ndarray, rows: Predictions, group: np.ndarray | None) -> None:
         # Rows that are summed alike can share a logarithm, since ln a + ln b is ln ab.
         rows_per_term = _FACTORS if group is None and rows.weight is None else 1
-        terms = log_losses(rows, rows_per_term)
+        terms = rows.derived((log_losses, rows_per_term), partial(log_losses, rows_per_term=rows_per_term))
         add_up(terms, rows.weight, group, table)
         table[0, 0, 1] += len(rows) - len(terms)  # each term was counted as one row
 

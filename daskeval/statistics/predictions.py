@@ -1,6 +1,7 @@
 """One model's validated rows, and what several statistics derive from them."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -49,8 +50,7 @@ class Predictions:
         self.weight = weight
         self.score = _NO_SCORES if score is None else score  # the positive class's
         self.class_scores = _NO_SCORES if class_scores is None else class_scores  # classes by rows, past any softmax
-        self._probability = None if logits else self.score
-        self._class_pairs: dict[bool, ClassPairs] = {}
+        self._are_logits = logits
         self._derived: dict[object, Any] = {}
         # For the user's own metrics, and the worst rows:
         self.is_prediction_implied = callable(prediction)
@@ -62,9 +62,11 @@ class Predictions:
 
     @property
     def prediction(self) -> np.ndarray:
-        if callable(self._prediction):  # a pass that only ranks never asks
-            self._prediction = self._prediction()
-        return self._prediction
+        """The predicted class or number. A class is worked out when it is asked for, which a ranking never does."""
+        prediction = self._prediction  # read once, as another thread may replace it
+        if callable(prediction):
+            prediction = self._prediction = prediction()
+        return prediction
 
     @property
     def has_class_scores(self) -> bool:
@@ -73,10 +75,7 @@ class Predictions:
     @property
     def probability(self) -> np.ndarray:
         """The probability of the positive class."""
-        if self._probability is None:
-            self._probability = pooled(len(self))
-            _sigmoid(self.score, self._probability)
-        return self._probability
+        return self.derived("probability", _probabilities) if self._are_logits else self.score
 
     def derived(self, key: object, derive: Callable[["Predictions"], T]) -> T:
         """Work something out of these rows once, however many statistics read it."""
@@ -88,15 +87,14 @@ class Predictions:
     def class_pairs(self, weighted: bool) -> ClassPairs:
         """Return the rows' classes. Where classes are few, each distinct pair stands for all its rows."""
         weighted = weighted and self.weight is not None
-        if weighted not in self._class_pairs:
-            pairs = ClassPairs(self.label, self.prediction, self.weight if weighted else None)
-            if len(self) >= _ROWS_PER_PAIR * self.classes**2:
-                pairs = _distinct(pairs, self.classes)
-            self._class_pairs[weighted] = pairs
-        return self._class_pairs[weighted]
+        return self.derived((_class_pairs, weighted), partial(_class_pairs, weighted=weighted))
 
 
-def _distinct(pairs: ClassPairs, classes: int) -> ClassPairs:
+def _class_pairs(rows: Predictions, weighted: bool) -> ClassPairs:
+    classes = rows.classes
+    pairs = ClassPairs(rows.label, rows.prediction, rows.weight if weighted else None)
+    if len(rows) < _ROWS_PER_PAIR * classes**2:
+        return pairs
     matrix = np.zeros((classes, classes), np.int64 if pairs.weight is None else np.float64)
     _tally(*pairs, matrix)
     label, prediction = np.array(matrix.nonzero(), np.int32)
@@ -123,6 +121,12 @@ def _transpose(by_row: np.ndarray, transposed: np.ndarray) -> None:
         for j in range(len(transposed)):
             for i in range(len(tile)):
                 transposed[j, np.uint64(start + i)] = tile[i, j]
+
+
+def _probabilities(rows: Predictions) -> np.ndarray:
+    probability = pooled(len(rows))
+    _sigmoid(rows.score, probability)
+    return probability
 
 
 @kernel

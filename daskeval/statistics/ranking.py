@@ -5,7 +5,8 @@ by finer bins (`split`). The rest are joined into ranges of scores and dealt int
 and reduced on its own (`Resolution.reduce_shard`), and the exact results take the place of the steps' (`resolve`).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -18,27 +19,34 @@ from daskeval.statistics.steps import Bins, Steps
 
 R = TypeVar("R", bound=RankReduction)
 
+_MOST_KEPT_STEPS = 1 << 19  # steps are far larger than their histogram, and most are read only once
+
 
 class Ranking:
     """The steps of one histogram, and the bounds of each reduction that is read off them."""
 
-    def __init__(self, bins: Bins, reductions: Sequence[RankReduction]) -> None:
+    def __init__(self, list_bins: Callable[[], Bins], reductions: Sequence[RankReduction]) -> None:
         self.reductions = list(reductions)
-        self._start(bins)
+        self._start(list_bins)
 
-    def _start(self, bins: Bins) -> None:
-        self.steps = Steps.of(bins)
-        self.resolved = np.zeros(len(bins.pos), bool)
-        self._coarse = _reduced(self.reductions, self.steps)  # from the bins alone
+    def _start(self, list_bins: Callable[[], Bins]) -> None:
+        self._list_bins = list_bins
+        steps = Steps.of(list_bins())
+        self._steps = steps if len(steps.tp) <= _MOST_KEPT_STEPS else None
+        self.totals = steps.totals
+        self.is_unbinned = steps.bins.sizes is None  # the bins were made from sorted entries, and so hide no order
+        self.resolved = np.zeros(len(steps.tp), bool)
+        self._coarse = _reduced(self.reductions, steps)  # from the bins alone
         self._refined = self._coarse  # with the resolved steps exact
 
     @property
-    def is_unbinned(self) -> bool:
-        """Whether the bins were made from sorted entries, and so hide no order."""
-        return self.steps.bins.sizes is None
+    def steps(self) -> Steps:
+        if self._steps is None:
+            self._steps = Steps.of(self._list_bins())
+        return self._steps
 
     def read(self, reduction: RankReduction) -> RankValue:
-        return reduction.read(self._refined[reduction], self.steps.totals)
+        return reduction.read(self._refined[reduction], self.totals)
 
     def in_doubt(self, reduction: RankReduction, allowed: np.ndarray) -> np.ndarray:
         """Mark steps which, once resolved, bring each segment's error within what it is allowed."""
@@ -60,7 +68,7 @@ class Ranking:
             column[is_new] = new
             columns.append(column)
         pieces_before = np.append(0, np.cumsum(pieces))
-        self._start(Bins(pieces_before[bins.offsets], *columns))
+        self._start(partial(Bins, pieces_before[bins.offsets], *columns))
 
     def plan_resolution(self, chosen: np.ndarray, shard_rows: int) -> "Resolution":
         """Join neighbouring chosen steps into ranges, and cut those into shards of about so many entries."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,15 +31,11 @@ class Bins(NamedTuple):
         """List the bins of a `Histogram`'s state, leaving out those that are empty in a segment."""
         if not is_binned(state):
             return Bins.of_entries(Entries.of(state), segments)
-        sizes = np.add(state["counts"][..., 0], state["counts"][..., 1], dtype=np.int64)
-        used = np.flatnonzero(sizes)
-        segment_starts = np.arange(segments + 1) * sizes.shape[1]
-        offsets = np.searchsorted(used, segment_starts)
-        bin_of_cell = used - np.repeat(segment_starts[:-1], np.diff(offsets))
-        low, high = (edge.take(bin_of_cell) for edge in edges(state))
-        weights = state.get("weights", state["counts"]).reshape(-1, 2).take(used, axis=0)
-        neg, pos = np.ascontiguousarray(weights.T, np.float64)
-        return Bins(offsets, low, high, neg, pos, sizes.take(used))
+        counts = state["counts"]
+        room = min(np.count_nonzero(counts), counts.size // 2) + 1
+        bins = Bins(np.zeros(segments + 1, np.int64), *pooled((4, room)), pooled(room, np.int64))
+        _list_cells(counts, state.get("weights", counts), *edges(state), bins)
+        return Bins(bins.offsets, *(np.asarray(column)[: bins.offsets[-1]] for column in bins[1:]))
 
     @staticmethod
     def of_entries(entries: Entries, segments: int) -> "Bins":
@@ -54,6 +50,19 @@ class Bins(NamedTuple):
         _collapse_ties(*ordered, offsets, *columns)
         score, neg, pos = columns[:, : offsets[-1]]
         return Bins(offsets, score, score, neg, pos)
+
+
+@kernel
+def _list_cells(counts: np.ndarray, weights: np.ndarray, low: np.ndarray, high: np.ndarray, bins: Any) -> None:
+    at = np.uint64(0)
+    for segment in range(len(counts)):
+        for i in range(len(low)):
+            size = np.int64(counts[segment, i, 0]) + np.int64(counts[segment, i, 1])
+            bins.low[at], bins.high[at] = low[i], high[i]
+            bins.neg[at], bins.pos[at] = weights[segment, i, 0], weights[segment, i, 1]
+            bins.sizes[at] = size
+            at += np.uint64(size > 0)  # an empty bin is written over, which is quicker than a branch
+        bins.offsets[segment + 1] = at
 
 
 def _signed_weights(entries: Entries) -> np.ndarray:

@@ -113,7 +113,7 @@ from daskeval.statistics.tables import add_up
 score, table = np.array([0.9, 0.1]), np.zeros((1, 1, 2))
 add_up(score, None, None, table)
 bins = Bins(np.array([0, 2]), score, score, np.array([1.0, 0.0]), np.array([0.0, 1.0]))
-ranking = Ranking(bins, [ROC_AREA, PRECISION_AREA])
+ranking = Ranking(lambda: bins, [ROC_AREA, PRECISION_AREA])
 print(table[0, 0, 0], ranking.read(ROC_AREA).value[0], ranking.read(PRECISION_AREA).value[0], sep=",")
 """
 

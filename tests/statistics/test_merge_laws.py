@@ -15,7 +15,7 @@ from daskeval.statistics import histogram, predictions
 from daskeval.statistics.binarizers import AbsoluteErrors, AllClassesTogether, OneVsOne, OneVsRest, PositiveClass
 from daskeval.statistics.classes import ClassCounts, Confusion, ConfusionByGroup, TwoClassCounts
 from daskeval.statistics.density import Density
-from daskeval.statistics.histogram import Histogram
+from daskeval.statistics.histogram import BucketHistogram, Histogram
 from daskeval.statistics.labels import LabelCounts, LabelPredictions
 from daskeval.statistics.log_loss import LogLossSum
 from daskeval.statistics.moments import Moments, SwappedMoments
@@ -41,6 +41,7 @@ STATISTICS = [
     ConfusionByGroup(),
     Histogram(PositiveClass(), 64),
     Histogram(PositiveClass(), 64, cells=8),
+    BucketHistogram(PositiveClass(), 64),
     Histogram(OneVsRest(2), 64),
     Histogram(OneVsOne(4), 64),
 ]

@@ -89,6 +89,6 @@ def _weightless_slices(state: EvaluationState, slicing: int, request: MetricRequ
         return np.zeros(n_slices, bool)
     inputs = state.inputs[request]
     sums = [state.by_bucket(0, slicing, table) for table in inputs.tables]
-    sums += [state.rankings[RankingKey(0, slicing, binarizer)].steps.totals for binarizer, _ in inputs.reductions]
+    sums += [state.rankings[RankingKey(0, slicing, binarizer)].totals for binarizer, _ in inputs.reductions]
     has_weight = [each.reshape(n_slices, -1).any(axis=1) for each in sums]
     return np.asarray(~np.any(has_weight, axis=0))

@@ -1,15 +1,17 @@
 """The first pass, which gathers every slot's statistic. For most evaluations it is the only one."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import chain, count
 
 import numpy as np
 
 from daskeval import validation
 from daskeval.batches import Batch, Column
+from daskeval.chores import Chores
 from daskeval.core.passes.base import MapPass
 from daskeval.core.plan import Plan
-from daskeval.core.rows import RowReader
+from daskeval.core.rows import RowBatch, RowReader
 from daskeval.core.slicing import SliceKey
 from daskeval.core.slots import Slot, slots_for
 from daskeval.core.summary import Summary
@@ -19,6 +21,8 @@ from daskeval.statistics.histogram import Histogram
 from daskeval.statistics.replicates import BUCKETS
 from daskeval.statistics.statistic import PlacedState, Shape, State
 from daskeval.tasks.profile import merge_profiles
+
+_BATCH_BYTES = 60_000_000  # for the batches in hand, and what is derived from them
 
 
 class FirstPass(MapPass, kw_only=True):
@@ -79,13 +83,13 @@ class FirstPass(MapPass, kw_only=True):
             _places_among(keys, [part.slices[slicing] for part in parts]) for slicing, keys in enumerate(slices)
         ]
 
-        states = []
+        merges = []
         for index, slot in enumerate(self.slots):
             placed = [
                 PlacedState(part.states[index], _group_places(slot, own_slices), own_classes)
                 for part, own_slices, own_classes in zip(parts, slice_places[slot.slicing], class_places, strict=True)
             ]
-            states.append(_merged(slot, placed, _shape(slot, len(slices[slot.slicing]), len(classes))))
+            merges.append(partial(_merged, slot, placed, _shape(slot, len(slices[slot.slicing]), len(classes))))
 
         slice_rows = [np.zeros(len(keys), np.int64) for keys in slices]
         for slicing, counts in enumerate(slice_rows):
@@ -94,12 +98,21 @@ class FirstPass(MapPass, kw_only=True):
 
         return Summary(
             rows=sum(part.rows for part in parts),
-            states=states,
+            states=Chores(merges).finish(),
             dropped=sum(part.dropped for part in parts),
             rows_with_weight=sum(part.rows_with_weight for part in parts),
             slices=slices,
             slice_rows=slice_rows,
         )
+
+    def task_bytes(self, n_slices: Sequence[int]) -> int:
+        """About the most memory that a task takes, with so many slices in each slicing."""
+        histograms = 0
+        for slot in self.slots:
+            if isinstance(slot.statistic, Histogram):
+                groups = _shape(slot, n_slices[slot.slicing], 0).groups
+                histograms += slot.statistic.nbytes(groups, weighted=self.plan.task.weight is not None)
+        return _BATCH_BYTES + 2 * histograms  # its own, and those of an earlier task that wait to be merged
 
     def check_sizes(self, n_slices: Sequence[int], n_classes: int) -> None:
         """Refuse so many slices in each slicing, and so many classes, if they are past the limits."""
@@ -123,7 +136,8 @@ class _Gatherer:
 
     def __init__(self, first: FirstPass, plan: Plan) -> None:
         self._first = first
-        self._accumulators = [slot.statistic.accumulator() for slot in first.slots]
+        self._accumulators = {slot: slot.statistic.accumulator() for slot in first.slots}
+        self._adding: Chores[None] = Chores()  # goes on while the next batch is read
         self._rows_with_weight = 0
         self.reader = RowReader(plan, carried=first.carried)
 
@@ -134,18 +148,24 @@ class _Gatherer:
                 return False
             self._first.check_sizes([groups.size for groups in rows.slices], rows.models[0].classes)
             self._rows_with_weight += rows.batch.rows
-            for slot, accumulator in zip(self._first.slots, self._accumulators, strict=True):
-                accumulator.add(rows.models[slot.model], rows.groups(slot.slicing, slot.by_bucket))
+            self._adding.finish()
+            self._adding = Chores(partial(self._add_to, slot, rows) for slot in self._first.slots)
         return True
 
+    def _add_to(self, slot: Slot, rows: RowBatch) -> None:
+        self._accumulators[slot].add(rows.models[slot.model], rows.groups(slot.slicing, slot.by_bucket))
+
     def summary(self) -> Summary:
+        self._adding.finish()
         reader = self.reader
         slices = [list(slicer.numbers) for slicer in reader.slicers]
         n_classes = len(self._first.plan.task.class_axis(reader.profile))
-        states = []
-        for slot in self._first.slots:
-            accumulator = self._accumulators.pop(0)  # so that its memory is free before the next state is made
-            states.append(accumulator.state(_shape(slot, len(slices[slot.slicing]), n_classes)))
+
+        def state_of(slot: Slot) -> State:
+            accumulator = self._accumulators.pop(slot)  # so that its memory is free before the next state is made
+            return accumulator.state(_shape(slot, len(slices[slot.slicing]), n_classes))
+
+        states = Chores(partial(state_of, slot) for slot in self._first.slots).finish()
         slice_rows = [counts[: len(keys)] for counts, keys in zip(reader.slice_rows, slices, strict=True)]
         return Summary(reader.rows, states, reader.dropped, self._rows_with_weight, slices, slice_rows, reader.profile)
 
