@@ -23,6 +23,7 @@ _MAX_EAGER_PREDICTIONS = 10_000_000  # past this many rows, predictions wait unt
 _SKLEARN_KEYWORDS = {
     "cv": "folds= for a count, or split= for a splitter",
     "scoring": "metric=, with a name that `daskeval metrics` lists",
+    "params": "param= for a grid, or fit_params= for the keywords of fit",
     "param_grid": "param=",
     "param_distributions": "param=",
     "n_iter": "candidates=",
@@ -43,21 +44,28 @@ def cross_validate(
     label: Names | None = None,
     feature: Names | None = None,
     exclude: Names | None = None,
+    categorical: Names | None = None,
+    query: "str | ArrayLike | None" = None,
     weight: "str | ArrayLike | None" = None,
     param: Mapping[str, Any] | Iterable[Mapping[str, Any] | str] | str | None = None,
     candidates: int | None = None,
+    fit_params: Mapping[str, Any] | Names | None = None,
+    early_stopping: float | None = None,
     metric: Metrics = None,
     better: Directions | None = None,
     task: Literal["classification", "multilabel", "regression"] | None = None,
     positive: ClassValue | None = None,
     split: "str | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]] | None" = None,
     folds: int | None = None,
+    outer_folds: int | None = None,
     repeats: int = 1,
     seed: int = 0,
     no_shuffle: bool = False,
     group: "str | ArrayLike | None" = None,
     time: "str | ArrayLike | None" = None,
     gap: int = 0,
+    horizon: int | None = None,
+    window: int | None = None,
     fold_column: "str | ArrayLike | None" = None,
     validation_size: float | None = None,
     test_size: float | None = None,
@@ -107,18 +115,26 @@ def cross_validate(
     source
         Anything that `evaluate` takes or, if `y` is given, X in any form that the estimator takes.
     y
-        The labels, if `source` is X. Then `weight`, `group`, `time` and `fold_column` are arrays too.
+        The labels, if `source` is X. Then `weight`, `group`, `query`, `time` and `fold_column` are arrays too.
     label
         The column that holds the truth. Several make a multi-output regression.
     feature, exclude
         The columns, or patterns such as ``"x_*"``, that are features and that are not. By default, the features are
         all columns that no other keyword names.
+    categorical
+        The features, or patterns, that reach the estimator as pandas categories.
+    query
+        The column of the user or query whose rows are ranked against each other. No split cuts through one.
     weight
         The column of non-negative row weights, for the fits and the scores.
     param
         The values to try for each parameter, or a list of such grids. A value may be a SciPy distribution.
     candidates
         Try this many random candidates of the grid.
+    fit_params
+        Keywords for ``fit``. Those with a value for each row are cut to the fold. ``step__name`` is for one step.
+    early_stopping
+        The share of each fold's training rows that is split off as a booster's evaluation set.
     metric
         The metrics to report. The first selects the winner, and defaults to accuracy or mse.
     better
@@ -132,6 +148,8 @@ def cross_validate(
         numbers. Default: stratified for a classifier, else kfold, or as `group` or `time` implies.
     folds
         The number of folds. Default: 5.
+    outer_folds
+        Also repeat the whole search in this many outer folds, and score each winner on rows that it never met.
     repeats
         Split this many times, shuffling anew.
     seed
@@ -144,6 +162,8 @@ def cross_validate(
         Train on this column's earlier values, and validate on later ones.
     gap
         The number of distinct times left out before held-out rows.
+    horizon, window
+        The number of distinct times that each fold holds out, and that it trains on.
     fold_column
         The column that gives each row's fold. Rows marked -1 always train.
     validation_size

@@ -80,6 +80,11 @@ class Search:
         return self._document["test"]
 
     @property
+    def nested(self) -> dict[str, Any] | None:
+        """Each metric's scores in the outer folds, and their `winners`. None without `outer_folds`."""
+        return self._document["nested"]
+
+    @property
     def estimators(self) -> list[list[Any] | None]:
         """For each candidate, each split's fitted model. None for a candidate that failed."""
         if self._result.estimators is None:

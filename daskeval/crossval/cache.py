@@ -30,7 +30,8 @@ class FitCache:
         self._store = None if spec.cache is None else ArrayStore(storage.join(spec.cache, "fits"))
         if self._store:
             options = (sklearn.__version__, sklearn.get_config(), spec.metric, spec.positive, spec.seed)
-            search = fingerprint((options, dataset.digest()))
+            fitting = (spec.fit_params, spec.early_stopping)
+            search = fingerprint((options, fitting, dataset.digest()))
             self._fingerprints = {index: search + fingerprint(estimator) for index, estimator in estimators.items()}
             self._stored_keys = set() if spec.keep_estimators else self._store.keys()
 

@@ -92,6 +92,10 @@ class Scoring:
         """Tell whether a metric ranks the scores of different rows against each other."""
         return self._classifies and _reads(name) == "numbers" and not parse_metric(name).metric.is_mean
 
+    def counts_rows(self, name: str) -> bool:
+        """Tell whether a metric is a share that depends on which rows get which class."""
+        return self._classifies and _reads(name) == "classes" and not parse_metric(name).metric.is_count
+
     def score(self, kind: ScoreKind, responses: Responses) -> Scores:
         """Score some rows. Only their labels can leave a metric of predicted classes undefined.
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -15,19 +16,23 @@ from daskeval.crossval.data.columns import ColumnRoles, assign_roles, choose_fea
 from daskeval.crossval.data.dataset import ArrayInput, Dataset, open_input
 from daskeval.crossval.data.labels import with_labels_settled
 from daskeval.crossval.data.split_config import SplitConfig
+from daskeval.crossval.data.training import with_fit_params
 from daskeval.crossval.engines import Engines
 from daskeval.crossval.fits import CONSTANT, CandidateResult, FitResult
+from daskeval.crossval.fitting.boosters import can_stop_early
 from daskeval.crossval.fitting.calls import hold_rows
 from daskeval.crossval.models.grid import Candidate, list_candidates
 from daskeval.crossval.models.loading import build_models, task_of
-from daskeval.crossval.models.traits import selects_by_name
+from daskeval.crossval.models.params import fit_keywords
+from daskeval.crossval.models.traits import prefixed_steps, selects_by_name
+from daskeval.crossval.nested import nested_scores
 from daskeval.crossval.results import document
 from daskeval.crossval.results.complexity import Complexity
 from daskeval.crossval.results.curves import learning_curve
 from daskeval.crossval.results.predictions import PassthroughColumns, prediction_tables
-from daskeval.crossval.results.selection import select
+from daskeval.crossval.results.selection import Selection, select
 from daskeval.errors import InputError, listing
-from daskeval.execution import Executor, open_executor
+from daskeval.execution import Call, Executor, open_executor
 from daskeval.joins import Joining, checked_counts
 from daskeval.options.crossval import CrossvalSpec
 from daskeval.record import Record
@@ -35,6 +40,7 @@ from daskeval.results import JoinCounts
 from daskeval.runner.provenance import provenance
 from daskeval.sources import Partition, Source, notes_on_texts, search_for_texts
 from daskeval.usercode.importing import importing_from
+from daskeval.usercode.pickling import portable
 
 
 class SearchResult(Record):
@@ -82,8 +88,11 @@ def open_search(
     executor: Executor | None = None,
 ) -> Iterator[tuple[SearchRows, SearchContext]]:
     """Open the input, and the workers if none are given, for `Engines` to evaluate these estimators with."""
+    spec = _with_whole_queries(spec)
+    fit_params = fit_keywords(spec.fit_params)
+    _check_fit_options(spec, candidates, fit_params)
     estimators = dict(enumerate(candidates))
-    classify = task_of(list(estimators.values()), spec.task) != "regression"
+    classify = task_of(candidates, spec.task) != "regression"
     by_name = any(map(selects_by_name, estimators.values()))
     estimators[CONSTANT] = DummyClassifier() if classify else DummyRegressor()
 
@@ -104,9 +113,34 @@ def open_search(
         rows = SearchRows(source, joining.partitions, notes_on_texts(tally), checked_counts(opened.joins, tally))
         dataset = Dataset.of(given, rows.partitions, roles, executor)
         fits = FitCache(spec, dataset, estimators)
-        held = cache(partial(hold_rows, dataset.loading(executor), executor, cleanup, spec.temp_dir))
+        loading = dataset.loading(executor)
+        if fit_params:
+            loading = Call(partial(with_fit_params, fit_params=portable(fit_params)), (loading,))
+        held = cache(partial(hold_rows, loading, executor, cleanup, spec.temp_dir))
         yield rows, SearchContext(spec, dataset, split_config, estimators, executor, fits, cleanup, keep_winner, held)
         fits.expire()
+
+
+def _with_whole_queries(spec: CrossvalSpec) -> CrossvalSpec:
+    """Make each query a group, unless another column says which rows stay together."""
+    if spec.query is None or spec.group is not None or spec.time is not None:
+        return spec
+    is_kfold = isinstance(spec.split, str) and spec.split == "kfold"
+    return replace(spec, group=spec.query, split="group" if is_kfold else spec.split)
+
+
+def _check_fit_options(spec: CrossvalSpec, estimators: Sequence[Any], fit_params: dict[str, Any]) -> None:
+    """Refuse an option that no candidate would use."""
+    steps = [step for estimator in estimators for step in prefixed_steps(estimator)]
+    if spec.early_stopping and not any(can_stop_early(step) for _, step in steps):
+        raise InputError(
+            "--early-stopping is for LightGBM, XGBoost and scikit-learn's gradient boosting, and no candidate ends in "
+            "one of those. Leave it out."
+        )
+    prefixes = tuple(dict.fromkeys(prefix for prefix, _ in steps))
+    for name in fit_params:
+        if "__" in name and not name.startswith(prefixes):
+            raise InputError(f"--fit-params {name!r} is for no step. Start it with one of {listing(prefixes)}.")
 
 
 def _run(context: SearchContext, rows: SearchRows, candidates: list[Candidate], complexity: Complexity) -> SearchResult:
@@ -115,18 +149,27 @@ def _run(context: SearchContext, rows: SearchRows, candidates: list[Candidate], 
     passthrough = (
         PassthroughColumns.of(rows.partitions, context.dataset, context.executor) if context.keeps_winner else None
     )
-    engines = Engines(context)
-    # Complex candidates tend to be slow, and a slow fit at the end would leave the other cores idle.
-    results = engines.evaluate_candidates([*complexity.most_complex_first(), CONSTANT])
-    constant = results.pop(CONSTANT)
-    _check_some_fitted(results, context.dataset.roles)
 
-    selection = select(candidates, results, constant, engines, complexity if spec.select == "simplest" else None)
+    def choose(engines: Engines) -> tuple[dict[int, CandidateResult], Selection]:
+        # Complex candidates tend to be slow, and a slow fit at the end would leave the other cores idle.
+        results = engines.evaluate_candidates([*complexity.most_complex_first(), CONSTANT])
+        constant = results.pop(CONSTANT)
+        _check_some_fitted(results, context.dataset.roles)
+        simplicity = complexity if spec.select == "simplest" else None
+        return results, select(candidates, results, constant, engines, simplicity)
+
+    def search_and_refit(engines: Engines) -> tuple[int, FitResult]:
+        _, selection = choose(engines)
+        return selection.winner, _refit(engines, selection.winner, candidates[selection.winner])
+
+    engines = Engines(context)
+    results, selection = choose(engines)
     winner = selection.winner
     final = _refit(engines, winner, candidates[winner]) if context.keeps_winner or spec.test_size else None
     curve = None
     if spec.learning_curve:
         curve = learning_curve(engines.general.learning_curve_fits(winner), engines.scoring.selecting)
+    nested = nested_scores(context, candidates, search_and_refit) if spec.outer_folds else None
     notes += [*document.notes_on_rows(context, engines), *selection.notes, *document.notes_on_test(final)]
     predictions = None
     if passthrough:
@@ -140,6 +183,7 @@ def _run(context: SearchContext, rows: SearchRows, candidates: list[Candidate], 
             "joins": to_builtins(rows.joins),
             **document.selection_fields(selection, candidates, results, engines.scoring),
             **document.test_fields(final, engines.split_info),
+            "nested": nested,
             "learning_curve": curve,
             "fits_reused": context.cache.reused,
             "warnings": document.counted_warnings(results.values(), final),

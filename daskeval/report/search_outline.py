@@ -57,12 +57,17 @@ class SearchOutline:
         self.contenders = [Contender(*numbered) for numbered in enumerate(document["candidates"])]
         self.winner = self.contenders[document["best"]]
         self.test_scores: Document = document.get("test") or {}
+        self.nested: Document = document.get("nested") or {}
         self.labels = _telling_parameters(document["candidates"])
         self._metrics = {metric.name: metric for metric in stored_metrics(document)}
         self._has_models = len({entry["model"] for entry in document["candidates"]}) > 1
 
     def style(self, metric: str) -> NumberStyle:
         return NumberStyle(self._metrics[metric].is_count)
+
+    def nested_mean(self, metric: str) -> float | None:
+        """Return the mean over the outer folds, if the search was nested."""
+        return self.nested.get(metric, {}).get("mean")
 
     def shown(self, most: int) -> list[Contender]:
         """Return all candidates in the grid's order if they are few, or else the winner and the best of the others."""

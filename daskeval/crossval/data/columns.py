@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from daskeval.batches import Column, Kind
 from daskeval.crossval.data.labels import label_columns
 from daskeval.crossval.data.times import are_long_numbers
-from daskeval.errors import InputError
+from daskeval.errors import InputError, suggestion
 from daskeval.joins import JoinedInput
 from daskeval.options.crossval import CrossvalSpec
 from daskeval.record import Record
@@ -34,6 +34,7 @@ class ColumnRoles(Record):
     group: Column | None
     time: Column | None
     fold: Column | None
+    query: Column | None
     drops_missing: bool
     has_text_groups: bool  # groups sort as text, even if they look like numbers
     has_text_labels: bool  # classes stay text, even if they look like numbers
@@ -42,6 +43,7 @@ class ColumnRoles(Record):
     feature_names: tuple[str, ...] = ()  # a vector has one for each position
     as_frame: bool = False  # estimators get a DataFrame, not an array
     non_numeric: tuple[str, ...] = ()  # of the features
+    categorical: tuple[str, ...] = ()  # of the features
     id_like: tuple[str, ...] = ()  # of the features
     passthrough: tuple[str, ...] = ()  # the other columns, for predictions.parquet
 
@@ -52,7 +54,7 @@ class ColumnRoles(Record):
     @property
     def required(self) -> list[Column]:
         """The columns in which every row needs a value."""
-        return [column for column in (*self.label, self.weight, self.group, self.time, self.fold) if column]
+        return [column for column in (*self.label, self.weight, self.group, self.time, self.fold, self.query) if column]
 
     @property
     def times(self) -> list[Column]:
@@ -70,7 +72,8 @@ class ColumnRoles(Record):
 
 def named_columns(spec: CrossvalSpec) -> list[str]:
     """List the columns that the options give a role other than a feature's."""
-    return [name for name in (*spec.label, spec.weight, spec.group, spec.time, spec.fold_column) if name is not None]
+    names = (*spec.label, spec.weight, spec.group, spec.query, spec.time, spec.fold_column)
+    return [name for name in names if name is not None]
 
 
 def choose_features(opened: JoinedInput, spec: CrossvalSpec) -> list[str]:
@@ -89,7 +92,7 @@ def choose_features(opened: JoinedInput, spec: CrossvalSpec) -> list[str]:
         names = [name for name in _expanded(source, spec.feature) if name in spec.feature or name not in taken]
     else:
         taken.update(column.name for step in source.steps if isinstance(step, Filter) for column in step.reads)
-        roles = (*spec.label, spec.weight_column, spec.group, spec.fold_column)
+        roles = (*spec.label, spec.weight_column, spec.group, spec.query, spec.fold_column)
         taken.update(source.inputs_of(filter(None, roles)))  # what a label is derived from gives it away
         taken.update(_matching(source, opened.joining_columns(spec.label)))
         names = [name for name in source.columns if name not in taken]
@@ -132,8 +135,9 @@ def assign_roles(
 
     vectors = _sample(source, [name for name in features if holds_vectors(sample[name])], Kind.VECTOR)
     scalars = [name for name in features if name not in vectors]
+    categorical = _categorical(source, spec, scalars)
     non_numeric = tuple(name for name in scalars if not _is_numeric(sample[name].type))
-    as_frame = bool(features) and (selects_by_name or bool(non_numeric))
+    as_frame = bool(features) and (selects_by_name or bool(non_numeric or categorical))
     scalar_kind = Kind.RAW if as_frame else Kind.NUMBER
     learned = {*features, *spec.label}
     everything = dict.fromkeys([*source.columns, *source.folder_keys])
@@ -144,6 +148,7 @@ def assign_roles(
         group=None if spec.group is None else _group_column(spec.group, sample[spec.group], spec),
         time=None if spec.time is None else Column(spec.time, _time_kind(plain(sample[spec.time]))),
         fold=None if spec.fold_column is None else Column(spec.fold_column, Kind.CATEGORY),
+        query=None if spec.query is None else Column(spec.query, Kind.ID),
         drops_missing=spec.missing == "drop",
         has_text_groups=spec.group is not None and is_text(spec.group),
         has_text_labels=is_text(first_label),
@@ -151,9 +156,18 @@ def assign_roles(
         feature_names=_feature_names(features, vectors),
         as_frame=as_frame,
         non_numeric=non_numeric,
+        categorical=categorical,
         id_like=tuple(name for name in scalars if _looks_like_id(name, plain(sample[name]))),
         passthrough=tuple(name for name in everything if name not in learned),
     )
+
+
+def _categorical(source: Source, spec: CrossvalSpec, scalars: list[str]) -> tuple[str, ...]:
+    """List the features that --categorical names. A pattern takes those that it matches."""
+    for name in spec.categorical:
+        if not set(_expanded(source, [name])) & set(scalars):
+            raise InputError(f"--categorical {name!r} is no feature with one value a row. {suggestion(name, scalars)}")
+    return tuple(name for name in _expanded(source, spec.categorical) if name in scalars)
 
 
 def _sample(source: Source, names: Sequence[str | None], kind: Kind) -> dict[str, Any]:

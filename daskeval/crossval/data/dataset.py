@@ -21,8 +21,8 @@ from daskeval.options.declare import flag
 from daskeval.record import Record
 from daskeval.sources import Partition
 
-_TABLE_OPTIONS = ("label", "feature", "exclude", "where", "join")
-_ARRAY_OPTIONS = ("weight", "group", "time", "fold_column")
+_TABLE_OPTIONS = ("label", "feature", "exclude", "categorical", "where", "join")
+_ARRAY_OPTIONS = ("weight", "group", "query", "time", "fold_column")
 
 
 class ArrayInput(NamedTuple):

@@ -73,7 +73,8 @@ def feature_frame(batches: list[Batch], masks: list[np.ndarray], roles: ColumnRo
         # pandas would hold these as objects, with None for a missing value.
         if column.null_count and (pa.types.is_boolean(column.type) or pa.types.is_null(column.type)):
             table = table.set_column(index, table.column_names[index], column.cast(pa.float64()))
-    return table.to_pandas()
+    frame = table.to_pandas()
+    return frame.astype(dict.fromkeys(roles.categorical, "category")) if roles.categorical else frame
 
 
 def _feature_table(batch: Batch, roles: ColumnRoles) -> pa.Table:

@@ -62,6 +62,14 @@ def holdouts(data: TrainingData, rows: np.ndarray, config: SplitConfig, share: f
     return _split_by(kind(count, test_size=share, random_state=config.seed), data, rows)
 
 
+def split_off(data: TrainingData, rows: np.ndarray, share: float, config: SplitConfig) -> Split:
+    """Split an evaluation set off a fold's training rows, in the way that the folds were split."""
+    [split] = holdouts(data, rows, config.replace(shuffle=config.shuffled is not False), share, count=1)
+    if not len(split.train) or not len(split.test):
+        raise InputError("A fold has too few training rows, times or groups for --early-stopping. Use a smaller --gap.")
+    return split if config.by_time else Split(np.sort(split.train), np.sort(split.test))
+
+
 def _last_share(data: TrainingData, rows: np.ndarray, share: float, stratify: bool) -> np.ndarray:
     """Mark the last groups, or the last rows of each class, or the last rows."""
     if data.group is not None:
@@ -105,15 +113,18 @@ def _hash_folds(data: TrainingData, rows: np.ndarray, config: SplitConfig) -> It
 def _time_folds(data: TrainingData, rows: np.ndarray, config: SplitConfig) -> Iterator[Split]:
     time = _time_ranks(data, rows)
     times = int(time[-1]) + 1
-    held_out_times = times // (config.folds + 1) * config.folds
-    if times <= config.folds or times <= held_out_times + config.gap:
+    horizon = config.horizon or max(times // (config.folds + 1), 1)
+    if times <= horizon * config.folds + config.gap:
         raise InputError(
-            f"{times:,} distinct times are too few for {config.folds} folds with a gap of {config.gap}. "
-            "Use fewer --folds or a smaller --gap."
+            f"{times:,} distinct times are too few for {config.folds} folds of {horizon:,} with a gap of {config.gap}. "
+            "Use fewer --folds, or a smaller --horizon or --gap."
         )
-    for train, test in model_selection.TimeSeriesSplit(config.folds, gap=config.gap).split(np.empty((times, 0))):
-        train_end, test_start, test_end = np.searchsorted(time, [train[-1] + 1, test[0], test[-1] + 1])
-        yield Split(rows[:train_end], rows[test_start:test_end])
+    splitter = model_selection.TimeSeriesSplit(
+        config.folds, max_train_size=config.window, test_size=horizon, gap=config.gap
+    )
+    for split in splitter.split(np.empty((times, 0))):
+        train, test = (rows[slice(*np.searchsorted(time, [side[0], side[-1] + 1]))] for side in split)
+        yield Split(train, test)
 
 
 def _splitter_folds(data: TrainingData, rows: np.ndarray, config: SplitConfig) -> Iterator[Split]:

@@ -22,14 +22,21 @@ _OPTIONS_TAKEN = {
     "kfold": {"folds", "repeats", "no_shuffle"},
     "stratified": {"folds", "repeats", "no_shuffle", "group"},
     "group": {"folds", "repeats", "no_shuffle", "group"},
-    "time": {"folds", "no_shuffle", "time", "gap"},
+    "time": {"folds", "no_shuffle", "time", "gap", "horizon", "window"},
     "holdout": {"repeats", "no_shuffle", "group", "time", "gap", "validation_size"},
     "loo": {"no_shuffle", "group"},
     "hash": {"folds", "repeats", "group"},
     "column": {"no_shuffle", "group", "fold_column"},
     "splitter": {"no_shuffle", "group", "time", "gap"},
 }
-_IMPLIED_BY = {"fold_column": "column", "validation_size": "holdout", "time": "time", "group": "group"}
+_IMPLIED_BY = {
+    "fold_column": "column",
+    "validation_size": "holdout",
+    "time": "time",
+    "group": "group",
+    "horizon": "time",
+    "window": "time",
+}
 _FOLD_STREAM = 1
 _TEST_STREAM = 2
 _SPLITMIX_ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
@@ -48,6 +55,10 @@ class SplitConfig(Record):
     gap: int
     validation_size: float
     test_size: float | None
+    horizon: int | None = None
+    window: int | None = None
+    outer_folds: int | None = None
+    outer_fold: int | None = None  # the one of those whose training rows are split, and whose others are the test rows
     splitter: Serialized[Any] | None = None
     # A listed splitter has fixed row numbers. A custom one is the user's own, and may look at the features.
     splitter_kind: Literal["sklearn", "listed", "custom"] | None = None
@@ -69,12 +80,35 @@ class SplitConfig(Record):
             gap=spec.gap,
             validation_size=spec.validation_size or _DEFAULT_VALIDATION_SIZE,
             test_size=spec.test_size,
+            horizon=spec.horizon,
+            window=spec.window,
+            outer_folds=spec.outer_folds,
         )
         if type(spec.split) is TimeSeriesSplit:
             config = config.replace(by_time=True, gap=max(spec.gap, spec.split.gap))
         if splitter is not None:
             config = config.replace(splitter=portable(splitter), splitter_kind=_splitter_kind(spec.split))
+        if spec.outer_folds:
+            config.outer()  # it refuses folds that cannot be nested
         return config
+
+    def outer(self) -> "SplitConfig":
+        """Return the way of making the outer folds. A holdout, or leaving one out, becomes K folds of the same kind."""
+        assert self.outer_folds is not None
+        config = self.replace(folds=self.outer_folds, repeats=1)
+        if self.has_given_folds or (self.splitter and not hasattr(self.splitter.value, "n_splits")):
+            raise InputError("--outer-folds cannot make folds like your own. Use a named --split, or leave it out.")
+        if self.splitter:
+            splitter = copy.copy(self.splitter.value)
+            splitter.n_splits = self.outer_folds
+            return config.replace(splitter=portable(splitter))
+        if self.strategy == "hash":  # a hash that no inner fold uses
+            return config.replace(seed=self.seed + self.repeats, test_size=None)
+        if self.strategy not in ("holdout", "loo", "each group"):
+            return config
+        if self.by_time:
+            return config.replace(strategy="time")
+        return config.replace(strategy="stratified" if self.stratify else "kfold")
 
     @property
     def has_given_folds(self) -> bool:
@@ -120,6 +154,8 @@ def _check_options_taken(strategy: str, spec: CrossvalSpec) -> None:
 
 
 def _check_options_needed(strategy: str, spec: CrossvalSpec, classify: bool) -> None:
+    if (spec.horizon or spec.window) and spec.time is None:
+        raise InputError("--horizon and --window count distinct times. Name their column with --time.")
     if strategy in ("group", "time") and getattr(spec, strategy) is None:
         raise InputError(f"--split {strategy} needs a column. Name it with --{strategy}.")
     if strategy == "stratified" and not classify:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +33,8 @@ class SplitInfo(Record):
     split_ids: list[SplitId]  # none under leave-one-out
     digest: str
     variance_ratio: float  # see `variance_ratio`
+    held_out_rows: float  # in a mean split
+    held_out_ratio: float  # those, over the rows that it trains on
     notes: list[str] = field(default_factory=list)
     classes: list[str] | None = None
     class_values: np.ndarray | None = None
@@ -89,7 +91,8 @@ def make_splits(data: TrainingData, config: SplitConfig) -> Splits:
     rows = _all_rows(data)
     if data.time is not None:
         rows = rows[np.argsort(data.time, kind="stable")]
-    takes_whole_folds = bool(config.test_size) and _tests_on_whole_folds(data, config)
+    is_inner = config.outer_fold is not None
+    takes_whole_folds = bool(config.test_size) and _tests_on_whole_folds(data, config) and not is_inner
     try:
         with recorded_warnings() as warned:
             final = Split(rows, rows[:0]) if takes_whole_folds else _set_test_rows_aside(data, rows, config)
@@ -109,10 +112,11 @@ def make_splits(data: TrainingData, config: SplitConfig) -> Splits:
             f"The test rows are whole folds: {given_folds - len(folds)} of the {given_folds}, "
             f"with {len(final.test) / len(rows):.0%} of the rows."
         )
-    for split in [*folds, final] if config.test_size else folds:
+    for split in [*folds, final] if config.test_size or is_inner else folds:
         check_both_sides(_total_weight(data, split.train), _total_weight(data, split.test))
         _check_no_leak(data, split, config)
-    return Splits(final, folds, _describe(data, final, folds, notes))
+    info = _describe(data, final, folds, notes)
+    return Splits(final, folds, info.replace(rows=sum(map(len, final))) if is_inner else info)
 
 
 def _tests_on_whole_folds(data: TrainingData, config: SplitConfig) -> bool:
@@ -124,6 +128,9 @@ def _tests_on_whole_folds(data: TrainingData, config: SplitConfig) -> bool:
 
 
 def _set_test_rows_aside(data: TrainingData, rows: np.ndarray, config: SplitConfig) -> Split:
+    if config.outer_fold is not None:
+        searched = make_splits(data, config.replace(outer_fold=None)).final.train if config.test_size else rows
+        return next(islice(make_folds(data, searched, config.outer()), config.outer_fold, None))
     if not config.test_size:
         return Split(rows, rows[:0])
     if config.strategy == "hash":
@@ -162,6 +169,11 @@ def _set_folds_aside(rows: np.ndarray, folds: list[Split], share: float) -> tupl
 
 
 def _check_no_leak(data: TrainingData, split: Split, config: SplitConfig) -> None:
+    if _is_on_both_sides(data.query, split):
+        raise InputError(
+            "This split puts rows of one --query in different folds. Split by query, or by a --group or --time that is "
+            "the same in all of a query's rows."
+        )
     # A custom splitter may have another use for groups than keeping them whole.
     may_ignore_groups = config.strategy in ("column", "splitter") and config.splitter_kind != "custom"
     if may_ignore_groups and _is_on_both_sides(data.group, split):
@@ -201,6 +213,8 @@ def _describe(data: TrainingData, final: Split, folds: list[Split], notes: list[
         largest_class_share = float(class_weights.max() / class_weights.sum())
     split_ids = list(_split_ids(folds, len(data)))
     holds_rows_out_again = bool(split_ids) and split_ids[-1].repeat > 0
+    held_out = sum(len(split.test) for split in folds)
+    trained_on = sum(len(split.train) for split in folds)
     return SplitInfo(
         rows=len(data),
         dropped=data.dropped,
@@ -208,6 +222,8 @@ def _describe(data: TrainingData, final: Split, folds: list[Split], notes: list[
         split_ids=split_ids,
         digest=digest.hexdigest(),
         variance_ratio=variance_ratio(folds, len(data)) if holds_rows_out_again else 1 / max(len(folds), 1),
+        held_out_rows=held_out / max(len(folds), 1),
+        held_out_ratio=held_out / max(trained_on, 1),
         notes=notes,
         classes=data.classes,
         class_values=data.class_values,

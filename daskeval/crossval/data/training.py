@@ -21,6 +21,7 @@ from daskeval.record import Record
 from daskeval.sources import Partition, check_marks
 from daskeval.spelling import class_name, sorted_classes, spells_missing
 from daskeval.tallies import Tally, merge_tallies
+from daskeval.usercode.serialized import Serialized
 from daskeval.validation import check_booleans, check_classes, check_some_rows, check_weights, rows_to_drop
 
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
@@ -44,6 +45,7 @@ class TrainingData:
     group: np.ndarray | None = None  # ranks among the distinct groups
     time: np.ndarray | None = None  # ranks among the distinct times
     fold: np.ndarray | None = None  # ranks among the fold column's values, or -1
+    query: np.ndarray | None = None  # hashes
     fit_params: Metadata | None = None  # by `row_number`
     score_params: Metadata | None = None
 
@@ -146,6 +148,10 @@ def join_partitions(*parts: PartitionRows, roles: ColumnRoles, may_empty: bool) 
     return data
 
 
+def with_fit_params(data: TrainingData, fit_params: Serialized[dict[str, Any]]) -> TrainingData:
+    return replace(data, fit_params=Metadata(fit_params.value, data.rows_read))
+
+
 def join_batches(by_partition: list[list[Batch]], roles: ColumnRoles) -> TrainingData:
     """Join the usable rows of all partitions' batches, which it may empty."""
     batches = list(chain.from_iterable(by_partition))
@@ -188,6 +194,7 @@ def join_batches(by_partition: list[list[Batch]], roles: ColumnRoles) -> Trainin
         group=ranked(roles.group) if roles.group else None,
         time=ranked(roles.time) if roles.time else None,
         fold=_fold_numbers(joined(roles.fold), levels[roles.fold]) if roles.fold else None,
+        query=joined(roles.query) if roles.query else None,
         hash_key=np.concatenate([hash_keys(batch, roles) for batch in batches])[usable],
         row_number=row_number,
         partition_starts=np.cumsum([0, *partition_rows]),

@@ -20,6 +20,7 @@ from daskeval.crossval.fitting.fitter import FitConfig
 from daskeval.crossval.fitting.held_out import Arrays, HeldOutRows, PredictionFile, joined_on_worker, set_arrays_apart
 from daskeval.crossval.fitting.leverage import has_closed_form
 from daskeval.crossval.fitting.tasks import FitRows, FitTask, SharedFit, pack_tasks, share_fits
+from daskeval.crossval.models.params import fit_keywords
 from daskeval.crossval.models.traits import steps_of
 from daskeval.crossval.scorer import ScoreKind, Scores
 from daskeval.crossval.scoring import Responses, Scoring
@@ -117,7 +118,8 @@ class FitEngine:
         if candidate == CONSTANT:  # without each row it would lean away from that row, and seem worse than it is
             return []
         weighted = context.spec.weight_column is not None
-        if has_closed_form(context.estimators[candidate], weighted) and context.dataset.numeric_width():
+        is_plain = context.dataset.numeric_width() and not context.spec.fit_params
+        if is_plain and has_closed_form(context.estimators[candidate], weighted):
             return [FitRows("closed form", 0, folds)]
         length = min(math.ceil(folds / _LOO_TASKS), _MAX_LOO_ROWS_PER_TASK)
         return [FitRows("loo", start, min(start + length, folds)) for start in range(0, folds, length)]
@@ -172,10 +174,13 @@ class FitEngine:
             yield tasks[position].rows, fits
 
     def _tasks(self, missing: dict[FitRows, list[int]], keep_models: bool) -> list[FitTask]:
+        spec = self._context.spec
+        across_sizes = not keep_models and not spec.early_stopping
+
         @cache
         def shared_fits(*candidates: int) -> list[SharedFit]:
             estimators = {index: self._context.estimators[index] for index in candidates}
-            return share_fits(estimators, (), across_sizes=not keep_models)
+            return share_fits(estimators, fit_keywords(spec.fit_params), across_sizes=across_sizes)
 
         wanted = {rows: shared_fits(*candidates) for rows, candidates in missing.items()}
         return list(pack_tasks(wanted, self._context.executor.cores, on_cluster=self._context.executor.is_cluster))
@@ -183,6 +188,7 @@ class FitEngine:
     def _config(self, tasks: list[FitTask], keep_models: bool, thresholds: Scores) -> FitConfig:
         context = self._context
         real_tasks = [task for task in tasks if not all(fit.is_constant for fit in task.fits)]
+        share = context.spec.early_stopping
         keep_scores = context.keeps_winner or context.spec.cache is not None
         return FitConfig(
             assessment=MetricAssessment(self.scoring, keep_models, keep_scores, thresholds),
@@ -191,6 +197,7 @@ class FitEngine:
             threads=context.threads_for(len(real_tasks)),
             seed=context.spec.seed,
             column_names=context.dataset.roles.feature_names,
+            early_stopping=(share, context.split_config) if share else None,
         )
 
     def _score_kind(self, candidate: int) -> ScoreKind:

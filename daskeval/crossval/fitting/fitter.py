@@ -9,13 +9,15 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from daskeval.crossval.data.features import take_columns, take_rows
-from daskeval.crossval.data.folds import Split
+from daskeval.crossval.data.folds import Split, split_off
+from daskeval.crossval.data.split_config import SplitConfig
 from daskeval.crossval.data.training import TrainingData
+from daskeval.crossval.fitting.boosters import EvaluationSet, by_query, can_stop_early
 from daskeval.crossval.fitting.ensembles import predictors_by_size, size_of
 from daskeval.crossval.fitting.responses import Predictor
 from daskeval.crossval.fitting.steps import PipelineStep, TransformedSplit
 from daskeval.crossval.fitting.tasks import FitRows, SharedFit
-from daskeval.crossval.models.traits import is_pairwise, steps_of, takes_texts, with_fitted_steps
+from daskeval.crossval.models.traits import is_pairwise, is_ranker, steps_of, takes_texts, with_fitted_steps
 from daskeval.errors import InputError
 from daskeval.execution import check_cancelled
 from daskeval.execution.host import recorded_warnings
@@ -71,6 +73,7 @@ class FitConfig(Record):
     scores_training_rows: bool = True
     seed: int = 0
     column_names: tuple[str, ...] = ()  # of the features, if they were read from a table and not given as X
+    early_stopping: tuple[float, SplitConfig] | None = None  # a share of the training rows, and how it is split off
 
     def recorded_warnings(self) -> AbstractContextManager[list[Warning]]:
         return recorded_warnings() if self.threads else nullcontext([])
@@ -110,7 +113,7 @@ class SplitFitter:
         """Return the output of a pipeline's first steps. If they fail, it is left to each fit to meet the error."""
         form = self._forms(shared)[0]
         try:
-            return {_output_key(shared, form, depth): self._output(shared, form, depth)}
+            return {self._output_key(shared, form, depth): self._output(shared, form, depth)}
         except Exception:
             return {}
 
@@ -132,7 +135,7 @@ class SplitFitter:
         prefix, estimator = shared.prefixed_steps[-1]
         config.assessment.check(estimator)
         transformed = self._output(shared, form, len(shared.transformer_keys))
-        params = {} if shared.is_constant else self._fit_params(prefix, is_last=True)
+        params = {} if shared.is_constant else self._fit_params(prefix, transformed.rows, is_last=True)
         with config.recorded_warnings() as warned:
             began = time.perf_counter()
             last_step = PipelineStep(estimator, config.threads)
@@ -147,10 +150,10 @@ class SplitFitter:
                 last_step=last_step,
                 predictor=predictor,
                 transformed=transformed,
-                features_of=partial(self._features_of, shared, form),
+                features_of=partial(self._features_of, shared, form, transformed.rows),
                 data=self._data,
                 rows=self._rows,
-                split=self._split,
+                split=Split(transformed.rows, self._split.test),
                 fit_time=transformed.fit_time + seconds * share,
                 warnings=[*transformed.warnings, *warned],
             )
@@ -159,7 +162,7 @@ class SplitFitter:
 
     def _output(self, shared: SharedFit, form: Form, depth: int) -> TransformedSplit:
         """Return the rows after `depth` steps, fitting only those steps whose output is not at hand."""
-        key = _output_key(shared, form, depth)
+        key = self._output_key(shared, form, depth)
         if key in self._outputs:
             return self._outputs[key]
         for other in [other for other in self._outputs if other != key[: len(other)]]:
@@ -169,34 +172,63 @@ class SplitFitter:
         else:
             before = self._output(shared, form, depth - 1)
             prefix, transformer = shared.prefixed_steps[depth - 1]
+            params = self._fit_params(prefix, before.rows)
             with self._config.recorded_warnings() as warned:
-                after = before.after(PipelineStep(transformer, self._config.threads), self._fit_params(prefix))
+                after = before.after(PipelineStep(transformer, self._config.threads), params)
             self._outputs[key] = after.replace(warnings=[*before.warnings, *warned])
         return self._outputs[key]
 
-    def _fit_params(self, prefix: str, is_last: bool = False) -> dict[str, Any]:
+    def _fit_params(self, prefix: str, rows: np.ndarray, is_last: bool = False) -> dict[str, Any]:
         """Return the fit parameters that have a step's prefix. The last step also gets those that have none."""
         if self._data.fit_params is None:
             return {}
-        params = self._data.fit_params.of_rows(self._data.row_number[self._split.train])
+        params = self._data.fit_params.of_rows(self._data.row_number[rows])
         return {
             name.removeprefix(prefix): value
             for name, value in params.items()
             if name.startswith(prefix) or (is_last and "__" not in name)
         }
 
+    def _output_key(self, shared: SharedFit, form: Form, depth: int) -> tuple[Hashable, ...]:
+        rows = (form, is_pairwise(shared.steps[0]), self._stops_early(shared), self._ranks(shared))
+        return (rows, *shared.transformer_keys[:depth])
+
+    def _stops_early(self, shared: SharedFit) -> bool:
+        return self._config.early_stopping is not None and can_stop_early(shared.steps[-1])
+
+    def _ranks(self, shared: SharedFit) -> bool:
+        return self._data.query is not None and is_ranker(shared.steps[-1])
+
     def _untransformed(self, shared: SharedFit, form: Form) -> TransformedSplit:
-        split = self._split
-        train = self._features_of(shared, form, split.train)
+        data = self._data
+        train, test = self._split
+        query = data.query if self._ranks(shared) else None
+        to_stop_on = train[:0]
+        if self._config.early_stopping and self._stops_early(shared):
+            train, to_stop_on = split_off(data, train, *self._config.early_stopping)
+        if query is not None:
+            train = by_query(train, query)
+            to_stop_on = by_query(to_stop_on, query)
+
+        def side(rows: np.ndarray) -> EvaluationSet:
+            features = self._features_of(shared, form, train, rows)
+            return EvaluationSet(
+                features, data.target(rows), data.weight_of(rows), None if query is None else query[rows]
+            )
+
+        to_fit = side(train)
         return TransformedSplit(
-            to_fit=train,
-            train=train if self._config.scores_training_rows and self._rows.has_train_score else None,
-            test=self._features_of(shared, form, split.test) if len(split.test) else None,
-            target=self._data.target(split.train),
-            weight=self._data.weight_of(split.train),
+            rows=train,
+            to_fit=to_fit.features,
+            train=to_fit.features if self._config.scores_training_rows and self._rows.has_train_score else None,
+            test=self._features_of(shared, form, train, test) if len(test) else None,
+            target=to_fit.target,
+            weight=to_fit.weight,
+            query=to_fit.query,
+            evaluation_set=side(to_stop_on) if len(to_stop_on) else None,
         )
 
-    def _features_of(self, shared: SharedFit, form: Form, rows: np.ndarray) -> Any:
+    def _features_of(self, shared: SharedFit, form: Form, train: np.ndarray, rows: np.ndarray) -> Any:
         data = self._data
         features = self._features_as(form, shared.steps[0])
         if not is_pairwise(shared.steps[0]):
@@ -204,7 +236,7 @@ class SplitFitter:
         if np.shape(features)[1:] != (data.rows_read,):
             raise InputError(f"A precomputed kernel must be square: give each of the {data.rows_read:,} rows a column.")
         # A kernel keeps the columns of rows that were dropped.
-        return take_columns(take_rows(features, rows), data.row_number[self._split.train])
+        return take_columns(take_rows(features, rows), data.row_number[train])
 
     def _features_as(self, form: Form, first_step: Any) -> Any:
         features = self._data.features
@@ -224,10 +256,6 @@ class SplitFitter:
 
                 return pd.DataFrame(features, columns=list(names), copy=False)
         return features
-
-
-def _output_key(shared: SharedFit, form: Form, depth: int) -> tuple[Hashable, ...]:
-    return (form, is_pairwise(shared.steps[0]), *shared.transformer_keys[:depth])
 
 
 def _predictors(fitted: PipelineStep, shared: SharedFit) -> Iterable[tuple[Predictor, float]]:

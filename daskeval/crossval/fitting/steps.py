@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import field
 from sklearn.base import TransformerMixin, clone
 
+from daskeval.crossval.fitting.boosters import EvaluationSet, prepare_to_stop, query_sizes
 from daskeval.crossval.models.traits import (
     accepts_weights,
     is_sampler,
@@ -50,11 +51,14 @@ class PipelineStep:
 class TransformedSplit(Record):
     """One split's rows after a pipeline's first steps, each of which was fitted on the training rows alone."""
 
+    rows: np.ndarray  # the training rows, less any evaluation set
     to_fit: Any  # the training rows from fit_transform or fit_resample, which the next step is fitted on
     train: Any  # the training rows from transform, for the training score; None if that is not wanted
     test: Any  # None if there are no held-out rows
     target: Any  # of `to_fit`; None if the estimator is unsupervised
     weight: np.ndarray | None  # of `to_fit`
+    query: np.ndarray | None = None  # of `to_fit`, if the last step is a ranker
+    evaluation_set: EvaluationSet | None = None
     steps: tuple[PipelineStep, ...] = ()
     widths: tuple[int, ...] = ()  # the number of features that reached each of the steps
     fit_time: float = 0.0
@@ -63,7 +67,7 @@ class TransformedSplit(Record):
 
     def __sizeof__(self) -> int:
         train = None if self.train is self.to_fit else self.train
-        return total_size(self.to_fit, train, self.test, self.target, self.weight)
+        return total_size(self.to_fit, train, self.test, self.target, self.weight, self.evaluation_set)
 
     @property
     def width(self) -> int:
@@ -80,10 +84,16 @@ class TransformedSplit(Record):
         weights = self._weights_for(step.model, by_default=True)
         if weights and not accepts_weights(step.model):
             raise InputError(f"{type(step.model).__name__} takes no weights. Leave --weight out, or use another model.")
-        if self.target is None:
-            step.call("fit", self.to_fit, **params)
-        else:
-            step.call("fit", self.to_fit, copy.copy(self.target), **(params | weights))
+        ours = dict(weights)
+        if self.query is not None:
+            ours["group"] = query_sizes(self.query)
+        if self.evaluation_set is not None:
+            rows = self.evaluation_set._replace(features=step.guarded(self.evaluation_set.features))
+            ours |= prepare_to_stop(step.model, rows, params)
+        for name in sorted(params.keys() & ours.keys()):
+            raise InputError(f"--fit-params has {name!r}, which another option fills in. Leave one of them out.")
+        target = [] if self.target is None else [copy.copy(self.target)]
+        step.call("fit", self.to_fit, *target, **params, **ours)
 
     def _transformed(self, step: PipelineStep, params: dict[str, Any]) -> "TransformedSplit":
         params = params | self._weights_for(step.model, self.weight is not None and names_weights(step.model))
@@ -99,8 +109,12 @@ class TransformedSplit(Record):
         # A fit_transform of its own may give other rows than transform does, as TargetEncoder's does.
         has_usual_fit_transform = getattr(type(step.model), "fit_transform", None) is TransformerMixin.fit_transform
         train = to_fit if self.train is self.to_fit and has_usual_fit_transform else step.call("transform", self.train)
+        evaluation_set = self.evaluation_set
+        if evaluation_set is not None:
+            evaluation_set = evaluation_set._replace(features=step.call("transform", evaluation_set.features))
         return self.replace(
             to_fit=to_fit,
+            evaluation_set=evaluation_set,
             train=train,
             test=test,
             fit_time=self.fit_time + fitted - began,
@@ -109,6 +123,8 @@ class TransformedSplit(Record):
 
     def _resampled(self, step: PipelineStep, params: dict[str, Any]) -> "TransformedSplit":
         """Resample the rows that later steps are fitted on. The rows that are scored stay as they are."""
+        if self.query is not None:
+            raise InputError(f"{type(step.model).__name__} would break up a ranker's queries. Leave it out.")
         began = time.perf_counter()
         to_fit, target = step.call("fit_resample", self.to_fit, copy.copy(self.target), **params)
         weight = self.weight

@@ -46,14 +46,14 @@ class LeastSquaresEngine:
 
     @classmethod
     def open(cls, context: SearchContext) -> "LeastSquaresEngine | None":
-        """Return None if these features or splits need the general engine."""
+        """Return None if these features, splits or options need the general engine."""
         dataset = context.dataset
         config = context.split_config
         if config.strategy == "loo" or config.splitter_kind == "custom":  # which may look at the features
             return None
-        if not 0 < dataset.numeric_width() <= MAX_FEATURES:
+        if context.spec.fit_params or context.spec.query or not 0 < dataset.numeric_width() <= MAX_FEATURES:
             return None
-        if config.strategy == "hash" and dataset.in_memory is None:
+        if config.strategy == "hash" and dataset.in_memory is None and config.outer_fold is None:
             if config.folds * config.repeats > MAX_SPLITS:
                 return None
             return cls(context, CellReader(dataset.roles, config), CellSides.of_hash_split(config))
@@ -152,6 +152,8 @@ class LeastSquaresEngine:
             split_ids=split_ids,
             digest=repr(config),
             variance_ratio=1 / config.folds,
+            held_out_rows=(cells.rows - cells.rows_by_cell[config.folds]) / config.folds,
+            held_out_ratio=1 / (config.folds - 1),
         )
 
     def _incomplete_message(self) -> str:

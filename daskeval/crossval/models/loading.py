@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import get_tags
 
-from daskeval.crossval.models.traits import is_sampler, steps_of
+from daskeval.crossval.models.traits import is_ranker, is_sampler, steps_of
 from daskeval.errors import InputError, one_line, suggestion
 
 Models = dict[str | None, Any]  # by name; a lone model has none
@@ -106,4 +106,6 @@ def task_of(estimators: Sequence[Any], asked: str | None) -> str:
 def _own_task(estimator: Any) -> str | None:
     tagged = get_tags(estimator).estimator_type if hasattr(estimator, "__sklearn_tags__") else None
     kind = tagged or getattr(estimator, "_estimator_type", "")
+    if not kind and is_ranker(estimator):  # whose labels are grades, and whose predictions are numbers
+        return "regression"
     return {"classifier": "classification", "regressor": "regression"}.get(kind)

@@ -1,4 +1,4 @@
-"""Reads --param into parameter grids, and writes parameters as JSON."""
+"""Reads --param and --fit-params, and writes parameters as JSON."""
 
 import ast
 import math
@@ -33,6 +33,20 @@ def param_grids(given: Sequence[Any]) -> list[ParamGrid]:
         else:
             raise InputError(f"--param takes NAME=V[,V...] or a table of names and values, not {item!r:.60}.")
     return [grid | shared for grid in grids or [{}]]
+
+
+def fit_keywords(given: Sequence[Any]) -> dict[str, Any]:
+    """Read --fit-params: mappings, and texts of the form NAME=V, where V is a Python literal or else text."""
+    keywords: dict[str, Any] = {}
+    for item in given:
+        if isinstance(item, Mapping):
+            keywords |= item
+        elif isinstance(item, str) and "=" in item:
+            name, _, text = item.partition("=")
+            keywords[name.strip()] = _literal(text.strip())
+        else:
+            raise InputError(f"--fit-params takes NAME=V or a table of names and values, not {item!r:.60}.")
+    return keywords
 
 
 def is_distribution(values: Any) -> bool:

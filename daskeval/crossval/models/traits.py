@@ -67,6 +67,11 @@ def is_sampler(step: Any) -> bool:
     return hasattr(step, "fit_resample") and not hasattr(step, "predict")
 
 
+def is_ranker(step: Any) -> bool:
+    """Tell whether a step is fitted on the sizes of queries, as LightGBM's and XGBoost's rankers are."""
+    return has_fit_parameter(step, "group")
+
+
 def score_kind(estimator: Any) -> ScoreKind:
     """Return the kind of score for each class that a classifier can give."""
     if hasattr(estimator, "predict_proba"):

@@ -12,7 +12,7 @@ from daskeval.crossval.context import Engine, SearchContext
 from daskeval.crossval.data.splits import SplitInfo
 from daskeval.crossval.fits import CandidateResult, FitResult
 from daskeval.crossval.models.grid import Candidate
-from daskeval.crossval.models.params import as_json
+from daskeval.crossval.models.params import as_json, fit_keywords
 from daskeval.crossval.results.curves import validation_curves
 from daskeval.crossval.results.scores import mean_and_std
 from daskeval.crossval.results.selection import Selection
@@ -32,7 +32,10 @@ _REMEDIES = {
 
 def object_options(spec: CrossvalSpec) -> dict[str, Any]:
     """Return those of the given options that may hold Python objects."""
-    return {name: as_json(value) for name, value in spec.given().items() if name in _OBJECT_OPTIONS}
+    options = {name: as_json(value) for name, value in spec.given().items() if name in _OBJECT_OPTIONS}
+    if spec.fit_params:  # whose values may be the user's rows
+        options["fit_params"] = list(fit_keywords(spec.fit_params))
+    return options
 
 
 def data_fields(context: SearchContext, engine: Engine, files: int) -> dict[str, Any]:
@@ -91,6 +94,7 @@ def _candidate_entry(index: int, candidate: Candidate, result: CandidateResult, 
         "diagnosis": diagnosis,
         "remedy": _REMEDIES.get(diagnosis or ""),
         "nonzero": nonzero,
+        "against_best": as_json(asdict(selection.against_best[index])) if index in selection.against_best else None,
         "metrics": {name: asdict(scores[index]) for name, scores in selection.scores.items() if index in scores},
     }
 

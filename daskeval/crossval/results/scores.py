@@ -8,6 +8,8 @@ import numpy as np
 from daskeval.crossval.fits import CandidateResult
 from daskeval.record import Record
 
+ROUNDING = 1e-10  # scores this close, relatively, are equal
+
 
 class CVScores(Record):
     """One candidate's scores on one metric. Leave-one-out has no lists, and its mean is the pooled value."""

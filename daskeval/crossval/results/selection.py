@@ -7,14 +7,14 @@ from typing import Literal
 from daskeval.crossval.engines import Engines
 from daskeval.crossval.fits import CONSTANT, CandidateResult
 from daskeval.crossval.models.grid import Candidate
+from daskeval.crossval.results.comparison import AgainstBest, compare_with_best, describe_ties
 from daskeval.crossval.results.complexity import Complexity
-from daskeval.crossval.results.scores import CVScores, standard_error, summarize
+from daskeval.crossval.results.scores import ROUNDING, CVScores, standard_error, summarize
 from daskeval.errors import InputError
 from daskeval.record import Record
 
 Diagnosis = Literal["underfit", "good fit", "overfit"] | None
 
-_ROUNDING = 1e-10  # scores this close, relatively, are equal
 _CLEAR_GAIN = 0.2  # of the way from the constant predictor's score to a perfect one
 _MEMORISED = 0.5  # the share of its gain on the training rows that an overfitted model loses on held-out rows
 
@@ -29,6 +29,7 @@ class Selection(Record):
     standard_error: float
     constant: float | None  # the constant predictor's mean
     diagnoses: dict[int, Diagnosis]
+    against_best: dict[int, AgainstBest]
     notes: list[str]
 
 
@@ -43,7 +44,7 @@ class _MeanScores(Record):
     def gain(self, score: float, over: float) -> float:
         """Return how much better one score is than another, or 0 if they differ by rounding alone."""
         difference = (score - over) * self.direction
-        return 0.0 if abs(difference) <= _ROUNDING * abs(over) else difference
+        return 0.0 if abs(difference) <= ROUNDING * abs(over) else difference
 
     @cached_property
     def best(self) -> int:
@@ -80,9 +81,12 @@ def select(
     else:
         complexity.measure(results)
         winner, reason = _simplest_candidate(means, margin, candidates, complexity)
+    ranked = {index: scores[metric][index] for index in means.test}
+    against_best = compare_with_best(ranked, means.best, engines.split_info, counts_rows=scoring.counts_rows(metric))
     return Selection(
         winner=winner,
-        reason=reason,
+        reason=f"{reason} {describe_ties(against_best, means.best, candidates)}".strip(),
+        against_best=against_best,
         ranked=sorted(means.test, key=lambda index: (index != winner, -means.direction * means.test[index])),
         scores=scores,
         standard_error=margin,

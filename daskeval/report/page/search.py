@@ -25,6 +25,7 @@ def conclusion(search: SearchOutline) -> Iterator[Content]:
     spread = f"± {number(scores['std'], style)} over the folds" if scores["test"] else "pooled over the folds"
     numbers = [
         ("on test rows", search.test_scores.get(metric), "set aside, and used once"),
+        ("in outer folds", search.nested_mean(metric), "of the whole search, repeated in each"),
         ("in validation", winner.held_out(metric), spread),
         ("in training", scores["train_mean"], "on the rows it was fitted to"),
         ("of a constant", search.document["constant"], "the score to beat"),

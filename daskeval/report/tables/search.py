@@ -25,7 +25,11 @@ _MOST_METRICS = 200
 def candidates_table(search: SearchOutline, shown: Sequence[Contender], most_metrics: int) -> ReportTable:
     others = [name for name in search.winner.entry["metrics"] if name != search.metric][: most_metrics - 1]
     columns = [*text_columns("candidate"), *map(TableColumn, (name_of(search.metric), "std", "train"))]
-    columns += [*text_columns("diagnosis"), TableColumn("non-zero"), TableColumn("fit time", minor=True)]
+    columns += [
+        *text_columns("against best", "diagnosis"),
+        TableColumn("non-zero"),
+        TableColumn("fit time", minor=True),
+    ]
     columns += [TableColumn(name_of(name), optional=True) for name in others]
     rows = [_candidate_line(search, contender, others) for contender in shown]
     notes = list(_candidate_notes(search, shown))
@@ -34,9 +38,12 @@ def candidates_table(search: SearchOutline, shown: Sequence[Contender], most_met
 
 def winner_table(search: SearchOutline) -> ReportTable:
     rows = [_winner_line(search, metric) for metric in list(search.winner.entry["metrics"])[:_MOST_METRICS]]
-    columns = [*text_columns("metric"), *map(TableColumn, ("fold mean", "std", "pooled", "train", "test rows"))]
+    headings = ("fold mean", "std", "pooled", "train", "nested", "test rows")
+    columns = [*text_columns("metric"), *map(TableColumn, headings)]
     constant = search.document["constant"]
     notes = [] if constant is None else [f"A constant prediction has {name_of(search.metric)} {number(constant)}."]
+    if search.nested:
+        notes.append(_nested_note(search))
     return ReportTable("Metrics of the chosen candidate", columns, rows, notes).without_blank_columns()
 
 
@@ -58,11 +65,29 @@ def _candidate_line(search: SearchOutline, contender: Contender, others: Sequenc
         TableCell(number(contender.held_out(metric), style), "strong" if is_chosen else ""),
         _optional(contender.over_folds(metric, "std"), style, "faint"),
         _optional(contender.scores(metric).get("train_mean"), style),
+        _against_best(contender, search),
         TableCell(diagnosis or "", _DIAGNOSES.get(diagnosis, "")),
         BLANK if entry["nonzero"] is None else TableCell(amount(entry["nonzero"])),
         BLANK if seconds is None else TableCell(duration(seconds), "faint"),
         *(_optional(contender.held_out(other), search.style(other)) for other in others),
     ]
+
+
+def _against_best(contender: Contender, search: SearchOutline) -> TableCell:
+    comparison = contender.entry.get("against_best")
+    if comparison is None or len(search.contenders) == 1:
+        return BLANK
+    if comparison["tied"]:
+        return TableCell("tied" if comparison["difference"] else "best")
+    return TableCell("worse", "faint")
+
+
+def _nested_note(search: SearchOutline) -> str:
+    winners = [winner["candidate"] for winner in search.nested["winners"]]
+    return (
+        f"'nested' scores the whole search, on rows that it never met in {len(winners)} outer folds. "
+        f"It chose this candidate in {winners.count(search.winner.position)} of them."
+    )
 
 
 def _candidate_notes(search: SearchOutline, shown: Sequence[Contender]) -> Iterator[str]:
@@ -87,6 +112,7 @@ def _winner_line(search: SearchOutline, metric: str) -> list[TableCell]:
         _optional(winner.over_folds(metric, "std"), style, "faint"),
         TableCell(number(winner.scores(metric)["pooled"], style)),
         _optional(winner.scores(metric)["train_mean"], style),
+        _optional(search.nested_mean(metric), style),
         TableCell(number(search.test_scores[metric], style)) if metric in search.test_scores else BLANK,
     ]
 
