@@ -69,9 +69,11 @@ class Evaluation:
         """Prints the table for the terminal, which is short however many results there are."""
         return Program(name, [DASKEVAL, "evaluate", self.job.source, *flags(self.options)], no_answers, **settings)
 
-    def job_file(self, file: Path, *arguments: str, name: str = "daskeval") -> Program:
+    def job_file(self, file: Path, *arguments: str, name: str = "daskeval", top: str = "") -> Program:
         settings = {"paths": [self.job.source], **self.options}
-        file.write_text("[evaluate]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items()))
+        file.write_text(
+            f"{top}[evaluate]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
+        )
         return Program(name, [DASKEVAL, "run", str(file), *arguments, "--format", "json"], read_result)
 
     def script(self, tool: str, held_as: str | None = None) -> Program:

@@ -6,6 +6,10 @@ events/dt=YYYY-MM-DD/       the clicks and hovers on those impressions, by the d
 deliveries/dt=YYYY-MM-DD/   two models of delivery time, in minutes
 topics/                     a five-class model, with one probability column per class
 customers/                  a training table, for `daskeval cv`
+payments/                   three fraud models, with the amounts at stake
+forecasts/, series/         forecasts with an 80% band, and each series' error under a naive forecast
+answers/                    whether two language models passed, on several samples of each prompt
+applicants/                 a credit model's scores by age group, with no labels
 
 The day folders cover the 28 days that end yesterday (UTC). A day's rows depend only on its date.
 """
@@ -147,6 +151,56 @@ def customers(rows: int = 5_000) -> pa.Table:
     )
 
 
+def payments(rows: int = 60_000) -> pa.Table:
+    random = np.random.default_rng(7)
+    channel = draw(random, {"card": 0.7, "wallet": 0.2, "transfer": 0.1}, rows)
+    risk = random.normal(-5, 1.9, rows) + (channel == "transfer")
+    noises = {"p_fraud": 0.3, "p_boosted": 0.32, "p_rules": 1.3}
+    scores = {name: sigmoid(risk + random.normal(0, noise, rows)) for name, noise in noises.items()}
+    fraud = (random.random(rows) < sigmoid(risk)).astype(np.int8)
+    return pa.table({"channel": channel, "amount": random.lognormal(4.3, 0.8, rows).round(2), "fraud": fraud, **scores})
+
+
+def series(count: int = 500) -> pa.Table:
+    level = np.random.default_rng(8).lognormal(4, 0.7, count)
+    return pa.table({"series": np.arange(count), "level": level, "naive_mae": 0.3 * level})
+
+
+def forecasts(weeks: int = 8) -> pa.Table:
+    random = np.random.default_rng(9)
+    level = series()["level"].to_numpy().repeat(4 * weeks)
+    horizon = np.arange(len(level)) % 4 + 1
+    forecast = level * random.lognormal(0, 0.2, len(level))
+    return pa.table(
+        {
+            "series": np.arange(len(level)) // (4 * weeks),
+            "horizon": horizon,
+            "units": (forecast * random.lognormal(0, 0.1 + 0.04 * horizon)).round(),
+            "forecast": forecast,
+            "q10": 0.77 * forecast,
+            "q90": 1.29 * forecast,
+        }
+    )
+
+
+def answers(prompts: int = 2_000, samples: int = 4) -> pa.Table:
+    """The new model is better, except at translation."""
+    random = np.random.default_rng(10)
+    task = draw(random, {"code": 0.4, "maths": 0.3, "summary": 0.15, "translation": 0.15}, prompts).repeat(samples)
+    ease = random.normal(0.5, 1.5, prompts).repeat(samples)
+    passed = random.random(len(task)) < sigmoid(ease + np.where(task == "translation", -0.7, 0.5))
+    before = random.random(len(task)) < sigmoid(ease)
+    return pa.table(
+        {"prompt": np.arange(len(task)) // samples, "task": task, "passed": passed, "passed_before": before}
+    )
+
+
+def applicants(rows: int = 20_000) -> pa.Table:
+    random = np.random.default_rng(11)
+    group = draw(random, {"18-29": 0.25, "30-59": 0.6, "60+": 0.15}, rows)
+    return pa.table({"age_group": group, "p_repay": sigmoid(random.normal(1.2, 1, rows) - 0.6 * (group == "18-29"))})
+
+
 def write(table: pa.Table, folder: Path, parts: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     rows = -(-table.num_rows // parts)
@@ -167,7 +221,9 @@ def main() -> None:
         write(deliveries(day), folder / "deliveries" / f"dt={day}", parts=1)
     write(topics(), folder / "topics", parts=3)
     write(customers(), folder / "customers", parts=2)
-    print(f"Wrote clicks, impressions, events, deliveries, topics and customers in {folder}")
+    for make in payments, series, forecasts, answers, applicants:
+        write(make(), folder / make.__name__, parts=1)
+    print(f"Wrote the sample data in {folder}")
 
 
 if __name__ == "__main__":

@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks import rows
-from benchmarks.case import Case, Program, Race, Stage, python
-from benchmarks.contenders import BINARY, Evaluation, decoder
+from benchmarks.case import DASKEVAL, Case, Program, Race, Stage, python
+from benchmarks.contenders import BINARY, Evaluation, decoder, flags, read_result
 from benchmarks.peers.filtered import CONDITION, SLICE
+from benchmarks.peers.formula import FORMULA, THRESHOLD
 from benchmarks.targets import faster
 
 COUNTRIES = {"US": 0.35, "GB": 0.15, "DE": 0.1, "FR": 0.1, "BR": 0.1, "IN": 0.1, "JP": 0.05, "MX": 0.05}
@@ -38,4 +39,17 @@ def filtered(stage: Stage) -> Race:
     return replace(work.race([]), peers=peers, decode=decode, has_filter=True)
 
 
-CASES = [Case("sql", "A SQL filter and a derived slice", filtered, [faster(2)])]
+def formula(stage: Stage) -> Race:
+    data = stage.data(rows.ad_log, 1_000_000_000)
+    options = {"score": "score", "threshold": THRESHOLD, "metric": [f"saved = {FORMULA}"], "by": "site"}
+    peers = [Program(peer, python("benchmarks.peers.formula", peer, data.path)) for peer in ("DuckDB", "Polars")]
+    command = Program(
+        "daskeval", [DASKEVAL, "evaluate", str(data.path), *flags(options), "--format", "json"], read_result
+    )
+    return Race(data.rows, command, peers, decode=decoder(data, ["label", "score", "weight", "site"]))
+
+
+CASES = [
+    Case("sql", "A SQL filter and a derived slice", filtered, [faster(2)]),
+    Case("formula", "A formula by 300 slices", formula, [faster(1, "DuckDB")]),
+]

@@ -1,12 +1,6 @@
 """The manual's examples run, and its links lead somewhere."""
 
-import os
 import re
-import shlex
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import matplotlib
 import pytest
@@ -14,25 +8,9 @@ from click.testing import CliRunner
 
 from daskeval.cli import cli
 from tests.docs import reference
+from tests.docs.examples import ROOT, commands, examples
 
-ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-
-
-def examples(page):
-    """Those on the sample data. The others are about clusters and buckets that only a reader has."""
-    blocks = BLOCK.findall(page.read_text("utf-8"))
-    return [(kind, code) for kind, code in blocks if re.search(r"""[\s"']demo/|\bjobs/\S+\.toml""", code)]
-
-
-@pytest.fixture(scope="module")
-def checkout(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("checkout")
-    for name in ("examples", "jobs"):
-        shutil.copytree(ROOT / name, folder / name)
-    subprocess.run([sys.executable, "examples/demo.py", "demo"], cwd=folder, check=True)
-    return folder
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
@@ -44,11 +22,9 @@ def test_examples_run(page, checkout, monkeypatch):
         if kind == "python":
             exec(code, names)
             continue
-        for line in code.replace("\\\n", " ").splitlines():
-            program, *arguments = shlex.split(line, comments=True) or [""]
-            if os.path.basename(program) == "daskeval":
-                done = CliRunner().invoke(cli, arguments, catch_exceptions=False)
-                assert done.exit_code == 0 and done.stdout, f"{line}\n{done.output}"
+        for arguments, status in commands(code):
+            done = CliRunner().invoke(cli, arguments, catch_exceptions=False)
+            assert done.exit_code == status and done.stdout, f"{arguments}\n{done.output}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

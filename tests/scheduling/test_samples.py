@@ -14,7 +14,14 @@ from daskeval.scheduling.job import Job
 from daskeval.scheduling.run import run_job
 
 ROOT = Path(__file__).parents[2]
-STATUSES = {"late-clicks": 0, "nightly-classifier": 0, "regression": 0, "challenger": 3, "weekly-model-selection": 0}
+STATUSES = {
+    "late-clicks": 0,
+    "nightly-classifier": 0,
+    "regression": 0,
+    "what-changed": 0,
+    "challenger": 3,
+    "weekly-model-selection": 0,
+}
 
 
 @pytest.fixture(scope="module")
