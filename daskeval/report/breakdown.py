@@ -52,6 +52,9 @@ class Criterion(NamedTuple):
         place = (0, member) if self.column is None else (member, self.column)
         return read_out(self.metric, self.measurements[model], place)
 
+    def read_all(self, members: Sequence[int], model: str) -> list[Readout]:
+        return [self.read(member, model) for member in members]
+
     def merits(self, members: np.ndarray, against: Other | None = None) -> np.ndarray:
         """Return how good the worst model's values are, or how much better than the others. NaN cannot be ranked."""
         worst = np.full(len(members), np.nan)

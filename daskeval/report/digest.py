@@ -9,6 +9,7 @@ from daskeval.report.facts import Reportable
 from daskeval.report.outline import EvaluationOutline
 from daskeval.report.search_outline import SearchOutline
 from daskeval.report.tables import comparisons, decisions, metrics, search
+from daskeval.report.tables.breakdowns import breakdown_table
 from daskeval.report.tables.table import TONES, ReportTable, Tone
 from daskeval.report.text import SHORT_LIST
 from daskeval.report.verdicts import verdict_reason
@@ -31,7 +32,7 @@ class Digest(NamedTuple):
 
     decision: Decision | None
     conclusions: Sequence[str]
-    totals: Sequence[ReportTable]  # over all rows
+    totals: Sequence[ReportTable]  # the values over all rows, and then their comparisons
     grounds: Sequence[ReportTable]  # of the decision and the conclusions, the most telling first
     details: Sequence[ReportTable]
 
@@ -58,7 +59,7 @@ def _of_evaluation(outline: EvaluationOutline, most_metrics: int) -> Digest:
     ]
     details = list(_confusions(outline))
     for breakdown in (*outline.by_target, *outline.by_slice):
-        details.append(metrics.breakdown_table(outline, breakdown, _list_length(breakdown.members), most_metrics))
+        details.append(breakdown_table(outline, breakdown, _list_length(breakdown.members), most_metrics))
     return Digest(decision, conclusions(outline), totals, grounds, details)
 
 

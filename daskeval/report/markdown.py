@@ -6,7 +6,6 @@ word goes in one, unless it is plainly a word or a number.
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import groupby
 
 from daskeval.report.digest import EXCERPT, digest_of
 from daskeval.report.facts import Reportable, facts_of
@@ -19,8 +18,9 @@ _LONGEST_NAME = 80
 _WORD = r"[^\W\d_]+(?:[-'/][^\W\d_]+)*"
 _NUMBER = r"[-+]?\d[\d,]*(?:\.\d+)?(?:e[-+]\d+)?%?"
 _PLAIN = re.compile(rf"[(']?(?:{_WORD}|{_NUMBER})[)']?[.,;:]?|")
+_BETWEEN_WORDS = re.compile(r"(?<![<>=]) (?![<>=])")  # a comparison stays in one piece
 _LIST_MARKER = re.compile(r"\d+[.)]")
-_CLOSING_MARKS = (".", ",", ";", ":")
+_CLOSING_MARKS = ".,;:"
 _STRONG_TONES = ("bad", "strong")
 
 
@@ -33,9 +33,12 @@ def as_markdown(result: Reportable) -> str:
         blocks.append(f"**{digest.decision.word}:** {_text(digest.decision.line)}")
     blocks += map(_text, [*digest.conclusions, f"{facts.extent}."])
     blocks.append(_bullets(facts.first_remarks(EXCERPT)))
-    blocks += map(_table, [*digest.grounds, *digest.totals])
+    totals = [table for table in digest.totals if table.rows]
+    repeated = 1 if len(totals) > 1 else 0  # the comparisons repeat the first table's values
+    blocks += map(_table, [*digest.grounds, *totals[repeated:]])
+    folded = [*totals[:repeated], *digest.details]
     summary = _within(_MOST_BYTES, blocks)
-    details = _within(_MOST_BYTES - len(summary.encode()), map(_table, digest.details))
+    details = _within(_MOST_BYTES - len(summary.encode()), map(_table, folded))
     if not details:
         return f"{summary}\n"
     return f"{summary}\n\n<details><summary>More tables</summary>\n\n{details}\n\n</details>\n"
@@ -75,7 +78,8 @@ def _line(cells: Iterable[str]) -> str:
 
 
 def _cell(cell: TableCell) -> str:
-    text = _text(cell.text)
+    name = printable(cell.text).strip()
+    text = name if all(map(_PLAIN.fullmatch, name.split(" "))) else _code(name)
     if text and cell.tone in _STRONG_TONES:
         text = f"**{text}**"
     indent = "&emsp;" if cell.text.startswith(" ") else ""
@@ -87,24 +91,19 @@ def _bullets(texts: Sequence[str]) -> str:
 
 
 def _text(text: str) -> str:
-    """Write text so that it shows as it is, and does nothing."""
-    words = printable(text).strip().split(" ")
-    parts = []
-    for is_plain, run in groupby(enumerate(words), _is_plain):
-        phrase = " ".join(word for _, word in run)
-        parts.append(phrase if is_plain else _code(phrase))
-    return " ".join(parts)
+    """Write prose so that it shows as it is, and does nothing."""
+    words = []
+    for word in _BETWEEN_WORDS.split(printable(text).strip()):
+        starts_list = not words and _LIST_MARKER.fullmatch(word)
+        if starts_list or not _PLAIN.fullmatch(word):
+            core = word.rstrip(_CLOSING_MARKS) or word
+            words.append(_code(core) + word[len(core) :])
+        else:
+            words.append(word)
+    return " ".join(words)
 
 
-def _is_plain(numbered: tuple[int, str]) -> bool:
-    position, word = numbered
-    starts_list = position == 0 and _LIST_MARKER.fullmatch(word)
-    return not starts_list and _PLAIN.fullmatch(word) is not None
-
-
-def _code(phrase: str) -> str:
-    """Put a phrase in a code span, but for the punctuation that closes it."""
-    code = phrase[:-1] if len(phrase) > 1 and phrase.endswith(_CLOSING_MARKS) else phrase
-    fence = "`" * (1 + max(map(len, re.findall("`+", code)), default=0))
-    padding = " " if "`" in code else ""
-    return fence + padding + code + padding + fence + phrase[len(code) :]
+def _code(text: str) -> str:
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    padding = " " if "`" in text else ""
+    return fence + padding + text + padding + fence

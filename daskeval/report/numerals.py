@@ -43,6 +43,14 @@ def number(value: float | None, style: NumberStyle = PLAIN) -> str:
     return style.sign(value) + digits
 
 
+def part_of(part: float, whole: float) -> str:
+    """Write a part of a difference to the decimals of the whole, so that parts line up and slight ones are 0."""
+    style = PLAIN.of_differences()
+    decimals = _decimals(whole, style.digits)
+    rounded = part if decimals is None else round(part, decimals)
+    return style.sign(rounded) + _written(rounded, decimals)
+
+
 def amount(value: float) -> str:
     """Write a count of rows, which weights can make fractional."""
     if value == int(value) or abs(value) >= 100:

@@ -40,37 +40,25 @@ class EvaluationOutline:
         self.models = self._shown_models()
         names = told_apart([name_of(model, LONG_NAME) for model in result.models], _LONGEST_MODEL_NAME)
         self.model_names = dict(zip(result.models, names, strict=True))
+        self.class_nouns = ("label", "labels") if result.task == "multilabel" else ("class", "classes")
         overall = result.measured(ALL_ROWS).items()
         # Those that have a value for all rows which is of no one class or output.
         self.metrics = [result.metrics_by_name[name] for name, each in overall if WHOLE in each.positions]
 
-    def total(self, metric: str, model: str | None = None) -> Readout:
+    def total(self, metric: str, model: str | None = None, target: Target = WHOLE) -> Readout:
         """Return a metric's value for all rows, which is undefined if it was not measured."""
         model = model or self.models[0]
         if model == self.result.baseline:
-            candidate = self.total(metric)
+            candidate = self.total(metric, target=target)
             return Readout(candidate.metric, candidate.difference("baseline").other)
         measurement = self.result.measured(ALL_ROWS, model).get(metric)
-        if measurement is None or WHOLE not in measurement.positions:
+        if measurement is None or target not in measurement.positions:
             return Readout(MetricInfo(metric))
-        return read_out(self.result.metrics_by_name[metric], measurement, (0, measurement.positions[WHOLE]))
-
-    def of_class(self, metric: str, model: str, cls: str) -> float | None:
-        """Return a metric's value for one class over all rows, if it is known."""
-        measurement = self.result.measured(ALL_ROWS, model).get(metric)
-        if measurement is not None and Target(cls) in measurement.positions:
-            place = (0, measurement.positions[Target(cls)])
-            return read_out(self.result.metrics_by_name[metric], measurement, place).value
-        areas = self.overview(model).class_auc
-        if metric == _AUC.name and areas is not None and cls in areas.classes:
-            return areas.value[areas.classes.index(cls)]
-        return None
+        return read_out(self.result.metrics_by_name[metric], measurement, (0, measurement.positions[target]))
 
     def headline(self, most: int) -> list[MetricInfo]:
-        """Return the metrics that are defined and matter most: those asked for, and those with a gate not passed."""
-        defined = foremost(metric for metric in self.metrics if self.total(metric.name).value is not None)
-        missed = {gate.metric for gate in self.result.gates if gate.verdict != "pass"}
-        return sorted(defined, key=lambda metric: not (metric.asked or metric.name in missed))[:most]
+        """Return the metrics that matter most, of those that are defined for all rows."""
+        return [metric for metric in self._ranked_metrics if self.total(metric.name).value is not None][:most]
 
     def overview(self, model: str) -> Overview:
         return self.result.overviews.get(model, Overview())
@@ -108,12 +96,19 @@ class EvaluationOutline:
 
     @cached_property
     def by_slice(self) -> list[Breakdown]:
-        """A breakdown for each slicing."""
-        return [
+        """A breakdown for each slicing, with those first in which a gate was not passed."""
+        breakdowns = [
             self._by_slice(slicing)
             for slicing, slices in enumerate(self.result.slicings)
             if slices.cuts and self.result.measured(slicing)
         ]
+        return sorted(breakdowns, key=lambda breakdown: -breakdown.lead.severity)
+
+    @cached_property
+    def _ranked_metrics(self) -> list[MetricInfo]:
+        """First those asked for, then those with a gate that was not passed, then the most prominent."""
+        missed = {gate.metric for gate in self.result.gates if gate.verdict != "pass"}
+        return sorted(foremost(self.result.metrics), key=lambda metric: not (metric.asked or metric.name in missed))
 
     def _shown_models(self) -> list[str]:
         """Return the first candidate and the best of the others, in the order in which they were given."""
@@ -130,7 +125,7 @@ class EvaluationOutline:
         classes = [target.cls for target in measurements[0].targets]
         size_of = self.class_sizes
         sizes = np.array([size_of[str(name)] for name in classes]) if size_of else None
-        breakdown = self._by_target("class", "classes", classes, sizes, measurements)
+        breakdown = self._by_target(*self.class_nouns, classes, sizes, measurements)
         if _AUC.name not in self.result.metrics_by_name and self.result.overview.class_auc is not None:
             areas = Criterion(_AUC, {model: self._class_auc(model, classes) for model in self.models}, None)
             featured = breakdown.featured
@@ -218,7 +213,7 @@ class EvaluationOutline:
         return sorted(checks, key=lambda pair: pair[1].verdict != "fail")
 
     def _most_telling_first(self, criteria: Iterable[Criterion]) -> list[Criterion]:
-        ranks = {metric.name: rank for rank, metric in enumerate(foremost(self.result.metrics))}
+        ranks = {metric.name: rank for rank, metric in enumerate(self._ranked_metrics)}
         undefined = {metric.name for metric in self.metrics if self.total(metric.name).value is None}
 
         def standing(criterion: Criterion) -> tuple[bool, bool, int]:

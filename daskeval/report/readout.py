@@ -46,6 +46,10 @@ class Readout(NamedTuple):
         return self.differences.get(against, Difference())
 
 
+def spans_zero(interval: Interval | None, error_bound: float = 0) -> bool:
+    return interval is not None and interval[0] - error_bound <= 0 <= interval[1] + error_bound
+
+
 def comparisons_of(measurement: Measurement) -> dict[Other, Comparison]:
     every: dict[Other, Comparison | None] = {"baseline": measurement.baseline, "reference": measurement.reference}
     return {against: comparison for against, comparison in every.items() if comparison is not None}
@@ -80,12 +84,9 @@ def _difference(metric: MetricInfo, comparison: Comparison, place: tuple[int, in
 
 
 def _judgement(interval: Interval | None, error_bound: float, sign: int) -> Judgement | None:
-    if interval is None or not sign:
+    if interval is None or not sign or spans_zero(interval, error_bound):
         return None
-    low, high = interval
-    if low - error_bound <= 0 <= high + error_bound:
-        return None
-    return "better" if sign * low > 0 else "worse"
+    return "better" if sign * interval[0] > 0 else "worse"
 
 
 def _number(array: np.ndarray | None, place: tuple[int, int]) -> float | None:

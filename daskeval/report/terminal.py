@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, TextIO
 
-from daskeval.report.digest import EXCERPT, Digest, digest_of
+from daskeval.report.digest import EXCERPT, Decision, digest_of
 from daskeval.report.facts import Reportable, facts_of
 from daskeval.report.screen import Screen
 from daskeval.report.tables.history import history_table, not_passed_table
@@ -63,20 +63,21 @@ def _write_result(screen: Screen, result: Reportable) -> None:
     screen.prose(facts.extent)
     tables = [*digest.totals, *digest.details, *reversed(digest.grounds)]
     if sum(len(table.rows) for table in tables) > _LINES_IN_VIEW:
-        _write_conclusion(screen, digest)
+        screen.gap()
+        _write_decision(screen, digest.decision)
+        screen.notes(digest.conclusions, tone="")
     for table in tables:
         screen.table(table)
     screen.gap()
     screen.notes((f"Note: {remark}" for remark in facts.first_remarks(EXCERPT)), tone="doubt")
-    _write_conclusion(screen, digest)
-
-
-def _write_conclusion(screen: Screen, digest: Digest) -> None:
     screen.gap()
     screen.notes(digest.conclusions, tone="")
-    if digest.decision is not None:
-        word, line, tone = digest.decision
-        screen.prose(f"{word}: {line}", tone, hanging=2)
+    _write_decision(screen, digest.decision)
+
+
+def _write_decision(screen: Screen, decision: Decision | None) -> None:
+    if decision is not None:
+        screen.prose(f"{decision.word}: {decision.line}", decision.tone, hanging=2)
 
 
 def _write_history(screen: Screen, history: Document) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any
 
 from rich.cells import cell_len
@@ -50,8 +50,9 @@ def told_apart(names: Sequence[str], most: int) -> list[str]:
     short = {name: shortened(name, most) for name in names}
     for alike in _clashes(short):
         short |= _where_they_differ(alike, most)
-    for alike in _clashes(short):
-        short |= {name: shortened(f"{name} {count}", most) for count, name in enumerate(alike, start=1)}
+    for count, name in enumerate(chain(*_clashes(short)), start=1):
+        mark = f" ({count})"
+        short[name] = shortened(short[name], most - len(mark)) + mark
     return [short[name] for name in names]
 
 

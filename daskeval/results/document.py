@@ -62,9 +62,7 @@ def _document(result: EvaluationResult, metric_rows: Any) -> dict[str, Any]:
         "thresholds": to_builtins(overview.thresholds),
         "curves": list(_curves(result)),
         "distributions": _distributions(overview),
-        "other_distributions": {
-            model: _distributions(other) for model, other in result.overviews.items() if other is not overview
-        },
+        "other_models": {model: _other_model(own) for model, own in result.overviews.items() if own is not overview},
         "command": provenance.command,
         "version": provenance.version,
         "created": provenance.created,
@@ -155,6 +153,12 @@ def _curves(result: EvaluationResult) -> Iterator[dict[str, Any]]:
         for curve in overview.curves:
             kind = "roc" if isinstance(curve, RocCurve) else "pr"
             yield {"kind": kind, "model": roles.get(model, model), **to_builtins(curve)}
+
+
+def _other_model(overview: Overview) -> dict[str, Any]:
+    """Return the fields of a model other than the first, whose own are at the top of the document."""
+    confusion = None if overview.confusion is None else _confusion(overview.confusion)
+    return {"confusion": confusion, "distributions": _distributions(overview)}
 
 
 def _distributions(overview: Overview) -> dict[str, Any]:

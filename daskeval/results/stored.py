@@ -294,11 +294,8 @@ def _explanations(entries: Sequence[Document]) -> Iterator[Explanation]:
 
 
 def _overviews(document: Document, first_model: str, baseline: str | None) -> dict[str, Overview]:
-    first = _distributed(document["distributions"]).replace(
-        confusion=None if document["confusion"] is None else _confusion(document["confusion"]),
-        thresholds=convert(document["thresholds"], ThresholdCounts | None),
-    )
-    others = {model: _distributed(own) for model, own in document.get("other_distributions", {}).items()}
+    first = _overview(document).replace(thresholds=convert(document["thresholds"], ThresholdCounts | None))
+    others = {model: _overview(own) for model, own in document.get("other_models", {}).items()}
     overviews = {first_model: first} | others
     by_role = {} if document.get("leaderboard") else {CANDIDATE: first_model, BASELINE: baseline}
     for name, entries in groupby(document["curves"], lambda entry: entry["model"]):
@@ -309,8 +306,10 @@ def _overviews(document: Document, first_model: str, baseline: str | None) -> di
     return overviews
 
 
-def _distributed(distributions: Document) -> Overview:
+def _overview(entry: Document) -> Overview:
+    distributions = entry["distributions"]
     return Overview(
+        confusion=None if entry["confusion"] is None else _confusion(entry["confusion"]),
         scores=convert(distributions.get("scores"), ScoreHistogram | None),
         calibration=convert(distributions.get("calibration"), CalibrationCurve | None),
         class_sizes=distributions.get("class_sizes"),

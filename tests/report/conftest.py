@@ -49,3 +49,31 @@ def search():
 
     options = {"param": {"alpha": [10, 0.001, 0.1]}, "test_size": 0.2, "learning_curve": True, "workers": 1}
     return daskeval.cross_validate(Ridge(), *load_diabetes(return_X_y=True), **options).content
+
+
+@pytest.fixture(scope="session")
+def weeks():
+    """In week 2 the errors of `new` grow in BR, and traffic moves to android, where all errors are larger."""
+    random = np.random.default_rng(3)
+    week = np.repeat([1, 2], 3000)
+    country = random.choice(["DE", "BR", "US"], 6000)
+    device = np.where(random.random(6000) < np.where(week == 1, 0.2, 0.5), "android", "desktop")
+    y, *noise = random.normal(size=(5, 6000)) * np.where(device == "android", 2, 1)
+    new = y + noise[0] * np.where((week == 2) & (country == "BR"), 2, 1)
+    guesses = {"new": new, "twin_a": y + noise[1], "twin_b": y + noise[2], "old": y + 1.2 * noise[3]}
+    return {"y": y, "week": week, "country": country, "device": device} | guesses
+
+
+@pytest.fixture(scope="session")
+def changed(weeks):
+    options = {"reference": "week = 1", "by": ["country", "device"], "metric": ["mae", "r2"]}
+    return daskeval.evaluate(weeks, label="y", prediction="new", gate="change.mae <= 5%", **options)
+
+
+@pytest.fixture(scope="session")
+def contest(clicks):
+    """Three classifiers and a baseline. The twins differ by slight noise, and `new` fails in FR."""
+    noise = np.random.default_rng(4).normal(scale=0.01, size=(2, 3000))
+    twins = dict(zip(["twin_a", "twin_b"], np.clip(clicks["old"] + noise, 0, 1), strict=True))
+    options = {"model": "twin_*", "baseline": "old", "by": "country", "gate": "brier <= 0.22 by country"}
+    return daskeval.evaluate(clicks | twins, label="y", score="new", **options)

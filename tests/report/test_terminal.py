@@ -223,3 +223,23 @@ def test_small_slices_that_were_tested_together_have_a_line():
     pooled = gate("roc_auc >= 0.7 by g", "fail", 0.5) | {"pooled": True, "small_slices": 40, "small_slice_rows": 321}
     text = shown(evaluation([row("roc_auc", 0.8)], gates=[pooled]))
     assert " ".join(line_of(text, "  40")) == "40 small slices together fail 0.5000 0.4900 to 0.5100 321"
+
+
+def test_each_class_has_its_auc(multiclass):
+    areas = multiclass.overview.class_auc
+    table = as_text(multiclass).split("By class\n")[1]
+    column = line_of(table, "class").index("roc_auc")
+    assert [line_of(table, name)[column] for name in areas.classes] == [f"{area:.4f}" for area in areas.value]
+
+
+def test_a_long_result_also_opens_with_its_conclusion(contest):
+    lines = repr(contest).splitlines()
+    assert lines[3] == lines[-1] and lines[3].startswith("FAIL")
+
+
+def test_slices_that_missed_a_gate_come_before_worse_ones():
+    document = documents.sliced([f"s{place}" for place in range(30)])
+    missed = gate("log_loss <= 0.1 by g", "fail", 0.5, {"g": "s20"}) | {"rows": 1000}
+    table = shown(document | {"gates": [missed]}).split("By g\n")[1].splitlines()
+    assert table[0].split()[:4] == ["g", "gates", "rows", "log_loss"]
+    assert [line.split()[:2] for line in table[2:4]] == [["s20", "fail"], ["s0", "1,000"]]

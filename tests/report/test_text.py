@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from daskeval.report.numerals import PLAIN, NumberStyle, brief, number, percent, span
-from daskeval.report.text import name_of, printable, shortened, width
+from daskeval.report.text import name_of, printable, shortened, told_apart, width
 
 COUNT = NumberStyle(is_count=True)
 
@@ -53,3 +53,10 @@ def test_missing_and_empty_names_differ():
 )
 def test_numbers(text, expected):
     assert text == expected
+
+
+@given(st.lists(st.text("ab/猫", min_size=25, max_size=40), max_size=6), st.integers(14, 30))
+def test_names_that_differ_still_do(middles, most):
+    names = [f"{'x' * 30}{middle}{'y' * 30}" for middle in middles]
+    short = told_apart(names, most)
+    assert len(set(short)) == len(set(names)) and all(width(name) <= most for name in short)

@@ -21,7 +21,7 @@ ADDED_FIELDS = {
     "models",
     "baseline",
     "slicings",
-    "other_distributions",
+    "other_models",
     "date",
     "reference_rows",
     "leaderboard",
@@ -93,12 +93,12 @@ def test_nothing_is_lost_on_the_way_back(document):
     again = to_document(from_document(document))
     assert json.dumps(as_released(again)) == json.dumps(as_released(document))
     assert to_document(from_document(again)) == again
-    assert again["other_distributions"] == document["other_distributions"]
+    assert again["other_models"] == document["other_models"]
 
 
 def test_what_a_released_result_does_not_say_is_inferred(document):
     whole = to_document(from_document(document))
-    unrecorded = {"other_distributions": whole["other_distributions"]}
+    unrecorded = {"other_models": whole["other_models"]}
     assert to_document(from_document(as_released(whole) | unrecorded)) == whole
 
 

@@ -1,6 +1,8 @@
 import json
+import re
 import shutil
 from datetime import UTC, datetime
+from urllib.parse import unquote
 
 import pytest
 
@@ -109,3 +111,20 @@ def test_the_command_gives_a_table_json_and_a_page(runs):
     assert "<svg" in (folder / "history.html").read_text(encoding="utf-8")
     listed = json.loads(command("history", folder, "--metric", "log_loss", "--format", "json").stdout)
     assert [[row["metric"] for row in run["metrics"]] for run in listed["runs"]] == [["log_loss"], ["log_loss"], []]
+
+
+def test_a_night_that_did_not_pass_has_its_gate_its_slice_and_a_link(tmp_path):
+    write_days(tmp_path, 1)
+    options = {"model": "s2", "reference": "g = b", "metric": "roc_auc", "gate": "roc_auc >= 0.999 by g"}
+    result = run(write_job(tmp_path, output="runs/night #{date}", **options), 1)
+    (night,) = read_history(str(tmp_path / "runs"))["runs"]
+    failed = sorted((gate for gate in result["gates"] if gate["verdict"] == "fail"), key=lambda gate: gate["value"])
+    places = [(check["model"], check["slice"]) for check in night["gates"][0]["checks"]]
+    assert places == [(gate["model"], gate["slice"]) for gate in failed] != []
+    changes = {entry["model"]: entry["value"] for entry in night["metrics"] if entry["metric"] == "change.roc_auc"}
+    assert changes == {row["model"]: row["change"] for row in result["metrics"] if not row["slice"]}
+
+    table = command("history", tmp_path / "runs", "--page", tmp_path / "pages/history.html").stdout
+    assert "roc_auc s  roc_auc s2" in table and f"{places[0][0]} in g={places[0][1]['g']}" in table
+    (link,) = set(re.findall('<a href="(.*?)"', (tmp_path / "pages/history.html").read_text("utf-8")))
+    assert link == "../runs/night%20%232027-01-01/report.html" and (tmp_path / "pages" / unquote(link)).exists()

@@ -26,7 +26,7 @@ from daskeval.report.figures.comparisons import model_lines
 from daskeval.report.numerals import amount, brief, number, percent
 from daskeval.report.outline import EvaluationOutline
 from daskeval.report.text import LONG_NAME, name_of, told_apart
-from daskeval.results import PrecisionRecallCurve, RocCurve
+from daskeval.results import PrecisionRecallCurve, RocCurve, Target
 
 _LARGEST_MATRIX = 20
 _LARGEST_LABELLED_MATRIX = 10
@@ -52,7 +52,7 @@ def precision_recall(outline: EvaluationOutline) -> Iterator[Chart]:
             series.append(Series(name, [even], [even], RED, line="none", marker="dot", tips=[name]))
         caption = _classes_drawn(outline)
         if caption:
-            caption += " A class breaks even where it crosses the diagonal."
+            caption += f" A {outline.class_nouns[0]} breaks even where it crosses the diagonal."
         title = titled("Precision and recall", cls)
         yield Chart("pr", title, x, y, [_DIAGONAL, *series], caption=caption, subject=cls or "")
 
@@ -145,7 +145,7 @@ def _curves(
                 points.setdefault(curve.cls, {})[model] = _points(curve)
 
     def line(cls: str | None, model: str, look: Series) -> Series:
-        value = outline.total(area, model).value if cls is None else outline.of_class(area, model, cls)
+        value = _area(outline, area, model, cls)
         name = look.name if value is None or not look.name else f"{look.name}, {abbreviation} {number(value)}"
         x, y = points[cls][model]
         return look._replace(name=name, x=x, y=y)
@@ -164,6 +164,13 @@ def _curves(
         yield None, series
 
 
+def _area(outline: EvaluationOutline, metric: str, model: str, cls: str | None) -> float | None:
+    areas = outline.overview(model).class_auc
+    if metric == "roc_auc" and areas is not None and cls in areas.classes:
+        return areas.value[areas.classes.index(cls)]
+    return outline.total(metric, model, Target(cls)).value
+
+
 def _class_names(classes: Iterable[str | None], most: int) -> list[str]:
     return told_apart([name_of(cls, LONG_NAME) for cls in classes], most)
 
@@ -179,6 +186,7 @@ def _classes_drawn(outline: EvaluationOutline) -> str:
     drawn = {curve.cls for curve in outline.result.overview.curves}
     if None in drawn or outline.has_several:
         return ""
-    if len(outline.class_sizes) <= len(drawn):
-        return "Each class against the rest."
-    return f"Each class against the rest, for the {len(drawn)} largest of {len(outline.class_sizes):,}."
+    text = "A curve for each label" if outline.result.task == "multilabel" else "Each class against the rest"
+    if len(drawn) < len(outline.class_sizes):
+        text += f", for the {len(drawn)} largest of {len(outline.class_sizes):,}"
+    return f"{text}."

@@ -27,6 +27,7 @@ from daskeval.report.page.widgets import (
 )
 from daskeval.report.readout import Readout
 from daskeval.report.tables import comparisons, decisions, metrics
+from daskeval.report.tables.breakdowns import breakdown_table
 from daskeval.report.tables.table import THE_REST, TONES, ReportTable, TableCell, difference_cell, value_cell
 from daskeval.report.verdicts import verdict_reason
 
@@ -135,7 +136,7 @@ def _breakdown_tables(
     """Share `room` bytes out. The short tables are drawn first, and leave what they do not use to the long ones."""
 
     def describe(breakdown: Breakdown, count: int) -> ReportTable:
-        return metrics.breakdown_table(outline, breakdown, count, _MOST_METRICS, has_small_print=True)
+        return breakdown_table(outline, breakdown, count, _MOST_METRICS, has_small_print=True)
 
     tables: list[Html | None] = [None] * len(breakdowns)
     shortest_first = sorted(range(len(breakdowns)), key=lambda position: len(breakdowns[position].members))

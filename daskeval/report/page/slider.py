@@ -32,7 +32,7 @@ def slider(outline: EvaluationOutline) -> Html | None:
         element("label", "Positive when score ≥ ", element("b", data_name="threshold"), handle),
         _matrix(),
         element("dl", rates),
-        None if own is None else note(f"The other numbers on this page are at threshold {own[0]:g}."),
+        None if own is None else note(f"The rest of the page is at {own[0]:g}."),
         class_="card slider",
         hidden=True,
         data_stops=json.dumps(stops, separators=(",", ":")),

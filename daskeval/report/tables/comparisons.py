@@ -1,7 +1,7 @@
 """The leaderboard, where a change came from, and the weak slices that were found."""
 
 from daskeval.report.changes import ChangeSummary
-from daskeval.report.numerals import PLAIN, NumberStyle, number, percent
+from daskeval.report.numerals import PLAIN, NumberStyle, number, part_of, percent
 from daskeval.report.outline import EvaluationOutline
 from daskeval.report.tables.table import (
     BLANK,
@@ -21,7 +21,7 @@ from daskeval.report.tables.table import (
 from daskeval.report.text import LONG_NAME, name_of, slice_name, some_of
 from daskeval.results import Standing
 
-_MOST_METRICS = 6
+_MOST_METRICS = 5
 _TIES = "A model is tied with the best unless a paired test, corrected over all pairs, shows it to be worse."
 _PARTS = (
     "'within' comes from a slice's own value changing, and 'mix' from its share. Together they add up to the change."
@@ -37,19 +37,17 @@ def leaderboard_table(outline: EvaluationOutline, most: int) -> ReportTable:
     rows = []
     for place, standing in enumerate(board.standings[:most]):
         totals = [outline.total(metric.name, standing.model) for metric in others]
-        value, interval = spread_out(number_cell(standing.value, standing.interval, style))
         rows.append(
             [
                 TableCell(outline.with_role(standing.model)),
-                value,
                 _standing_cell(standing, is_first=place == 0),
                 verdict_cell(standing.verdict),
-                interval,
+                *spread_out(number_cell(standing.value, standing.interval, style)),
                 difference_cell(outline.total(board.metric, standing.model), "baseline"),
                 *(TableCell(number(total.value, total.style)) for total in totals),
             ]
         )
-    columns = [*text_columns("model"), TableColumn(name_of(board.metric)), *text_columns("standing", "gates"), INTERVAL]
+    columns = [*text_columns("model", "standing", "gates"), TableColumn(name_of(board.metric)), INTERVAL]
     columns.append(TableColumn("delta", minor=True))
     columns += [TableColumn(name_of(metric.name), minor=True) for metric in others]
     notes = [_TIES]
@@ -60,14 +58,15 @@ def leaderboard_table(outline: EvaluationOutline, most: int) -> ReportTable:
 
 def explanation_table(outline: EvaluationOutline, summary: ChangeSummary, most: int) -> ReportTable:
     """Give a line to each slice of each model, the largest parts first."""
+    parts = summary.largest(most)
     rows = []
-    for part in summary.largest(most):
+    for part in parts:
         name = slice_name(part.slice)
         rows.append(
             [
                 TableCell(name, tip=name),
                 model_cell(outline, part.model),
-                *(TableCell(number(amount, PLAIN.of_differences())) for amount in (part.within, part.mix)),
+                *(TableCell(part_of(amount, parts[0].size)) for amount in (part.within, part.mix)),
                 *(TableCell(percent(share)) for share in (part.reference_share, part.share)),
             ]
         )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
-from daskeval.report.numerals import UNDEFINED, NumberStyle, number, span
+from daskeval.report.numerals import UNDEFINED, NumberStyle, number, span, upper_bound
 from daskeval.report.outline import EvaluationOutline
 from daskeval.report.readout import Readout
 from daskeval.report.text import sentence, some_of, told_apart
@@ -126,3 +126,16 @@ def footnotes(notes: Iterable[tuple[str, str | None]], most: int = 6) -> list[st
     if len(subjects) > most:
         lines.append(f"{len(subjects) - most:,} more notes are in the JSON result.")
     return lines
+
+
+def binning_note(error_bounds: Iterable[tuple[str, float | None]], of: str = "") -> list[str]:
+    """Say how far binning may have moved the values of some metrics, if at all."""
+    largest: dict[str, float] = {}
+    for metric, bound in error_bounds:
+        if bound:
+            largest[metric] = max(bound, largest.get(metric, 0))
+    if not largest:
+        return []
+    return [
+        f"Binning moved {of}{some_of(largest)} by at most {upper_bound(max(largest.values()))}; --exact makes that 0."
+    ]
