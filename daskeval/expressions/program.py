@@ -58,29 +58,30 @@ class Program(Record):
             series if operand.type is ValueType.NUMBER else series.cast(_DTYPES[operand.type])
             for series, operand in zip(operands, self.operands, strict=True)
         ]
-        return self._run(typed, rows).cast(pl.Float64).to_numpy()
+        return self._run(typed, rows, keeps_nan=True).cast(pl.Float64).to_numpy()
 
-    def _run(self, operands: list[pl.Series], rows: int) -> pl.Series:
+    def _run(self, operands: list[pl.Series], rows: int, keeps_nan: bool = False) -> pl.Series:
         frame = pl.LazyFrame({f"c{place}": series for place, series in enumerate(operands)} or {"none": [0]})
         try:
-            result = frame.sql(self._query(operands)).collect(engine="in-memory").to_series()
+            result = frame.sql(self._query(operands, keeps_nan)).collect(engine="in-memory").to_series()
             if result.dtype.is_integer():
                 result = _in_64_bits(result)
         except pl.exceptions.PolarsError as error:
             raise self._failure(error) from None
         return result if len(result) == rows else result.new_from_index(0, rows)
 
-    def _query(self, operands: list[pl.Series]) -> str:
+    def _query(self, operands: list[pl.Series], keeps_nan: bool) -> str:
         """Return the query for operands of these types. In a text file, whole numbers may give way to fractions."""
         integers = {
             operand.name: "HUGEINT" if series.dtype == pl.UInt64 else "BIGINT"
             for operand, series in zip(self.operands, operands, strict=True)
             if series.dtype.is_integer()
         }
-        key = tuple(integers.items())
+        key = keeps_nan, *integers.items()
         if key not in self._queries:
             sql = Translator(self.expression, self.columns, integers).translate(self.type)
-            self._queries[key] = f"SELECT {sql} AS result FROM self"
+            text = sql.for_floats if keeps_nan and sql.for_floats else sql.text
+            self._queries[key] = f"SELECT {text} AS result FROM self"
         return self._queries[key]
 
     @cached_property

@@ -34,7 +34,7 @@ class Sql(NamedTuple):
     text: str
     type: ValueType
     is_whole: bool = False  # Polars holds it as an integer
-    with_nan: str | None = None  # the text before NaN was made null, if it was
+    for_floats: str | None = None  # a cheaper text that does for float arithmetic: unwidened, or with NaN for null
 
     def __str__(self) -> str:
         return self.text
@@ -191,10 +191,10 @@ class Translator:
         if left.is_whole and right.is_whole and operator != "/":  # an overflow fails in the cast, and does not wrap
             return Sql(f"CAST(CAST({left} AS HUGEINT) {operator} {right} AS BIGINT)", NUMBER, is_whole=True)
         # NaN passes through arithmetic as null does. Polars computes nullif's value twice, so a nest of them explodes.
-        first = f"CAST({left.with_nan or left} AS DOUBLE)"
+        first = f"CAST({left.for_floats or left} AS DOUBLE)"
         if operator == "//":
             return _without_nan(f"trunc({first} / nullif({right}, 0))")
-        return _without_nan(f"({first} {operator} {right.with_nan or right})")
+        return _without_nan(f"({first} {operator} CAST({right.for_floats or right} AS DOUBLE))")
 
     def _call(self, node: Node, name: str, arguments: Sequence[Node]) -> Sql:
         function = functions.FUNCTIONS[name]
@@ -281,7 +281,9 @@ class Translator:
     def _widened(self, column: exp.Column, wanted: ValueType) -> Sql:
         """Widen integers. Floats keep their width until they are computed with, so 0.7 in 32 bits stays 0.7."""
         sql = self._operand(column, wanted)
-        return sql._replace(text=f"CAST({sql} AS {self._integers[column_name(column)]})") if sql.is_whole else sql
+        if not sql.is_whole:
+            return sql
+        return sql._replace(text=f"CAST({sql} AS {self._integers[column_name(column)]})", for_floats=sql.text)
 
     def _operand(self, column: exp.Column, wanted: ValueType) -> Sql:
         operand = Operand(column_name(column), wanted)
@@ -294,7 +296,7 @@ class Translator:
 
 
 def _without_nan(text: str) -> Sql:
-    return Sql(f"nullif({text}, CAST('NaN' AS DOUBLE))", NUMBER, with_nan=text)
+    return Sql(f"nullif({text}, CAST('NaN' AS DOUBLE))", NUMBER, for_floats=text)
 
 
 def _as_double(sql: Sql) -> Sql:
