@@ -6,13 +6,14 @@ from typing import Any
 import click
 
 from daskeval.cli.shared import finish, format_option, spec_options
+from daskeval.cli.topics import CommandByTopic
 from daskeval.options.crossval import CrossvalSpec
 from daskeval.options.evaluate import EvaluateSpec
 
 _paths = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 
 
-@click.command()
+@click.command(cls=CommandByTopic)
 @_paths
 @spec_options(EvaluateSpec)
 @format_option("markdown")
@@ -31,7 +32,7 @@ def evaluate(paths: tuple[str, ...], output_format: str, **options: Any) -> None
     finish(run_evaluation(list(paths), spec), output_format)
 
 
-@click.command()
+@click.command(cls=CommandByTopic)
 @_paths
 @spec_options(CrossvalSpec)
 @format_option("markdown")

@@ -8,19 +8,12 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 import click
 
 from daskeval.options.declare import Option, Spec, flag
-from daskeval.options.running import RunSpec
 
 if TYPE_CHECKING:
     from daskeval.api.result import Result
     from daskeval.api.search import Search
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-# The options that most runs need, which the help lists first.
-_FIRST = (
-    *("label", "score", "prediction", "estimator", "param", "metric", "output", "by", "threshold", "positive"),
-    *("intervals", "unit", "baseline", "gate", "inconclusive", "min_rows", "folds", "test_size", "select"),
-)
 
 
 def format_option(*others: str) -> Callable[[F], F]:
@@ -39,20 +32,12 @@ def spec_options(spec: type[Spec]) -> Callable[[F], F]:
 
     def decorate(command: F) -> F:
         declared = spec.options()
-        listed = sorted(fields(spec), key=lambda item: _place(item.name))
-        for item in reversed(listed):  # click lists the last decorator first
+        for item in reversed(fields(spec)):  # click lists the last decorator first
             if declared[item.name].on_command_line:
                 command = _option(item.name, declared[item.name], item.default)(command)
         return command
 
     return decorate
-
-
-def _place(name: str) -> int:
-    """Rank an option for the help: what most runs need comes first, and where they run comes last."""
-    if name in _FIRST:
-        return _FIRST.index(name)
-    return len(_FIRST) + 1 if name in RunSpec.options() else len(_FIRST)
 
 
 def _option(name: str, declared: Option, default: Any) -> Callable[[F], F]:

@@ -194,7 +194,7 @@ class Translator:
         first = f"CAST({left.for_floats or left} AS DOUBLE)"
         if operator == "//":
             return _without_nan(f"trunc({first} / nullif({right}, 0))")
-        return _without_nan(f"({first} {operator} CAST({right.for_floats or right} AS DOUBLE))")
+        return _without_nan(f"({first} {operator} {right.for_floats or right})")
 
     def _call(self, node: Node, name: str, arguments: Sequence[Node]) -> Sql:
         function = functions.FUNCTIONS[name]

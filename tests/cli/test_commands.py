@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -86,3 +87,9 @@ def test_start_up_imports_only_what_it_uses(command):
     modules = imported_by(command)
     unused = {"pandas", "sklearn", "distributed", "matplotlib", "scipy.special"}  # numba loads other parts of SciPy
     assert "pyarrow" in modules and not unused & modules
+
+
+@pytest.mark.parametrize("command", ["evaluate", "cv"])
+def test_the_help_has_each_option_under_a_topic(command):
+    *_, other = CliRunner().invoke(cli, [command, "--help"]).stdout.partition("\nOther:\n")
+    assert re.findall(r"--[a-z-]+", other) == ["--help"]
