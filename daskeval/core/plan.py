@@ -150,6 +150,8 @@ def make_plan(spec: EvaluateSpec, preview: Preview) -> Plan:
     """Resolve the options against an input's column names and first rows."""
     asked, slicings, rules = _parsed(spec)
     implied = implied_task([*asked, *(rule.metric for rule in rules if rule.metric)])
+    if implied == "custom" and (spec.worst or spec.find_slices):  # a row's loss needs to know classes from amounts
+        implied = None
     cut_by_value = {by.name for slicing in slicings for by in slicing.by if by.column.kind is not Kind.NUMBER}
     if any(request.metric.is_own for request in asked) and has_signed_classes(spec, preview):
         spec = replace(spec, positive=DEFAULT_POSITIVE)  # so that the metric reads them as 0 and 1

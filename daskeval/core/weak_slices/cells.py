@@ -18,6 +18,7 @@ from daskeval.statistics.replicates import BUCKETS
 N_TERMS = 4
 WEIGHT, LOSS, USUAL_LOSS, SQUARED_RESIDUAL = range(N_TERMS)
 CHOOSING_BUCKETS = BUCKETS // 2  # the first so many choose slices, and the others test them
+ROUNDING = 1e-11  # of a weight: what may be left after taking it from itself
 _COST_OF_A_COMPARISON = 5  # in squared standard errors: more than trimming a slice to its noise usually gains
 
 
@@ -70,38 +71,47 @@ class Yardstick(Record, kw_only=True):
             return np.asarray(everything[0] - inside[0])
         return np.asarray(inside[-1])
 
-    def excess(self, inside: np.ndarray, everything: np.ndarray) -> Excess:
-        """The slices' rough excess, from cells that come in parts of whole units."""
+    def gap(self, inside: np.ndarray, everything: np.ndarray) -> np.ndarray:
+        """The slices' mean loss less that which they are compared with."""
+        theirs = USUAL_LOSS if self.compared_with == "baseline" else LOSS
+        return np.asarray(mean(inside[0], LOSS) - mean(self.others(inside, everything), theirs))
+
+    def excess(self, inside: np.ndarray, everything: np.ndarray, must_stand_out: bool = True) -> Excess:
+        """The slices' rough excess, from cells that come in parts of whole units.
+
+        To stand out, a slice must also exceed what its classes account for, or else the gap that all rows have.
+        """
+        compared = [inside[0]] if self.compared_with == "baseline" else [inside[0], self.others(inside, everything)]
         with np.errstate(all="ignore"):
-            whole = _Means.of(everything[0])
-            own = _Means.of(inside[0])
-            size = own.residual
-            compared = [own]
-            if self.compared_with != "baseline":
-                other = _Means.of(self.others(inside, everything))
-                size = np.minimum(own.loss - other.loss, own.residual - other.residual)
-                compared.append(other)
-            variance = sum(each.variance for each in compared)
-            pooled_variance = sum(whole.variance * whole.weight / each.weight for each in compared)
+            size = self.gap(inside, everything)
+            if self.compared_with == "other rows":
+                size -= np.maximum(mean(compared[0], USUAL_LOSS) - mean(compared[1], USUAL_LOSS), 0)
+            elif must_stand_out:
+                size -= np.maximum(self.gap(everything, everything), 0)
+            weights = [_total(cells, WEIGHT) for cells in compared]
+            variance = sum(_squares(cells) / weight**2 for cells, weight in zip(compared, weights, strict=True))
+            per_weight = _squares(everything[0]) / _total(everything[0], WEIGHT)
+            pooled_variance = sum(per_weight / weight for weight in weights)
             errors = [np.nan_to_num(size / np.sqrt(each), posinf=0, neginf=0) for each in (variance, pooled_variance)]
         return Excess(size, *errors)
 
 
-class _Means(NamedTuple):
-    """The weight of some rows, their mean loss, and their mean residual with its variance."""
+def _total(cells: np.ndarray, term: int) -> np.ndarray:
+    return np.asarray(np.einsum("...p->...", cells[..., term]))  # several times as fast as `sum` along a short axis
 
-    weight: np.ndarray
-    loss: np.ndarray
-    residual: np.ndarray
-    variance: np.ndarray
 
-    @staticmethod
-    def of(parts: np.ndarray) -> "_Means":
-        weight, loss, usual_loss, squares = np.moveaxis(parts.sum(axis=-2), -1, 0)
-        if parts.shape[-2] > 1:  # a unit's rows may vary together, which the parts then show
-            residuals = parts[..., LOSS] - parts[..., USUAL_LOSS]
-            squares = np.maximum(squares, residuals.var(axis=-1, ddof=1) * parts.shape[-2])
-        return _Means(weight, loss / weight, (loss - usual_loss) / weight, squares / weight**2)
+def mean(cells: np.ndarray, term: int) -> np.ndarray:
+    """A term's mean over the last axis of cells, be that of parts or of strata."""
+    return np.asarray(_total(cells, term) / _total(cells, WEIGHT))
+
+
+def _squares(parts: np.ndarray) -> np.ndarray:
+    """The variance of the sum of residuals. A unit's rows may vary together, which the parts then show."""
+    of_rows = _total(parts, SQUARED_RESIDUAL)
+    if parts.shape[-2] == 1:
+        return of_rows
+    residuals = parts[..., LOSS] - parts[..., USUAL_LOSS]
+    return np.asarray(np.maximum(of_rows, residuals.var(axis=-1, ddof=1) * parts.shape[-2]))
 
 
 @kernel

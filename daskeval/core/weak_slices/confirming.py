@@ -7,43 +7,40 @@ import numpy as np
 from daskeval.core.inference.intervals import ALPHA, Uncertainty
 from daskeval.core.inference.resampling import MIN_EFFECTIVE_BUCKETS, MIN_UNITS, Buckets, effective_buckets, jackknife
 from daskeval.core.inference.unseen import IMAGINED_ROWS
-from daskeval.core.weak_slices.cells import CHOOSING_BUCKETS, LOSS, USUAL_LOSS, WEIGHT, Excess, Yardstick
+from daskeval.core.weak_slices.cells import CHOOSING_BUCKETS, LOSS, ROUNDING, WEIGHT, Excess, Yardstick
+from daskeval.core.weak_slices.choosing import Candidate
 from daskeval.statistics.statistic import State
 
-_ROUNDING = 1e-9  # of a weight: what may be left after taking it from itself
 # Outside the listed slices, a slice must keep this share of its mean excess, and be this many standard errors clear.
 _KEPT_EXCESS = 1 / 3
 _CLEAR = 3
 _KEPT_CLARITY = 0.9  # or else this share of as many as it was
 
 
-def values_and_expected(cells: np.ndarray, yardstick: Yardstick) -> tuple[np.ndarray, np.ndarray]:
-    """Each candidate's mean loss, and those that it must exceed, along a last axis.
+def excesses(cells: np.ndarray, yardstick: Yardstick) -> np.ndarray:
+    """Each candidate's two excesses, along a last axis. The cells are by side, slice, any replicate, and stratum.
 
-    The cells are by side, slice, any replicate, and stratum.
+    The first is over the loss that it is compared with. The second shows that it stands out: it is over the other rows'
+    loss in its own classes' shares, or else over the gap that they have from the baseline or the reference.
     """
-    own = cells[0, 1:]
-    others = yardstick.others(cells[:, 1:], cells[:, :1])
+    everything, inside = cells[:, :1], cells[:, 1:]
+    own = inside[0]
+    rest = everything - inside
     with np.errstate(all="ignore"):
-        value = _mean(own.sum(axis=-2), LOSS)
-        expected = [_mean(others.sum(axis=-2), USUAL_LOSS if yardstick.compared_with == "baseline" else LOSS)]
-        if own.shape[-2] > 1:
-            is_elsewhere = others[..., WEIGHT] > _ROUNDING * own[..., WEIGHT]
-            as_elsewhere = np.where(is_elsewhere, own[..., WEIGHT] * _mean(others, LOSS), own[..., LOSS])
-            expected.append(as_elsewhere.sum(axis=-1) / own[..., WEIGHT].sum(axis=-1))
-    return value[..., None], np.stack(expected, axis=-1)
+        gap = yardstick.gap(inside, everything)
+        if yardstick.compared_with != "other rows":
+            return np.stack([gap, gap - yardstick.gap(rest, everything)], axis=-1)
+        is_elsewhere = rest[0, ..., WEIGHT] > ROUNDING * own[..., WEIGHT]
+        as_elsewhere = own[..., WEIGHT] * rest[0, ..., LOSS] / rest[0, ..., WEIGHT]
+        extra = np.where(is_elsewhere, own[..., LOSS] - as_elsewhere, 0)
+        return np.stack([gap, extra.sum(axis=-1) / own[..., WEIGHT].sum(axis=-1)], axis=-1)
 
 
-def _mean(cells: np.ndarray, term: int) -> np.ndarray:
-    return np.asarray(cells[..., term] / cells[..., WEIGHT])
-
-
-def held_out_excess(cells: np.ndarray, sums: State, yardstick: Yardstick) -> Uncertainty:
-    """The uncertainty of each candidate's excess over each expected loss, from cells that are by bucket too."""
+def held_out_excesses(cells: np.ndarray, sums: State, yardstick: Yardstick) -> Uncertainty:
+    """The same with their uncertainty, from cells that are by bucket."""
     by_bucket = cells[:, :, CHOOSING_BUCKETS:]
     whole = by_bucket.sum(axis=2)
-    excess = np.subtract(*values_and_expected(whole, yardstick))
-    replicates = np.subtract(*values_and_expected(whole[:, :, None] - by_bucket, yardstick))
+    replicates = excesses(whole[:, :, None] - by_bucket, yardstick)
 
     weights = by_bucket[..., WEIGHT].sum(axis=-1, keepdims=True)
     compared = [weights[0, 1:], yardstick.others(weights[:, 1:], weights[:, :1])]
@@ -51,7 +48,7 @@ def held_out_excess(cells: np.ndarray, sums: State, yardstick: Yardstick) -> Unc
     effective = np.minimum(*map(effective_buckets, compared))
     buckets = Buckets(np.asarray(sum(compared))[..., 0] > 0, effective, sums["rows"][1:])
     variance = _unseen_variance(sums["powers"], [weight.sum(axis=1) for weight in compared], yardstick)
-    found = jackknife(excess, replicates, buckets, added_variance=variance)
+    found = jackknife(excesses(whole, yardstick), replicates, buckets, added_variance=variance)
     return found.only_where((occupied >= MIN_UNITS) & (effective >= MIN_EFFECTIVE_BUCKETS))
 
 
@@ -71,16 +68,17 @@ def _unseen_variance(powers: np.ndarray, weights: Sequence[np.ndarray], yardstic
 
 
 def are_confirmed(excess: Uncertainty) -> np.ndarray:
-    """Which candidates exceed all their expected losses. They share out the chance of an error, by their ranks."""
+    """Which excesses are significant. The candidates share out the chance of an error, by their ranks."""
     shares = 1 / np.arange(1, len(excess.value) + 1)[:, None]
     is_significant = excess.p_value(np.zeros(1)) <= ALPHA * shares / shares.sum()
-    return np.asarray(((excess.value > 0) & is_significant).all(axis=1))
+    return np.asarray((excess.value > 0) & is_significant)
 
 
 def distinct_slices(
-    confirmed: np.ndarray, comparisons: np.ndarray, by_pattern: Sequence[State], yardstick: Yardstick
+    confirmed: np.ndarray, candidates: Sequence[Candidate], by_pattern: Sequence[State], yardstick: Yardstick
 ) -> Iterator[int]:
     """The clearest of the confirmed candidates, then the clearest on the rows that it leaves, and so on."""
+    comparisons = np.array([sum(span.comparisons for span in spans) for spans in candidates])
     covered = 0
     whole = left = _excess_outside(covered, len(confirmed), by_pattern, yardstick)
     while confirmed.any():

@@ -24,7 +24,6 @@ from daskeval.statistics.statistic import Groups, State
 from daskeval.statistics.tables import add_up
 
 _MEMBERSHIP = Column("", Kind.ID)  # bit i says that a row is in slice i
-_SLICES_IN_A_PATTERN = 5  # a row's first few, which bounds the number of patterns
 
 
 class SearchPass(MapPass, kw_only=True):
@@ -195,10 +194,9 @@ class CandidatePass(_LevelPass, kw_only=True):
             terms = self.yardstick.terms(rows)
             strata = self.yardstick.strata(rows)
             cell = rows.buckets if strata is None else rows.buckets * np.int32(n_strata) + strata
-            pattern = pooled(len(cell), np.int64)
-            _add_to_slices(rows.carried[_MEMBERSHIP], cell, terms, cells.reshape(len(sizes), -1, N_TERMS), pattern)
+            _add_to_slices(rows.carried[_MEMBERSHIP], cell, terms, cells.reshape(len(sizes), -1, N_TERMS))
             _add_powers(terms, powers)
-            patterns.add_rows(pattern, rows.buckets, terms)
+            patterns.add_rows(rows.carried[_MEMBERSHIP], rows.buckets, terms)
         return PassOutput(reader.rows, [{"rows": sizes, "cells": cells, "powers": powers}, patterns.state()])
 
     def merge(self, parts: Sequence[PassOutput]) -> PassOutput:
@@ -246,20 +244,14 @@ def _count_members(membership: np.ndarray, sizes: np.ndarray) -> None:
 
 
 @kernel
-def _add_to_slices(
-    membership: np.ndarray, cell: np.ndarray, terms: np.ndarray, cells: np.ndarray, pattern: np.ndarray
-) -> None:
-    """Add each row to its cell in every slice that it is in, and note its pattern."""
+def _add_to_slices(membership: np.ndarray, cell: np.ndarray, terms: np.ndarray, cells: np.ndarray) -> None:
+    """Add each row to its cell in every slice that it is in."""
     for i in range(len(membership)):
         left = membership[i]
         while left:
             for term in range(N_TERMS):
                 cells[np.uint32(lowest_bit(left)), np.uint32(cell[i]), term] += terms[i, term]
             left &= left - 1
-        left = membership[i]
-        for _ in range(_SLICES_IN_A_PATTERN):
-            left &= left - 1
-        pattern[i] = membership[i] ^ left
 
 
 @summing_kernel

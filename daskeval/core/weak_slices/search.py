@@ -18,9 +18,9 @@ from daskeval.core.plan import Plan
 from daskeval.core.slicing import Slicing
 from daskeval.core.state import EvaluationState
 from daskeval.core.summary import PassOutput
-from daskeval.core.weak_slices.cells import CHOOSING_BUCKETS, WEIGHT, Yardstick
+from daskeval.core.weak_slices.cells import CHOOSING_BUCKETS, LOSS, WEIGHT, Yardstick, mean
 from daskeval.core.weak_slices.choosing import MAX_FOUND, Candidate, choose, plan_grids
-from daskeval.core.weak_slices.confirming import are_confirmed, distinct_slices, held_out_excess, values_and_expected
+from daskeval.core.weak_slices.confirming import are_confirmed, distinct_slices, excesses, held_out_excesses
 from daskeval.core.weak_slices.levels import Levels, Values, levels_from
 from daskeval.core.weak_slices.passes import CandidatePass, GridPass, SearchPass, SurveyPass
 from daskeval.results.weak_spots import ComparedWith, FoundSlice
@@ -65,17 +65,53 @@ class SliceSearch:
         levels = [levels_from(each, sample[each.name].combine_chunks(), rows) for each in plan.searched]
         yardstick = self._yardstick(survey, surveyed["sums"])
         parts = _PARTS_WITH_UNITS if plan.unit else 1
-        grids = plan_grids(levels, plan.slice_depth, parts)
+        grids = plan_grids(levels, plan.slice_depth, parts, rows)
         outputs = yield from self._on_each_side(
             GridPass(plan=plan, levels=levels, yardstick=yardstick, parts=parts, grids=grids)
         )
         tables = [_by_side(outputs, grid) for grid in range(len(grids))]
         self.notes += _notes_on_rare_values(levels, tables)
-        candidates = choose(grids, tables, yardstick)
+        candidates = choose(grids, tables, yardstick, rows)
         if candidates:
             test = CandidatePass(plan=plan, levels=levels, yardstick=yardstick, parts=parts, candidates=candidates)
             outputs = yield from self._on_each_side(test)
-            self.found = list(islice(_confirmed(test, outputs), MAX_FOUND))
+            self._report(test, outputs)
+
+    def _report(self, test: CandidatePass, outputs: Sequence[PassOutput]) -> None:
+        """Values are those of all of a slice's rows. The interval rests on the half that did not choose it."""
+        yardstick = test.yardstick
+        sums = outputs[0].states[0]
+        cells = _by_side(outputs, 0)
+        held_out = held_out_excesses(cells, sums, yardstick)
+        is_confirmed = are_confirmed(held_out)
+        by_pattern = [output.states[1] for output in outputs]
+        listed = distinct_slices(is_confirmed.all(axis=1), test.candidates, by_pattern, yardstick)
+        places = list(islice(listed, MAX_FOUND))
+        reported = slice(None)  # the excesses whose least is reported
+        if self._compared_with != "other rows":
+            reported = slice(1)
+            if not places and is_confirmed[:, 0].any():
+                places = [int(np.where(is_confirmed, held_out.value / held_out.standard_error, 0)[:, 0].argmax())]
+                self.notes.append(
+                    f"The slice that was found is worse than the {self._compared_with}, but not clearly more so than "
+                    "the other rows are."
+                )
+
+        whole = cells.sum(axis=2)
+        ends = excesses(whole, yardstick), *held_out.interval()
+        excess, low, high = (each[:, reported].min(axis=1).tolist() for each in ends)
+        for place in places:
+            value = float(mean(whole[0, place + 1], LOSS))
+            found = FoundSlice(
+                where=_condition(test.candidates[place], test.levels),
+                rows=int(sums["rows"][place + 1]),
+                metric=yardstick.loss.metric,
+                value=value,
+                expected=value - excess[place],
+                compared_with=self._compared_with,
+                interval=(min(low[place], excess[place]), max(high[place], excess[place])),
+            )
+            self.found.append(found)
 
     def _on_each_side(self, scan: SearchPass) -> Generator[SearchPass, PassOutput, list[PassOutput]]:
         outputs = []
@@ -120,29 +156,6 @@ def _notes_on_rare_values(levels: Sequence[Levels], tables: Sequence[np.ndarray]
         if isinstance(own, Values) and weight[-1].sum() > _NOTABLE_SHARE * weight.sum():
             share = weight[-1].sum() / weight.sum()
             yield f"The values of {own.operand.name!r} in {share:.0%} of the rows are too rare to search."
-
-
-def _confirmed(test: CandidatePass, outputs: Sequence[PassOutput]) -> Iterator[FoundSlice]:
-    """Values are those of all of a slice's rows. The interval rests on the half that did not choose it."""
-    yardstick = test.yardstick
-    sums = outputs[0].states[0]
-    cells = _by_side(outputs, 0)
-    values, expected = (each.max(axis=1) for each in values_and_expected(cells.sum(axis=2), yardstick))
-    held_out = held_out_excess(cells, sums, yardstick)
-    low, high = (end.min(axis=1) for end in held_out.interval())
-    confirmed = are_confirmed(held_out) & (values > expected)
-    comparisons = np.array([sum(span.comparisons for span in candidate) for candidate in test.candidates])
-    for place in distinct_slices(confirmed, comparisons, [output.states[1] for output in outputs], yardstick):
-        excess = values[place] - expected[place]
-        yield FoundSlice(
-            where=_condition(test.candidates[place], test.levels),
-            rows=int(sums["rows"][place + 1]),
-            metric=yardstick.loss.metric,
-            value=float(values[place]),
-            expected=float(expected[place]),
-            compared_with=yardstick.compared_with,
-            interval=(float(min(low[place], excess)), float(max(high[place], excess))),
-        )
 
 
 def _condition(candidate: Candidate, levels: Sequence[Levels]) -> str:
