@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _MAX_EAGER_PREDICTIONS = 10_000_000  # past this many rows, predictions wait until they are asked for
 _SKLEARN_KEYWORDS = {
     "cv": "folds= for a count, or split= for a splitter",
-    "scoring": "metric=, with a name that `daskeval metrics` lists",
+    "scoring": "metric=, with a name that `daskeval metrics` lists or {'name': scorer}",
     "params": "param= for a grid, or fit_params= for the keywords of fit",
     "param_grid": "param=",
     "param_distributions": "param=",
@@ -136,7 +136,8 @@ def cross_validate(
     early_stopping
         The share of each fold's training rows that is split off as a booster's evaluation set.
     metric
-        The metrics to report. The first selects the winner, and defaults to accuracy or mse.
+        The metrics to report: names, formulas, a `Metric`, or scikit-learn scorers as ``{"name": scorer}``. The first
+        selects the winner, and defaults to accuracy or mse, or with `query` to ndcg@10.
     better
         The direction of your own metrics: ``{"cost": "lower"}``.
     task

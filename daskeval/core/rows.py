@@ -216,7 +216,7 @@ class _MissingFinder:
             elif column.kind is Kind.TAGS:
                 mask = self._among_lists(column, values)
             elif column.kind is Kind.OPERAND:
-                mask = None if column.may_be_null else _among_operands(values)
+                mask = None if column.may_be_null else missing_operands(values)
             elif column.kind is Kind.ID:
                 mask = values == NO_ID
             elif is_finite(extents[column]):
@@ -243,7 +243,8 @@ class _MissingFinder:
         return mask
 
 
-def _among_operands(series: Any) -> np.ndarray | None:
+def missing_operands(series: Any) -> np.ndarray | None:
+    """A mask of the values that are null or not finite, or None if none is."""
     if series.dtype.is_float():
         values = series.to_numpy()  # with NaN for null
         return None if is_finite(extent(values)) else ~np.isfinite(values)

@@ -7,6 +7,7 @@ from typing import Any
 import sklearn
 
 from daskeval import storage
+from daskeval.crossval.asked import AskedMetrics
 from daskeval.crossval.data.dataset import Dataset
 from daskeval.crossval.data.splits import SplitInfo
 from daskeval.crossval.fits import FitResult
@@ -24,12 +25,14 @@ class FitCache:
     An entry's key digests everything that decides it, so a changed file, option or estimator finds none.
     """
 
-    def __init__(self, spec: CrossvalSpec, dataset: Dataset, estimators: Mapping[int, Any]) -> None:
+    def __init__(
+        self, spec: CrossvalSpec, asked: AskedMetrics, dataset: Dataset, estimators: Mapping[int, Any]
+    ) -> None:
         self.reused = 0  # fits of candidates, as the engines count them
         self._used_keys: set[str] = set()
         self._store = None if spec.cache is None else ArrayStore(storage.join(spec.cache, "fits"))
         if self._store:
-            options = (sklearn.__version__, sklearn.get_config(), spec.metric, spec.positive, spec.seed)
+            options = (sklearn.__version__, sklearn.get_config(), asked.definitions(), spec.positive, spec.seed)
             fitting = (spec.fit_params, spec.early_stopping)
             search = fingerprint((options, fitting, dataset.digest()))
             self._fingerprints = {index: search + fingerprint(estimator) for index, estimator in estimators.items()}

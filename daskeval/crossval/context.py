@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 from operator import call
 from typing import Any, Protocol, TypeVar
 
+from daskeval.crossval.asked import AskedMetrics
 from daskeval.crossval.cache import FitCache
 from daskeval.crossval.data.dataset import Dataset
 from daskeval.crossval.data.split_config import SplitConfig
@@ -38,6 +39,7 @@ class SearchContext(Record):
     """The rows, the estimators and the resources of one search."""
 
     spec: CrossvalSpec
+    asked: AskedMetrics
     dataset: Dataset
     split_config: SplitConfig
     estimators: Mapping[int, Any]  # unfitted, the constant predictor included

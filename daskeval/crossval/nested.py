@@ -27,7 +27,7 @@ def nested_scores(
             try:
                 winner, fit = run(Engines(context.replace(split_config=config, cleanup=cleanup, keeps_winner=False)))
             except InputError as error:
-                raise InputError(f"In outer fold {fold + 1} of --outer-folds: {error}") from error
+                raise InputError(f"In outer fold {fold + 1}: {error}") from error
         candidate = candidates[winner]
         winners.append({"candidate": winner, "model": candidate.model, "params": as_json(candidate.params)})
         scores.append(fit.test)

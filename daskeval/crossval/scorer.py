@@ -1,8 +1,9 @@
 """Scores an estimator's predictions with the core that `evaluate` uses. They are in memory, so every value is exact."""
 
 import math
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -10,15 +11,33 @@ from daskeval.batches import Batch, Categories, Column, Kind
 from daskeval.core import FirstPass, Plan, Summary
 from daskeval.core.state import EvaluationState
 from daskeval.errors import InputError
-from daskeval.metrics import MetricRequest, default_metrics, needs, parse_metric
-from daskeval.metrics.group_stats import Estimate
+from daskeval.metrics import MetricRequest, default_metrics, needs
+from daskeval.metrics.group_stats import Estimate, GroupStats
 from daskeval.results import ALL_ROWS, CANDIDATE
 from daskeval.spelling import class_name
-from daskeval.tasks import Binary, Model, Multiclass, Multilabel, Regression, Task
+from daskeval.statistics.queries import Queries
+from daskeval.tasks import Binary, Model, Multiclass, Multilabel, NamedColumn, Regression, Task
 from daskeval.tasks.score_columns import order_classes
 
 ScoreKind = Literal["probabilities", "margins"] | None
 Scores = dict[str, float | None]
+
+LABEL = "the label"  # what the core knows it by, which no column of the user's is called
+
+
+class Responses(NamedTuple):
+    """What a model said of some rows, beside their labels and what else metrics read of them."""
+
+    label: np.ndarray
+    prediction: np.ndarray
+    score: np.ndarray | None = None  # a column for each class, or the second class's
+    weight: np.ndarray | None = None
+    query: np.ndarray | None = None
+    operands: Mapping[Column, Any] = MappingProxyType({})
+
+    def take(self, rows: slice) -> "Responses":
+        fields: list[Any] = [None if values is None else values[rows] for values in self[:-1]]
+        return Responses(*fields)._replace(operands={column: values[rows] for column, values in self.operands.items()})
 
 
 class Scorer:
@@ -30,7 +49,7 @@ class Scorer:
 
     def __init__(
         self,
-        metrics: Sequence[str],
+        metrics: Sequence[MetricRequest],
         *,
         classes: Sequence[str] | None = None,
         positive: str | None = None,
@@ -38,6 +57,7 @@ class Scorer:
         outputs: int = 1,
         multilabel: bool = False,
         defaults: bool = False,
+        named_columns: tuple[NamedColumn, ...] = (),
     ) -> None:
         self._classes: list[Any] = [class_name(name) for name in classes or ()]
         self._score_kind = scores
@@ -45,56 +65,37 @@ class Scorer:
             task = _regression(outputs)
         else:
             task = _multilabel(classes, scores) if multilabel else _classification(self._classes, positive, scores)
-        requests = [parse_metric(text) for text in metrics]
+        task = task.replace(named_columns=named_columns)
+        requests = list(metrics)
         for request in requests:
             fault = _why_unfit(request, task, scores)
             if fault:
                 raise InputError(f"{request.name} {fault}. Choose another --metric.")
         if defaults:
             requests += [request for request in default_metrics(task) if not _why_unfit(request, task, scores)]
-        self._requests = {request.name: request for request in requests}
+        self.requests = {request.name: request for request in requests}
 
         self.task = task.name
-        self.names = list(self._requests)
         self.positive = task.positive if isinstance(task, Binary) else None
-        self.needs_scores = classes is not None and any(each.metric.family.reading != "classes" for each in requests)
+        self.needs_scores = classes is not None and scores is not None and any(map(_reads_scores, requests))
         if not self.needs_scores:
             task = task.replace(models=(Model(CANDIDATE, task.models[0].prediction),))
-        plan = Plan(task=task, asked=tuple(self._requests.values()), keep_scores=True, overview=False)
+        plan = Plan(task=task, asked=tuple(self.requests.values()), keep_scores=True, overview=False)
         self._unweighted = FirstPass.of(plan)
         self._weighted = FirstPass.of(plan.replace(task=task.replace(weight="weight")))
+        self.operands = [column for column in self._unweighted.columns if column.kind is Kind.OPERAND]
 
-    def direction(self, name: str) -> int:
-        return {"higher": 1, "lower": -1, None: 0}[self._requests[name].metric.better]
+    def __call__(self, responses: Responses) -> Scores:
+        return self.finish([self.gather(responses)])
 
-    def __call__(
-        self,
-        label: np.ndarray,
-        prediction: np.ndarray,
-        score: np.ndarray | None = None,
-        weight: np.ndarray | None = None,
-    ) -> Scores:
-        return self.finish([self.gather(label, prediction, score, weight)])
-
-    def thresholds(
-        self,
-        label: np.ndarray,
-        prediction: np.ndarray,
-        score: np.ndarray | None = None,
-        weight: np.ndarray | None = None,
-    ) -> Scores:
+    def thresholds(self, responses: Responses) -> Scores:
         """The threshold on the positive class's score that each metric chose for these rows, if it chooses one."""
-        estimates = self._estimates(self.gather(label, prediction, score, weight))
+        estimates = self._estimates(self.gather(responses))
         return {name: _overall(estimate.threshold) for name, estimate in estimates.items()}
 
-    def gather(
-        self,
-        label: np.ndarray,
-        prediction: np.ndarray,
-        score: np.ndarray | None = None,
-        weight: np.ndarray | None = None,
-    ) -> Summary:
-        """The summary of some rows. `score` has a column for each class, or is the second class's."""
+    def gather(self, responses: Responses) -> Summary:
+        """The summary of some rows."""
+        label, prediction, score, weight, _, operands = responses
         first = self._unweighted if weight is None else self._weighted
         if not len(label):
             return first.map([])
@@ -111,7 +112,8 @@ class Scorer:
             arrays.append(self._as_declared(np.asarray(score)))
         if weight is not None:
             arrays.append(_floats(weight))
-        columns: dict[Column, Any] = dict(zip(first.columns, arrays, strict=True))
+        roles = [column for column in first.columns if column.kind is not Kind.OPERAND]
+        columns = dict(zip(roles, arrays, strict=True)) | {column: operands[column] for column in self.operands}
         return first.map([Batch(len(label), columns, origin="the estimator's output", position=0)])
 
     def merge(self, parts: Sequence[Summary]) -> Summary:
@@ -123,14 +125,14 @@ class Scorer:
     def _estimates(self, summary: Summary) -> dict[str, Estimate]:
         first = self._weighted  # whose states have the same form without weights
         stats = EvaluationState(first.plan, first.slots, summary).stats(0, ALL_ROWS)
-        return {name: request.measure_with_overall(stats) for name, request in self._requests.items()}
+        return {name: request.measure_with_overall(stats) for name, request in self.requests.items()}
 
     def _as_declared(self, score: np.ndarray) -> np.ndarray:
         """The scores as the task's one column has them: every class's, or only the positive class's margin."""
         if score.ndim == 1:
             first_class = 1 - score if self._score_kind == "probabilities" else -score
             score = np.column_stack([first_class, score])
-        if self._unweighted.columns[-1].kind is Kind.VECTOR:
+        if self._unweighted.plan.task.columns[-1].kind is Kind.VECTOR:
             return _floats(score)
         return _floats(score[:, self._classes.index(self.positive)])
 
@@ -145,7 +147,7 @@ def _multilabel(labels: Sequence[str], scores: ScoreKind) -> Task:
     model = Model(CANDIDATE, prediction=("prediction",))
     if scores is not None:
         model = model.replace(score=("score",), score_order=tuple(range(len(labels))))
-    return Multilabel(label=("label",), models=(model,), classes=tuple(labels))
+    return Multilabel(label=(LABEL,), models=(model,), classes=tuple(labels))
 
 
 def _classification(given: list[str], positive: str | None, scores: ScoreKind) -> Task:
@@ -159,8 +161,28 @@ def _classification(given: list[str], positive: str | None, scores: ScoreKind) -
         order = tuple(map(given.index, classes)) if positive else tuple(range(len(classes)))
         model = model.replace(score=("score",), is_vector=True, score_order=order)
     if positive is None:
-        return Multiclass(label=("label",), models=(model,), classes=classes)
-    return Binary(label=("label",), models=(model,), classes=classes, positive=positive)
+        return Multiclass(label=(LABEL,), models=(model,), classes=classes)
+    return Binary(label=(LABEL,), models=(model,), classes=classes, positive=positive)
+
+
+def ranking_task() -> Task:
+    return Binary(label=(LABEL,), models=(Model(CANDIDATE, score=("score",)),), is_graded=True, query="query")
+
+
+def score_queries(requests: Sequence[MetricRequest], query: np.ndarray, grade: np.ndarray, score: np.ndarray) -> Scores:
+    """Measure per-query metrics on rows that hold whole queries."""
+    ids, position = np.unique(query, return_inverse=True)
+    queries = Queries(position.astype(np.int32), len(ids), _floats(score), np.maximum(_floats(grade), 0))
+
+    def table(statistic: Any) -> np.ndarray:
+        return statistic.cells(queries).sum(axis=1)[None]
+
+    stats = GroupStats(ranking_task(), table, ranking=None)  # type: ignore[arg-type]
+    return {request.name: _overall(request.measure(stats).value) for request in requests}
+
+
+def _reads_scores(request: MetricRequest) -> bool:
+    return request.metric.is_own or request.metric.family.reading != "classes"
 
 
 def _why_unfit(request: MetricRequest, task: Task, scores: ScoreKind) -> str | None:

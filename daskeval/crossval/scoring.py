@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import filterfalse
+from typing import Any
 
 import numpy as np
 
+from daskeval.crossval.asked import AskedMetrics
 from daskeval.crossval.models.traits import score_kind
-from daskeval.crossval.scorer import ScoreKind, Scorer, Scores
+from daskeval.crossval.scorer import Responses, ScoreKind, Scorer, Scores, score_queries
 from daskeval.errors import InputError
-from daskeval.metrics import parse_metric
+from daskeval.metrics import MetricRequest, parse_metric
 from daskeval.options.crossval import CrossvalSpec
 from daskeval.spelling import has_default_positive
 
@@ -24,56 +26,58 @@ _AT_A_THRESHOLD = {
 }
 
 
-class Responses(NamedTuple):
-    """What a model said of some rows, beside their labels. These are the arguments of a `Scorer`."""
-
-    label: np.ndarray
-    prediction: np.ndarray
-    score: np.ndarray | None
-    weight: np.ndarray | None
-
-    def take(self, rows: slice) -> "Responses":
-        fields: list[Any] = [None if values is None else values[rows] for values in self]
-        return Responses(*fields)
-
-
 class Scoring:
     """The metrics of a search, with a scorer for each kind of score that a candidate may give."""
 
-    def __init__(self, spec: CrossvalSpec, classes: Sequence[str] | None, leave_one_out: bool = False) -> None:
+    def __init__(
+        self, spec: CrossvalSpec, asked: AskedMetrics, classes: Sequence[str] | None, leave_one_out: bool = False
+    ) -> None:
         if classes is None and spec.positive is not None:
             raise InputError("--positive is for classifiers, and the estimator is a regressor. Leave it out.")
-        positive = _implied_positive(classes, spec.metric) if spec.positive is None else spec.positive
         self._new_scorer = partial(
-            Scorer, classes=classes, positive=positive, outputs=len(spec.label), multilabel=spec.task == "multilabel"
+            Scorer,
+            classes=classes,
+            positive=_implied_positive(classes, asked.requests) if spec.positive is None else spec.positive,
+            outputs=len(spec.label),
+            multilabel=spec.task == "multilabel",
+            named_columns=asked.named_columns,
         )
         self._classifies = classes is not None
-        self._metrics = spec.metric or ("accuracy" if self._classifies else "mse",)
-        self.adds_defaults = not spec.metric
+        self.adds_defaults = not asked.requests
+        if self.adds_defaults:
+            asked = AskedMetrics((parse_metric("accuracy" if self._classifies else "mse"),))
+        self.asked = asked
         self._leave_one_out = leave_one_out
         self._scorers: dict[ScoreKind, Scorer] = {}
 
-        self.fullest = self.scorer("probabilities" if self._classifies else None)  # it has every metric
-        self.names = self.fullest.names
+        self.fullest = self.scorer("probabilities" if self._classifies else None)  # it has every metric of rows
+        self.requests = {request.name: request for request in asked.requests} | self.fullest.requests
+        self.names = list(self.requests)
+        self.selecting = self.names[0]
         self.positive = self.fullest.positive
         self.positive_position = classes.index(self.positive) if classes and self.positive else 1
-        self.selecting = self.names[0]
-        self.direction = self.fullest.direction(self.selecting)  # 1 if higher is better, and -1 if lower
-        if not self.direction:
-            raise InputError(
-                f"The first --metric selects, but neither a higher nor a lower {self.selecting} is better. "
-                "Put another one first."
-            )
-        ranking = [name for name in self.names if self.compares_rows(name)]
-        if ranking and leave_one_out:
-            raise InputError(
-                f"{ranking[0]} compares rows' scores, and under leave-one-out each comes from a model that leans away "
-                "from that row's class. Use stratified --folds, or a --metric such as log_loss or accuracy."
-            )
+        self._check_metrics(len(spec.label))
+        ranking = [request for name, request in self.requests.items() if self.compares_rows(name)]
         is_binary = self.fullest.task == "binary"
         self.margin_scorer = self._new_scorer(ranking, scores="margins") if ranking and is_binary else None
-        of_classes = [name for name in self.names if self._classifies and _reads(name) == "classes"]
+        of_classes = [request for request in self.requests.values() if self._classifies and _reads_classes(request)]
         self._class_scorer = self._new_scorer(of_classes) if of_classes else None
+
+    def _check_metrics(self, outputs: int) -> None:
+        if not self.requests[self.selecting].metric.has_order:
+            raise InputError(
+                f"The first --metric selects, but neither a higher nor a lower {self.selecting} is better. "
+                f"Say which with --better {self.selecting}=higher, or put another one first."
+            )
+        for name in filter(self.compares_rows, self.names) if self._leave_one_out else ():
+            raise InputError(
+                f"{name} compares rows' scores, and under leave-one-out each comes from a model that leans away "
+                "from that row's class. Use stratified --folds, or a --metric such as log_loss or accuracy."
+            )
+        for name in self.asked.scorers if self._leave_one_out else ():
+            raise InputError(f"The scorer {name} cannot be pooled, as leave-one-out needs. Use --folds, or a Metric.")
+        if self.asked.of_queries and (outputs > 1 or self.fullest.task not in ("binary", "regression")):
+            raise InputError("--query needs one score for each row. Name a --positive class, or use a ranker.")
 
     def kind_of(self, last_step: Any) -> ScoreKind:
         """Return the kind of score that a candidate gives."""
@@ -82,46 +86,70 @@ class Scoring:
     def scorer(self, kind: ScoreKind) -> Scorer:
         """Return the scorer for a candidate that gives this kind of score, or raise if a named metric needs more."""
         if kind not in self._scorers:
-            scorer = self._new_scorer(self._metrics, scores=kind, defaults=self.adds_defaults)
+            for request in self.asked.of_queries if self._classifies and kind is None else ():
+                raise InputError(f"{request.name} needs an estimator with predict_proba or decision_function.")
+            scorer = self._new_scorer(self.asked.of_rows, scores=kind, defaults=self.adds_defaults)
             if self._leave_one_out and self.adds_defaults:
-                scorer = self._new_scorer([name for name in scorer.names if not self.compares_rows(name)], scores=kind)
+                scorer = self._new_scorer(list(filterfalse(self._ranks, scorer.requests.values())), scores=kind)
             self._scorers[kind] = scorer
         return self._scorers[kind]
 
+    def needs_scores(self, kind: ScoreKind) -> bool:
+        return self.scorer(kind).needs_scores or bool(self.asked.of_queries)
+
     def compares_rows(self, name: str) -> bool:
-        """Tell whether a metric ranks the scores of different rows against each other."""
-        return self._classifies and _reads(name) == "numbers" and not parse_metric(name).metric.is_mean
+        """Tell whether a metric ranks the scores of different rows against each other, whatever their query."""
+        return self._ranks(self.requests[name])
+
+    def _ranks(self, request: MetricRequest) -> bool:
+        metric = request.metric
+        if metric.is_own or metric.is_mean or metric.family.is_per_query:
+            return False
+        return self._classifies and metric.family.reading == "numbers"
 
     def counts_rows(self, name: str) -> bool:
         """Tell whether a metric is a share that depends on which rows get which class."""
-        return self._classifies and _reads(name) == "classes" and not parse_metric(name).metric.is_count
+        request = self.requests[name]
+        return self._classifies and _reads_classes(request) and not request.metric.is_count
 
     def score(self, kind: ScoreKind, responses: Responses) -> Scores:
         """Score some rows. Only their labels can leave a metric of predicted classes undefined.
 
         So it is undefined where it would be for perfect predictions. Elsewhere, a model that flags nothing scores 0.
         """
-        scores = self.scorer(kind)(*responses)
+        scores = self._score_queries(responses) if self.asked.of_queries else {}
+        if self.asked.of_rows:
+            scores |= self.scorer(kind)(responses)
         if self._class_scorer is None:
             return scores
-        label, _, _, weight = responses
-        if _has_two_classes(label, weight) and all(scores[name] is not None for name in self._class_scorer.names):
+        has_two_classes = _has_two_classes(responses.label, responses.weight)
+        if has_two_classes and all(scores[name] is not None for name in self._class_scorer.requests):
             return scores
-        for name, perfect in self._class_scorer(label, label, None, weight).items():
+        for name, perfect in self._class_scorer(responses._replace(prediction=responses.label)).items():
             if perfect is None:
                 scores[name] = None
             elif scores[name] is None:
                 scores[name] = 0.0
         return scores
 
+    def _score_queries(self, responses: Responses) -> Scores:
+        """Rank a regressor's predictions by the label as a grade, and a classifier's scores by the positive class."""
+        assert responses.query is not None
+        grade = responses.label
+        score = responses.prediction
+        if responses.score is not None:
+            grade = responses.label == self.positive_position
+            score = score_of_class(responses.score, self.positive_position)
+        return score_queries(self.asked.of_queries, responses.query, grade, score)
+
     @property
     def thresholded(self) -> list[str]:
         """The metrics that choose a threshold."""
-        return [name for name in self.names if _metric_name(name) in _AT_A_THRESHOLD]
+        return [name for name, request in self.requests.items() if request.metric.name in _AT_A_THRESHOLD]
 
     def choose_thresholds(self, kind: ScoreKind, responses: Responses) -> Scores:
         """Return the threshold that each metric chooses on these rows, or None if it would flag no row."""
-        chosen = self.scorer(kind).thresholds(*responses)
+        chosen = self.scorer(kind).thresholds(responses)
         return {name: chosen[name] for name in self.thresholded}
 
     def score_at_thresholds(self, thresholds: Scores, responses: Responses) -> Scores:
@@ -133,10 +161,10 @@ class Scoring:
         for name, threshold in thresholds.items():
             is_flagged = positive_score >= (np.inf if threshold is None else threshold)
             prediction = np.where(is_flagged, positive, 1 - positive)
-            metric = _AT_A_THRESHOLD[_metric_name(name)]
-            scorer = self._new_scorer([metric], scores="margins")
+            metric = _AT_A_THRESHOLD[self.requests[name].metric.name]
+            scorer = self._new_scorer([parse_metric(metric)], scores="margins")
             flagged = responses._replace(prediction=prediction, score=prediction.astype(float))
-            scores[name] = scorer(*flagged)[metric] or 0.0
+            scores[name] = scorer(flagged)[metric] or 0.0
         return scores
 
 
@@ -147,17 +175,17 @@ def score_of_class(score: np.ndarray, position: int) -> np.ndarray:
     return score if position == 1 else -score
 
 
-def _implied_positive(classes: Sequence[str] | None, metrics: Sequence[str]) -> str | None:
+def _implied_positive(classes: Sequence[str] | None, requests: Sequence[MetricRequest]) -> str | None:
     """Choose the positive one of two text labels, if a metric needs one and the choice cannot be wrong."""
     if classes is None or len(classes) != 2 or has_default_positive(classes):
         return None
-    needing = [name for name in metrics if parse_metric(name).metric.per_target]
+    needing = [each.metric.name for each in requests if each.metric.per_target or each.metric.family.is_per_query]
     if not needing:
         return None
     spelling_of = {name.casefold(): name for name in classes}
     if spelling_of.keys() == {"no", "yes"}:
         return spelling_of["yes"]
-    return classes[1] if all(_metric_name(name) in _SAME_FOR_EITHER_CLASS for name in needing) else None
+    return classes[1] if all(name in _SAME_FOR_EITHER_CLASS for name in needing) else None
 
 
 def _has_two_classes(label: np.ndarray, weight: np.ndarray | None) -> bool:
@@ -165,9 +193,5 @@ def _has_two_classes(label: np.ndarray, weight: np.ndarray | None) -> bool:
     return bool((counted != counted[:1]).any())
 
 
-def _metric_name(name: str) -> str:
-    return parse_metric(name).metric.name
-
-
-def _reads(name: str) -> str:
-    return parse_metric(name).metric.family.reading
+def _reads_classes(request: MetricRequest) -> bool:
+    return request.metric.family.reading == "classes" and not request.metric.is_own

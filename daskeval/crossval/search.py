@@ -10,6 +10,7 @@ import pyarrow as pa
 from msgspec import to_builtins
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
+from daskeval.crossval.asked import AskedMetrics
 from daskeval.crossval.cache import FitCache
 from daskeval.crossval.context import SearchContext
 from daskeval.crossval.data.columns import ColumnRoles, assign_roles, choose_features
@@ -105,6 +106,8 @@ def open_search(
             raise InputError("Leave-one-out would keep a model for every row. Use keep_estimators with another split.")
         features = [] if isinstance(given, ArrayInput) else choose_features(opened, spec)
         roles = assign_roles(source, spec, features, classify=classify, selects_by_name=by_name)
+        asked = AskedMetrics.of(spec, source)
+        roles = roles.replace(operands=asked.operands(classify))
         executor = executor or cleanup.enter_context(
             open_executor(spec, opened.locations, ["scikit-learn"], use_active_client=source.suits_cluster)
         )
@@ -112,12 +115,15 @@ def open_search(
         tally = joining.whole_tally() if opened.joins else search_for_texts(joining.partitions)
         rows = SearchRows(source, joining.partitions, notes_on_texts(tally), checked_counts(opened.joins, tally))
         dataset = Dataset.of(given, rows.partitions, roles, executor)
-        fits = FitCache(spec, dataset, estimators)
+        fits = FitCache(spec, asked, dataset, estimators)
         loading = dataset.loading(executor)
         if fit_params:
             loading = Call(partial(with_fit_params, fit_params=portable(fit_params)), (loading,))
         held = cache(partial(hold_rows, loading, executor, cleanup, spec.temp_dir))
-        yield rows, SearchContext(spec, dataset, split_config, estimators, executor, fits, cleanup, keep_winner, held)
+        context = SearchContext(
+            spec, asked, dataset, split_config, estimators, executor, fits, cleanup, keep_winner, held
+        )
+        yield rows, context
         fits.expire()
 
 

@@ -72,13 +72,17 @@ def _formula(text: str) -> MetricDefinition:
 
 def _python_metric(item: Any) -> MetricDefinition:
     from daskeval.metrics.own.functions import Metric, python_metric
+    from daskeval.metrics.own.scorers import scorer_metric
 
     name = None
     if isinstance(item, Mapping):
         ((name, item),) = item.items()
+        if callable(item):
+            return scorer_metric(str(name), item)
     metric = _imported(item.strip()) if isinstance(item, str) else item
     if not isinstance(metric, Metric):
-        raise InputError(f"--metric takes a name, 'NAME = FORMULA' or a daskeval.Metric, not {metric!r:.60}.")
+        advice = " In a search, give a scorer a name: {'name': scorer}." if callable(metric) else ""
+        raise InputError(f"--metric takes a name, 'NAME = FORMULA' or a daskeval.Metric, not {metric!r:.60}.{advice}")
     definition = python_metric(metric).replace(name=name or metric.name)
     return definition if metric.better is None else _directed(definition, str(metric.better))
 

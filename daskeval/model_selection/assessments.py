@@ -8,16 +8,16 @@ from functools import partial, wraps
 from numbers import Real
 from typing import Any
 
-from sklearn.metrics import check_scoring, get_scorer
+from sklearn.metrics import check_scoring
 
 from daskeval.crossval.fitting.fitter import Fitted, Form
 from daskeval.crossval.fitting.responses import Predictor
+from daskeval.crossval.models.traits import is_metric_scorer
 from daskeval.model_selection.outcomes import ONLY_SCORE, ErrorScore, Outcome
 from daskeval.record import Record
 from daskeval.usercode.pickling import portable
 
 _RESPONSE_METHODS = ("predict", "predict_proba", "decision_function")
-_METRIC_SCORER = type(get_scorer("r2"))  # what `make_scorer` makes
 
 
 def is_several(scoring: Any) -> bool:
@@ -29,11 +29,6 @@ def by_name(scoring: Any) -> dict[str, Any]:
     if not is_several(scoring):
         return {ONLY_SCORE: scoring}
     return scoring if isinstance(scoring, dict) else {name: name for name in scoring}
-
-
-def is_metric_scorer(scorer: Any) -> bool:
-    """Tell whether a scorer applies a metric to what `predict` or its like returns, and looks at nothing else."""
-    return isinstance(scorer, str) or type(scorer) is _METRIC_SCORER
 
 
 class ScorerAssessment(Record):

@@ -1,6 +1,5 @@
 """The searches. They are scikit-learn's own classes, with another `fit`."""
 
-import inspect
 import time
 import warnings
 from collections.abc import Iterable, Sequence
@@ -12,11 +11,12 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn import model_selection
 from sklearn.base import BaseEstimator, clone, is_classifier
-from sklearn.metrics import check_scoring, get_scorer
+from sklearn.metrics import check_scoring
 from sklearn.utils import indexable
-from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
+from sklearn.utils.metadata_routing import process_routing
 
-from daskeval.model_selection.assessments import ScorerAssessment, by_name, is_metric_scorer, is_several
+from daskeval.crossval.models.traits import scorer_takes_weights
+from daskeval.model_selection.assessments import ScorerAssessment, by_name, is_several
 from daskeval.model_selection.fitting import Fitting, Routed, is_routing
 from daskeval.model_selection.outcomes import ONLY_SCORE, Outcome, has_named_scores, scores_by_name
 from daskeval.model_selection.scoring import print_outcome, scored_outcomes
@@ -137,19 +137,13 @@ def _route(search: Any, params: dict[str, Any]) -> Routed:
     score = {}
     if params.get("sample_weight") is not None:
         for scorer in by_name(search.scoring).values():
-            if _takes_weights(scorer, search.estimator):
+            if scorer_takes_weights(search.estimator.score if scorer is None else scorer):
                 score["sample_weight"] = params["sample_weight"]
             else:
                 message = f"The scoring {scorer} does not support sample_weight, so its scores are not weighted."
                 warnings.warn(message, stacklevel=3)
     fit = {name: value for name, value in params.items() if name != "groups"}
     return Routed(fit, {"groups": params.get("groups")}, score)
-
-
-def _takes_weights(scorer: Any, estimator: Any) -> bool:
-    if is_metric_scorer(scorer):
-        return "sample_weight" in get_routing_for_object(get_scorer(scorer)).score.requests
-    return "sample_weight" in inspect.signature(estimator.score if scorer is None else scorer).parameters
 
 
 def _cv_results(

@@ -73,11 +73,12 @@ class SearchOutline:
         """Return all candidates in the grid's order if they are few, or else the winner and the best of the others."""
         if len(self.contenders) <= min(most, SHORT_LIST):
             return self.contenders
-        sign = self._metrics[self.metric].sign
+        metric = self._metrics[self.metric]
 
         def standing(contender: Contender) -> tuple[bool, bool, float]:
             score = contender.held_out(self.metric)
-            return contender is not self.winner, score is None, -sign * (score or 0)
+            shortfall = -metric.sign * (score or 0) if metric.best is None else abs((score or 0) - metric.best)
+            return contender is not self.winner, score is None, shortfall
 
         return sorted(self.contenders, key=standing)[:most]
 

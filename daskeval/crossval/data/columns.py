@@ -39,6 +39,7 @@ class ColumnRoles(Record):
     has_text_groups: bool  # groups sort as text, even if they look like numbers
     has_text_labels: bool  # classes stay text, even if they look like numbers
     is_multilabel: bool = False
+    operands: tuple[Column, ...] = ()  # what the user's own metrics read
     features: tuple[Column, ...] = ()
     feature_names: tuple[str, ...] = ()  # a vector has one for each position
     as_frame: bool = False  # estimators get a DataFrame, not an array
@@ -54,7 +55,8 @@ class ColumnRoles(Record):
     @property
     def required(self) -> list[Column]:
         """The columns in which every row needs a value."""
-        return [column for column in (*self.label, self.weight, self.group, self.time, self.fold, self.query) if column]
+        roles = filter(None, [*self.label, self.weight, self.group, self.time, self.fold, self.query])
+        return [*roles, *(column for column in self.operands if not column.may_be_null)]
 
     @property
     def times(self) -> list[Column]:
@@ -64,7 +66,7 @@ class ColumnRoles(Record):
     @property
     def to_read(self) -> list[Column]:
         unrounded_times = [Column(column.name, Kind.RAW) for column in self.times]
-        return [*self.required, *unrounded_times, *self.features]
+        return [*self.required, *unrounded_times, *self.operands, *self.features]
 
     def without_features(self) -> "ColumnRoles":
         return self.replace(features=(), feature_names=(), as_frame=False)

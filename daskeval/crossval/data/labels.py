@@ -20,7 +20,7 @@ def with_labels_settled(spec: CrossvalSpec, preview: Preview, classify: bool) ->
     is_multilabel = classify and has_several_labels(spec, preview, spec.task)
     if is_multilabel and (spec.positive is not None or spec.negative_rate is not None):
         raise InputError("--positive and --negative-rate are for one label. With several, leave them out.")
-    others = [*spec.feature, spec.weight, spec.group, spec.time, spec.fold_column]
+    others = [*spec.feature, spec.weight, spec.group, spec.query, spec.time, spec.fold_column]
     label, _ = expanded(spec.label, preview, set(filter(None, others)))
     return replace(spec, label=tuple(label), task="multilabel" if is_multilabel else spec.task)
 

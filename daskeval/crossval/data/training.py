@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from daskeval.batches import NO_ID, NO_TIME, Batch, Column, Kind
+from daskeval.core.rows import missing_operands
 from daskeval.crossval.data.columns import ColumnRoles, check_no_fractions
 from daskeval.crossval.data.features import count_rows, feature_frame, feature_matrix, take_rows
 from daskeval.crossval.data.labels import label_matrix, replace_tags_by_indicators
@@ -46,6 +47,7 @@ class TrainingData:
     time: np.ndarray | None = None  # ranks among the distinct times
     fold: np.ndarray | None = None  # ranks among the fold column's values, or -1
     query: np.ndarray | None = None  # hashes
+    operands: dict[Column, Any] = field(default_factory=dict)  # Polars series
     fit_params: Metadata | None = None  # by `row_number`
     score_params: Metadata | None = None
 
@@ -109,6 +111,9 @@ def usable_mask(batch: Batch, roles: ColumnRoles) -> np.ndarray:
         values = batch.columns[column]
         if column.kind in _MISSING_MARKS:
             is_missing = values == _MISSING_MARKS[column.kind]
+        elif column.kind is Kind.OPERAND:
+            found = missing_operands(values)
+            is_missing = np.zeros(batch.rows, bool) if found is None else found
         else:
             is_missing = ~np.isfinite(values).reshape(batch.rows, -1).all(axis=1)
         missing[column.name] = is_missing | missing.get(column.name, False)  # a column may have two roles
@@ -195,11 +200,19 @@ def join_batches(by_partition: list[list[Batch]], roles: ColumnRoles) -> Trainin
         time=ranked(roles.time) if roles.time else None,
         fold=_fold_numbers(joined(roles.fold), levels[roles.fold]) if roles.fold else None,
         query=joined(roles.query) if roles.query else None,
+        operands={column: _joined_series(batches, column).filter(usable) for column in roles.operands},
         hash_key=np.concatenate([hash_keys(batch, roles) for batch in batches])[usable],
         row_number=row_number,
         partition_starts=np.cumsum([0, *partition_rows]),
         features=join_features(batches, masks, roles) if roles.features else None,  # last, as it empties the batches
     )
+
+
+def _joined_series(batches: list[Batch], column: Column) -> Any:
+    import polars as pl
+
+    frames = [batch.columns[column].to_frame("values") for batch in batches]
+    return pl.concat(frames, how="vertical_relaxed").to_series()
 
 
 def _replace_by_ranks(batches: list[Batch], column: Column, roles: ColumnRoles) -> _Levels:

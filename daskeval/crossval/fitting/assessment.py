@@ -1,6 +1,8 @@
 """What `daskeval cv` measures of a fit: its scores on both sides of the split, and its held-out predictions."""
 
+import math
 import time
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import numpy as np
@@ -8,8 +10,8 @@ import numpy as np
 from daskeval.crossval.fits import FitResult, count_nonzero, warning_lines
 from daskeval.crossval.fitting.fitter import Fitted, Form
 from daskeval.crossval.fitting.responses import finer_margins, get_responses
-from daskeval.crossval.scorer import ScoreKind, Scores
-from daskeval.crossval.scoring import Responses, Scoring, score_of_class
+from daskeval.crossval.scorer import Responses, ScoreKind, Scores
+from daskeval.crossval.scoring import Scoring, score_of_class
 from daskeval.errors import InputError, one_line
 from daskeval.execution.host import recorded_warnings
 from daskeval.record import Record
@@ -42,6 +44,7 @@ class MetricAssessment(Record):
             if transformed.train is not None:
                 responses = self._responses(fitted, transformed.train, fitted.split.train, kind)
                 result.train = self._scores(fitted, transformed.train, responses, kind)
+                result.train |= self._by_scorers(fitted, fitted.split.train)
         result.warnings = warning_lines([*fitted.warnings, *warned])
         if self.keep_models:
             result.model = portable(fitted.model())
@@ -62,6 +65,7 @@ class MetricAssessment(Record):
         responses = self._responses(fitted, features, fitted.split.test, kind, self.keep_scores)
         if fitted.rows.kind != "loo":
             result.test = self._scores(fitted, features, responses, kind)
+            result.test |= self._by_scorers(fitted, fitted.split.test)
         if self.thresholds:
             result.thresholds = {name: at for name, at in self.thresholds.items() if result.test[name] is not None}
             result.test |= self.scoring.score_at_thresholds(result.thresholds, responses)
@@ -74,8 +78,19 @@ class MetricAssessment(Record):
     def _responses(
         self, fitted: Fitted, features: Any, rows: np.ndarray, kind: ScoreKind, keep_scores: bool = False
     ) -> Responses:
-        wants_scores = keep_scores or self.scoring.scorer(kind).needs_scores
+        wants_scores = keep_scores or self.scoring.needs_scores(kind)
         return get_responses(fitted.predictor, features, fitted.data, rows, kind if wants_scores else None)
+
+    def _by_scorers(self, fitted: Fitted, rows: np.ndarray) -> Scores:
+        """Call each scorer on the whole model. One may want more of it than the constant predictor has."""
+        weight = fitted.data.weight_of(rows)
+        weights = {} if weight is None else {"sample_weight": weight}
+        scores: Scores = dict.fromkeys(self.scoring.asked.scorers)
+        for name, scorer in self.scoring.asked.scorers.items():
+            with suppress(Exception) if fitted.shared.is_constant else nullcontext():
+                score = float(scorer(fitted.model(), fitted.features_of(rows), fitted.data.target(rows), **weights))
+                scores[name] = score if math.isfinite(score) else None
+        return scores
 
     def _scores(self, fitted: Fitted, features: Any, responses: Responses, kind: ScoreKind) -> Scores:
         scoring = self.scoring
@@ -85,5 +100,5 @@ class MetricAssessment(Record):
             probability = score_of_class(responses.score, scoring.positive_position)
             margins = finer_margins(fitted.predictor, features, fitted.data.class_values, probability)
             if margins is not None:
-                scores |= scoring.margin_scorer(*responses._replace(score=margins))
+                scores |= scoring.margin_scorer(responses._replace(score=margins))
         return scores

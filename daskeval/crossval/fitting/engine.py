@@ -22,8 +22,8 @@ from daskeval.crossval.fitting.leverage import has_closed_form
 from daskeval.crossval.fitting.tasks import FitRows, FitTask, SharedFit, pack_tasks, share_fits
 from daskeval.crossval.models.params import fit_keywords
 from daskeval.crossval.models.traits import steps_of
-from daskeval.crossval.scorer import ScoreKind, Scores
-from daskeval.crossval.scoring import Responses, Scoring
+from daskeval.crossval.scorer import Responses, ScoreKind, Scores
+from daskeval.crossval.scoring import Scoring
 from daskeval.execution import Call, Kept
 from daskeval.execution.local import LocalExecutor
 from daskeval.execution.processes import ProcessPool
@@ -43,7 +43,7 @@ class FitEngine:
         self._rows = context.held_rows()
         splitting = Call(partial(_split, config=context.split_config), (self._rows,))
         self._splits, (self.split_info, self._held_out) = context.keep(splitting, "Splitting rows")
-        self.scoring = Scoring(context.spec, self.split_info.classes, self.split_info.is_leave_one_out)
+        self.scoring = Scoring(context.spec, context.asked, self.split_info.classes, self.split_info.is_leave_one_out)
         # Predictions stay on a cluster, unless the cache wants them all.
         self._stay_on_cluster = context.executor.is_cluster and context.spec.cache is None
         self._on_cluster: dict[tuple[int, FitRows], Kept] = {}
@@ -97,8 +97,9 @@ class FitEngine:
 
     def scores_by_row(self, candidate: int) -> list[float | None]:
         """Stand in for leave-one-out's fold scores: score each row, or each tenth if the metric needs more rows."""
-        spec = replace(self._context.spec, metric=(self.scoring.selecting,), positive=self.scoring.positive)
-        scoring = Scoring(spec, self.split_info.classes)
+        spec = replace(self._context.spec, positive=self.scoring.positive)
+        asked = self.scoring.asked.replace(requests=self.scoring.asked.requests[:1])
+        scoring = Scoring(spec, asked, self.split_info.classes)
         kind = self._score_kind(candidate)
         pooled = self._pooled(candidate)
         for most_blocks in _LOO_BLOCK_COUNTS:
@@ -175,7 +176,7 @@ class FitEngine:
 
     def _tasks(self, missing: dict[FitRows, list[int]], keep_models: bool) -> list[FitTask]:
         spec = self._context.spec
-        across_sizes = not keep_models and not spec.early_stopping
+        across_sizes = not (keep_models or spec.early_stopping or self.scoring.asked.scorers)
 
         @cache
         def shared_fits(*candidates: int) -> list[SharedFit]:

@@ -11,8 +11,9 @@ import numpy as np
 
 from daskeval.crossval.data.splits import Splits
 from daskeval.crossval.fits import FitResult
+from daskeval.crossval.fitting.responses import truth_of
 from daskeval.crossval.fitting.tasks import FitRows
-from daskeval.crossval.scoring import Responses
+from daskeval.crossval.scorer import Responses
 from daskeval.errors import RunError
 from daskeval.execution import Call
 from daskeval.execution.processes import ProcessPool
@@ -26,8 +27,7 @@ class HeldOutRows(NamedTuple):
     """The held-out rows of every split, one split after another."""
 
     row_number: np.ndarray
-    label: np.ndarray
-    weight: np.ndarray | None
+    truth: Responses
     split_sizes: list[int]
 
     @classmethod
@@ -35,10 +35,14 @@ class HeldOutRows(NamedTuple):
         data = pool.value.data
         tests = [split.test for split in splits.folds]
         rows = np.concatenate(tests) if tests else splits.final.train
-        return cls(data.row_number[rows], data.label[rows], data.weight_of(rows), list(map(len, tests)))
+        sizes = list(map(len, tests))
+        truth = truth_of(data, rows)
+        if truth.query is not None:  # a query that is held out again is ranked again, by another model
+            truth = truth._replace(query=truth.query + np.repeat(np.arange(len(sizes)), sizes))
+        return cls(data.row_number[rows], truth, sizes)
 
     def beside(self, arrays: Arrays) -> Responses:
-        return Responses(self.label, arrays["prediction"], arrays.get("score"), self.weight)
+        return self.truth._replace(prediction=arrays["prediction"], score=arrays.get("score"))
 
 
 def set_arrays_apart(fitting: Call) -> tuple[dict[int, Arrays], dict[int, FitResult]]:

@@ -7,8 +7,7 @@ import numpy as np
 
 from daskeval.crossval.data.training import TrainingData
 from daskeval.crossval.models.traits import library_name
-from daskeval.crossval.scorer import ScoreKind
-from daskeval.crossval.scoring import Responses
+from daskeval.crossval.scorer import Responses, ScoreKind
 
 # These predict the class with the highest probability, so `predict` need not do the same work again.
 # The first kind do so by argmax. The second decide a near tie in their own way.
@@ -49,7 +48,15 @@ def get_responses(
     for values in (prediction, score):
         if values is not None and len(values) != len(rows):
             raise ValueError(f"It gave {len(values):,} predictions for {len(rows):,} rows")
-    return Responses(data.label[rows], prediction, score, data.weight_of(rows))
+    return truth_of(data, rows)._replace(prediction=prediction, score=score)
+
+
+def truth_of(data: TrainingData, rows: np.ndarray) -> Responses:
+    """Return all that metrics read of some rows, with the labels in the place of a model's predictions."""
+    label = data.label[rows]
+    query = None if data.query is None else data.query[rows]
+    operands = {column: values.gather(rows) for column, values in data.operands.items()}
+    return Responses(label, label, None, data.weight_of(rows), query, operands)
 
 
 def finer_margins(

@@ -51,7 +51,9 @@ class LeastSquaresEngine:
         config = context.split_config
         if config.strategy == "loo" or config.splitter_kind == "custom":  # which may look at the features
             return None
-        if context.spec.fit_params or context.spec.query or not 0 < dataset.numeric_width() <= MAX_FEATURES:
+        if context.spec.fit_params or context.asked.scorers or dataset.roles.query or dataset.roles.operands:
+            return None
+        if not 0 < dataset.numeric_width() <= MAX_FEATURES:
             return None
         if config.strategy == "hash" and dataset.in_memory is None and config.outer_fold is None:
             if config.folds * config.repeats > MAX_SPLITS:
@@ -75,7 +77,7 @@ class LeastSquaresEngine:
         self._sides = sides
         self._ranges = row_ranges(context.dataset, assignment)
         self._coefficients: dict[int, list[np.ndarray]] = {}  # by candidate and split
-        self.scoring = Scoring(context.spec, classes=None)
+        self.scoring = Scoring(context.spec, context.asked, classes=None)
 
         table = context.dataset.in_memory.features if context.dataset.in_memory else None
         solver = Call(partial(Solver, len(context.spec.label), getattr(table, "columns", None)))
@@ -236,7 +238,7 @@ class LeastSquaresEngine:
     def _errors(self, models: dict[SplitId, np.ndarray], sides: Sequence[Side]) -> ErrorStates:
         """Score each split's models from the factors if the metrics allow, and else in a second pass."""
         scorer = self.scoring.fullest
-        if not _SQUARES_ONLY.issuperset(scorer.names):
+        if not _SQUARES_ONLY.issuperset(scorer.requests):
             task = partial(gather_errors, self._reader, self._sides, scorer, models, sides)
             return self._context.executor.reduce(task, self._ranges, partial(merge_errors, scorer), title="Scoring")
         errors = ErrorStates()

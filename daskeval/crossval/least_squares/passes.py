@@ -15,7 +15,7 @@ from daskeval.crossval.data.splits import SplitId
 from daskeval.crossval.least_squares.cells import CellSides, Side
 from daskeval.crossval.least_squares.factors import GramFactor
 from daskeval.crossval.least_squares.reading import CellBatch, CellReader, RowRange, SortedByCell, grouped
-from daskeval.crossval.scorer import Scorer
+from daskeval.crossval.scorer import Responses, Scorer
 from daskeval.execution.host import thread_limit
 from daskeval.tallies import Tally, merge_tallies
 
@@ -133,7 +133,7 @@ def gather_errors(
 
 def errors_of(scorer: Scorer, models: np.ndarray, design: np.ndarray, weight: np.ndarray | None) -> list[Summary]:
     label, predictions = predict(models, design)
-    return [scorer.gather(label, prediction, None, weight) for prediction in predictions]
+    return [scorer.gather(Responses(label, prediction, weight=weight)) for prediction in predictions]
 
 
 def predict(models: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -106,6 +106,7 @@ def task_of(estimators: Sequence[Any], asked: str | None) -> str:
 def _own_task(estimator: Any) -> str | None:
     tagged = get_tags(estimator).estimator_type if hasattr(estimator, "__sklearn_tags__") else None
     kind = tagged or getattr(estimator, "_estimator_type", "")
-    if not kind and is_ranker(estimator):  # whose labels are grades, and whose predictions are numbers
-        return "regression"
-    return {"classifier": "classification", "regressor": "regression"}.get(kind)
+    if kind == "classifier":
+        return "classification"
+    # A ranker's labels are grades, and its predictions are numbers.
+    return "regression" if kind == "regressor" or is_ranker(estimator) else None

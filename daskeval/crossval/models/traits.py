@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
+from sklearn.metrics import accuracy_score, get_scorer, make_scorer
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
@@ -132,6 +133,17 @@ def _weight_requests(routing: Any) -> Iterator[bool | str | None]:
             yield from _weight_requests(route.router)
     elif "sample_weight" in routing.fit.requests:
         yield routing.fit.requests["sample_weight"]
+
+
+def is_metric_scorer(scorer: Any) -> bool:
+    """Tell whether a scorer applies a metric to what `predict` or its like returns, as `make_scorer`'s do."""
+    return isinstance(scorer, str) or type(scorer) is type(make_scorer(accuracy_score))
+
+
+def scorer_takes_weights(scorer: Any) -> bool:
+    if is_metric_scorer(scorer):
+        return "sample_weight" in get_routing_for_object(get_scorer(scorer)).score.requests
+    return "sample_weight" in inspect.signature(scorer).parameters
 
 
 def names_weights(step: Any) -> bool:

@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from daskeval.crossval.data.splits import SplitInfo
 from daskeval.crossval.models.grid import Candidate
-from daskeval.crossval.results.scores import ROUNDING, CVScores
+from daskeval.crossval.results.scores import ROUNDING
 from daskeval.errors import listing
 from daskeval.record import Record
 
@@ -25,14 +25,14 @@ class AgainstBest(Record):
 
 
 def compare_with_best(
-    scores: Mapping[int, CVScores], best: int, info: SplitInfo, *, counts_rows: bool
+    scores: Mapping[int, np.ndarray], best: int, info: SplitInfo, *, counts_rows: bool
 ) -> dict[int, AgainstBest]:
     """Give each candidate Nadeau and Bengio's corrected t interval, if there are at least two folds to pair.
 
     The best is known only afterwards, so any pair might have been compared, and Bonferroni's rule counts them all.
     `counts_rows` says that the metric is a share of rows, so that folds can agree exactly by chance.
     """
-    best_scores = np.array(scores[best].test or [], float)
+    best_scores = scores[best]
     is_scored = ~np.isnan(best_scores)
     folds = int(is_scored.sum())
     if folds < 2:
@@ -41,7 +41,7 @@ def compare_with_best(
     quantile = -stdtrit(folds - 1, _FALSE_DIFFERENCES / pairs / 2)
     comparisons = {}
     for index, own in scores.items():
-        differences = (np.array(own.test, float) - best_scores)[is_scored]
+        differences = (own - best_scores)[is_scored]
         differences[abs(differences) <= ROUNDING * abs(best_scores[is_scored])] = 0
         difference = float(differences.mean())
         variance = float(differences.var(ddof=1))

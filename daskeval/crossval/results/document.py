@@ -17,13 +17,11 @@ from daskeval.crossval.results.curves import validation_curves
 from daskeval.crossval.results.scores import mean_and_std
 from daskeval.crossval.results.selection import Selection
 from daskeval.crossval.scoring import Scoring
-from daskeval.metrics import parse_metric
 from daskeval.options.crossval import CrossvalSpec
 
 _OBJECT_OPTIONS = ("estimator", "param", "split", "simpler")
 _FIGURE = re.compile(r"[-+]?\d[\d.,]*(e[-+]?\d+)?")
 _IMBALANCE = 1.5  # the largest class against an even share
-_BETTER = {1: "higher", -1: "lower", 0: None}
 _REMEDIES = {
     "underfit": "Try a more flexible model, weaker regularisation or better features.",
     "overfit": "Try stronger regularisation, a simpler model, early stopping or more rows.",
@@ -64,7 +62,7 @@ def selection_fields(
     measured = [name for name, by_candidate in selection.scores.items() if by_candidate]
     return {
         "metric": scoring.selecting,
-        "directions": {name: _BETTER[scoring.fullest.direction(name)] for name in measured},
+        "directions": {name: scoring.requests[name].metric.better for name in measured},
         "metric_info": {name: _metric_info(name, scoring) for name in measured},
         "best": selection.winner,
         "reason": selection.reason,
@@ -76,8 +74,9 @@ def selection_fields(
 
 
 def _metric_info(name: str, scoring: Scoring) -> dict[str, Any]:
-    metric = parse_metric(name).metric
-    return {"is_count": metric.is_count, "asked": not scoring.adds_defaults, "prominence": metric.prominence}
+    metric = scoring.requests[name].metric
+    info = {"is_count": metric.is_count, "asked": not scoring.adds_defaults, "prominence": metric.prominence}
+    return info | {"best": metric.best, "definition": metric.description}
 
 
 def _candidate_entry(index: int, candidate: Candidate, result: CandidateResult, selection: Selection) -> dict[str, Any]:

@@ -39,7 +39,7 @@ def summarize(results: Mapping[int, CandidateResult], metric: str, compares_rows
     for index, result in scored.items():
         train = [fit.train[metric] for fit in result.fits]
         mean, std = mean_and_std([tests[index][fold] for fold in counted])
-        pooled = result.pooled[metric] if can_pool else None
+        pooled = result.pooled.get(metric) if can_pool else None
         summaries[index] = CVScores(tests[index], train, mean, std, mean_and_std(train)[0], pooled)
     return summaries
 

@@ -1,8 +1,11 @@
 """From fold scores to a winner, a reason and each candidate's diagnosis."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Literal
+
+import numpy as np
 
 from daskeval.crossval.engines import Engines
 from daskeval.crossval.fits import CONSTANT, CandidateResult
@@ -11,6 +14,7 @@ from daskeval.crossval.results.comparison import AgainstBest, compare_with_best,
 from daskeval.crossval.results.complexity import Complexity
 from daskeval.crossval.results.scores import ROUNDING, CVScores, standard_error, summarize
 from daskeval.errors import InputError
+from daskeval.metrics.catalogue import MetricDefinition
 from daskeval.record import Record
 
 Diagnosis = Literal["underfit", "good fit", "overfit"] | None
@@ -37,23 +41,35 @@ class _MeanScores(Record):
     """The candidates' means on the selecting metric, and how they compare."""
 
     metric: str
-    direction: int
+    definition: MetricDefinition
     test: dict[int, float]
     train: dict[int, float | None]
 
+    def merit(self, score: float) -> float:
+        """Return a number that is higher the better a score is."""
+        if self.definition.best is not None:
+            return -abs(score - self.definition.best)
+        return score if self.definition.better == "higher" else -score
+
     def gain(self, score: float, over: float) -> float:
         """Return how much better one score is than another, or 0 if they differ by rounding alone."""
-        difference = (score - over) * self.direction
+        difference = self.merit(score) - self.merit(over)
         return 0.0 if abs(difference) <= ROUNDING * abs(over) else difference
 
     @cached_property
     def best(self) -> int:
         """The first of the candidates that tie for the best mean."""
-        top = max(self.test.values()) if self.direction > 0 else min(self.test.values())
+        top = max(self.test.values(), key=self.merit)
         return next(index for index, mean in self.test.items() if not self.gain(mean, top))
 
     def is_near_best(self, index: int, margin: float) -> bool:
-        return self.gain(self.test[index], self.test[self.best] - margin * self.direction) >= 0
+        return self.gain(self.test[index], self.test[self.best]) >= -margin
+
+    def by_fold(self, index: int, scores: CVScores) -> np.ndarray:
+        """Return the folds' scores to pair. If the metric has a best value, their mean is the distance from that."""
+        values = np.array(scores.test or [], float)
+        best = self.definition.best
+        return values if best is None else (values - best) * math.copysign(1, self.test[index] - best)
 
 
 def select(
@@ -72,7 +88,7 @@ def select(
     for by_candidate in scores.values():
         by_candidate.pop(CONSTANT, None)
 
-    means = _mean_scores(metric, scoring.direction, scores[metric])
+    means = _mean_scores(metric, scoring.requests[metric].metric, scores[metric])
     margin = _standard_error_of(means.best, scores[metric][means.best], engines)
     if len(means.test) == 1:
         winner, reason = _only_candidate(means, others_failed=len(candidates) > 1)
@@ -81,13 +97,13 @@ def select(
     else:
         complexity.measure(results)
         winner, reason = _simplest_candidate(means, margin, candidates, complexity)
-    ranked = {index: scores[metric][index] for index in means.test}
-    against_best = compare_with_best(ranked, means.best, engines.split_info, counts_rows=scoring.counts_rows(metric))
+    paired = {index: means.by_fold(index, scores[metric][index]) for index in means.test}
+    against_best = compare_with_best(paired, means.best, engines.split_info, counts_rows=scoring.counts_rows(metric))
     return Selection(
         winner=winner,
         reason=f"{reason} {describe_ties(against_best, means.best, candidates)}".strip(),
         against_best=against_best,
-        ranked=sorted(means.test, key=lambda index: (index != winner, -means.direction * means.test[index])),
+        ranked=sorted(means.test, key=lambda index: (index != winner, -means.merit(means.test[index]))),
         scores=scores,
         standard_error=margin,
         constant=constant.mean if constant else None,
@@ -96,14 +112,14 @@ def select(
     )
 
 
-def _mean_scores(metric: str, direction: int, scores: dict[int, CVScores]) -> _MeanScores:
+def _mean_scores(metric: str, definition: MetricDefinition, scores: dict[int, CVScores]) -> _MeanScores:
     test = {index: own.mean for index, own in scores.items() if own.mean is not None}
     if not test:
         raise InputError(
             f"No candidate can be chosen, as {metric} is undefined in some fold for each. "
             "Use fewer --folds or a stratified split, or put another --metric first."
         )
-    return _MeanScores(metric, direction, test, {index: scores[index].train_mean for index in test})
+    return _MeanScores(metric, definition, test, {index: scores[index].train_mean for index in test})
 
 
 def _standard_error_of(index: int, scores: CVScores, engines: Engines) -> float:
@@ -145,7 +161,10 @@ def _simplest_candidate(
 
 
 def _best_score(means: _MeanScores) -> str:
-    return f"{'highest' if means.direction > 0 else 'lowest'} {means.metric}, {means.test[means.best]:.4g}"
+    definition = means.definition
+    if definition.best is not None:
+        return f"{means.metric} nearest to {definition.best:g}, {means.test[means.best]:.4g}"
+    return f"{'highest' if definition.better == 'higher' else 'lowest'} {means.metric}, {means.test[means.best]:.4g}"
 
 
 def _diagnose(index: int, means: _MeanScores, margin: float, constant: CVScores | None) -> Diagnosis:
@@ -170,8 +189,8 @@ def _clear_gain(means: _MeanScores, score: float | None, constant: float | None)
     """Return a score's gain over the constant predictor's, or 0 if that is slight."""
     if score is None or constant is None:
         return 0.0
-    perfect_is_one = means.direction > 0 and constant <= 1
-    room = 1 - constant if perfect_is_one else abs(constant)
+    perfect_is_one = means.definition.better == "higher" and constant <= 1
+    room = 1 - constant if perfect_is_one else abs(means.merit(constant))
     gain = means.gain(score, constant)
     return gain if gain > _CLEAR_GAIN * room else 0.0
 
