@@ -23,6 +23,7 @@ _INFINITIES = ("inf", "-inf", "Inf", "-Inf", "Infinity", "-Infinity")
 MISSING_SPELLINGS = frozenset(NULL_SPELLINGS + _INFINITIES)
 EXCEL_ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
 DEFAULT_POSITIVE = "1"
+BRACKETED = r"(?s)^(\[.*\]|\(.*\)|\{.*\}|set\(\))$"  # the pattern of a list, a tuple or a set
 SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"  # between thousands
 DATABASE_NULL = "\\N"  # which, unlike NA, is nobody's name
 # How PostgreSQL, R and people write true and false.
@@ -97,11 +98,6 @@ def _as_integer(numeral: str) -> str:
 def is_number(name: str) -> bool:
     """Tell whether a name is a number. With a leading zero, it is a code."""
     return _NUMBER.fullmatch(name) is not None
-
-
-def is_bracketed(text: str) -> bool:
-    """Tell whether a text is written as a list, a tuple or a set is."""
-    return text[:1] + text[-1:] in ("[]", "()", "{}") or text == "set()"
 
 
 def is_fraction(name: str) -> bool:

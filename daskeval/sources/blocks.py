@@ -17,6 +17,7 @@ T = TypeVar("T")
 BATCH_ROWS = 1 << 19  # enough to hide the Python around a batch, and few enough to stay in the processor's cache
 BATCH_VALUES = 1 << 21  # the same, for rows that are wide
 FEW_ROWS = 1 << 13  # below this, the Python around an array costs more than its rows
+_ROWS_PER_ARRAY = 1 << 15  # at which that Python is a small part of the work
 _MOST_VALUES = 1 << 23
 
 
@@ -82,6 +83,6 @@ def for_each_file(make: Callable[[], T]) -> Callable[[Block], T]:
 
 def batch_rows(values_per_row: float, columns: int = 1) -> int:
     """Choose how many rows a batch should have. Many columns get more values, to spread the cost of each array."""
-    values = max(BATCH_VALUES, columns * FEW_ROWS)
+    values = max(BATCH_VALUES, columns * _ROWS_PER_ARRAY)
     rows = int(min(values, _MOST_VALUES) / max(values_per_row, 1))
     return max(1, min(rows, BATCH_ROWS))

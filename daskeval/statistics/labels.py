@@ -4,7 +4,6 @@ All counts rest on the labels that are true or predicted in a row. So a row of t
 labels there are.
 """
 
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,31 +68,43 @@ class LabelPredictions(Predictions):
     def __len__(self) -> int:
         return len(self.label.sizes) if isinstance(self.label, LabelLists) else self.label.shape[1]
 
-    @cached_property
+    @property
     def outcomes(self) -> Outcomes:
-        true: Any = self.label
-        predicted: Any = self.prediction
-        if isinstance(true, LabelLists):
-            outcomes = Outcomes(*pooled((3, len(true.labels) + len(predicted.labels)), np.int32))
-            count = _compare_lists(*true, *predicted, np.full(self.classes, -1), outcomes)
-        else:
-            either = np.bitwise_or(true, predicted, out=pooled(self.label.shape, np.uint8))
-            outcomes = Outcomes(*pooled((3, int(np.count_nonzero(either)) + 1), np.int32))
-            count = _compare_indicators(true, predicted, either, outcomes)
-        return Outcomes(*(column[:count] for column in outcomes))
+        return self.derived(_outcomes, _outcomes)
 
-    @cached_property
+    @property
     def row_counts(self) -> np.ndarray:
         """The tp, fn and fp of each row, as outcomes by rows."""
-        counts = pooled_zeros((3, len(self)))
-        _count_by_row(self.outcomes, counts)
-        return counts
+        return self.derived(_row_counts, _row_counts)
 
-    @cached_property
+    @property
     def row_ranks(self) -> RowRanks:
-        ranks = RowRanks(*pooled_zeros((len(RowRanks._fields), len(self))))
-        _rank_rows(by_class(self.label), by_class(self.class_scores), ranks)  # transposed again, to rows by labels
-        return ranks
+        return self.derived(_row_ranks, _row_ranks)
+
+
+def _outcomes(rows: LabelPredictions) -> Outcomes:
+    true: Any = rows.label
+    predicted: Any = rows.prediction
+    if isinstance(true, LabelLists):
+        outcomes = Outcomes(*pooled((3, len(true.labels) + len(predicted.labels)), np.int32))
+        count = _compare_lists(*true, *predicted, np.full(rows.classes, -1), outcomes)
+    else:
+        either = np.bitwise_or(true, predicted, out=pooled(true.shape, np.uint8))
+        outcomes = Outcomes(*pooled((3, int(np.count_nonzero(either)) + 1), np.int32))
+        count = _compare_indicators(true, predicted, either, outcomes)
+    return Outcomes(*(column[:count] for column in outcomes))
+
+
+def _row_counts(rows: LabelPredictions) -> np.ndarray:
+    counts = pooled_zeros((3, len(rows)))
+    _count_by_row(rows.outcomes, counts)
+    return counts
+
+
+def _row_ranks(rows: LabelPredictions) -> RowRanks:
+    ranks = RowRanks(*pooled_zeros((len(RowRanks._fields), len(rows))))
+    _rank_rows(by_class(rows.label), by_class(rows.class_scores), ranks)  # transposed again, to rows by labels
+    return ranks
 
 
 @kernel

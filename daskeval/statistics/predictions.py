@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -77,7 +77,7 @@ class Predictions:
         """The probability of the positive class."""
         return self.derived("probability", _probabilities) if self._are_logits else self.score
 
-    def derived(self, key: object, derive: Callable[["Predictions"], T]) -> T:
+    def derived(self, key: object, derive: Callable[[Self], T]) -> T:
         """Work something out of these rows once, however many statistics read it."""
         if key not in self._derived:
             self._derived[key] = derive(self)

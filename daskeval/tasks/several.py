@@ -1,5 +1,6 @@
 """Infers a task in which a row has several labels or outputs: multilabel, or a regression."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 
 import pyarrow as pa
@@ -8,7 +9,7 @@ from daskeval.batches import Column, Kind, Preview
 from daskeval.errors import InputError
 from daskeval.options.evaluate import EvaluateSpec
 from daskeval.options.table import TableSpec
-from daskeval.spelling import MISSING_SPELLINGS, is_bracketed
+from daskeval.spelling import BRACKETED, MISSING_SPELLINGS
 from daskeval.tasks.layouts import FirstLists, Form, Layout, layout_of, paired_up
 from daskeval.tasks.models import GivenModels
 from daskeval.tasks.multilabel import Multilabel
@@ -42,7 +43,7 @@ def has_several_labels(spec: TableSpec, preview: Preview, wanted: str | None) ->
 
 def _are_written_lists(values: pa.Array) -> bool:
     cells = [cell for cell in values.to_pylist() if cell is not None and cell not in MISSING_SPELLINGS]
-    return bool(cells) and all(isinstance(cell, str) and is_bracketed(cell.strip()) for cell in cells)
+    return bool(cells) and all(isinstance(cell, str) and re.match(BRACKETED, cell.strip()) for cell in cells)
 
 
 def task_of_several(

@@ -8,7 +8,9 @@ import pyarrow as pa
 import pytest
 
 from daskeval.batches import NO_ID, NO_TIME
+from daskeval.sources.values.faults import BadValue
 from daskeval.sources.values.hashing import hash_texts
+from daskeval.sources.values.tags import split_tags
 from daskeval.spelling import NULL_SPELLINGS, spells_missing
 from tests.sources.reading import read, refusal, write
 
@@ -207,3 +209,30 @@ def test_a_null_is_spelt_alike_for_numbers_times_ids_and_labels(tmp_path, cell):
 def test_a_raw_column_of_numbers_never_rounds_a_late_integer(tmp_path):
     path = column(tmp_path, *range(5000), 2**53 + 1)
     assert "line 5,002: column 'x' holds 9007199254740993, which has more digits" in refusal(path, x="raw")
+
+
+@pytest.mark.parametrize(
+    "cell, tags",
+    [
+        ("[science fiction, it's, 007]", ["science fiction", "it's", "007"]),
+        ('{cat,"a, b",NULL}', ["cat", "a, b", None]),
+        ("['a b' 'c'\n 'd']", ["a b", "c", "d"]),
+        (r"""["\ud83d\ude00\/", '\xe9\'', "..."]""", ["\N{GRINNING FACE}/", "é'", "..."]),
+        (" [ 1  20 ] ", ["1", "20"]),
+        ("[ ]", []),
+        ("NA", None),
+        ("[['a'], ['b']]", "no plain list"),
+        ("{'a': 0.5}", "no plain list"),
+        ("['a', 'b]", "no plain list"),
+        ("[a,,b]", "no plain list"),
+        ("['a' ... 'z']", "cut short"),
+        ("['a', 'b'", "no list"),
+    ],
+)
+def test_tags_written_as_text(cell, tags):
+    cells = pa.array(["[]", cell, None, "(x,)"])
+    if isinstance(tags, str):
+        with pytest.raises(BadValue, match=tags):
+            split_tags(cells)
+    else:
+        assert split_tags(cells).to_pylist() == [[], tags, None, ["x"]]
