@@ -34,8 +34,6 @@ def metrics_table(result: EvaluationResult) -> pa.Table:
 
 def metrics_parquet(result: Reportable) -> bytes:
     """Write the same columns whatever the run was. A search has its winner's held-out metrics, as in a history."""
-    from pyarrow import parquet
-
     schema = _schema([*ROW_FIELDS, *_DISTANCE_FIELDS, *COUNT_FIELDS])
     if isinstance(result, EvaluationResult):
         table = pa.Table.from_batches(_metric_rows(result, schema), schema)
@@ -45,6 +43,12 @@ def metrics_parquet(result: Reportable) -> bytes:
         run = _run_fields(stored_provenance(result), None)
     for name, value in run.items():
         table = table.append_column(name, value.take(from_numpy(np.zeros(len(table), np.int8))))
+    return parquet_bytes(table)
+
+
+def parquet_bytes(table: pa.Table) -> bytes:
+    from pyarrow import parquet
+
     file = pa.BufferOutputStream()
     parquet.write_table(table, file)
     return bytes(file.getvalue())

@@ -1,6 +1,6 @@
 """Things that are compared with each other on the same metrics: a slicing's slices, the classes or the outputs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,11 +15,10 @@ _MOST_FEATURED = 3
 
 
 class GateMiss(NamedTuple):
-    """A member of a breakdown in which a model did not pass a gate."""
+    """A gate that was not passed in some of a breakdown's members."""
 
-    member: int
-    verdict: Verdict
     gate: GateOutcome
+    severities: np.ndarray  # each member's verdict, as its position in `VERDICTS`
 
 
 class Criterion(NamedTuple):
@@ -28,7 +27,7 @@ class Criterion(NamedTuple):
     metric: MetricInfo
     measurements: Mapping[str, Measurement]  # by model
     column: int | None  # of the measurements, if the members are their slices; None if they are their targets
-    misses: Sequence[GateMiss] = ()  # failures first
+    misses: Sequence[GateMiss] = ()  # the worst first
 
     @property
     def target(self) -> Target:
@@ -41,7 +40,7 @@ class Criterion(NamedTuple):
     @property
     def severity(self) -> int:
         """The position in `VERDICTS` of the worst verdict on it."""
-        return VERDICTS.index(self.misses[0].verdict) if self.misses else 0
+        return int(self.misses[0].severities.max()) if self.misses else 0
 
     @property
     def gated_against(self) -> Other | None:
@@ -95,15 +94,8 @@ class Breakdown(Record, kw_only=True):
         return [criterion for criterion in self.criteria[:_MOST_FEATURED] if criterion.misses] or [self.lead]
 
     @cached_property
-    def misses(self) -> dict[int, list[GateMiss]]:
-        """For each member that did not pass a gate, the misses that have its worst verdict."""
-        every = [miss for criterion in self.criteria for miss in criterion.misses]
-        failed = {miss.member for miss in every if miss.verdict == "fail"}
-        by_member: dict[int, list[GateMiss]] = {}
-        for miss in every:
-            if miss.verdict == "fail" or miss.member not in failed:
-                by_member.setdefault(miss.member, []).append(miss)
-        return by_member
+    def misses(self) -> list[GateMiss]:
+        return [miss for criterion in self.criteria for miss in criterion.misses]
 
     def name_of(self, member: int) -> str:
         key = self.keys[member]
@@ -120,8 +112,7 @@ class Breakdown(Record, kw_only=True):
         unranked = np.isnan(merits)  # these come last, the largest first
         sizes = self._member_sizes()
         tiers = np.where(unranked, 2, sizes < self.min_rows)
-        severities = np.zeros(len(self.keys), int)
-        severities[list(self.misses)] = [VERDICTS.index(misses[0].verdict) for misses in self.misses.values()]
+        severities = np.max([np.zeros(len(self.keys), np.int8), *(miss.severities for miss in self.misses)], axis=0)
         order = np.lexsort([np.where(unranked, -sizes, merits), tiers, -severities[self.members]])
         return list(self.members[order[:most]].tolist())
 
@@ -147,6 +138,11 @@ class Breakdown(Record, kw_only=True):
 
     def _member_sizes(self) -> np.ndarray:
         return np.zeros(len(self.members)) if self.sizes is None else self.sizes[self.members]
+
+
+def verdict_in(member: int, misses: Iterable[GateMiss]) -> Verdict:
+    """Return the worst verdict that the gates gave a member."""
+    return VERDICTS[max((miss.severities.item(member) for miss in misses), default=0)]
 
 
 def with_lead_first(criteria: Sequence[Criterion], members: np.ndarray) -> list[Criterion]:

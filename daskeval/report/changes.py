@@ -1,7 +1,6 @@
 """The change from the reference: the slices that account for most of it, and how to say so."""
 
 from collections.abc import Iterator, Sequence
-from itertools import product
 from math import copysign
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ import numpy as np
 from daskeval.report.numerals import number, part_of, span
 from daskeval.report.outline import EvaluationOutline, slicing_name
 from daskeval.report.readout import Difference, Readout, spans_zero
-from daskeval.report.text import name_of, slice_name
+from daskeval.report.text import name_of, slice_name, some_of
 from daskeval.results import Explanation, Slices
 
 _MOST_CAUSES = 3
@@ -87,18 +86,19 @@ def changes_in_words(outline: EvaluationOutline) -> Iterator[str]:
     """Say how the leading metric and the explained one have changed. Of several models, only the latter is told."""
     summaries = change_summaries(outline)
     metrics = [metric.name for metric in outline.headline(1)] + [summary.metric for summary in summaries]
-    for metric, model in product(dict.fromkeys(metrics[-1:] if outline.has_several else metrics), outline.models):
-        total = outline.total(metric, model)
-        change = total.difference("reference")
-        if change.value is None:
-            continue
-        text = f"{outline.naming(name_of(metric), model)} {_movement(total, change.value)}"
-        own = [summary for summary in summaries if summary.metric == metric and model in summary.explanations]
-        if change.value and _is_noise(change):
-            text += ", which noise could explain"
-        elif change.value and own:
-            text += _explained(own, model, change.value)
-        yield f"{text}."
+    for metric in dict.fromkeys(metrics[-1:] if outline.has_several else metrics):
+        explaining = [summary for summary in summaries if summary.metric == metric]
+        steady = []
+        for model in outline.models:
+            total = outline.total(metric, model)
+            change = total.difference("reference")
+            if outline.has_several and _is_noise(change):
+                steady.append(outline.model_names[model])
+            elif change.value is not None:
+                subject = outline.naming(name_of(metric), model)
+                yield f"{subject} {_movement(total, change.value)}{_why(explaining, model, change)}."
+        if steady:
+            yield f"Noise could explain the change in {name_of(metric)} of {some_of(steady)}."
 
 
 def _is_noise(change: Difference) -> bool:
@@ -116,9 +116,15 @@ def _movement(total: Readout, amount: float) -> str:
     return f"{text} from the reference's {number(change.other, total.style)}"
 
 
-def _explained(summaries: Sequence[ChangeSummary], model: str, change: float) -> str:
+def _why(summaries: Sequence[ChangeSummary], model: str, difference: Difference) -> str:
     """Tell the causes by the slicing that has the largest part, and by another only if that shows traffic moving."""
-    first, *others = sorted(summaries, key=lambda summary: -summary.largest_of(model, 1)[0].size)
+    change = difference.value
+    own = [summary for summary in summaries if model in summary.explanations]
+    if change and _is_noise(difference):
+        return ", which noise could explain"
+    if not change or not own:
+        return ""
+    first, *others = sorted(own, key=lambda summary: -summary.largest_of(model, 1)[0].size)
     text = f": {_listed(_causes(first, model, change), change)}"
     for summary in others:
         causes = _causes(summary, model, change)

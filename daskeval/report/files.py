@@ -2,10 +2,8 @@
 
 from io import BytesIO
 
-import pyarrow as pa
-
 from daskeval.report import sheets
-from daskeval.report.arrow import metrics_parquet
+from daskeval.report.arrow import metrics_parquet, parquet_bytes
 from daskeval.report.facts import Reportable
 from daskeval.report.page import report_page
 from daskeval.report.search_outline import SearchOutline
@@ -26,13 +24,5 @@ def output_files(result: Reportable, stored: Document | None = None) -> dict[str
     if result.overview.thresholds is not None:
         files["thresholds.csv"] = sheets.thresholds_csv(result.overview.thresholds)
     if result.worst is not None:
-        files["worst.parquet"] = _parquet(result.worst)
+        files["worst.parquet"] = parquet_bytes(result.worst)
     return files
-
-
-def _parquet(table: pa.Table) -> bytes:
-    import pyarrow.parquet as pq
-
-    file = BytesIO()
-    pq.write_table(table, file)
-    return file.getvalue()

@@ -39,7 +39,8 @@ def number(value: float | None, style: NumberStyle = PLAIN) -> str:
         return UNDEFINED
     if style.is_relative:
         return style.sign(value) + _written(100 * value, _decimals(100 * value, style.digits, usual=2)) + "%"
-    digits = amount(value) if style.is_count else _written(value, _decimals(value, style.digits))
+    is_whole = style.is_count or (abs(value) >= 10 and value % 1 == 0)  # a formula may count things too
+    digits = amount(value) if is_whole else _written(value, _decimals(value, style.digits))
     return style.sign(value) + digits
 
 

@@ -1,7 +1,7 @@
 """Finds the way round an evaluation's result: which values belong together, and which matter most."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -12,10 +12,10 @@ from daskeval.report.readout import Readout, read_out
 from daskeval.report.text import LONG_NAME, name_of, told_apart
 from daskeval.results import (
     ALL_ROWS,
+    VERDICTS,
     WHOLE,
     EvaluationResult,
     GateCheck,
-    GateOutcome,
     Measurement,
     MetricInfo,
     Overview,
@@ -159,12 +159,11 @@ class EvaluationOutline:
         measurements: Sequence[Measurement],
     ) -> Breakdown:
         members = np.arange(len(targets))
-        misses = defaultdict(list)
-        for gate, check in self._not_passed(ALL_ROWS):
-            if check.cls is not None:
-                member = measurements[0].positions[Target(check.cls)]
-                misses[gate.metric].append(GateMiss(member, check.verdict, gate))
-        criteria = self._most_telling_first(self._criterion(each, None, misses[each.metric]) for each in measurements)
+        positions = {target: position for position, target in enumerate(targets)}
+        misses = self._misses(ALL_ROWS, len(targets), lambda check: (WHOLE, positions.get(check.cls)))
+        criteria = self._most_telling_first(
+            self._criterion(each, None, misses[each.metric, WHOLE]) for each in measurements
+        )
         if not self.has_asked:
             criteria.sort(key=lambda criterion: criterion.metric.name != _FAVOURITE_FOR_CLASSES)
         return Breakdown(
@@ -180,10 +179,7 @@ class EvaluationOutline:
     def _by_slice(self, slicing: int) -> Breakdown:
         slices = self.result.slicings[slicing]
         members = np.flatnonzero(slices.rows)
-        misses = defaultdict(list)
-        for gate, check in self._not_passed(slicing):
-            if check.slice is not None:
-                misses[gate.metric, Target(check.cls)].append(GateMiss(check.slice, check.verdict, gate))
+        misses = self._misses(slicing, len(slices.keys), lambda check: (Target(check.cls), check.slice))
         criteria = self._most_telling_first(
             self._criterion(measurement, column, misses[name, target])
             for name, measurement in self.result.measured(slicing).items()
@@ -204,13 +200,25 @@ class EvaluationOutline:
     def _criterion(self, first: Measurement, column: int | None, misses: Sequence[GateMiss]) -> Criterion:
         """Put the other models' measurements beside the first model's."""
         measurements = {model: self.result.measured(first.slicing, model)[first.metric] for model in self.models}
-        return Criterion(self.result.metrics_by_name[first.metric], measurements, column, misses)
+        worst_first = sorted(misses, key=lambda miss: -miss.severities.max())
+        return Criterion(self.result.metrics_by_name[first.metric], measurements, column, worst_first)
 
-    def _not_passed(self, slicing: int) -> list[tuple[GateOutcome, GateCheck]]:
-        """List a slicing's checks that did not pass, with failures first."""
-        gates = [gate for gate in self.result.gates if gate.slicing == slicing]
-        checks = [(gate, check) for gate in gates for check in gate.checks if check.verdict != "pass"]
-        return sorted(checks, key=lambda pair: pair[1].verdict != "fail")
+    def _misses(
+        self, slicing: int, size: int, place_of: Callable[[GateCheck], tuple[Target, int | None]]
+    ) -> dict[tuple[str, Target], list[GateMiss]]:
+        """Sort a slicing's checks that did not pass by criterion. `place_of` gives a check's target and member."""
+        misses = defaultdict(list)
+        for gate in self.result.gates:
+            if gate.slicing != slicing or gate.verdict == "pass":
+                continue
+            by_target: dict[Target, np.ndarray] = defaultdict(lambda: np.zeros(size, np.int8))
+            for check in gate.checks:
+                target, member = place_of(check)
+                if check.verdict != "pass" and member is not None:
+                    by_target[target][member] = VERDICTS.index(check.verdict)
+            for target, severities in by_target.items():
+                misses[gate.metric, target].append(GateMiss(gate, severities))
+        return misses
 
     def _most_telling_first(self, criteria: Iterable[Criterion]) -> list[Criterion]:
         ranks = {metric.name: rank for rank, metric in enumerate(self._ranked_metrics)}

@@ -45,6 +45,12 @@ def entries_of(run: Document) -> dict[RunKey, Document]:
     return {(entry["metric"], entry.get("model")): entry for entry in run["metrics"]}
 
 
+def verdict_of(run: Document, model: str | None) -> str | None:
+    """Return a run's verdict, unless it had several models and is not this one's doing."""
+    is_own = model is None or any(model in gate["models"] for gate in run["gates"])
+    return run["verdict"] if is_own else None
+
+
 def places_of(gate: Document) -> list[str]:
     return [place_name(each["model"], each["slice"], each["class"], each["pooled_slices"]) for each in gate["checks"]]
 

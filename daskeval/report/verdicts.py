@@ -1,41 +1,62 @@
 """Words for a verdict: which gates gave it, and in which models, slices and classes."""
 
+import heapq
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from daskeval.report.text import name_of, slice_name
-from daskeval.results import EvaluationResult, GateCheck, GateOutcome
+from daskeval.results import VERDICTS, EvaluationResult, GateCheck, GateOutcome, Verdict
 
 _MOST_CULPRITS = 2  # rules in a verdict's reason, and places for each
 
 
+class RuleSummary(NamedTuple):
+    """One rule, over all the models that it was applied to."""
+
+    rule: str
+    counts: Counter[Verdict]  # of its checks
+    worst: list[tuple[GateOutcome, GateCheck]]  # by verdict, and then by how far they are on the wrong side
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.worst[0][1].verdict
+
+
+def rule_summaries(gates: Sequence[GateOutcome], most_checks: int) -> list[RuleSummary]:
+    """Sum up each rule, with the worst first."""
+    by_rule: dict[str, list[GateOutcome]] = {}
+    for gate in gates:
+        by_rule.setdefault(gate.rule, []).append(gate)
+    summaries = []
+    for rule, own in by_rule.items():
+        counts = Counter(check.verdict for gate in own for check in gate.checks)
+        worst = heapq.nsmallest(most_checks, ((gate, check) for gate in own for check in gate.checks), key=_standing)
+        summaries.append(RuleSummary(rule, counts, worst))
+    return sorted(summaries, key=lambda summary: -VERDICTS.index(summary.verdict))
+
+
+def _standing(pair: tuple[GateOutcome, GateCheck]) -> tuple[int, bool, float]:
+    gate, check = pair
+    sign = 1 if gate.operator.startswith(">") else -1
+    return -VERDICTS.index(check.verdict), check.value is None, sign * (check.value or 0)
+
+
 def verdict_reason(result: EvaluationResult) -> str:
     """Say which rules gave the run its verdict, and where."""
-    rules = by_rule(result.gates)
+    rules = rule_summaries(result.gates, _MOST_CULPRITS)
     if result.verdict == "pass":
         subject = {1: "The gate", 2: "Both gates"}.get(len(rules), f"All {len(rules)} gates")
         return f"{subject} passed."
     culprits = []
-    for rule, checks in rules.items():
-        places = [check_name(result, *pair) for pair in checks if pair[1].verdict == result.verdict]
-        if places:
-            culprits.append(culprit(rule, places, len(places)))
+    for summary in rules:
+        if summary.verdict == result.verdict:
+            count = summary.counts[summary.verdict]
+            places = [check_name(result, gate, check) for gate, check in summary.worst[:count]]
+            culprits.append(culprit(summary.rule, places, count))
     subject = "The gate" if len(rules) == 1 else f"{len(culprits)} of {len(rules)} gates"
     outcome = "failed" if result.verdict == "fail" else "could not be decided"
     return f"{subject} {outcome}: {first_few(culprits, len(culprits))}."
-
-
-def by_rule(gates: Sequence[GateOutcome]) -> dict[str, list[tuple[GateOutcome, GateCheck]]]:
-    """Gather each rule's checks, of all models, with the furthest on the wrong side of the limit first."""
-
-    def standing(pair: tuple[GateOutcome, GateCheck]) -> tuple[bool, float]:
-        gate, check = pair
-        sign = 1 if gate.operator.startswith(">") else -1
-        return check.value is None, sign * (check.value or 0)
-
-    checks: dict[str, list[tuple[GateOutcome, GateCheck]]] = {}
-    for gate in gates:
-        checks.setdefault(gate.rule, []).extend((gate, check) for check in gate.checks)
-    return {rule: sorted(own, key=standing) for rule, own in checks.items()}
 
 
 def culprit(rule: str, places: Sequence[str], count: int) -> str:

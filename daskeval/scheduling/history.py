@@ -246,4 +246,5 @@ def _gates_not_passed(result: _StoredResult) -> Iterator[dict[str, Any]]:
             }
             for check in checks[:_MOST_CHECKS]
         ]
-        yield {"rule": rule, "count": len(checks), "checks": places}
+        models = sorted({str(check.model) for check in checks}) if result.leaderboard else []
+        yield {"rule": rule, "models": models, "count": len(checks), "checks": places}

@@ -152,5 +152,5 @@ def history(days):
     ]
     runs[1] |= {"status": "failed", "error": "No files for <b id=x>", "rows": None, "verdict": None, "metrics": []}
     place = {"model": None, "slice": {"country": "BR"}, "class": None, "pooled_slices": 0}
-    runs[-1]["gates"] = [{"rule": "roc_auc >= 0.75 by country", "count": 1, "checks": [place]}]
+    runs[-1]["gates"] = [{"rule": "roc_auc >= 0.75 by country", "models": [], "count": 1, "checks": [place]}]
     return {"schema": 1, "runs": runs}

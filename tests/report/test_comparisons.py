@@ -145,3 +145,17 @@ def test_bias_is_put_in_words_for_each_output(regression, weeks):
 def test_a_stored_result_shows_the_same(request, name):
     result = request.getfixturevalue(name)
     assert every_form(Result(json.loads(json.dumps(result.to_dict())))) == every_form(result)
+
+
+@pytest.mark.parametrize("models", [{}, {"prediction": "new", "model": "twin_*", "baseline": "old"}])
+def test_a_formula_has_its_definition_and_direction_without_a_label(weeks, models):
+    metric = ["size = avg(abs(y))", *(["miss = avg(abs(model.prediction - y))"] if models else [])][::-1]
+    table = weeks | {"g": np.arange(6000) % 30}
+    better = {text.split()[0]: "lower" for text in metric}
+    result = daskeval.evaluate(table, metric=metric, better=better, by="g", reference="week = 1", **models)
+    for text in every_form(result):
+        assert "size = avg(abs(y))" in text and "(none)" not in text
+    name = metric[0].split()[0]
+    rows = [row for row in result.to_dict()["metrics"] if row["metric"] == name and row["slice"]]
+    worst = max(rows, key=lambda row: row["value"])["slice"]["g"]
+    assert repr(result).split("By g\n")[1].splitlines()[2].split()[0] == worst

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from daskeval.report.breakdown import Breakdown
+from daskeval.report.breakdown import Breakdown, verdict_in
 from daskeval.report.figures.chart import (
     BLUE,
     GREEN,
@@ -106,10 +106,11 @@ class _SliceFigure(NamedTuple):
         difference = readout.difference(self.against)
         return _SlicePoint(difference.value, difference.interval, difference.judgement)
 
-    def _verdicts(self, members: Sequence[int], model: str) -> list[Verdict | None]:
-        failures_last = reversed(self.breakdown.lead.misses)
-        verdicts = {miss.member: miss.verdict for miss in failures_last if miss.gate.model == model}
-        return [verdicts.get(member) for member in members]
+    def _verdicts(self, members: Sequence[int], model: str) -> list[Verdict]:
+        """A figure of values marks every gate that was not passed, and one of differences only those on them."""
+        own = [miss for miss in self.breakdown.misses if miss.gate.model == model]
+        marked = [miss for miss in own if self.against in (None, miss.gate.against)]
+        return [verdict_in(member, marked) for member in members]
 
     def _tip(self, member: int, model: str, value: float | None) -> str:
         rows = amount(self.breakdown.size_of(member) or 0)

@@ -18,7 +18,7 @@ from daskeval.report.figures.chart import (
 )
 from daskeval.report.numerals import NumberStyle, number, span
 from daskeval.report.readout import Interval
-from daskeval.report.runs import culprits_of, entries_of, run_keys, style_of
+from daskeval.report.runs import culprits_of, entries_of, run_keys, style_of, verdict_of
 from daskeval.report.text import name_of
 from daskeval.results.stored import Document
 
@@ -41,7 +41,7 @@ def history(runs: Sequence[Document], names: Sequence[str]) -> Iterator[Chart]:
             values = [entry.get("value") for entry in entries]
             line = trend(model, dates, values, [entry.get("interval") for entry in entries], style_of(name))
             lines.append(line._replace(colour=colour, tips=list(map(add, line.tips, remarks))))
-            marks += verdict_rings(line.x, values, [run["verdict"] for run in runs])
+            marks += verdict_rings(line.x, values, [verdict_of(run, key[1]) for run in runs])
         y = fitted_axis("", *map(heights_of, lines))
         yield Chart("history", name_of(name), date_axis(dates), y, lines + marks, subject=name)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from daskeval.report.breakdown import Breakdown, Criterion
+from daskeval.report.breakdown import Breakdown, Criterion, verdict_in
 from daskeval.report.numerals import amount
 from daskeval.report.outline import EvaluationOutline
 from daskeval.report.readout import DIFFERENCES, Readout
@@ -76,11 +76,11 @@ def _member_cell(breakdown: Breakdown, member: int) -> TableCell:
 
 def _miss_cell(outline: EvaluationOutline, breakdown: Breakdown, member: int) -> TableCell:
     """Show a member's worst verdict unless it passed, with the models that have it."""
-    misses = breakdown.misses.get(member)
-    if not misses:
+    verdict = verdict_in(member, breakdown.misses)
+    if verdict == "pass":
         return BLANK
-    verdict = misses[0].verdict
-    models = dict.fromkeys(outline.model_names[miss.gate.model] for miss in misses)
+    guilty = (miss.gate.model for miss in breakdown.misses if verdict_in(member, [miss]) == verdict)
+    models = dict.fromkeys(outline.model_names[model] for model in guilty)
     return TableCell(f"{verdict}: {some_of(models, 2)}" if outline.has_several else verdict, TONES[verdict])
 
 

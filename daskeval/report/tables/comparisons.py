@@ -24,7 +24,8 @@ from daskeval.results import Standing
 _MOST_METRICS = 5
 _TIES = "A model is tied with the best unless a paired test, corrected over all pairs, shows it to be worse."
 _PARTS = (
-    "'within' comes from a slice's own value changing, and 'mix' from its share. Together they add up to the change."
+    "'within' comes from a slice's own value changing, and 'mix' from its share changing. "
+    "All add up to the change, and some may be noise."
 )
 
 
@@ -71,7 +72,7 @@ def explanation_table(outline: EvaluationOutline, summary: ChangeSummary, most: 
             ]
         )
     columns = [*text_columns("slice", "model"), TableColumn("within"), TableColumn("mix")]
-    columns += [TableColumn("share before", minor=True), TableColumn("share now", minor=True)]
+    columns += [TableColumn("reference share", minor=True), TableColumn("share", minor=True)]
     notes = [_PARTS]
     if len(rows) < summary.size:
         notes.append(f"The largest {len(rows):,} of {summary.size:,}. {THE_REST}")
@@ -101,7 +102,7 @@ def found_table(outline: EvaluationOutline) -> ReportTable:
     columns = [*text_columns("where"), TableColumn(first.metric), TableColumn("expected", minor=True)]
     columns += [TableColumn("excess"), INTERVAL._replace(minor=True), TableColumn("rows", minor=True)]
     note = f"Each condition is one that --where takes. 'expected' comes from the {first.compared_with}."
-    return ReportTable(title, columns, rows, [note], is_list=True, order="Clearest first.")
+    return ReportTable(title, columns, rows, [note], is_list=True, order="Clearest first." if len(rows) > 1 else "")
 
 
 def _standing_cell(standing: Standing, *, is_first: bool) -> TableCell:

@@ -1,8 +1,5 @@
 """The gates, their verdict, and the slices that got worse."""
 
-from collections import Counter
-from collections.abc import Sequence
-
 from daskeval.report.numerals import NumberStyle, percent
 from daskeval.report.outline import EvaluationOutline
 from daskeval.report.tables.table import (
@@ -21,9 +18,8 @@ from daskeval.report.tables.table import (
     verdict_cell,
 )
 from daskeval.report.text import name_of, slice_name
-from daskeval.report.verdicts import by_rule, check_name
+from daskeval.report.verdicts import RuleSummary, check_name, rule_summaries
 from daskeval.results import VERDICTS, EvaluationResult, GateCheck, GateOutcome, WorseSlice
-from daskeval.results.decisions import worst_verdict
 
 _WORST_FIRST = VERDICTS[::-1]
 _MOST_GATES = 40
@@ -31,25 +27,24 @@ _MOST_GATES = 40
 
 def gates_table(result: EvaluationResult, most_slices: int) -> ReportTable:
     """Give each rule a line, and under it the models, slices and classes that did not pass."""
-    rules = by_rule(result.gates)
-    verdicts = {rule: worst_verdict(gate.verdict for gate, _ in checks) for rule, checks in rules.items()}
+    rules = rule_summaries(result.gates, most_slices)
     rows = []
     tallies = []
     notes = []
-    for rule in sorted(rules, key=lambda rule: _WORST_FIRST.index(verdicts[rule]))[:_MOST_GATES]:
-        checks = sorted(rules[rule], key=lambda pair: _WORST_FIRST.index(pair[1].verdict))
-        gate, check = checks[0]
-        if len(checks) == 1 and not check_name(result, gate, check):
+    for summary in rules[:_MOST_GATES]:
+        rule = summary.rule
+        gate, check = summary.worst[0]
+        if summary.counts.total() == 1 and not check_name(result, gate, check):
             rows.append(_check_line(result, gate, check, name_of(rule)))
             notes.append((rule, check.note))
             continue
-        rows.append([TableCell(name_of(rule)), verdict_cell(verdicts[rule]), BLANK, BLANK, BLANK])
-        for gate, check in checks[:most_slices]:
+        rows.append([TableCell(name_of(rule)), verdict_cell(summary.verdict), BLANK, BLANK, BLANK])
+        for gate, check in summary.worst:
             if check.verdict != "pass":
                 name = check_name(result, gate, check) or "all rows"
                 rows.append(_check_line(result, gate, check, f"  {name}"))
                 notes.append((name, check.note))
-        tallies.append(_tally(rule, [check for _, check in checks], most_slices))
+        tallies.append(_tally(summary, most_slices))
     if len(rules) > _MOST_GATES:
         tallies.append(f"The first {_MOST_GATES} of {len(rules):,} gates. {THE_REST}")
     columns = [*text_columns("gate", "verdict"), TableColumn("value"), INTERVAL, TableColumn("rows", minor=True)]
@@ -67,11 +62,11 @@ def worse_table(outline: EvaluationOutline, most: int) -> ReportTable:
     return ReportTable(title, columns, rows, notes, is_list=True, order=order).without_blank_columns()
 
 
-def _tally(rule: str, checks: Sequence[GateCheck], most_shown: int) -> str:
-    counts = Counter(check.verdict for check in checks)
+def _tally(summary: RuleSummary, most_shown: int) -> str:
+    counts = summary.counts
     outcomes = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in _WORST_FIRST if counts[verdict])
-    text = f"{name_of(rule)}: {len(checks):,} tested, {outcomes}."
-    if len(checks) - counts["pass"] > most_shown:
+    text = f"{name_of(summary.rule)}: {counts.total():,} tested, {outcomes}."
+    if counts.total() - counts["pass"] > most_shown:
         text += f" The worst {most_shown} are shown; result.json and --format json have them all."
     return text
 

@@ -42,7 +42,8 @@ def totals_table(outline: EvaluationOutline) -> ReportTable:
             row += spread_out(value_cell(total))
             bounds.append((metric.name, total.error_bound))
             remarks.append((outline.naming(metric.name, model), _remark(total)))
-    notes = []
+    defined = [metric for metric in outline.result.metrics[:_MOST_METRICS] if metric.definition]
+    notes = [f"{name_of(metric.name)} = {name_of(metric.definition, LONG_NAME)}" for metric in defined]
     share = outline.result.largest_class_share
     if share is not None:
         notes.append(f"The largest class has {percent(share)} of rows: the accuracy of always guessing it.")
