@@ -42,7 +42,7 @@ def _columns_of_first_slice(stdout: str) -> dict[str, Any]:
 
 
 def find_slices(stage: Stage) -> Race:
-    data = stage.data(visits, ROWS, distinct=ROWS // 4)
+    data = stage.data(visits, ROWS)
     columns = ",".join(SEARCHED)
     ours = replace(Evaluation(data, BINARY | {"find_slices": columns}).command(), read=_columns_of_first_slice)
     peer = python("benchmarks.peers.slices", data.path, stage.scaled(PEER_ROWS), columns)
@@ -51,7 +51,7 @@ def find_slices(stage: Stage) -> Race:
 
 
 def worst(stage: Stage) -> Race:
-    plain = Evaluation(stage.data(visits, ROWS, distinct=ROWS // 4), BINARY)
+    plain = Evaluation(stage.data(visits, ROWS), BINARY)
     return plain.plus(worst=1000, worst_column="age").race([], reference=plain.command("no `--worst`"))
 
 
