@@ -96,11 +96,16 @@ class GroupStats:
         """The weight of each group's rows."""
         return self.table(WeightSum())[:, None]
 
+    @property
+    def outcomes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The tp, fn and fp of every class, which is all that the class counts hold by themselves."""
+        statistic = self.task.class_counts()
+        return statistic.by_outcome(self.table(statistic))
+
     @cached_property
     def classes(self) -> Counts:
         """The counts of every class."""
-        statistic = self.task.class_counts()
-        tp, fn, fp = statistic.by_outcome(self.table(statistic))
+        tp, fn, fp = self.outcomes
         if self.task.name == "multilabel":
             tn = self.weight - tp - fn - fp
             return Counts(tp, fn, fp, np.where(tn > _ROUNDING * self.weight, tn, 0))

@@ -63,6 +63,13 @@ def test_matches_scikit_learn_overall_and_in_slices(tmp_path, weighted):
     assert result.row("recall_samples")["note"] == f"rows for which it is 0/0 ({empty}) count as 0"
 
 
+@pytest.mark.parametrize("name", ["roc_auc", "roc_auc_micro", "f1_samples", "accuracy"])
+def test_a_metric_gathers_all_that_it_needs(name):
+    table = tables.multilabel(50)
+    alone = values(evaluate(table, **MULTILABEL, metric=name, by=["g", "n"]))
+    assert alone.items() < values(evaluate(table, **MULTILABEL, metric=[name, "f1"], by=["g", "n"])).items()
+
+
 def test_each_label_is_a_binary_task():
     table = tables.multilabel(100)
     oracle = oracles.OF_A_CLASS | oracles.RANKING

@@ -51,8 +51,7 @@ def overview(state: EvaluationState, model: int) -> Overview:
 
 
 def _class_sizes(state: EvaluationState, task: Classification, model: int) -> dict[str, float]:
-    counter = task.class_counts()
-    tp, fn, _ = counter.by_outcome(state.stats(model, ALL_ROWS).table(counter))
+    tp, fn, _ = state.stats(model, ALL_ROWS).outcomes
     return dict(zip(task.classes, (tp + fn)[0].tolist(), strict=True))
 
 

@@ -79,7 +79,7 @@ def _targets(task: Task, metric: MetricDefinition) -> list[Target]:
 def _present_targets(stats: GroupStats, metric: MetricDefinition, estimate: Estimate) -> np.ndarray:
     if not _is_per_class(stats.task, metric):
         return np.ones(estimate.value.shape, bool)
-    return np.asarray(stats.classes.actual + stats.classes.predicted > 0)
+    return np.asarray(np.any(stats.outcomes, axis=0))
 
 
 def _weightless_slices(state: EvaluationState, slicing: int, request: MetricRequest) -> np.ndarray:
