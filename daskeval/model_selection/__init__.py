@@ -1,7 +1,8 @@
 """scikit-learn's searches and cross-validation functions, on daskeval's engine. Any other name is scikit-learn's own.
 
 `search` and `validation` hold what the user calls. Both describe their fits as a `Fitting`, measure them with one of
-the `assessments`, and turn the `outcomes` into scikit-learn's arrays and warnings. `least_squares` is a shortcut.
+the `assessments`, and turn the `outcomes` into scikit-learn's arrays and warnings. `least_squares` and `binary` are
+shortcuts.
 """
 
 from typing import Any

@@ -13,6 +13,7 @@ from sklearn.metrics import check_scoring
 from daskeval.crossval.fitting.fitter import Fitted, Form
 from daskeval.crossval.fitting.responses import Predictor
 from daskeval.crossval.models.traits import is_metric_scorer
+from daskeval.model_selection.binary import binary_scores
 from daskeval.model_selection.outcomes import ONLY_SCORE, ErrorScore, Outcome
 from daskeval.record import Record
 from daskeval.usercode.pickling import portable
@@ -85,6 +86,9 @@ class ScorerAssessment(Record):
             model = fitted.model()
         arguments = [features] if target is None else [features, target]
         params = fitted.data.score_params.of_rows(rows) if fitted.data.score_params else {}
+        faster = None if params else binary_scores(model, features, target, by_name(self.scoring))
+        if faster:
+            return faster if is_several(self.scoring) else faster[ONLY_SCORE]
         try:
             scores = self.scorer(model, *arguments, **params)
         except Exception as error:

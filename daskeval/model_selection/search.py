@@ -12,7 +12,7 @@ from scipy.stats import rankdata
 from sklearn import model_selection
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.metrics import check_scoring
-from sklearn.utils import indexable
+from sklearn.utils import Tags, get_tags, indexable
 from sklearn.utils.metadata_routing import process_routing
 
 from daskeval.crossval.models.traits import scorer_takes_weights
@@ -37,6 +37,12 @@ class _SearchMixin(BaseEstimator):
         if self._has_callbacks:
             cloned._has_callbacks = True
         return cloned
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = get_tags(self.estimator).target_tags.multi_output
+        tags.array_api_support = False
+        return tags
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Cross-validate every candidate and, with `refit`, fit the best on all of X.

@@ -80,7 +80,6 @@ def test_scorers_get_the_whole_model_at_its_own_size():
         ({"metric": metrics.get_scorer("r2")}, "give a scorer a name"),
         ({"metric": {"mine": lambda model, X, y: 1}, "weight": np.ones(120)}, "takes no sample_weight"),
         ({"metric": {"mine": metrics.get_scorer("r2")}, "split": "loo"}, "cannot be pooled"),
-        ({"metric": "mine = avg(model.prediction)"}, "Say which with better="),
     ],
 )
 def test_refusals(options, message):

@@ -184,7 +184,7 @@ def test_notes_name_imbalance_and_row_ids():
         ({"select": "simplest", "param": "tol=1,2"}, "simpler='NAME=low'"),
         ({"simpler": "alpha=up", "param": "alpha=1,2"}, "NAME=low or NAME=high"),
         ({"simpler": "alhpa=low", "param": "alpha=1,2"}, "Did you mean 'alpha'"),
-        ({"metric": "mean_error"}, "Put another one first"),
+        ({"metric": "bias = avg(model.prediction - y)"}, "put another one first"),
         ({"metric": "roc_auc"}, "not for a regression"),
     ],
 )
