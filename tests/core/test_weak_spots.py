@@ -108,7 +108,7 @@ COLUMNS = [
     ("version", ["x", "1.1", "2", "3", "4", "1.10"], "version IN ('1.10')"),
     ("is_new", [False] * 4 + [None, True], "is_new IS TRUE"),
     ("price", pa.array([0.1, 0.2, 0.3, None, 0.65, 0.7], pa.float32()), "price >= 0.7"),
-    ("debt", [1.0, 2.0, 3.0, 4.0, -2e-7, -3e-7], "debt < -0.0000002"),
+    ("debt", [1.0, 2.0, 3.0, 4.0, -2e-7, -3e-7], "debt < -2e-07"),
     ("ts", DAYS, "ts >= '2027-01-06'"),
 ]
 

@@ -4,10 +4,12 @@ import copy
 from unittest.mock import Mock
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from daskeval.batches import Column, Kind
 from daskeval.metrics.calibration import _binned_gaps
 from daskeval.metrics.multilabel import _precision
 from daskeval.metrics.probabilities import _squared_miss
@@ -17,13 +19,15 @@ from daskeval.statistics.classes import ClassCounts, Confusion, ConfusionByGroup
 from daskeval.statistics.density import Density
 from daskeval.statistics.histogram import BucketHistogram, Histogram
 from daskeval.statistics.labels import LabelCounts, LabelPredictions
-from daskeval.statistics.log_loss import LogLossSum
+from daskeval.statistics.log_loss import LogLossSum, log_losses
 from daskeval.statistics.moments import Moments, SwappedMoments
 from daskeval.statistics.predictions import Predictions
 from daskeval.statistics.statistic import Groups, PlacedState, Shape, Statistic
 from daskeval.statistics.steps import Bins
 from daskeval.statistics.tables import BinnedSums, DefinedSums, RowCount, Sums, WeightSum
+from daskeval.statistics.worst import WorstRows
 
+CARRIED = Column("weight", Kind.RAW)
 SHAPE = Shape(groups=3, classes=2)
 OF_NUMBERS = [Moments(1), SwappedMoments(1), Histogram(AbsoluteErrors(1), 64), Density(0, True), Density(0, False)]
 OF_LABELS = [LabelCounts(True), DefinedSums(_precision), Histogram(AllClassesTogether(), 64)]
@@ -39,6 +43,7 @@ STATISTICS = [
     TwoClassCounts(True),
     Confusion(),
     ConfusionByGroup(),
+    WorstRows(log_losses, 7, (CARRIED,)),
     Histogram(PositiveClass(), 64),
     Histogram(PositiveClass(), 64, cells=8),
     BucketHistogram(PositiveClass(), 64),
@@ -62,6 +67,7 @@ def gathered(statistic, seed, *spans):
         else:
             scores = {"score": score[rows, 1].copy(), "class_scores": score[rows].T.copy()}
             batch = Predictions(label[rows], prediction[rows], classes=2, weight=weight[rows], **scores)
+        batch.columns = {CARRIED: pa.array(weight[rows])}
         accumulator.add(batch, Groups(group[rows], SHAPE.groups))
     return accumulator.state(SHAPE)
 

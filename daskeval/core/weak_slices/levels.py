@@ -221,7 +221,7 @@ def _roundest_number(low: np.floating, high: np.floating) -> Edge:
         for grain in (Decimal(5).scaleb(exponent), Decimal(1).scaleb(exponent)):
             edge = (upper / grain).to_integral_value(ROUND_FLOOR) * grain
             if edge > lower:
-                spelt = np.format_float_positional(type(high)(edge), trim="-")  # as the column's type would spell it
+                spelt = str(type(high)(edge)).removesuffix(".0")  # as the column's type would spell it
                 return Edge(float(spelt), spelt, float(grain))
     raise AssertionError("The upper number itself is a multiple of some grain.")
 
