@@ -214,7 +214,7 @@ class EvaluationOutline:
             by_target: dict[Target, np.ndarray] = defaultdict(lambda: np.zeros(size, np.int8))
             for check in gate.checks:
                 target, member = place_of(check)
-                if check.verdict != "pass" and member is not None:
+                if check.verdict != "pass" and check.slice is not None and member is not None:
                     by_target[target][member] = VERDICTS.index(check.verdict)
             for target, severities in by_target.items():
                 misses[gate.metric, target].append(GateMiss(gate, severities))

@@ -85,7 +85,7 @@ def _write_history(screen: Screen, history: Document) -> None:
         screen.prose("No runs.")
     runs = history["runs"][-_MOST_RUNS:]
     screen.table(history_table(history, runs, _MOST_METRICS, {}))
-    screen.table(not_passed_table(runs, {}))
+    screen.table(not_passed_table(history["runs"], {}, EXCERPT))
 
 
 def _write_catalogue(screen: Screen, entries: Sequence[Document]) -> None:

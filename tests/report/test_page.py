@@ -1,4 +1,5 @@
 import re
+from datetime import date, timedelta
 from html.parser import HTMLParser
 
 import pytest
@@ -107,3 +108,10 @@ def test_a_notebook_s_own_styles_are_left_alone():
 )
 def test_ticks_are_round_and_distinct(axis, labels):
     assert [label for _, label in ticks_of(axis)] == labels
+
+
+def test_dense_trends_stop_at_their_share_of_the_page():
+    days = [str(date(2025, 1, 1) + timedelta(day)) for day in range(990)]
+    rows = [row("roc_auc", 0.5, {f"day{column}": day}, interval=[0.4, 0.6]) for column in range(5) for day in days]
+    page = page_of(documents.evaluation([row("roc_auc", 0.5), *rows]))
+    assert "Only the first 3 are drawn" in page and page.count('class="spot"') == 3 * len(days)

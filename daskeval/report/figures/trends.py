@@ -19,7 +19,7 @@ from daskeval.report.figures.chart import (
 from daskeval.report.numerals import NumberStyle, number, span
 from daskeval.report.readout import Interval
 from daskeval.report.runs import culprits_of, entries_of, run_keys, style_of, verdict_of
-from daskeval.report.text import name_of
+from daskeval.report.text import name_of, told_apart
 from daskeval.results.stored import Document
 
 LONGEST_TREND = 1000
@@ -35,11 +35,12 @@ def history(runs: Sequence[Document], names: Sequence[str]) -> Iterator[Chart]:
     for name in names:
         lines = []
         marks = []
-        for key, colour in zip(run_keys(runs, [name]), PALETTE, strict=False):
-            model = "" if key[1] is None else name_of(key[1], 40)
+        keys = run_keys(runs, [name])
+        legends = told_apart([model or "" for _, model in keys], 40)
+        for key, legend, colour in zip(keys, legends, PALETTE, strict=False):
             entries = [own.get(key, {}) for own in by_run]
             values = [entry.get("value") for entry in entries]
-            line = trend(model, dates, values, [entry.get("interval") for entry in entries], style_of(name))
+            line = trend(legend, dates, values, [entry.get("interval") for entry in entries], style_of(name))
             lines.append(line._replace(colour=colour, tips=list(map(add, line.tips, remarks))))
             marks += verdict_rings(line.x, values, [verdict_of(run, key[1]) for run in runs])
         y = fitted_axis("", *map(heights_of, lines))

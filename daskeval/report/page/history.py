@@ -1,6 +1,7 @@
 """The page of a job's history: the last run, each metric's trend, and the list of runs."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 from daskeval.report.figures import trends
 from daskeval.report.figures.trends import LONGEST_TREND
@@ -10,6 +11,7 @@ from daskeval.report.page.shell import whole_page
 from daskeval.report.page.svg import figure
 from daskeval.report.page.widgets import (
     MOST_HEADLINES,
+    MOST_LINES,
     banner,
     grid,
     header,
@@ -17,7 +19,6 @@ from daskeval.report.page.widgets import (
     link,
     note,
     section,
-    table,
     table_within,
 )
 from daskeval.report.runs import RunKey, culprits_of, entries_of, key_name, metric_names, run_keys, style_of
@@ -29,7 +30,8 @@ from daskeval.results.stored import Document
 _TITLE = "History"
 _MOST_TRENDS = 12
 _MOST_COLUMNS = 8
-_RUN_BYTES = 2_000_000
+_RUN_BYTES = 1_000_000
+_GATE_BYTES = 300_000
 
 
 def history_page(history: Document, links: Mapping[str, str]) -> str:
@@ -50,7 +52,7 @@ def history_page(history: Document, links: Mapping[str, str]) -> str:
         _TITLE,
         header(_TITLE, extent),
         _last_run(runs, run_keys(runs[-1:], names)[:MOST_HEADLINES], links),
-        section("Decisions", table(not_passed_table(recent[::-1], links))),
+        section("Decisions", table_within(_GATE_BYTES, partial(not_passed_table, runs, links), MOST_LINES)),
         section("Trends", figures, map(note, _trend_notes(runs, recent, names))),
         section("Run by run", table_within(_RUN_BYTES, latest_first, len(runs))),
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from html import escape
-from itertools import islice
 from math import ceil
 
 from daskeval.report.figures.chart import Chart
@@ -16,6 +15,7 @@ MOST_LINES = 5_000  # in a table
 _FIRST_LINES = 12  # the lines of a long list that show at first
 _SAMPLE_LINES = 100  # enough to show how many will fit
 _MARGIN = 0.9  # the share of its bytes that a table is planned to fill
+_KIND_BYTES = 350_000  # for the figures of one kind
 _LONGEST_NAME = 120
 _LONGEST_UNBROKEN = 18  # a longer name may take several lines
 
@@ -35,12 +35,16 @@ def grid(cards: Iterable[Html | None], kind: str = "figures") -> Html | None:
 
 
 def figures(kinds: Iterable[Iterator[Chart]], most_of_kind: int) -> Iterator[Html]:
+    """Draw the first charts of each kind, until there are enough or they have filled their share of the page."""
     for charts in kinds:
-        yield from map(figure, islice(charts, most_of_kind))
-        following = next(charts, None)
-        if following is not None:
-            advice = f"In Python, plot('{following.kind}:NAME') draws any other."
-            yield note(f"Only the first {most_of_kind} are drawn. {advice}")
+        taken = 0
+        for count, chart in enumerate(charts):
+            if count == most_of_kind or taken > _KIND_BYTES:
+                yield note(f"Only the first {count} are drawn. In Python, plot('{chart.kind}:NAME') draws any other.")
+                break
+            drawn = figure(chart)
+            taken += size_of(drawn)
+            yield drawn
 
 
 def note(text: str) -> Html:

@@ -42,8 +42,9 @@ def history_table(
     return ReportTable("Runs", columns, rows, notes, is_list=True).without_blank_columns()
 
 
-def not_passed_table(runs: Sequence[Document], links: Mapping[str, str]) -> ReportTable:
-    """Give a line to each gate that kept a run from passing."""
+def not_passed_table(runs: Sequence[Document], links: Mapping[str, str], most: int) -> ReportTable:
+    """Give a line to each gate that kept a run from passing, the latest first."""
+    missed = [(run, gate) for run in reversed(runs) for gate in run["gates"]]
     rows = [
         [
             _date_cell(run, links),
@@ -51,11 +52,11 @@ def not_passed_table(runs: Sequence[Document], links: Mapping[str, str]) -> Repo
             TableCell(name_of(gate["rule"])),
             TableCell(first_few(places_of(gate), gate["count"])),
         ]
-        for run in runs
-        for gate in run["gates"]
+        for run, gate in missed[:most]
     ]
     columns = text_columns("date", "verdict", "gate", "where")
-    return ReportTable("Gates that were not passed", columns, rows, is_list=True).without_blank_columns()
+    notes = [f"The latest {most:,} of {len(missed):,}. --format json has them all."] if most < len(missed) else []
+    return ReportTable("Gates that were not passed", columns, rows, notes, is_list=True).without_blank_columns()
 
 
 def entry_cell(entry: Document | None) -> TableCell:
