@@ -61,7 +61,8 @@ def has_signed_classes(spec: EvaluateSpec, preview: Preview) -> bool:
     """Whether the first labels and predictions are -1 and 1, and nothing says what they are."""
     names = [*spec.label, *spec.prediction]
     is_open = spec.positive is None and spec.task != "regression" and len(spec.prediction) == 1
-    return is_open and all(map(preview.spelling, names)) and _first_values(preview, names) == {"-1", "1"}
+    are_single = is_open and all(preview.spelling(name) and not preview.is_vector(name) for name in names)
+    return are_single and _first_values(preview, names) == {"-1", "1"}
 
 
 def _custom_task(spec: EvaluateSpec, preview: Preview, given: GivenModels, counts_classes: bool) -> Custom:

@@ -13,7 +13,7 @@ from daskeval.statistics.classes import ClassCounts
 from daskeval.statistics.labels import LabelCounts, LabelLists, LabelPredictions, LabelSets, find_indicators
 from daskeval.statistics.predictions import Predictions
 from daskeval.tasks.encoding import ClassEncoder
-from daskeval.tasks.profile import Profile
+from daskeval.tasks.profile import Profile, widen
 from daskeval.tasks.task import Model, TaskName, number_columns, numbers_in, wide_enough
 from daskeval.tasks.thresholds import Thresholded, reaches
 
@@ -81,6 +81,7 @@ class Multilabel(Thresholded, kw_only=True, tag="multilabel"):
     def _label_sets(self, names: Sequence[str], batch: Batch, encoder: ClassEncoder) -> LabelSets:
         if names[0] in self.tag_columns:
             sizes, tags = batch.columns[Column(names[0], Kind.TAGS)]
+            widen(encoder.profile.extents, names[0], (int(sizes.min()), int(sizes.max())))
             return LabelLists(sizes, self._as_positions(names[0], tags, batch.origin, encoder))
         indicators = pooled((self.n_classes, batch.rows), np.uint8)
         for place, values in enumerate(numbers_in(batch, names, self.n_classes)):
@@ -105,6 +106,13 @@ class Multilabel(Thresholded, kw_only=True, tag="multilabel"):
             )
 
     def settled(self, profile: Profile, rows: int) -> "Multilabel":
+        for name in self.tag_columns:
+            shortest, longest = profile.extents[name]
+            if shortest == longest > 1 and profile.classes_by_column[name] <= {"0", "1"}:
+                raise InputError(
+                    f"Column {name!r} holds lists of 0/1, but its first rows have none, so they were read as tags. "
+                    "Put a file that has some first."
+                )
         if self.classes:
             return self
         if not profile.classes:

@@ -14,7 +14,7 @@ class Profile:
     classes: dict[str, str] = field(default_factory=dict)  # in order of appearance, with where each was first seen
     classes_by_column: dict[str, set[str]] = field(default_factory=dict)
     dropped_by_class: dict[str, int] = field(default_factory=dict)  # rows that lacked a value, by their label
-    extents: dict[str, Extent] = field(default_factory=dict)  # of each column of numbers
+    extents: dict[str, Extent] = field(default_factory=dict)  # of each column of numbers, or of its lists' sizes
     score_totals: dict[str, Extent] = field(default_factory=dict)  # by model: the sums of its rows' class scores
     float_bits: dict[str, set[int]] = field(default_factory=dict)  # the widths that each column of numbers came in
     fractional: set[str] = field(default_factory=set)  # columns in which a fraction was seen

@@ -174,6 +174,14 @@ def test_a_null_list_is_missing_and_an_empty_one_is_not(tmp_path):
         assert (result.to_dict()["dropped"], result["accuracy"], result["f1_macro"]) == (2, 2 / 3, 0.5)
 
 
+def test_lists_of_0_and_1_are_never_taken_for_tags(tmp_path):
+    write(tmp_path, {"y": [[0, 1, 1]], "p": [None]}, {"y": [[0, 1, 1]], "p": [[0, 1, 1]]})
+    with pytest.raises(InputError, match="'p' holds lists of 0/1, but its first rows have none"):
+        evaluate(tmp_path, label="y", prediction="p", missing="drop")
+    with pytest.raises(InputError, match="'y' holds 2, where 0 or 1"):
+        evaluate({"y": [[0, 1, 0, 2]], "p": [[0, 1, 0, 0]]}, label="y", prediction="p", task="multilabel")
+
+
 def test_tag_lists_stay_sparse(monkeypatch):
     monkeypatch.delattr("daskeval.statistics.labels.LabelLists.to_indicators")
     table = {"y": [[row, row + 1] for row in range(5000)], "p": [[row] for row in range(5000)]}
@@ -248,6 +256,13 @@ def test_a_baseline_is_compared_gated_and_reported():
     assert text == repr(result)
     assert "Multilabel classification" in text and "Confusion" not in text
     assert f" {table['y_dog'].sum()} " in next(line for line in text.splitlines() if "dog" in line)
+
+
+def test_tags_go_with_formulas_and_the_search_for_weak_slices():
+    table = {"y": [["a"], ["a", "b"]] * 300, "p": [["a"], ["c"]] * 300, "g": [0, 1] * 300}
+    result = evaluate(table, label="y", prediction="p", metric=["accuracy", "share = avg(g)"], find_slices="g")
+    assert (result["accuracy"], result["share"]) == (0.5, 0.5)
+    assert [(each["rows"], each["value"]) for each in result.to_dict()["found"]] == [(300, 3)]
 
 
 def test_two_dimensional_arrays_are_several_outputs():

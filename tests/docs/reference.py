@@ -19,7 +19,7 @@ The definitions are scikit-learn's, in float64, except where its answer would mi
 
 - An undefined value is `null`, with a note that says why, rather than 0 or a huge number.
 - Averages cover the classes that are true or predicted in the slice. There an undefined precision or recall counts as
-  0, and an undefined AUC is left out, with a note.
+  0, and an undefined AUC is left out, with a note. With [several labels](multilabel.md), they cover every label.
 - `log_loss` clips at float64's epsilon, whatever the column's type.
 
 With a positive class, precision, recall, ROC AUC and their like are that class's. Without one they have a row for each
