@@ -61,6 +61,12 @@ def clicks_of_users(random: Generator, table: Columns, harm: np.ndarray) -> Colu
     return clicks(random, table, harm + 0.5 * table["quirk"], old_harm=-0.5 * table["quirk"])
 
 
+def traded(random: Generator, table: Columns, harm: np.ndarray) -> Columns:
+    """Two constant models that lose alike in all: the first on every negative, and the other on the rare positives."""
+    rows = len(harm)
+    return {"y": random.random(rows) < 0.002, "p": 0.004 * (1 + harm), "old": np.full(rows, 0.000813)}
+
+
 def amounts(random: Generator, table: Columns, harm: np.ndarray, df: float) -> Columns:
     """Errors follow Student's t, and their squares have a far heavier tail."""
     label = random.normal(size=len(harm))
@@ -96,6 +102,7 @@ SCENARIOS = [
     Scenario("0.2% positives, but 2% on one device", partial(RARE, spread=9), SCORE, 4),
     Scenario("0.2% positives, against a baseline", RARE, SCORE | BASELINE, 4),
     Scenario("0.2% positives, against a reference", RARE, SCORE | REFERENCE, 4),
+    Scenario("0.2% positives, on which alone the baseline is worse", traded, SCORE | BASELINE, 10),
     Scenario("Normal errors", partial(amounts, df=1000), AMOUNT, 0.2),
     Scenario("Errors from t(3)", HEAVY, AMOUNT, 3),
     Scenario("Errors from t(3), against a baseline", HEAVY, AMOUNT | BASELINE, 3),

@@ -13,6 +13,7 @@ from daskeval.core.state import EvaluationState
 from daskeval.errors import InputError
 from daskeval.metrics import MetricRequest, default_metrics, needs
 from daskeval.metrics.group_stats import Estimate, GroupStats
+from daskeval.metrics.margins import MARGINS
 from daskeval.results import ALL_ROWS, CANDIDATE
 from daskeval.spelling import class_name
 from daskeval.statistics.queries import Queries
@@ -194,6 +195,8 @@ def _why_unfit(request: MetricRequest, task: Task, scores: ScoreKind) -> str | N
         return f"is not for a {task.name} search"
     if metric.family.reading == "probabilities" and scores != "probabilities":
         return "needs an estimator with predict_proba"
+    if metric.family == MARGINS and scores == "probabilities":
+        return "needs margins, but the scores of an estimator with predict_proba are probabilities"
     if metric.per_target and task.name == "multilabel":
         return "has a value for each label, so it needs an average such as f1_macro or roc_auc_macro"
     if metric.per_target and task.name == "multiclass":

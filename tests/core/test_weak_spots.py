@@ -66,6 +66,18 @@ def test_planted_slices_are_found_once_each_with_their_own_figures(tmp_path):
     assert Result(json.loads(json.dumps(result.to_dict()))).content.found == result.content.found
 
 
+def test_slices_that_hold_a_weak_one_are_not_listed_against_a_baseline():
+    sound = clicks() | {"old": clicks()["s"]}
+    table = spoilt(sound, (sound["device"] == "web") & (sound["age"] >= 60))
+    assert [each["where"] for each in search(table, baseline="old").found] == ["device = 'web' AND age >= 60"]
+
+
+def test_a_model_that_is_worse_everywhere_has_no_slice_that_stands_out():
+    sound = clicks() | {"old": clicks()["s"]}
+    result = search(spoilt(sound, sound["id"] % 3 == 0), baseline="old")
+    assert len(result.found) == 1 and "not clearly more so" in result.to_dict()["notes"][-1]
+
+
 def test_depth_limits_the_columns_of_a_slice():
     table = clicks(rows=20_000)
     table = spoilt(table, (table["device"] == "web") & (table["age"] < 50) & (table["country"] == "A"))
@@ -186,6 +198,10 @@ def test_a_multilabel_row_loses_its_wrong_labels():
     table = {"y": [["a"], ["a", "b"], []], "p": [["a"], ["c"], ["b"]]}
     worst = evaluate(table, label="y", prediction="p", worst=5).worst
     assert worst.to_pydict() == {"loss": [3, 1, 0], "y": [["a", "b"], [], ["a"]], "p": [["c"], ["b"], ["a"]]}
+    table = tables.multilabel(2000)
+    table["y_ant"] = np.where(table["g"] == "b", 1 - table["y_ant"], table["y_ant"])
+    result = evaluate(table, **tables.MULTILABEL, metric="hamming_loss", by="g", find_slices="g")
+    assert [each["value"] for each in result.found] == pytest.approx([4 * result.get("hamming_loss", {"g": "b"})])
 
 
 @pytest.mark.parametrize(

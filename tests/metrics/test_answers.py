@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from scipy.special import expit, softmax
 from sklearn import metrics as sk
+from sklearn.linear_model import LogisticRegression
 
-from daskeval import evaluate
+from daskeval import InputError, cross_validate, evaluate
 from daskeval.metrics import CATALOGUE, parse_metric
 from tests import tables
 from tests.metrics import oracles
@@ -254,3 +255,9 @@ def test_every_interval_holds_its_value(make, options, oracle):
     for row in result.to_dict()["metrics"]:
         if parse_metric(row["metric"]).metric.interval:
             assert row["interval"][0] <= row["value"] <= row["interval"][1] != row["interval"][0], row
+
+
+def test_a_search_takes_no_hinge_loss_of_probabilities():
+    table = tables.binary(60)
+    with pytest.raises(InputError, match="needs margins"):
+        cross_validate(LogisticRegression(), table["s"][:, None], table["y"], metric="hinge_loss", workers=1)

@@ -19,21 +19,25 @@ N_TERMS = 4
 WEIGHT, LOSS, USUAL_LOSS, SQUARED_RESIDUAL = range(N_TERMS)
 CHOOSING_BUCKETS = BUCKETS // 2  # the first so many choose slices, and the others test them
 ROUNDING = 1e-11  # of a weight: what may be left after taking it from itself
-_COST_OF_A_COMPARISON = 5  # in squared standard errors: more than trimming a slice to its noise usually gains
+# More than trimming a slice to fit its noise usually gains: in squared standard errors, and as a share of many.
+_COST_OF_A_COMPARISON = 5
+_DISCOUNT_OF_A_COMPARISON = 0.93
 
 
 class Excess(NamedTuple):
     """How far some slices' mean loss is above what is expected."""
 
-    size: np.ndarray
-    errors: np.ndarray  # the same in its own standard errors, which no outlier can make many
+    total: np.ndarray  # over their rows
+    errors: np.ndarray  # the mean in its own standard errors, which no outlier can make many
     pooled_errors: np.ndarray  # and in those of as many ordinary rows, which fall as soon as sound rows dilute a slice
 
     def clarity(self, comparisons: np.ndarray) -> np.ndarray:
         """How strongly the slices stand out, less a price for each comparison in their conditions."""
-        return np.asarray(np.maximum(self.errors, 0) * self.pooled_errors - _COST_OF_A_COMPARISON * comparisons)
+        strength = np.maximum(self.errors, 0) * self.pooled_errors
+        return np.asarray(strength * _DISCOUNT_OF_A_COMPARISON**comparisons - _COST_OF_A_COMPARISON * comparisons)
 
     def is_worth(self, comparisons: np.ndarray) -> np.ndarray:
+        """Which slices are clear enough, on their own rows' evidence, to pay for so many comparisons."""
         return np.asarray(self.errors > np.sqrt(_COST_OF_A_COMPARISON * comparisons))
 
 
@@ -93,7 +97,7 @@ class Yardstick(Record, kw_only=True):
             per_weight = _squares(everything[0]) / _total(everything[0], WEIGHT)
             pooled_variance = sum(per_weight / weight for weight in weights)
             errors = [np.nan_to_num(size / np.sqrt(each), posinf=0, neginf=0) for each in (variance, pooled_variance)]
-        return Excess(size, *errors)
+        return Excess(size * weights[0], *errors)
 
 
 def _total(cells: np.ndarray, term: int) -> np.ndarray:

@@ -11,7 +11,7 @@ from daskeval.core.weak_slices.cells import CHOOSING_BUCKETS, LOSS, ROUNDING, WE
 from daskeval.core.weak_slices.choosing import Candidate
 from daskeval.statistics.statistic import State
 
-# Outside the listed slices, a slice must keep this share of its mean excess, and be this many standard errors clear.
+# Outside the listed slices, a slice must keep this share of its excess, and be this many standard errors clear.
 _KEPT_EXCESS = 1 / 3
 _CLEAR = 3
 _KEPT_CLARITY = 0.9  # or else this share of as many as it was
@@ -87,7 +87,7 @@ def distinct_slices(
         covered |= 2 << best
         left = _excess_outside(covered, len(confirmed), by_pattern, yardstick)
         is_clear = left.errors >= np.minimum(_CLEAR, _KEPT_CLARITY * whole.errors)
-        confirmed = confirmed & is_clear & (left.size >= _KEPT_EXCESS * whole.size)
+        confirmed = confirmed & is_clear & (left.total >= _KEPT_EXCESS * whole.total)
 
 
 def _excess_outside(covered: int, candidates: int, by_pattern: Sequence[State], yardstick: Yardstick) -> Excess:

@@ -54,8 +54,8 @@ class SliceSearch:
         rows = self._state.summary.rows_with_weight
         models = [0] if plan.baseline is None else [0, plan.baseline]
         loss = readable_loss(self._sides, models, "--find-slices")
-        is_by_class = self._compared_with == "other rows" and plan.task.name != "multilabel"
-        classes = max(plan.task.n_classes, 1) if is_by_class else 1
+        allows_for_classes = self._compared_with == "other rows" and plan.task.name in ("binary", "multiclass")
+        classes = plan.task.n_classes if allows_for_classes else 1
         survey = SurveyPass(plan=plan, loss=loss, classes=classes, rate=min(_SAMPLE_ROWS / rows, 1))
         [surveyed] = (yield survey).states
         if np.count_nonzero(surveyed["sums"][CHOOSING_BUCKETS:].any(axis=(1, 2))) < MIN_UNITS:
