@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from dask.task_spec import DataNode, List, Task, TaskRef
 
-from daskeval.execution.tasks import Call, Kept, merge_pair, run_leaf, upstream_of
+from daskeval.execution.tasks import Call, Kept, merge_pair, run_and_merge, run_leaf, upstream_of
 from daskeval.record import Record
 
 T = TypeVar("T")
@@ -40,6 +40,21 @@ def merge_along_tree(level: list[T], pair: Callable[[T, T], T]) -> T:
     while len(level) > 1:
         level = [reduce(pair, level[start : start + CHILDREN]) for start in range(0, len(level), CHILDREN)]
     return level[0]
+
+
+def subtrees(items: Sequence[T], most: int) -> list[list[Sequence[T]]]:
+    """Cut a merge tree into at most so many subtrees of one height, and return the leaves of each."""
+    level = leaves(items)
+    size = 1
+    while size * most < len(level):
+        size *= CHILDREN
+    return [level[start : start + size] for start in range(0, len(level), size)]
+
+
+def reduce_subtree(task: Callable[[Any], Any], merge: Any, subtree: Sequence[Sequence[Any]]) -> Any:
+    """Do all the work of a subtree in the current task, with the result that its own tasks would have."""
+    results = [run_and_merge(task, merge, leaf)[0] for leaf in subtree]
+    return merge_along_tree(results, partial(merge_pair, merge))
 
 
 class Graph:

@@ -24,6 +24,7 @@ from daskeval.tallies import Tally, merge_tallies
 if TYPE_CHECKING:
     from daskeval.execution.graph import Graph
 
+_MOST_SHARDS_IN_ONE_ROUND = 2048  # each then reads 16 KB from a chunk
 _PROCESS_BYTES = 500_000_000  # of memory, besides each thread's
 _CGROUP_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
@@ -142,6 +143,10 @@ class LocalExecutor(Executor):
             return supervisor.get(graph, [build(graph).key])[0]
 
     def _shuffled(self, shuffle: Shuffle, title: str) -> Any:
+        if shuffle.shards > _MOST_SHARDS_IN_ONE_ROUND:
+            from daskeval.execution.regrouping import by_groups
+
+            shuffle = by_groups(shuffle, self._spec.temp_dir)
         with closing(Spill(self._spec.temp_dir, shuffle.nbytes)) as spill:
             sent = self.reduce(partial(_send, spill, shuffle.to_chunks), shuffle.items, _joined, title=title)
 

@@ -67,7 +67,7 @@ class Shard:
         return self._read(self._parts)
 
     def by_chunk(self) -> Iterator[Columns]:
-        """Yield the same rows, as they were sent."""
+        """Yield the same rows, in runs that each hold all that one or more of the sent chunks had for this shard."""
         return (self._read([part]) for part in self._parts)
 
     def pieces(self) -> Iterator[Columns]:

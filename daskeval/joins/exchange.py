@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 import numpy as np
 import pyarrow as pa
 
-from daskeval.chunks import Chunk
+from daskeval.chunks import MAX_CHUNK_BYTES, Chunk
 from daskeval.compiled import kernel, mix, pooled
 from daskeval.errors import InputError
 from daskeval.execution import SENT_ROWS, Shard, check_cancelled
@@ -17,15 +17,15 @@ from daskeval.tallies import Tally
 
 _BYTES = "bytes"
 _STREAM_BYTES = 256 << 10  # enough to hide the Python around a stream
+_LEAST_STREAM_BYTES = 16 << 10  # kept even where shards are so many that chunks must outgrow their limit
 _MIN_CHUNK_BYTES = 4 << 20
-_MAX_CHUNK_BYTES = 32 << 20
 _FRAMING_BYTES = 64  # for the mark that ends a stream, and padding
 _ONE_THREAD = {"use_threads": False}
 
 
 def by_key(batches: Iterable[pa.RecordBatch], shards: int, tally: Tally) -> Iterator[Chunk]:
     """Send each row to the shard of its key."""
-    enough = np.clip(shards * _STREAM_BYTES, _MIN_CHUNK_BYTES, _MAX_CHUNK_BYTES)
+    enough = np.clip(shards * _STREAM_BYTES, _MIN_CHUNK_BYTES, max(MAX_CHUNK_BYTES, shards * _LEAST_STREAM_BYTES))
     for group in groups(batches, enough):
         rows = pa.concat_batches(group) if len(group) > 1 else group[0]
         group.clear()
@@ -57,7 +57,9 @@ def received(shard: Shard) -> Iterator[pa.RecordBatch]:
     """Yield the batches that were sent to a shard, in order."""
     options = pa.ipc.IpcReadOptions(**_ONE_THREAD)
     for columns in shard.by_chunk():
-        yield pa.ipc.open_stream(pa.py_buffer(columns[_BYTES]), options=options).read_next_batch()
+        streams = pa.BufferReader(pa.py_buffer(columns[_BYTES]))
+        while streams.tell() < streams.size():
+            yield from pa.ipc.open_stream(streams, options=options)
 
 
 def concatenated(batches: Sequence[pa.RecordBatch], origin: str) -> pa.RecordBatch:

@@ -31,6 +31,7 @@ SMALL_TABLE_BYTES = 256 << 20  # with its index; every worker holds one
 SHARD_BYTES = 8 << 20  # which is indexed and probed within the processor's cache
 _INDEX_BYTES = 20  # for each row
 _LARGEST_SHARD = 16  # times the usual size
+_INPUT_BYTES_PER_SHARD = 1 << 30  # as stored. Their keys meet the table's in one task
 _FEW_SHARDS = 16  # a table that would have no more is most likely small, and is not cut at all
 _USUAL_MOST_SHARDS = 256
 _MOST_SHARDS = 1 << 14
@@ -183,9 +184,9 @@ class Joining:
         return step, kept
 
     def _read_table(self, join: Join, table: Source, reading: ExitStack) -> tuple[tuple[Kept, ...], Tally]:
-        """Deal a table's rows into shards by their keys. If its files belied their number, deal them again."""
+        """Deal a table's rows into shards by their keys. If those prove too few, deal them again."""
         partitions = table.partitions(named_only=True)
-        count = min(math.ceil(table.bytes / SHARD_BYTES), _USUAL_MOST_SHARDS)
+        count = _usual_shards(table.bytes)
         count = count if count > _FEW_SHARDS else 1
         while True:
             send = partial(_send_table, join, count)
@@ -194,11 +195,11 @@ class Joining:
             if not tally.counts.get(join.fact("rows")):
                 raise InputError(f"{join.origin} has no row with a key to join. Check --on, and any --join-where.")
             nbytes = _memory_for(join, tally)
-            needed = min(math.ceil(nbytes / (_LARGEST_SHARD * SHARD_BYTES)), _MOST_SHARDS)
+            needed = _least_shards(nbytes, self._opened.source.bytes)
             if nbytes <= SMALL_TABLE_BYTES or needed <= count:
                 return tuple(shards), tally
             reading.close()
-            count = max(needed, min(math.ceil(nbytes / SHARD_BYTES), _USUAL_MOST_SHARDS))
+            count = max(needed, _usual_shards(nbytes))
 
     def _shuffle(self, step: JoinStep, table: Sequence[Kept], partitions: list[Partition]) -> Sequence[Kept]:
         """Deal the input's keys into the table's shards, match them there, and send the matches back."""
@@ -213,6 +214,17 @@ class Joining:
             matches, matched = self._keeping.enter_context(shuffle)
         self._tallies += [matched, sent]
         return matches
+
+
+def _least_shards(table_bytes: int, input_bytes: int) -> int:
+    """Return the number of shards that it takes for one of each side to fit in a task."""
+    count = max(table_bytes / (_LARGEST_SHARD * SHARD_BYTES), input_bytes / _INPUT_BYTES_PER_SHARD)
+    return min(math.ceil(count), _MOST_SHARDS)
+
+
+def _usual_shards(table_bytes: int) -> int:
+    for_speed = min(math.ceil(table_bytes / SHARD_BYTES), _USUAL_MOST_SHARDS)
+    return max(for_speed, _least_shards(table_bytes, 0))
 
 
 def _about_join_where(tally: Tally) -> Tally:

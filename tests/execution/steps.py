@@ -124,4 +124,4 @@ class Dependent:
 
 def numbers_in(shards, tally):
     tally.count("shards", len(shards))
-    return [piece["number"].tolist() for shard in shards for piece in shard.by_chunk()]
+    return [[number for piece in shard.by_chunk() for number in piece["number"].tolist()] for shard in shards]

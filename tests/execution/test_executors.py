@@ -7,7 +7,7 @@ import dask
 import pytest
 
 from daskeval.errors import InputError
-from daskeval.execution import graph, open_executor, progress, routing, spill
+from daskeval.execution import graph, local, open_executor, progress, regrouping, routing, spill
 from daskeval.options.running import RunSpec
 from tests.execution import steps
 
@@ -81,15 +81,23 @@ def test_a_shard_has_its_rows_in_order_and_in_the_widest_type(executor, monkeypa
     )
 
 
-@pytest.mark.parametrize("shards", [9, 150])
-def test_shards_merge_along_the_tree_of_a_reduction(executor, shards):
+@pytest.fixture
+def local_groups(monkeypatch):
+    """Threads spill more than 10 shards by groups first."""
+    monkeypatch.setattr(local, "_MOST_SHARDS_IN_ONE_ROUND", 10)
+    monkeypatch.setattr(regrouping, "_MOST_GROUPS", 5)
+    monkeypatch.setattr(spill, "IN_MEMORY_BYTES", 2000)
+
+
+@pytest.mark.parametrize("shards", [9, 11, 150])
+def test_shards_merge_along_the_tree_of_a_reduction(executor, local_groups, shards):
     split = partial(steps.random_chunks, shards)
     tree = executor.shuffle(split, range(5), lambda i, _: str(i), steps.bracket, shards=shards, nbytes=1, title="x")
     with open_executor(RunSpec()) as threads:
         assert tree == threads.reduce(str, range(shards), steps.bracket, title="Reading")
 
 
-def test_a_shuffle_in_several_rounds_with_shards_that_share_tasks(executor, monkeypatch):
+def test_a_shuffle_in_several_rounds_with_shards_that_share_tasks(executor, local_groups, monkeypatch):
     monkeypatch.setattr(routing, "_MOST_CUTS", 3)
     monkeypatch.setattr(routing, "_BLOCK_BYTES", 100)
     monkeypatch.setattr(graph, "_MOST_LEAVES", 10)
@@ -120,4 +128,4 @@ def test_what_is_kept_is_the_upstream_of_later_tasks(executor):
         executor.keep(steps.numbers_in, steps.Dependent((shards[2], shards[0]))) as (numbers, gathered),
     ):
         assert (sent.counts, gathered.counts) == ({"items": 2}, {"shards": 2})
-        assert executor.reduce(list, [steps.Dependent(numbers)], list, title="Reading") == [[2], [12], [0], [10]]
+        assert executor.reduce(list, [steps.Dependent(numbers)], list, title="Reading") == [[2, 12], [0, 10]]
