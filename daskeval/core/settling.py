@@ -58,11 +58,17 @@ def settled_state(first: FirstPass, summary: Summary) -> EvaluationState:
     task = first.plan.task.settled(profile, sum(side.rows_with_weight for side in summary.sides))
     plan = first.plan.replace(task=task)
     check_can_rank(plan)
-    state = EvaluationState(plan, first.slots, first.in_order(summary, task.class_axis(profile)))
+    state = _state_of_side(first, plan, summary, profile)
     if summary.reference is not None:
-        ordered = first.in_order(summary.reference, task.class_axis(profile))
-        state.compare_with(EvaluationState(plan.replace(is_reference=True), first.slots, ordered))
+        state.compare_with(_state_of_side(first, plan.replace(is_reference=True), summary.reference, profile))
     return state
+
+
+def _state_of_side(first: FirstPass, plan: Plan, side: Summary, joint: Profile) -> EvaluationState:
+    classes = plan.task.class_axis(joint)
+    foreign = set(first.plan.task.class_axis(joint)) - set(first.plan.task.class_axis(side.profile))
+    task = plan.task.replace(foreign_classes=tuple(place for place, name in enumerate(classes) if name in foreign))
+    return EvaluationState(plan.replace(task=task), first.slots, first.in_order(side, classes))
 
 
 def _check_both_sides_have_rows(summary: Summary) -> None:

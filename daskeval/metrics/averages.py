@@ -37,7 +37,9 @@ def zero_if_undefined(stats: GroupStats, pooled: Estimate) -> Estimate:
 
 def _macro(stats: GroupStats, of_counts: _OfCounts) -> Estimate:
     counts = stats.classes
-    is_counted = (counts.actual + counts.predicted > 0) | needs.is_multilabel(stats.task)
+    is_counted = counts.actual + counts.predicted > 0
+    if needs.is_multilabel(stats.task):
+        is_counted = is_counted | stats.task.own_classes(is_counted.shape[1])
     return average(stats, of_counts(counts), is_counted)
 
 

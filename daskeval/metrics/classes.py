@@ -87,7 +87,7 @@ def cohen_kappa(stats: GroupStats) -> np.ndarray:
 
 def _weighted_kappa(stats: GroupStats, cost_of: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     counts = stats.classes
-    places = np.arange(counts.tp.shape[1])
+    places = stats.task.own_classes(counts.tp.shape[1]).cumsum()
     cost = cost_of(places[:, None] - places)
     # Each mistake's first step is taken from the counts, which are where an interval imagines the unseen ones.
     further_steps = stats.table(ConfusionByGroup()) * np.maximum(cost - 1, 0)

@@ -38,7 +38,8 @@ def _mean_of_rows(
 def hamming_loss(stats: GroupStats) -> np.ndarray:
     """The share of all rows' labels that are wrong: (fp + fn) / (rows x labels)."""
     counts = stats.classes
-    return total(counts.fp + counts.fn) / total(counts.actual + counts.fp + counts.tn)
+    cells = (counts.actual + counts.fp + counts.tn) * stats.task.own_classes(counts.tp.shape[1])
+    return total(counts.fp + counts.fn) / total(cells)
 
 
 def _counts(rows: LabelPredictions) -> Counts:

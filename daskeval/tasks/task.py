@@ -50,6 +50,7 @@ class Task(Record, kw_only=True):
     weight: str | None = None
     query: str | None = None
     named_columns: tuple[NamedColumn, ...] = ()
+    foreign_classes: tuple[int, ...] = ()  # the positions of those that only the other side of a comparison has
 
     @property
     @abstractmethod
@@ -58,6 +59,10 @@ class Task(Record, kw_only=True):
     @property
     def n_classes(self) -> int:
         return 0
+
+    def own_classes(self, count: int) -> np.ndarray:
+        """A mask of the classes that these rows would have in a run of their own."""
+        return np.isin(np.arange(count), self.foreign_classes, invert=True)
 
     @property
     def outputs(self) -> tuple[str, ...]:

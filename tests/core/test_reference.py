@@ -156,3 +156,22 @@ def test_a_row_for_which_the_condition_is_null_is_not_the_reference_s(frame):
 def test_refusals(frame, options, message):
     with pytest.raises(InputError, match=message):
         evaluate(frame, **WEEKS | options)
+
+
+@pytest.mark.parametrize(
+    "now, before, metric",
+    [
+        ({"y": [1, 3, 4, 4], "p": [3, 1, 4, 3]}, {"y": [1, 2, 4, 4], "p": [2, 1, 4, 1]}, ["kappa_quadratic"]),
+        (
+            {"y": [["a"], ["b"]], "p": [["a"], ["a"]]},
+            {"y": [["c"], []], "p": [["c"], ["a"]]},
+            ["f1_macro", "hamming_loss"],
+        ),
+    ],
+)
+def test_the_other_side_s_classes_move_no_value(now, before, metric):
+    options = {"label": "y", "prediction": "p", "metric": metric}
+    result = evaluate(now, **options, reference_input=before)
+    for name in metric:
+        alone = [evaluate(side, **options)[name] for side in (now, before)]
+        assert [result[name], result.row(name)["reference"]] == pytest.approx(alone)
