@@ -7,10 +7,9 @@ from benchmarks.case import Case
 from benchmarks.cases import sections
 from benchmarks.measure import ROOT
 from benchmarks.results import Result, kept_results
-from benchmarks.tables import cells, count, figure, is_met, markdown, speed
+from benchmarks.tables import cells, figure, is_met, markdown, speed
 
 PAGE = ROOT / "docs" / "performance.md"
-PROJECTED_ROWS, PROJECTED_WORKERS = 10**12, 100
 
 
 def fill(parts: Mapping[str, str]) -> None:
@@ -31,7 +30,7 @@ def rewrite_page() -> None:
     results = {case.name: kept[case.name] for case in cases if case.name in kept}
     parts = {name: markdown([cells(case, results.get(case.name)) for case in cases]) for name, cases in tables.items()}
     parts |= {"summary": _summary(cases, results), "machine": _machines(results)}
-    fill(parts | {"projection": _projection(results.get("task-costs"))})
+    fill(parts)
 
 
 def _summary(cases: Sequence[Case], results: Mapping[str, Result]) -> str:
@@ -55,31 +54,3 @@ def _machines(results: Mapping[str, Result]) -> str:
     for result in results.values():
         dates[result.machine].append(result.date)
     return "\n".join(f"- {len(days)} cases, last on {max(days)}: {machine}." for machine, days in dates.items())
-
-
-def _projection(result: Result | None) -> str:
-    if not result or not result.ours.finished:
-        return "Not measured."
-    cost = result.ours.figures
-    tasks = PROJECTED_ROWS / cost["rows_per_task"]
-
-    def row(what: str, measured: str, projected: str) -> dict[str, str]:
-        job = f"Projection: {count(PROJECTED_ROWS)} rows on {PROJECTED_WORKERS} one-core workers"
-        return {"Cost": what, "Measured, for each map task": measured, job: projected}
-
-    def timed(what: str, seconds: float, shared_by: int) -> dict[str, str]:
-        return row(what, f"{figure(seconds * 1000)} ms", f"{figure(seconds * tasks / shared_by)} s")
-
-    return markdown(
-        [
-            row("Rows", count(cost["rows_per_task"]), f"{count(tasks)} map tasks"),
-            timed("Reading and gathering", cost["map_seconds"], PROJECTED_WORKERS),
-            timed("Moving and merging summaries", cost["merge_seconds"], PROJECTED_WORKERS),
-            timed("The scheduler's CPU, alongside the workers", cost["scheduler_seconds"], 1),
-            row(
-                "Size of a summary",
-                f"{figure(cost['summary_bytes'] / 1e6)} MB",
-                f"at most {figure(cost['summary_bytes'] * tasks / 1e9)} GB moved in all",
-            ),
-        ]
-    )

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import rows
-from benchmarks.case import Case, Program, Race, Stage, python
+from benchmarks.case import Case, Program, Race, Stage
 from benchmarks.cases.headline import NIGHTLY
 from benchmarks.contenders import BINARY, Evaluation
 from benchmarks.datasets import Data
@@ -73,15 +73,9 @@ def many_files(stage: Stage) -> Race:
     return work.plus(scheduler_file=cluster(stage)).race([], decode=None)
 
 
-def task_costs(stage: Stage) -> Race:
-    data = stage.data(rows.clicks, BILLION // 2)
-    return Race(data.rows, Program("daskeval", python("benchmarks.programs.task_costs", data.path, cluster(stage))))
-
-
 CASES = [
     Case("cached-reference", "The nightly job, against 7 cached days", cached_reference, [time_within_reference(1.3)]),
     Case("cached-window", "A 28-day window with one new day", cached_window, [faster_than_reference(10)]),
     Case("cluster-billion", "On a running two-worker cluster", on_cluster, [time_within_reference(1.3)]),
     Case("cluster-files", "100,000 files on that cluster", many_files, [memory_under(1000)]),
-    Case("task-costs", "On that cluster, with each task recorded", task_costs),
 ]

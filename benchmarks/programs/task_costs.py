@@ -1,37 +1,38 @@
-"""Evaluate on a cluster, and print what its tasks cost: `task_costs FOLDER SCHEDULER_FILE`."""
+"""Run a command on a cluster, and print what it cost there: `task_costs SCHEDULER_FILE WORKERS COMMAND...`."""
 
 import json
+import subprocess
 import sys
 import time
 
-from distributed import Client, get_task_stream
-
-import daskeval
+from distributed import Client, Worker
 
 
-def main(folder: str, scheduler_file: str) -> None:
+def _counters(dask_worker: Worker) -> dict[str, float]:
+    """Bytes are counted as they were written to another worker, and not as Dask estimates them."""
+    log = dask_worker.transfer_outgoing_log
+    if len(log) == log.maxlen:
+        raise RuntimeError("A worker has forgotten some of its transfers.")
+    moved = sum(transfer["compressed"] for transfer in log if transfer["who"])
+    log.clear()
+    return {"tasks": dask_worker.state.executed_count, "seconds": time.process_time(), "bytes": moved}
+
+
+def main(scheduler_file: str, workers: str, *command: str) -> None:
     with Client(scheduler_file=scheduler_file) as client:
-        client.wait_for_workers(2, timeout=60)
-        daskeval.evaluate({"label": [0, 1], "score": [0.2, 0.8]}, label="label", score="score", client=client)
+        client.wait_for_workers(int(workers), timeout=120)
+        before = client.run(_counters)
         scheduler_before = client.run_on_scheduler(time.process_time)
-        with get_task_stream(client) as stream:
-            rows = daskeval.evaluate(folder, label="label", score="score", client=client).to_dict()["rows"]
+        subprocess.run([*command, "--scheduler-file", scheduler_file], stdout=subprocess.DEVNULL, check=True)
         scheduler_seconds = client.run_on_scheduler(time.process_time) - scheduler_before
-
-    def seconds(tasks: list[dict], *actions: str) -> float:
-        steps = (step for task in tasks for step in task["startstops"] if step["action"] in actions)
-        return sum(step["stop"] - step["start"] for step in steps)
-
-    merges = [task for task in stream.data if "merge" in str(task["key"])]
-    maps = [task for task in stream.data if "merge" not in str(task["key"])]
-    figures = {
-        "rows_per_task": rows / len(maps),
-        "map_seconds": seconds(maps, "compute") / len(maps),
-        "merge_seconds": seconds(merges, "compute", "transfer") / len(maps),
-        "scheduler_seconds": scheduler_seconds / len(maps),
-        "summary_bytes": max(task["nbytes"] for task in maps),
+        after = client.run(_counters)
+    costs = {
+        "tasks": sum(after[worker]["tasks"] - before[worker]["tasks"] for worker in before),
+        "scheduler_seconds": scheduler_seconds,
+        "worker_seconds": sum(after[worker]["seconds"] - before[worker]["seconds"] for worker in before),
+        "moved_bytes": sum(after[worker]["bytes"] for worker in before),
     }
-    print(json.dumps({"answers": {"rows": rows}, "figures": figures}))
+    print(json.dumps(costs))
 
 
 if __name__ == "__main__":
