@@ -18,7 +18,7 @@ from benchmarks.page import fill
 from benchmarks.tables import markdown
 
 ROWS = 20_000
-POPULATION_ROWS = 4_000_000
+POPULATION_ROWS = 2_000_000
 PLANTED = "device = 'web' AND age >= 60"  # one row in seven
 
 Columns = dict[str, np.ndarray]
@@ -122,11 +122,12 @@ def found_in(scenario: Scenario, random: Generator, harm: float, rows: int = ROW
 def summary(scenario: Scenario, samples: int) -> dict[str, str]:
     random = np.random.default_rng(zlib.crc32(scenario.name.encode()))
     in_noise = [bool(found_in(scenario, random, 0)) for _ in range(samples)]
-    planted = [found_in(scenario, random, scenario.harm) for _ in range(samples // 4)]
+    planted = [found_in(scenario, random, scenario.harm) for _ in range(samples // 2)]
     firsts = [found[0] for found in planted if found]
     named = [first for first in firsts if "device = 'web'" in first["where"] and "age >=" in first["where"]]
     exact = [first["interval"] for first in firsts if first["where"] == PLANTED]
     in_truth = found_in(scenario, random, scenario.harm, POPULATION_ROWS)[0]
+    assert in_truth["where"] == PLANTED, in_truth
     truth = in_truth["value"] - in_truth["expected"]
     return {
         "Samples of": scenario.name,
@@ -143,7 +144,7 @@ def main() -> None:
     parser.add_argument(
         "words", nargs="?", default="", help="only the scenarios with these words; the page is left alone"
     )
-    parser.add_argument("--samples", type=int, default=400, help="of noise; a quarter as many have a weak slice")
+    parser.add_argument("--samples", type=int, default=200, help="of noise; half as many have a weak slice")
     arguments = parser.parse_args()
     rows = []
     for scenario in SCENARIOS:

@@ -8,7 +8,7 @@ from daskeval.core.inference.intervals import ALPHA, Uncertainty
 from daskeval.core.inference.resampling import MIN_EFFECTIVE_BUCKETS, MIN_UNITS, Buckets, effective_buckets, jackknife
 from daskeval.core.inference.unseen import IMAGINED_ROWS
 from daskeval.core.weak_slices.cells import CHOOSING_BUCKETS, LOSS, ROUNDING, WEIGHT, Excess, Yardstick
-from daskeval.core.weak_slices.choosing import Candidate
+from daskeval.core.weak_slices.choosing import Suspect
 from daskeval.statistics.statistic import State
 
 # Outside the listed slices, a slice must keep this share of its excess, and be this many standard errors clear.
@@ -18,7 +18,7 @@ _KEPT_CLARITY = 0.9  # or else this share of as many as it was
 
 
 def excesses(cells: np.ndarray, yardstick: Yardstick) -> np.ndarray:
-    """Each candidate's two excesses, along a last axis. The cells are by side, slice, any replicate, and stratum.
+    """Each suspect's two excesses, along a last axis. The cells are by side, slice, any replicate, and stratum.
 
     The first is over the loss that it is compared with. The second shows that it stands out: it is over the other rows'
     loss in its own classes' shares, or else over the gap that they have from the baseline or the reference.
@@ -68,17 +68,17 @@ def _unseen_variance(powers: np.ndarray, weights: Sequence[np.ndarray], yardstic
 
 
 def are_confirmed(excess: Uncertainty) -> np.ndarray:
-    """Which excesses are significant. The candidates share out the chance of an error, by their ranks."""
+    """Which excesses are significant. The suspects share out the chance of an error, by their ranks."""
     shares = 1 / np.arange(1, len(excess.value) + 1)[:, None]
     is_significant = excess.p_value(np.zeros(1)) <= ALPHA * shares / shares.sum()
     return np.asarray((excess.value > 0) & is_significant)
 
 
 def distinct_slices(
-    confirmed: np.ndarray, candidates: Sequence[Candidate], by_pattern: Sequence[State], yardstick: Yardstick
+    confirmed: np.ndarray, suspects: Sequence[Suspect], by_pattern: Sequence[State], yardstick: Yardstick
 ) -> Iterator[int]:
-    """The clearest of the confirmed candidates, then the clearest on the rows that it leaves, and so on."""
-    comparisons = np.array([sum(span.comparisons for span in spans) for spans in candidates])
+    """The clearest of the confirmed suspects, then the clearest on the rows that it leaves, and so on."""
+    comparisons = np.array([sum(span.comparisons for span in spans) for spans in suspects])
     covered = 0
     whole = left = _excess_outside(covered, len(confirmed), by_pattern, yardstick)
     while confirmed.any():
@@ -90,12 +90,12 @@ def distinct_slices(
         confirmed = confirmed & is_clear & (left.total >= _KEPT_EXCESS * whole.total)
 
 
-def _excess_outside(covered: int, candidates: int, by_pattern: Sequence[State], yardstick: Yardstick) -> Excess:
-    """Each candidate's excess on the rows that are in none of the slices with these bits."""
+def _excess_outside(covered: int, suspects: int, by_pattern: Sequence[State], yardstick: Yardstick) -> Excess:
+    """Each suspect's excess on the rows that are in none of the slices with these bits."""
     sides = []
     for state in by_pattern:
         is_left = (state["patterns"] & covered) == 0
-        is_member = (state["patterns"][is_left] >> np.arange(candidates + 1)[:, None]) & 1
+        is_member = (state["patterns"][is_left] >> np.arange(suspects + 1)[:, None]) & 1
         sides.append(np.einsum("sp,p...->s...", is_member, state["cells"][is_left]))
     cells = np.array(sides)
     return yardstick.excess(cells[:, 1:], cells[:, :1])

@@ -36,8 +36,8 @@ def column_of(operand: Operand) -> Column:
     return Column(operand.name, _KINDS[operand.type])
 
 
-class Axis(Record):
-    """A column's levels, joined into as many cells as a grid has room for."""
+class CrosstabAxis(Record):
+    """A column's levels, joined into as many cells as a crosstab has room for."""
 
     starts: np.ndarray  # the first level of each cell, and then the number of levels
     spans: np.ndarray  # the first cell and the stop of each run that a slice may take; the first is of all cells
@@ -67,7 +67,7 @@ class Levels(Record):
         """Each row's level, as an int32."""
 
     @abstractmethod
-    def axis(self, detail: int) -> Axis:
+    def axis(self, detail: int) -> CrosstabAxis:
         """The axis that keeps so many of the values or edges."""
 
     def condition(self, start: int, stop: int, is_alone: bool) -> str:
@@ -79,7 +79,7 @@ class Levels(Record):
     def _condition(self, name: str, start: int, stop: int, is_alone: bool) -> str: ...
 
 
-class Values(Levels):
+class ValueLevels(Levels):
     """Has a level for each common text, the commonest first, and a last one for all the others."""
 
     values: tuple[str, ...]
@@ -99,11 +99,11 @@ class Values(Levels):
             return of_entries.take(entries.to_numpy(), out=pooled(len(values), np.int32), mode="clip")
         return np.asarray(pc.index_in(values, self._known).fill_null(len(self._known)))
 
-    def axis(self, detail: int) -> Axis:
+    def axis(self, detail: int) -> CrosstabAxis:
         named = np.arange(detail + 1)
         spans = np.vstack([[0, detail + 2], np.column_stack([named, named + 1])])
         starts = np.append(np.arange(detail + 2), self.detail + 2)
-        return Axis(starts, spans, comparisons=np.append(0, np.ones_like(named)))
+        return CrosstabAxis(starts, spans, comparisons=np.append(0, np.ones_like(named)))
 
     def _condition(self, name: str, start: int, stop: int, is_alone: bool) -> str:
         value = quoted(self.values[start - 1])
@@ -118,7 +118,7 @@ class Edge(NamedTuple):
     grain: float  # the largest round step that it is a multiple of
 
 
-class Ranges(Levels):
+class RangeLevels(Levels):
     """Has a level below the first edge, and one from each edge."""
 
     edges: tuple[Edge, ...]
@@ -140,7 +140,7 @@ class Ranges(Levels):
             _find_ranges(values, self._padded_edges.astype(values.dtype), levels)
         return levels
 
-    def axis(self, detail: int) -> Axis:
+    def axis(self, detail: int) -> CrosstabAxis:
         grains = np.array([edge.grain for edge in self.edges])
         runs = np.array_split(np.arange(self.detail), detail) if detail else []
         roundest = [run[grains[run].argmax()] for run in runs]
@@ -149,7 +149,7 @@ class Ranges(Levels):
         first, stop = np.add(np.triu_indices(cells, 1), 1)
         spans = np.vstack([[0, cells], [0, 1], np.column_stack([first, stop])])
         is_two_sided = (first > 1) & (stop < cells)
-        return Axis(starts, spans, comparisons=np.concatenate([[0, 1], 1 + is_two_sided]))
+        return CrosstabAxis(starts, spans, comparisons=np.concatenate([[0, 1], 1 + is_two_sided]))
 
     def _condition(self, name: str, start: int, stop: int, is_alone: bool) -> str:
         bounds = []
@@ -160,7 +160,7 @@ class Ranges(Levels):
         return " AND ".join(bounds) or f"{name} IS NOT NULL"
 
 
-class Booleans(Ranges):
+class BooleanLevels(RangeLevels):
     """Has the levels false and true, which are read as 0 and 1."""
 
     edges: tuple[Edge, ...] = (Edge(1.0, "1", 1.0),)
@@ -198,12 +198,12 @@ def _as_floats(values: np.ndarray) -> np.ndarray:
 def levels_from(operand: Operand, sample: pa.Array, rows: int) -> Levels:
     """Choose a column's levels from a sample of so many rows."""
     if operand.type is ValueType.BOOLEAN:
-        return Booleans(operand)
+        return BooleanLevels(operand)
     if operand.type is ValueType.TEXT:
         counts = pa.table(sample.drop_null().value_counts().flatten(), ["value", "count"])
         least = max(_MIN_LEVEL_ROWS * len(sample) / rows, 2)  # a value that was sampled once may be the only one
         common = counts.filter(pc.greater_equal(counts["count"], least))
-        return Values(operand, tuple(common.sort_by([("count", "descending")])["value"].to_pylist()))
+        return ValueLevels(operand, tuple(common.sort_by([("count", "descending")])["value"].to_pylist()))
     values = _as_floats(sample.to_numpy())
     values = np.sort(values[np.isfinite(values)])
     most = min(len(values) // _MIN_LEVEL_ROWS, _MAX_EDGES)
@@ -211,7 +211,7 @@ def levels_from(operand: Operand, sample: pa.Array, rows: int) -> Levels:
     if len(points) > most + 1:
         points = np.unique(values[np.linspace(0, len(values) - 1, most + 1).astype(int)])
     roundest = _roundest_time if operand.type is ValueType.TIME else _roundest_number
-    return Ranges(operand, tuple(roundest(low, high) for low, high in pairwise(points)))
+    return RangeLevels(operand, tuple(roundest(low, high) for low, high in pairwise(points)))
 
 
 def _roundest_number(low: np.floating, high: np.floating) -> Edge:

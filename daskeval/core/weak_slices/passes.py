@@ -17,7 +17,7 @@ from daskeval.core.passes.base import MapPass
 from daskeval.core.rows import RowBatch, RowReader
 from daskeval.core.summary import PassOutput
 from daskeval.core.weak_slices.cells import CHOOSING_BUCKETS, LOSS, N_TERMS, USUAL_LOSS, Yardstick, add_terms
-from daskeval.core.weak_slices.choosing import Candidate, Grid
+from daskeval.core.weak_slices.choosing import Crosstab, Suspect
 from daskeval.core.weak_slices.levels import Levels, column_of
 from daskeval.statistics.replicates import BUCKETS
 from daskeval.statistics.statistic import Groups, State
@@ -26,15 +26,15 @@ from daskeval.statistics.tables import add_up
 _MEMBERSHIP = Column("", Kind.ID)  # bit i says that a row is in slice i
 
 
-class SearchPass(MapPass, kw_only=True):
-    """A pass that reads the searched columns too. Its plan has no --by, and deals the rows into buckets."""
+class SliceSearchPass(MapPass, kw_only=True):
+    """A pass that reads the searched columns too."""
 
     @property
     def carried(self) -> list[Column]:
         return list(map(column_of, self.plan.searched))
 
 
-class SurveyPass(SearchPass, kw_only=True):
+class SurveyPass(SliceSearchPass, kw_only=True):
     """Samples the columns, and adds up the loss and the weight of each bucket and class."""
 
     title = "Sampling the columns"
@@ -83,7 +83,7 @@ def _survey(rows: int, sums: np.ndarray, samples: list[pa.Table]) -> PassOutput:
     return PassOutput(rows, [state])
 
 
-class _LevelPass(SearchPass, kw_only=True):
+class _LevelPass(SliceSearchPass, kw_only=True):
     """A pass that knows the columns' levels."""
 
     levels: Sequence[Levels]
@@ -95,19 +95,19 @@ class _LevelPass(SearchPass, kw_only=True):
         return [self.title, self.plan.row_definition, self.levels, self.yardstick, self.parts]
 
 
-class GridPass(_LevelPass, kw_only=True):
-    """Fills each grid's cells with the rows of the half of the units that chooses."""
+class CrosstabPass(_LevelPass, kw_only=True):
+    """Fills each crosstab's cells with the rows of the half of the units that chooses."""
 
     title = "Searching slices"
 
-    grids: Sequence[Grid]
+    crosstabs: Sequence[Crosstab]
 
     @property
     def definition(self) -> Sequence[object]:
-        return [*super().definition, [list(grid) for grid in self.grids]]
+        return [*super().definition, [list(crosstab) for crosstab in self.crosstabs]]
 
     def map(self, batches: Iterable[Batch]) -> PassOutput:
-        shapes = [[axis.cells for axis in grid.values()] for grid in self.grids]
+        shapes = [[axis.cells for axis in crosstab.values()] for crosstab in self.crosstabs]
         tables = [np.zeros((*shape, self.parts, N_TERMS)) for shape in shapes]
         reader = self.row_reader()
         for rows in reader.read(batches):
@@ -117,18 +117,18 @@ class GridPass(_LevelPass, kw_only=True):
             part = rows.buckets.take(choosing) % self.parts
             columns = zip(self.levels, self.carried, strict=True)
             levels = [own.of_rows(rows.carried[column].take(choosing)) for own, column in columns]
-            for grid, table in zip(self.grids, tables, strict=True):
+            for crosstab, table in zip(self.crosstabs, tables, strict=True):
                 cell = part.copy()
                 stride = math.prod(table.shape[:-1])
-                for column, axis in grid.items():
+                for column, axis in crosstab.items():
                     stride //= axis.cells
                     _add_offsets(levels[column], axis.cell_of_level * np.int32(stride), cell)
                 add_terms(cell, terms, table.reshape(-1, N_TERMS))
         return PassOutput(reader.rows, [{"cells": table} for table in tables])
 
     def merge(self, parts: Sequence[PassOutput]) -> PassOutput:
-        by_grid = zip(*(part.states for part in parts), strict=True)
-        return PassOutput(sum(part.rows for part in parts), list(map(_added_up, by_grid)))
+        by_crosstab = zip(*(part.states for part in parts), strict=True)
+        return PassOutput(sum(part.rows for part in parts), list(map(_added_up, by_crosstab)))
 
 
 def _added_up(states: Sequence[State]) -> State:
@@ -141,8 +141,8 @@ def _add_offsets(level: np.ndarray, offset_of_level: np.ndarray, cell: np.ndarra
         cell[i] += offset_of_level[np.uint32(level[i])]
 
 
-class CandidatePass(_LevelPass, kw_only=True):
-    """Measures some slices on all the rows. Slice 0 is all of those, and the candidates follow.
+class SuspectPass(_LevelPass, kw_only=True):
+    """Measures some slices on all the rows. Slice 0 is all of those, and the suspects follow.
 
     Its first state has each slice's rows and its cells by bucket and stratum, and powers that show the losses' tails.
     Its second has the cells of each pattern of membership, which show how the slices overlap.
@@ -150,19 +150,19 @@ class CandidatePass(_LevelPass, kw_only=True):
 
     title = "Testing slices"
 
-    candidates: Sequence[Candidate]
+    suspects: Sequence[Suspect]
 
     @property
     def definition(self) -> Sequence[object]:
-        return [*super().definition, self.candidates]
+        return [*super().definition, self.suspects]
 
     @cached_property
     def _admitted(self) -> dict[int, np.ndarray]:
         """For each column that any slice has a condition on, the slices that each level's rows may be in."""
-        every_slice = (2 << len(self.candidates)) - 1
+        every_slice = (2 << len(self.suspects)) - 1
         admitted: dict[int, np.ndarray] = {}
-        for bit, candidate in enumerate(self.candidates, start=1):
-            for column, start, stop, _ in candidate:
+        for bit, suspect in enumerate(self.suspects, start=1):
+            for column, start, stop, _ in suspect:
                 masks = admitted.setdefault(column, np.full(self.levels[column].detail + 2, every_slice))
                 masks[:start] &= ~(1 << bit)
                 masks[stop:] &= ~(1 << bit)
@@ -182,7 +182,7 @@ class CandidatePass(_LevelPass, kw_only=True):
 
     def map(self, batches: Iterable[Batch]) -> PassOutput:
         n_strata = len(self.yardstick.stratum_means)
-        sizes = np.zeros(len(self.candidates) + 1, np.int64)
+        sizes = np.zeros(len(self.suspects) + 1, np.int64)
         cells = np.zeros((len(sizes), BUCKETS, n_strata, N_TERMS))
         powers = np.zeros((2, 2))
         patterns = _PatternCells(self.parts)

@@ -1,7 +1,7 @@
 """The search for weak slices, from one pass to the next.
 
 1. A sample gives each column its levels.
-2. Half of the units fill a grid for each combination of columns. Its clearest slices become candidates.
+2. Half of the units fill a crosstab for each combination of columns. Its clearest slices become suspects.
 3. The other half test those, so that the test is honest however many slices were looked at.
 """
 
@@ -11,6 +11,7 @@ from itertools import islice
 import numpy as np
 
 from daskeval import arrow_tables
+from daskeval.core.inference.intervals import Uncertainty
 from daskeval.core.inference.resampling import MIN_UNITS
 from daskeval.core.losses import readable_loss
 from daskeval.core.passes.base import expect_same_rows
@@ -19,16 +20,17 @@ from daskeval.core.slicing import Slicing
 from daskeval.core.state import EvaluationState
 from daskeval.core.summary import PassOutput
 from daskeval.core.weak_slices.cells import CHOOSING_BUCKETS, LOSS, WEIGHT, Yardstick, mean
-from daskeval.core.weak_slices.choosing import MAX_FOUND, Candidate, choose, plan_grids
+from daskeval.core.weak_slices.choosing import MAX_FOUND, Suspect, choose, plan_crosstabs
 from daskeval.core.weak_slices.confirming import are_confirmed, distinct_slices, excesses, held_out_excesses
-from daskeval.core.weak_slices.levels import Levels, Values, levels_from
-from daskeval.core.weak_slices.passes import CandidatePass, GridPass, SearchPass, SurveyPass
+from daskeval.core.weak_slices.levels import Levels, ValueLevels, levels_from
+from daskeval.core.weak_slices.passes import CrosstabPass, SliceSearchPass, SurveyPass, SuspectPass
 from daskeval.results.weak_spots import ComparedWith, FoundSlice
+from daskeval.statistics.statistic import State
 
 _SAMPLE_ROWS = 1 << 19
 _MAX_STRATA = 1000
-_PARTS_WITH_UNITS = 8
-_NOTABLE_SHARE = 0.01
+_PARTS_WITH_UNITS = 8  # enough to show roughly how far a unit's rows vary together
+_NOTABLE_SHARE = 0.01  # of the weight, in values that were not searched
 
 
 class SliceSearch:
@@ -41,7 +43,7 @@ class SliceSearch:
         self._compared_with = _compared_with(state.plan)
         self._sides = state.sides if self._compared_with == "reference" else [state]
         self._steps = self._search()
-        self.scan: SearchPass | None = next(self._steps)
+        self.scan: SliceSearchPass | None = next(self._steps)
 
     def absorb(self, output: PassOutput) -> None:
         try:
@@ -49,7 +51,7 @@ class SliceSearch:
         except StopIteration:
             self.scan = None
 
-    def _search(self) -> Generator[SearchPass, PassOutput]:
+    def _search(self) -> Generator[SliceSearchPass, PassOutput]:
         plan = _for_search(self._state.plan)
         rows = self._state.summary.rows_with_weight
         models = [0] if plan.baseline is None else [0, plan.baseline]
@@ -66,47 +68,34 @@ class SliceSearch:
         levels = [levels_from(each, sample[each.name].combine_chunks(), rows) for each in plan.searched]
         yardstick = self._yardstick(survey, surveyed["sums"])
         parts = _PARTS_WITH_UNITS if plan.unit else 1
-        grids = plan_grids(levels, plan.slice_depth, parts, rows)
+        crosstabs = plan_crosstabs(levels, plan.slice_depth, parts, rows)
         outputs = yield from self._on_each_side(
-            GridPass(plan=plan, levels=levels, yardstick=yardstick, parts=parts, grids=grids)
+            CrosstabPass(plan=plan, levels=levels, yardstick=yardstick, parts=parts, crosstabs=crosstabs)
         )
-        tables = [_by_side(outputs, grid) for grid in range(len(grids))]
+        tables = [_by_side(outputs, crosstab) for crosstab in range(len(crosstabs))]
         self.notes += _notes_on_rare_values(levels, tables)
-        candidates = choose(grids, tables, yardstick, rows)
-        if candidates:
-            test = CandidatePass(plan=plan, levels=levels, yardstick=yardstick, parts=parts, candidates=candidates)
+        suspects = choose(crosstabs, tables, yardstick, rows)
+        if suspects:
+            test = SuspectPass(plan=plan, levels=levels, yardstick=yardstick, parts=parts, suspects=suspects)
             outputs = yield from self._on_each_side(test)
             self._report(test, outputs)
 
-    def _report(self, test: CandidatePass, outputs: Sequence[PassOutput]) -> None:
+    def _report(self, test: SuspectPass, outputs: Sequence[PassOutput]) -> None:
         """Values are those of all of a slice's rows. The interval rests on the half that did not choose it."""
-        yardstick = test.yardstick
         sums = outputs[0].states[0]
         cells = _by_side(outputs, 0)
-        held_out = held_out_excesses(cells, sums, yardstick)
-        is_confirmed = are_confirmed(held_out)
-        by_pattern = [output.states[1] for output in outputs]
-        listed = distinct_slices(is_confirmed.all(axis=1), test.candidates, by_pattern, yardstick)
-        places = list(islice(listed, MAX_FOUND))
-        reported = slice(None)  # the excesses whose least is reported
-        if self._compared_with != "other rows":
-            reported = slice(1)
-            if not places and is_confirmed[:, 0].any():
-                places = [int(np.where(is_confirmed, held_out.value / held_out.standard_error, 0)[:, 0].argmax())]
-                self.notes.append(
-                    f"The slice that was found is worse than the {self._compared_with}, but not clearly more so than "
-                    "the other rows are."
-                )
-
+        held_out = held_out_excesses(cells, sums, test.yardstick)
         whole = cells.sum(axis=2)
-        ends = excesses(whole, yardstick), *held_out.interval()
-        excess, low, high = (each[:, reported].min(axis=1).tolist() for each in ends)
-        for place in places:
+        # The expected loss is the greater of two, unless it is a baseline's or a reference's.
+        counted = 2 if self._compared_with == "other rows" else 1
+        figures = excesses(whole, test.yardstick), *held_out.interval()
+        excess, low, high = (each[:, :counted].min(axis=1).tolist() for each in figures)
+        for place in self._listed(test, held_out, [output.states[1] for output in outputs]):
             value = float(mean(whole[0, place + 1], LOSS))
             found = FoundSlice(
-                where=_condition(test.candidates[place], test.levels),
+                where=_condition(test.suspects[place], test.levels),
                 rows=int(sums["rows"][place + 1]),
-                metric=yardstick.loss.metric,
+                metric=test.yardstick.loss.metric,
                 value=value,
                 expected=value - excess[place],
                 compared_with=self._compared_with,
@@ -114,7 +103,21 @@ class SliceSearch:
             )
             self.found.append(found)
 
-    def _on_each_side(self, scan: SearchPass) -> Generator[SearchPass, PassOutput, list[PassOutput]]:
+    def _listed(self, test: SuspectPass, held_out: Uncertainty, by_pattern: Sequence[State]) -> list[int]:
+        """The positions of the suspects to list."""
+        is_worse, stands_out = are_confirmed(held_out).T
+        distinct = distinct_slices(is_worse & stands_out, test.suspects, by_pattern, test.yardstick)
+        listed = list(islice(distinct, MAX_FOUND))
+        if listed or self._compared_with == "other rows" or not is_worse.any():
+            return listed
+        self.notes.append(
+            f"The slice that was found is worse than the {self._compared_with}, but not clearly more so than the "
+            "other rows are."
+        )
+        p_value = held_out.p_value(np.zeros(1))[:, 0]
+        return [int(np.where(is_worse, p_value, 1).argmin())]
+
+    def _on_each_side(self, scan: SliceSearchPass) -> Generator[SliceSearchPass, PassOutput, list[PassOutput]]:
         outputs = []
         for side in self._sides:
             output = yield scan.replace(plan=_for_search(side.plan))
@@ -144,6 +147,7 @@ def _compared_with(plan: Plan) -> ComparedWith:
 
 
 def _for_search(plan: Plan) -> Plan:
+    """The plan that reads no --by, and deals the rows into buckets."""
     return plan.replace(slicings=(Slicing(),), intervals=True)
 
 
@@ -152,13 +156,13 @@ def _by_side(outputs: Sequence[PassOutput], state: int) -> np.ndarray:
 
 
 def _notes_on_rare_values(levels: Sequence[Levels], tables: Sequence[np.ndarray]) -> Iterator[str]:
-    for own, table in zip(levels, tables, strict=False):  # the first grids have one column each
+    for own, table in zip(levels, tables, strict=False):  # the first crosstabs have one column each
         weight = table[0, ..., WEIGHT]
-        if isinstance(own, Values) and weight[-1].sum() > _NOTABLE_SHARE * weight.sum():
+        if isinstance(own, ValueLevels) and weight[-1].sum() > _NOTABLE_SHARE * weight.sum():
             share = weight[-1].sum() / weight.sum()
             yield f"The values of {own.operand.name!r} in {share:.0%} of the rows are too rare to search."
 
 
-def _condition(candidate: Candidate, levels: Sequence[Levels]) -> str:
-    is_alone = len(candidate) == 1
-    return " AND ".join(levels[span.column].condition(span.start, span.stop, is_alone) for span in candidate)
+def _condition(suspect: Suspect, levels: Sequence[Levels]) -> str:
+    is_alone = len(suspect) == 1
+    return " AND ".join(levels[span.column].condition(span.start, span.stop, is_alone) for span in suspect)
