@@ -16,6 +16,7 @@ from daskeval.errors import DaskevalError, RunError
 from daskeval.execution.connecting import callers_client, own_client
 from daskeval.execution.executor import Build, Executor, Item, Send, Shuffle, T
 from daskeval.execution.graph import Graph
+from daskeval.execution.host import recorded_warnings
 from daskeval.execution.launching import launch
 from daskeval.execution.monitor import ClusterMonitor
 from daskeval.execution.progress import Progress
@@ -112,7 +113,10 @@ class ClusterExecutor(Executor):
 
         if not len(items):
             return
-        with self._submitted(run, title) as futures:
+        with ExitStack() as running:
+            # Dask advises against rows in a graph, but only there do they outlive a lost worker.
+            with recorded_warnings():
+                futures = running.enter_context(self._submitted(run, title))
             pairs = futures[: len(items)]
             kept = until.enter_context(self._submitted(keep_firsts, title=None))
             for index, answer in self._as_finished(futures[len(items) :]):

@@ -147,10 +147,12 @@ class ProcessPool:
         return result
 
     def _add_worker(self) -> None:
+        worker = None
+        loaded: Future[Any] = Future()
         try:
             with self._resources_lock:
                 if not self._can_start_workers:
-                    return
+                    raise RunError("The pool has closed.")
                 if not self._path:
                     self._share_value()
                 with _changed:
@@ -159,17 +161,24 @@ class ProcessPool:
                 worker = spare or _new_worker()
                 self._workers.append(worker)
                 loaded = worker.submit(_timed_call, self._path, id)
-            loaded.result()
-            with _changed:
-                self._idle.append(worker)
         except Exception as error:
-            if self._can_start_workers:
-                logging.getLogger("daskeval").warning("Fits will share one process, as no other could start: %r", error)
-            self._can_start_workers = False
-        finally:
-            with _changed:
-                self._starting_workers -= 1
-                _changed.notify_all()
+            loaded.set_exception(error)
+        # A worker that is starting must not keep alive a pool that has been freed.
+        loaded.add_done_callback(partial(_call_if_alive, weakref.WeakMethod(self._welcome), worker))
+
+    def _welcome(self, worker: Executor, loaded: Future[Any]) -> None:
+        """Put a worker to work once it has loaded the value, or else start no more."""
+        with _changed:
+            if loaded.exception():
+                if self._can_start_workers:
+                    logging.getLogger("daskeval").warning(
+                        "Fits will share one process, as no other could start: %r", loaded.exception()
+                    )
+                self._can_start_workers = False
+            else:
+                self._idle.append(worker)
+            self._starting_workers -= 1
+            _changed.notify_all()
 
     def _share_value(self) -> None:
         """Write the value to the file that workers map."""
@@ -221,6 +230,12 @@ def _new_worker() -> Executor:
     return loky.ProcessPoolExecutor(
         1, timeout=_IDLE_SECONDS, initializer=_prepare_worker, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT
     )
+
+
+def _call_if_alive(reference: weakref.WeakMethod, *arguments: Any) -> None:
+    method = reference()
+    if method is not None:
+        method(*arguments)
 
 
 def _end(workers: list[Executor], resources: ExitStack) -> None:

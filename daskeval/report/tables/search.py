@@ -95,6 +95,8 @@ def _candidate_notes(search: SearchOutline, shown: Sequence[Contender]) -> Itera
     yield "* Chosen. Scores are on held-out rows" + (", but for 'train'." if has_training else ".")
     if len(shown) < len(search.contenders):
         yield f"The best {len(shown):,} of {len(search.contenders):,} candidates. {THE_REST}"
+    if any(_against_best(contender, search).text == "tied" for contender in shown):
+        yield "tied: not shown to be worse than the best. More folds, or --repeats, tell more candidates apart."
     yield from footnotes((contender.entry["diagnosis"], contender.entry["remedy"]) for contender in shown)
     errors = Counter(contender.entry["error"] for contender in search.contenders if contender.entry["error"])
     for error, count in errors.most_common(_MOST_ERRORS):
