@@ -95,6 +95,7 @@ def _partition_scale(plan: Plan, values: dict[Column, int]) -> int:
     """A task's fixed cost grows with its slices and their histograms, so those call for fewer, larger partitions."""
     if max(values.values(), default=0) > _MANY_SLICES:
         return 4
-    if not (plan.slice_columns and (plan.task.has_score or plan.task.has_class_scores)):
+    has_many_rankings = bool(plan.slice_columns) or plan.task.name == "multilabel"
+    if not (has_many_rankings and (plan.task.has_score or plan.task.has_class_scores)):
         return 1
     return 4 if plan.intervals else 2

@@ -87,7 +87,7 @@ def _outcomes(rows: LabelPredictions) -> Outcomes:
     predicted: Any = rows.prediction
     if isinstance(true, LabelLists):
         outcomes = Outcomes(*pooled((3, len(true.labels) + len(predicted.labels)), np.int32))
-        count = _compare_lists(*true, *predicted, np.full(rows.classes, -1), outcomes)
+        count = _compare_lists(true, predicted, np.full(rows.classes, -1), outcomes)
     else:
         either = np.bitwise_or(true, predicted, out=pooled(true.shape, np.uint8))
         outcomes = Outcomes(*pooled((3, int(np.count_nonzero(either)) + 1), np.int32))
@@ -108,32 +108,25 @@ def _row_ranks(rows: LabelPredictions) -> RowRanks:
 
 
 @kernel
-def _compare_lists(
-    true_sizes: np.ndarray,
-    true_labels: np.ndarray,
-    predicted_sizes: np.ndarray,
-    predicted_labels: np.ndarray,
-    latest: np.ndarray,
-    outcomes: Outcomes,
-) -> int:
+def _compare_lists(true: LabelLists, predicted: LabelLists, latest: np.ndarray, outcomes: Outcomes) -> int:
     """Fill in the outcomes, and count them. `latest` has each label's last, which may be in this row."""
     count = true_end = predicted_end = 0
-    for row in range(len(true_sizes)):
+    for row in range(len(true.sizes)):
         first = count
-        for label in true_labels[true_end : true_end + true_sizes[row]]:
+        for label in true.labels[true_end : true_end + true.sizes[row]]:
             if latest[label] < first:
                 latest[label] = count
                 outcomes.row[count], outcomes.label[count], outcomes.kind[count] = row, label, _FN
                 count += 1
-        for label in predicted_labels[predicted_end : predicted_end + predicted_sizes[row]]:
+        for label in predicted.labels[predicted_end : predicted_end + predicted.sizes[row]]:
             if latest[label] < first:
                 latest[label] = count
                 outcomes.row[count], outcomes.label[count], outcomes.kind[count] = row, label, _FP
                 count += 1
             elif outcomes.kind[latest[label]] == _FN:
                 outcomes.kind[latest[label]] = _TP
-        true_end += true_sizes[row]
-        predicted_end += predicted_sizes[row]
+        true_end += true.sizes[row]
+        predicted_end += predicted.sizes[row]
     return count
 
 

@@ -1,7 +1,8 @@
 """Infers a task in which a row has several labels or outputs: multilabel, or a regression."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
+from itertools import chain
 
 import pyarrow as pa
 
@@ -57,17 +58,9 @@ def task_of_several(
         if getattr(spec, name) is not None:
             raise InputError(f"--{name.replace('_', '-')} is for one label. With several, leave it out.")
 
-    sets = [spec.label, spec.prediction] if spec.score and spec.prediction else [spec.label]
-    sides = [*sets, *given.values()]
-    every = [item for items in sides for item in items]
-    layouts = []
-    for place, items in enumerate(sides):
-        may_be_tags = not is_regression and (place < len(sets) or not spec.score)
-        layouts.append(layout_of(items, preview, {*others, *claimed(every, items, preview)}, may_be_tags))
-    layouts, names = paired_up(layouts, stated_classes(spec.classes))
-
+    layouts, names = paired_up(_layouts(spec, preview, given, others, is_regression), stated_classes(spec.classes))
     label = layouts[0]
-    models = _models(spec, dict(zip(given, layouts[len(sets) :], strict=True)), layouts[1].columns, names)
+    models = _models(spec, given, layouts[1:], len(names))
     if is_regression:
         return Regression(
             label=label.columns,
@@ -100,11 +93,27 @@ def _look_like_amounts(spec: EvaluateSpec, preview: Preview) -> bool:
     return label.width == prediction.width > 1 and not are_indicators
 
 
-def _models(
-    spec: EvaluateSpec, outputs: Mapping[str, Layout], prediction: tuple[str, ...], names: Sequence[str]
-) -> tuple[Model, ...]:
+def _layouts(
+    spec: EvaluateSpec, preview: Preview, given: GivenModels, others: Collection[str], is_regression: bool
+) -> list[Layout]:
+    """Those of the label, of each model, and last of any --prediction that goes beside --score."""
+    every = [*spec.label, *spec.prediction, *chain.from_iterable(given.values())]
+
+    def layout(items: Sequence[str], are_numbers: bool) -> Layout:
+        return layout_of(items, preview, {*others, *claimed(every, items, preview)}, may_be_tags=not are_numbers)
+
+    layouts = [layout(spec.label, is_regression)]
+    layouts += [layout(items, is_regression or bool(spec.score)) for items in given.values()]
+    if spec.score and spec.prediction:
+        layouts.append(layout(spec.prediction, are_numbers=False))
+    return layouts
+
+
+def _models(spec: EvaluateSpec, given: GivenModels, outputs: Sequence[Layout], width: int) -> tuple[Model, ...]:
+    named = zip(given, outputs, strict=False)
     if not spec.score:
-        return tuple(Model(name, layout.columns) for name, layout in outputs.items())
-    order = tuple(range(len(names)))
-    first, *others = (Model(name, score=layout.columns, score_order=order) for name, layout in outputs.items())
-    return first.replace(prediction=prediction if spec.prediction else ()), *others
+        return tuple(Model(name, layout.columns) for name, layout in named)
+    models = [Model(name, score=layout.columns, score_order=tuple(range(width))) for name, layout in named]
+    if spec.prediction:
+        models[0] = models[0].replace(prediction=outputs[-1].columns)
+    return tuple(models)
