@@ -39,7 +39,7 @@ def _best_model(outline: EvaluationOutline) -> Iterator[str]:
         text += ", and no other model is tied with it."
     passing = [standing.model for standing in others if standing.verdict == "pass"]
     if best.verdict != "pass" and passing:
-        text += f" The best that passes the gates is {outline.model_names[passing[0]]}."
+        text += f" The best that passes the gates is {outline.with_role(passing[0])}."
     yield text
 
 

@@ -92,7 +92,7 @@ def _bullets(texts: Sequence[str]) -> str:
 
 def _text(text: str) -> str:
     """Write prose so that it shows as it is, and does nothing."""
-    words = []
+    words: list[str] = []
     for word in _BETWEEN_WORDS.split(printable(text).strip()):
         starts_list = not words and _LIST_MARKER.fullmatch(word)
         if starts_list or not _PLAIN.fullmatch(word):

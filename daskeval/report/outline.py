@@ -24,7 +24,7 @@ from daskeval.results import (
 )
 
 _MOST_MODELS = 10  # that are shown side by side
-_LONGEST_MODEL_NAME = 24
+_LONGEST_MODEL_NAME = 24  # in a heading or a legend
 _FAVOURITE_FOR_CLASSES = "f1"  # it ranks a class by both of the ways to get it wrong
 _AUC = MetricInfo("roc_auc", "higher")
 
@@ -37,13 +37,12 @@ class EvaluationOutline:
         self.has_asked = any(metric.asked for metric in result.metrics)
         self.candidates = [model for model in result.models if model != result.baseline]
         self.has_several = len(self.candidates) > 1
-        self.models = self._shown_models()
+        self.models = self._shown_models()  # the candidates that are shown
         names = told_apart([name_of(model, LONG_NAME) for model in result.models], _LONGEST_MODEL_NAME)
         self.model_names = dict(zip(result.models, names, strict=True))
         self.class_nouns = ("label", "labels") if result.task == "multilabel" else ("class", "classes")
-        overall = result.measured(ALL_ROWS).items()
-        # Those that have a value for all rows which is of no one class or output.
-        self.metrics = [result.metrics_by_name[name] for name, each in overall if WHOLE in each.positions]
+        whole = [name for name, measurement in result.measured(ALL_ROWS).items() if WHOLE in measurement.positions]
+        self.metrics = [result.metrics_by_name[name] for name in whole]  # not those that are only by class
 
     def total(self, metric: str, model: str | None = None, target: Target = WHOLE) -> Readout:
         """Return a metric's value for all rows, which is undefined if it was not measured."""
@@ -68,7 +67,8 @@ class EvaluationOutline:
         return text + joint + self.model_names[model] if self.has_several else text
 
     def with_role(self, model: str) -> str:
-        name = self.model_names[model]
+        """Write a model's name in full, and say if it is the baseline."""
+        name = name_of(model, LONG_NAME)
         return f"{name} (baseline)" if model == self.result.baseline else name
 
     def confusion_title(self, model: str) -> str:

@@ -38,7 +38,7 @@ def model_lines(outline: EvaluationOutline) -> dict[str, Series]:
     else:
         lines = {outline.models[0]: Series("Model" if baseline is None else "Candidate", [], [])}
     if baseline is not None and outline.has_several:
-        lines[baseline] = Series(outline.with_role(baseline), [], [], GREY, "dashed")
+        lines[baseline] = Series(f"{outline.model_names[baseline]} (baseline)", [], [], GREY, "dashed")
     elif baseline is not None:
         lines[baseline] = Series("Baseline", [], [], ORANGE, "dashed")
     return lines

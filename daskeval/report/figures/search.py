@@ -21,7 +21,7 @@ from daskeval.report.figures.chart import (
 )
 from daskeval.report.numerals import number
 from daskeval.report.search_outline import Contender, SearchOutline, parameter_text
-from daskeval.report.text import SHORT_LIST, name_of, shortened, width
+from daskeval.report.text import SHORT_LIST, name_of, shortened, told_apart, width
 from daskeval.results.stored import Document
 
 _LABEL_WIDTH = 24
@@ -113,7 +113,7 @@ def _candidate_axis(search: SearchOutline, shown: Sequence[Contender]) -> Axis:
     """Name the candidates. If their names are long and have the same parameters, those go in the axis's label."""
     is_long = any(width(search.name(contender)) > _LABEL_WIDTH for contender in shown)
     is_terse = is_long and len({tuple(contender.entry["params"]) for contender in shown}) == 1
-    names = [shortened(search.name(contender, is_terse=is_terse), _LABEL_WIDTH) for contender in shown]
+    names = told_apart([search.name(contender, is_terse=is_terse) for contender in shown], _LABEL_WIDTH)
     parameters = [search.labels[key] for key in search.winner.entry["params"] if key in search.labels]
     return named_axis(shortened(", ".join(parameters), 40) if is_terse else "", names, downwards=True)
 
@@ -137,7 +137,7 @@ def _validation_chart(search: SearchOutline, curve: Document) -> Chart:
         x_axis = fitted_axis(label, values, log_from=_WIDE_RANGE)
     else:
         x = list(range(len(values)))
-        x_axis = named_axis(label, [shortened(name, 16) for name in names])
+        x_axis = named_axis(label, told_apart(names, 16))
 
     series = scores.lines(x, names)
     winner = search.winner.entry

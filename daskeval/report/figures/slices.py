@@ -32,6 +32,7 @@ from daskeval.results import WHOLE, Other, Verdict
 _JUDGEMENTS = {None: ("", BLUE), "better": ("Better", GREEN), "worse": ("Worse", RED)}  # each one's legend and colour
 _AXES = {"baseline": "Candidate - baseline", "reference": "Value - reference"}
 _SHORTEST_TREND = 3
+_MOST_TREND_POINTS = 4_000
 _MOST_DOTS = 60
 _LINE_FILLED = 0.7  # the share of a slice's line over which its models are spread
 
@@ -122,7 +123,8 @@ class _SliceFigure(NamedTuple):
         breakdown = self.breakdown
         members = breakdown.members[: LONGEST_TREND + 1].tolist()
         members = [member for member in members if breakdown.keys[member] != (None,)]
-        if not _SHORTEST_TREND <= len(members) < LONGEST_TREND // len(self.outline.models):
+        longest = min(LONGEST_TREND, _MOST_TREND_POINTS // len(self.outline.models))
+        if not _SHORTEST_TREND <= len(members) < longest:
             return []
         return members if days_since_first([breakdown.name_of(member) for member in members]) else []
 

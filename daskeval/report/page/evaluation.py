@@ -49,7 +49,7 @@ def conclusion(outline: EvaluationOutline) -> Iterator[Content]:
     if verdict is not None:
         yield banner(TONES[verdict], verdict.capitalize(), verdict_reason(outline.result))
     yield grid((element("p", sentence) for sentence in conclusions(outline)), "conclusions")
-    if outline.has_several:
+    if outline.result.leaderboard is not None:
         yield table_within(_DECISION_BYTES, partial(comparisons.leaderboard_table, outline), MOST_LINES)
     else:
         yield grid((_headline(outline.total(metric.name)) for metric in outline.headline(MOST_HEADLINES)), "tiles")
@@ -96,12 +96,10 @@ def _decision(outline: EvaluationOutline, most_lines: int) -> Html | None:
 
 def _changes(outline: EvaluationOutline, most_lines: int) -> Html | None:
     summaries = change_summaries(outline)[:_MOST_SLICINGS]
-    tables = [
-        table_within(
-            _DECISION_BYTES // len(summaries), partial(comparisons.explanation_table, outline, each), most_lines
-        )
-        for each in summaries
-    ]
+    tables = []
+    for summary in summaries:
+        describe = partial(comparisons.explanation_table, outline, summary)
+        tables.append(table_within(_DECISION_BYTES // len(summaries), describe, most_lines))
     return section("What changed", grid(figures([explanation(outline)], _MOST_SLICINGS)), tables)
 
 
@@ -124,10 +122,10 @@ def _gallery(outline: EvaluationOutline, most_lines: int, *, has_slider: bool) -
 
 def _totals(outline: EvaluationOutline) -> Content:
     totals = metrics.totals_table(outline)
-    comparisons = list(filter(None, map(table, metrics.comparison_tables(outline))))
+    compared = list(filter(None, map(table, metrics.comparison_tables(outline))))
     if outline.has_several:
-        return table(totals), comparisons
-    return grid([table(totals), *comparisons], "pair") if comparisons else table(totals, is_folded=True)
+        return table(totals), compared
+    return grid([table(totals), *compared], "pair") if compared else table(totals, is_folded=True)
 
 
 def _breakdown_tables(
