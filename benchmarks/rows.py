@@ -21,9 +21,9 @@ def _skewed(random: Generator, rows: int, kinds: int) -> np.ndarray:
     return (kinds * random.random(rows) ** 2).astype(np.int32)
 
 
-def _zipf(random: Generator, rows: int, kinds: int) -> np.ndarray:
-    """Codes below `kinds`, where the k-th is 1/k as common as the first."""
-    shares = 1 / np.arange(1, kinds + 1)
+def _zipf(random: Generator, rows: int, kinds: int, exponent: float) -> np.ndarray:
+    """Codes below `kinds`, where the k-th is `k ** exponent` times rarer than the first."""
+    shares = 1 / np.arange(1, kinds + 1) ** exponent
     return random.choice(kinds, rows, p=shares / shares.sum())
 
 
@@ -64,10 +64,10 @@ def click_log(random: Generator, rows: int) -> pa.Table:
     return pa.table({**dict(zip(table.column_names, table.columns, strict=True)), **columns})
 
 
-def ad_log(random: Generator, rows: int, models: int = 1, sites: int = 300) -> pa.Table:
+def ad_log(random: Generator, rows: int, models: int = 1, sites: int = 300, skew: float = 1) -> pa.Table:
     """A night's impressions, of which one in 25 is clicked. Sites, countries and users have rates of their own."""
     slices = {"country": 40, "device": 4, "site": sites}
-    codes = {name: _zipf(random, rows, kinds) for name, kinds in slices.items()}
+    codes = {name: _zipf(random, rows, kinds, skew) for name, kinds in slices.items()}
     user = random.integers(0, 5_000_000, rows)
     known = random.normal(-4, 1.1, rows) + 0.6 * np.sin(codes["site"]) + 0.3 * np.cos(codes["country"])
     scores = {"baseline": known + random.normal(0, 0.3, rows), "score": known + random.normal(0, 0.2, rows)}

@@ -33,7 +33,14 @@ def nightly_threads(stage: Stage, **options: str) -> Race:
 
 
 def skewed_slices(stage: Stage) -> Race:
-    return Evaluation(stage.data(rows.ad_log, BILLION), BINARY | {"by": "site"}).race(["DuckDB", "Polars"])
+    """The smallest slices have so few positives that no bins are fine enough for them."""
+    return Evaluation(stage.data(rows.ad_log, BILLION, skew=1.3), BINARY | {"by": "site"}).race(["DuckDB", "Polars"])
+
+
+def five_models(stage: Stage) -> Race:
+    data = stage.data(rows.ad_log, BILLION // 10, models=4, sites=200)
+    options = COMPARISON | {"model": ["score_1", "score_2", "score_3"], "by": "site"}
+    return Evaluation(data, options).race(["DuckDB", "Polars"])
 
 
 def binary(stage: Stage) -> Race:
@@ -70,6 +77,7 @@ CASES = [
     Case("nightly", "Two models, three skewed slicings, intervals by user", nightly, [faster(5), memory_under(700)]),
     Case("nightly-threads", "The same, on six threads", nightly_threads, [FOUR_MORE_THREADS]),
     Case("nightly-weights", "The same, with weights", partial(nightly_threads, weight="weight"), [FOUR_MORE_THREADS]),
+    Case("five-models", "Five models, 200 slices, intervals", five_models, [faster(4, "DuckDB"), memory_under(1500)]),
     Case("binary", "Binary", binary, [faster(3), memory_under(500), memory_within_reference(1.25), NEAR_DECODING]),
     Case("binary-sliced", "Binary, by 200 slices", sliced, [faster(3), memory_under(1000), NEAR_DECODING]),
     Case("skewed-slices", "Binary, by 300 slices of Zipf sizes", skewed_slices, [faster(3)]),

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike
 
-_HUGE_PAGE = 2 << 20
+_LEAST_MAPPED = 6 << 20  # bytes
 
 
 def pooled(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> np.ndarray:
@@ -41,7 +41,7 @@ def mapped_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> np.nd
     An allocator would keep it for the thread that asked, and the next such array is another thread's.
     """
     nbytes = math.prod(shape) * np.dtype(dtype).itemsize
-    if nbytes < _HUGE_PAGE:
+    if nbytes < _LEAST_MAPPED:
         return np.zeros(shape, dtype)
     memory = mmap.mmap(-1, nbytes, mmap.MAP_PRIVATE)
     with suppress(AttributeError, OSError):  # not every system has huge pages

@@ -130,4 +130,9 @@ class _Side:
         """The pass that brings error bounds nearer to their tolerances, if they are not within them."""
         doubts = {} if self._is_refined else steps_in_doubt(state, self._tolerances)
         self._is_refined = not doubts
-        return refinement_pass(state, doubts) if doubts else None
+        scan = refinement_pass(state, doubts) if doubts else None
+        output = scan.output_from_heads(state) if isinstance(scan, SortPass) else None
+        if scan is None or output is None:
+            return scan
+        self.absorb(scan, output)
+        return None

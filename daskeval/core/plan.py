@@ -44,6 +44,7 @@ class Plan(Record, kw_only=True):
     judged: Judged | None = None
     na_columns: tuple[str, ...] = ()  # slicing columns in which NA and its like have turned out to mean missing
     exact: bool = False
+    can_read_again: bool = False  # later passes may follow the first
     keep_scores: bool = False  # hold every score in memory and bin none, which is exact without a second pass
     overview: bool = True  # gather what a result says beyond its metrics
     figures: bool = False  # and what only its figures need

@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 
 from daskeval.core.losses import RowLoss, possible_losses
 from daskeval.core.plan import Plan
+from daskeval.metrics.shares import BREAK_EVEN, PRECISION_AREA
 from daskeval.results import ALL_ROWS
-from daskeval.statistics.binarizers import Binarizer
+from daskeval.statistics.binarizers import Binarizer, PositiveClass
 from daskeval.statistics.classes import Confusion
 from daskeval.statistics.density import Density
+from daskeval.statistics.heads import Heads
 from daskeval.statistics.histogram import BucketHistogram, Histogram
 from daskeval.statistics.moments import Moments
 from daskeval.statistics.tables import RowCount, TableStatistic, WeightSum
@@ -94,13 +96,16 @@ def weighted_support(task: Task) -> TableStatistic:
 
 def _for_metrics(plan: Plan, slicing: int) -> Iterator[Slot]:
     inputs_by_request = {request: request.inputs(plan.task) for request in plan.metrics()}
+    keeps_heads = plan.can_read_again and slicing != ALL_ROWS and not plan.exact
     for model in plan.models:
         for request, inputs in inputs_by_request.items():
             for table in inputs.tables:
                 if isinstance(table, TableStatistic):  # the others are filled query by query
                     yield table_slot(plan, model, slicing, table)
-            for binarizer, _ in inputs.reductions:
+            for binarizer, reduction in inputs.reductions:
                 yield Slot(model, slicing, False, score_histogram(plan, binarizer, slicing))
+                if keeps_heads and binarizer == PositiveClass() and reduction in (PRECISION_AREA, BREAK_EVEN):
+                    yield Slot(model, slicing, False, Heads())
                 if plan.intervals and request.metric.interval:
                     yield Slot(model, slicing, True, bucket_histogram(binarizer))
     if plan.intervals:

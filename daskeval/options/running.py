@@ -8,7 +8,7 @@ from daskeval.options.declare import Spec, option
 
 @dataclass(frozen=True, kw_only=True)
 class RunSpec(Spec):
-    workers: int | None = option("Local cores to use. Default: all.", "N", kind=int, minimum=1)
+    workers: int | None = option("Local cores to use. Default: all that the memory allows.", "N", kind=int, minimum=1)
     scheduler: str | None = option("Run on the Dask cluster at this address.", "ADDRESS")
     scheduler_file: str | None = option("Run on the Dask cluster that this file describes.", "FILE", is_path=True)
     tls_ca_file: str | None = option("The authority that signed a TLS cluster's certificates.", "FILE", is_path=True)

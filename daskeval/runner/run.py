@@ -28,7 +28,7 @@ def run(given: Any, spec: EvaluateSpec, is_window: bool = False) -> EvaluationRe
         inputs = [cleanup.enter_context(_opened(each, spec)) for each in [given, *_reference_inputs(spec)]]
         source = inputs[0].source
         is_filtered = bool(spec.where) or spec.has_reference or is_window
-        plan = make_plan(spec, source).replace(judged=_judged(inputs[0], is_filtered))
+        plan = make_plan(spec, source).replace(judged=_judged(inputs[0], is_filtered), can_read_again=True)
         locations = [location for opened in inputs for location in opened.locations]
         executor = cleanup.enter_context(open_executor(spec, locations, use_active_client=source.suits_cluster))
         runners = []

@@ -20,9 +20,9 @@ from daskeval.statistics.binarizers import Entries
 from daskeval.statistics.keys import find_edges, shifted_key
 from daskeval.statistics.statistic import State
 
-_BLOCK = 1024  # entries whose cells are found together
+_BLOCK = 8192  # entries whose cells are found together
 _MASK_BITS = 64
-_AHEAD = 48  # entries whose cells are on their way into the processor's cache
+_AHEAD = 512  # entries whose cells are on their way into the processor's cache
 _SHORTCUTS = 1 << 12  # over twice the most pages that a grid has
 _NO_OFFSET = -(2**63)
 _SPARE = 1.25  # times the pages in use: later rows reach further into the tails, and a rebuild is dear

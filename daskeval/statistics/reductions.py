@@ -15,6 +15,8 @@ from daskeval.compiled import kernel, pooled, summing_kernel
 from daskeval.statistics.statistic import Definition
 from daskeval.statistics.steps import Steps, Stretch
 
+_SAFE_SHARE = 0.99  # of an allowed error, which leaves room for rounding
+
 
 class RankBounds(NamedTuple):
     """A reduction of each step, range or segment. The exact result lies between `least` and `most`."""
@@ -134,18 +136,34 @@ class RankSum(RankReduction):
         return RankValue((least + most) / twice_scale, abs(most - least) / twice_scale, threshold)
 
     def in_doubt(self, steps: Steps, reduced: RankBounds, allowed: np.ndarray) -> np.ndarray:
-        too_wide = self.read(reduced, steps.totals).error > allowed
-        allowance = np.where(too_wide, allowed, np.inf) * self.scale(*steps.totals.T, self.top)
-        # The error is half of the bounds' width, so the steps' widths may add up to two allowances. One is shared out
-        # by step and one by weight, so that small and crowded steps may both stay.
-        by_step = allowance / np.diff(steps.bins.offsets)
-        by_weight = allowance / steps.totals.sum(axis=1)
-        doubtful = np.empty(len(steps.tp), bool)
+        error = self.read(reduced, steps.totals).error
+        allowance = np.where(error > allowed, allowed, np.inf)
+        scale = self.scale(*steps.totals.T, self.top)
+        # Each step adds to the error, and together they may add the allowance. Half is shared out by step and half by
+        # weight, so that small and crowded steps may both stay.
+        by_step = allowance / 2 / np.diff(steps.bins.offsets)
+        by_weight = allowance / 2 / steps.totals.sum(axis=1)
+        blame = np.empty(len(steps.tp))
         for stretch in steps.stretches():
             least, most, _ = self.of_steps(stretch)
+            added = abs(most - least) / stretch.per_step(2 * scale)
             leeway = stretch.per_step(by_step) + stretch.per_step(by_weight) * (stretch.pos + stretch.neg)
-            doubtful[stretch.span] = abs(most - least) > leeway
+            blame[stretch.span] = np.where(added > leeway, added, 0)
+        # Not all of the others need go. The highest do, since their entries may be at hand.
+        doubtful = np.empty(len(blame), bool)
+        excess = np.where(allowed > 0, error - _SAFE_SHARE * allowed, np.inf)
+        _mark_highest(blame, steps.bins.offsets, excess, doubtful)
         return doubtful
+
+
+@kernel
+def _mark_highest(blame: np.ndarray, offsets: np.ndarray, excess: np.ndarray, marked: np.ndarray) -> None:
+    """Mark steps that are to blame, from the top of each segment down, until they make up for its excess."""
+    for segment in range(len(excess)):
+        left = excess[segment]
+        for i in range(offsets[segment], offsets[segment + 1]):
+            marked[i] = blame[i] > 0 and left > 0
+            left -= blame[i]
 
 
 @cache

@@ -12,6 +12,7 @@ from sklearn import metrics as sk
 
 from daskeval import evaluate
 from daskeval.core import tolerances
+from daskeval.statistics import heads
 from tests import tables
 from tests.metrics import oracles
 from tests.tables import BINARY, partition, take
@@ -142,3 +143,27 @@ def test_bins_of_equal_mass_are_refined_beside_an_unweighted_ranking(miniature, 
         row = result.row(name)
         assert row["error_bound"] <= (0 if exact else tolerances.OVERALL_TOLERANCE)
         assert abs(row["value"] - oracles.BINARY[name](oracles.given(table, False))) <= row["error_bound"] + 1e-12
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_the_heads_of_small_slices_spare_a_read_and_change_no_value(tmp_path, miniature, monkeypatch, weight):
+    monkeypatch.setattr(tolerances, "OVERALL_TOLERANCE", 1)
+    monkeypatch.setattr(heads, "_WORTH_SORTING", 0)
+    table = sample("clicks", 30_000, shift=5) | {"w": 1.0 + np.arange(30_000) % 2}
+    files = partition(tmp_path, table, 3)
+    options = BINARY | {"metric": "break_even", "by": "g", "weight": weight}
+    spared = evaluate(files, **options)
+    assert_bounded(spared, table, {"break_even": oracles.RANKING["break_even"]}, bool(weight), (1, 1e-3))
+
+    monkeypatch.setattr(heads, "_ENTRIES_PER_POSITIVE", 0.5)  # too short to reach the break-even point
+    read_again = evaluate(files, **options).to_dict()
+    assert spared.to_dict()["passes"] == 1 < read_again["passes"]
+    assert spared.to_dict()["metrics"] == read_again["metrics"]
+
+
+def test_threads_that_share_a_task_change_no_bit(tmp_path, miniature, monkeypatch):
+    files = partition(tmp_path, sample("clicks", 6000), 3)
+    options = BINARY | {"by": "g", "weight": "w", "intervals": True}
+    alone = evaluate(files, **options, workers=1).to_dict()["metrics"]
+    monkeypatch.setattr("daskeval.execution.executor.THREAD_BYTES", 1)
+    assert evaluate(files, **options, workers=4).to_dict()["metrics"] == alone

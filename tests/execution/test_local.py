@@ -17,8 +17,10 @@ import dask
 import numpy as np
 import pytest
 
+from daskeval.chores import Chores
 from daskeval.errors import InputError, RunError
 from daskeval.execution import Chunk, Shard, graph, open_executor, progress, shards, spill
+from daskeval.execution.executor import THREAD_BYTES
 from daskeval.options.running import RunSpec
 from tests.execution import steps
 
@@ -45,6 +47,30 @@ def test_few_results_are_alive_at_once():
     with open_executor(RunSpec(workers=1)) as executor:
         executor.reduce(Summary, range(256), Summary, title="Reading")
     assert len(counts) == 511 and max(counts) <= 6  # one for each of the four levels, and a merge in progress
+
+
+def test_threads_beyond_the_memory_for_tasks_do_their_chores():
+    task_threads = set()
+    together = threading.Barrier(3, timeout=10)
+
+    def task(_):
+        task_threads.add(threading.get_ident())
+        return sorted(Chores([together.wait] * 3).finish())
+
+    with open_executor(RunSpec(workers=3)) as executor:
+        found = executor.reduce(task, range(4), steps.concatenate, title="Reading", task_bytes=2 * THREAD_BYTES)
+    assert found == [0, 1, 2] * 4 and len(task_threads) == 1
+
+
+@pytest.mark.parametrize(
+    "limit, workers, cores", [("max", None, 3), ("750000000", None, 2), ("1", None, 1), ("1", 9, 9)]
+)
+def test_the_default_threads_fit_a_containers_memory(tmp_path, monkeypatch, limit, workers, cores):
+    (tmp_path / "memory.max").write_text(f"{limit}\n")
+    monkeypatch.setattr("daskeval.execution.local._CGROUP_LIMITS", [tmp_path / "memory.max", tmp_path / "absent"])
+    monkeypatch.setattr("dask.system.CPU_COUNT", 3)
+    with open_executor(RunSpec(workers=workers)) as executor:
+        assert executor.cores == cores
 
 
 def test_merges_run_side_by_side():

@@ -17,6 +17,7 @@ from daskeval.statistics import histogram, predictions
 from daskeval.statistics.binarizers import AbsoluteErrors, AllClassesTogether, OneVsOne, OneVsRest, PositiveClass
 from daskeval.statistics.classes import ClassCounts, Confusion, ConfusionByGroup, TwoClassCounts
 from daskeval.statistics.density import Density
+from daskeval.statistics.heads import Heads
 from daskeval.statistics.histogram import BucketHistogram, Histogram
 from daskeval.statistics.labels import LabelCounts, LabelPredictions
 from daskeval.statistics.log_loss import LogLossSum, log_losses
@@ -35,6 +36,7 @@ STATISTICS = [
     *OF_NUMBERS,
     *OF_LABELS,
     RowCount(),
+    Heads(),
     WeightSum(),
     Sums(_squared_miss),
     LogLossSum(),
@@ -79,6 +81,8 @@ def merged(statistic, *states):
 def assert_same(statistic, left, right):
     if isinstance(statistic, Histogram):  # entries that are kept whole may come in any order
         left, right = (Bins.of_state(state, 3 * statistic.binarizer.segments)._asdict() for state in (left, right))
+    if isinstance(statistic, Heads):
+        left, right = ({name: np.sort(column) for name, column in state.items()} for state in (left, right))
     assert left.keys() == right.keys()
     for name, value in left.items():
         assert value is right[name] or value == pytest.approx(right[name], rel=1e-11), name

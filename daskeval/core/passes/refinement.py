@@ -16,10 +16,12 @@ from daskeval.chunks import Chunk
 from daskeval.core.passes import shuffling
 from daskeval.core.passes.base import LaterPass, MapPass, ShardRows, ShufflePass, concatenated, expect_same_rows
 from daskeval.core.passes.shuffling import AddressedRows, rows_per_shard, to_chunks
+from daskeval.core.slots import Slot
 from daskeval.core.state import EvaluationState, RankingKey
 from daskeval.core.summary import PassOutput
 from daskeval.results import ALL_ROWS
-from daskeval.statistics.binarizers import Entries
+from daskeval.statistics.binarizers import Entries, PositiveClass
+from daskeval.statistics.heads import Heads
 from daskeval.statistics.ranges import RangeFinder, Ranges
 from daskeval.statistics.ranking import Ranking, Resolution
 from daskeval.statistics.recoding import looked_up
@@ -170,6 +172,22 @@ class SortPass(LaterPass, ShufflePass, kw_only=True):
 
     def merge(self, parts: Sequence[PassOutput]) -> PassOutput:
         return concatenated(parts)
+
+    def output_from_heads(self, state: EvaluationState) -> PassOutput | None:
+        """The output that reading the rows would give, if the first pass has kept all the entries that are needed."""
+        states = []
+        for key, resolution in self.resolutions.items():
+            heads = state.gathered.get(Slot(key.model, key.slicing, False, Heads()))
+            if heads is None or key.binarizer != PositiveClass():
+                return None
+            entries = RangeFinder(resolution.ranges).select(Entries.of(heads))
+            if len(entries.tag) < resolution.ranges.sizes.sum():
+                return None
+            for start, stop in pairwise(resolution.cuts.tolist()):
+                own = entries.select((entries.tag >= 2 * start) & (entries.tag < 2 * stop))
+                exact = resolution.reduce_shard(slice(start, stop), own._replace(tag=own.tag - 2 * start))
+                states.append({"exact": np.array(exact)})
+        return PassOutput(0, states)
 
     def apply(self, output: PassOutput, state: EvaluationState) -> None:
         for (key, resolution), shards in zip(self.resolutions.items(), pairwise(self._first_shards), strict=True):
