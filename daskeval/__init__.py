@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> Any:
+        if name == "model_selection":
+            return import_module("daskeval.model_selection")
         if name not in _MODULES:
             raise AttributeError(f"module 'daskeval' has no attribute {name!r}")
         return getattr(import_module(_MODULES[name]), name)

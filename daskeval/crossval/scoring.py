@@ -107,6 +107,11 @@ class Scoring:
             return False
         return self._classifies and metric.family.reading == "numbers"
 
+    def may_grow_with_rows(self, name: str) -> bool:
+        """Tell whether a metric may be a total, so that the two sides of a split cannot be compared."""
+        metric = self.requests[name].metric
+        return metric.is_count or (metric.is_own and not metric.is_mean and name not in self.asked.scorers)
+
     def counts_rows(self, name: str) -> bool:
         """Tell whether a metric is a share that depends on which rows get which class."""
         request = self.requests[name]

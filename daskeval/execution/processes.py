@@ -57,8 +57,10 @@ class ProcessPool:
 
     _all_queued_seconds = 0.0  # in all pools so far
 
-    def __init__(self, value: Any, temp_dir: str | None) -> None:
+    def __init__(self, value: Any, temp_dir: str | None, is_nested: bool = False) -> None:
+        """A pool that is nested in another's call has that call's process alone."""
         self.value = value
+        self._is_nested = is_nested
         self._temp_dir = temp_dir
         self._path = ""
         self._resources = ExitStack()
@@ -80,6 +82,8 @@ class ProcessPool:
 
     def run(self, function: Callable[..., T], *arguments: Any) -> T:
         """Return `function(value, *arguments)`, from the first process that is free."""
+        if self._is_nested:
+            return function(self.value, *arguments)
         worker = self._acquire()
         if worker is None:
             return _awaited(_start_here(partial(function, self.value, *arguments)))
@@ -190,15 +194,16 @@ def keep_pool(
     making: Call, executor: executors.Executor, until: ExitStack, temp_dir: str | None, *, title: str
 ) -> Kept:
     """Keep a pool of the value that a call makes, for tasks to have as their upstream until the stack is closed."""
-    pooling = Call(partial(_pooled, temp_dir=None if executor.is_cluster else temp_dir), (making,))
+    settings = {"temp_dir": None} if executor.is_cluster else {"temp_dir": temp_dir, "is_nested": is_in_pool()}
+    pooling = Call(partial(_pooled, **settings), (making,))
     [(_, pool, _)] = executor.keep_each(call, [pooling], until, title=title)
     if not executor.is_cluster:
         until.callback(pool.value.close)
     return pool
 
 
-def _pooled(value: Any, temp_dir: str | None) -> tuple[ProcessPool, None]:
-    return ProcessPool(value, temp_dir), None
+def _pooled(value: Any, **settings: Any) -> tuple[ProcessPool, None]:
+    return ProcessPool(value, **settings), None
 
 
 def is_in_pool() -> bool:

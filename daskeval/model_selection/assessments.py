@@ -78,12 +78,15 @@ class ScorerAssessment(Record):
     def _scores(self, fitted: Fitted, side: str) -> Any:
         rows = getattr(fitted.split, side)
         target = fitted.data.target(rows)
-        if fitted.shared.is_whole or (self.needs_only_responses and target is not None):
-            features = fitted.last_step.guarded(getattr(fitted.transformed, side))
-            model = fitted.last_step.model if len(fitted.shared.candidates) == 1 else _AtSize(fitted.predictor)
-        else:
-            features = fitted.features_of(rows)
+        if not self.needs_only_responses or target is None:
             model = fitted.model()
+            features = fitted.features_of(rows)
+        elif len(fitted.shared.candidates) == 1:
+            model = fitted.last_step.model
+            features = fitted.last_step.guarded(getattr(fitted.transformed, side))
+        else:
+            model = _AtSize(fitted.predictor)
+            features = getattr(fitted.transformed, side)
         arguments = [features] if target is None else [features, target]
         params = fitted.data.score_params.of_rows(rows) if fitted.data.score_params else {}
         faster = None if params else binary_scores(model, features, target, by_name(self.scoring))

@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from daskeval.crossval.data.dataset import ArrayInput
 from daskeval.crossval.fits import FitResult
+from daskeval.crossval.least_squares.cells import MAX_SPLITS
 from daskeval.crossval.least_squares.engine import LeastSquaresEngine
 from daskeval.crossval.least_squares.solving import is_least_squares
 from daskeval.crossval.search import open_search
@@ -52,8 +53,9 @@ def least_squares_outcomes(fitting: Fitting, assessment: ScorerAssessment, execu
 
 
 def _suits(fitting: Fitting, assessment: ScorerAssessment) -> bool:
-    shape = getattr(fitting.data.features, "shape", (0,))
-    if np.prod(shape) * len(fitting.candidates) * len(fitting.splits.folds) < _FEWEST_VALUES or assessment.keep_models:
+    splits = len(fitting.splits.folds)
+    values = np.prod(getattr(fitting.data.features, "shape", 0)) * len(fitting.candidates) * splits
+    if values < _FEWEST_VALUES or splits > MAX_SPLITS or assessment.keep_models:
         return False
     if not all(
         isinstance(scorer, str | None) and scorer in _METRICS for scorer in by_name(assessment.scoring).values()

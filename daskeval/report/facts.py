@@ -70,8 +70,9 @@ def _of_search(document: Document) -> RunFacts:
     for warning in document["warnings"]:
         remarks.append(f"Warned {counted(warning['count'], 'time')}: {one_line(warning['message'], 300)}")
     features = {"Features": some_of(document["features"], 60)}
+    task = "Ranking" if provenance.options.get("query") else _TASKS[document["task"]]
     return RunFacts(
-        title=_title(f"Cross-validated {_TASKS[document['task']].lower()}", _items(provenance.options.get("label"))),
+        title=_title(f"Cross-validated {task.lower()}", _items(provenance.options.get("label"))),
         extent=", ".join(extent),
         remarks=remarks,
         origin=_origin(provenance, document["rows"], document["dropped"], features),

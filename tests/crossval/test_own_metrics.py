@@ -28,6 +28,7 @@ def test_a_formula_reads_other_columns_and_selects(tmp_path):
     found = search.predictions.to_pandas()
     saved = found.prediction * (found.amount * found.y - 5)
     assert search.best_params == {"C": 1} and search.to_dict()["dropped"] == 1
+    assert [candidate["diagnosis"] for candidate in search.candidates] == [None, None]
     assert scores(search, "saved")[1] == pytest.approx(saved.groupby(found.fold).sum())
     assert scores(search, "saved", "pooled")[1] == pytest.approx(saved.sum())
     assert scores(search, "mean_score", "pooled")[1] == pytest.approx(found.score.mean())

@@ -19,7 +19,7 @@ from daskeval.usercode.serialized import Serialized
 
 
 class FitContext:
-    """The rows, and the work that one process's tasks have in common. It runs one task at a time."""
+    """The rows, and the work that one process's tasks have in common. Its pool runs one task at a time."""
 
     def __init__(self, data: TrainingData) -> None:
         self.data = data

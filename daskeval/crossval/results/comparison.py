@@ -57,7 +57,7 @@ def compare_with_best(
 def describe_ties(comparisons: Mapping[int, AgainstBest], best: int, candidates: Sequence[Candidate]) -> str:
     """Say which candidates are tied with the best, the closest first."""
     others = sorted(comparisons.keys() - {best}, key=lambda index: (abs(comparisons[index].difference), index))
-    tied = [candidates[index].title for index in others if comparisons[index].tied]
+    tied = [_name(candidates[index], candidates[best]) for index in others if comparisons[index].tied]
     worse = len(others) - len(tied)
     if not others:
         return ""
@@ -65,3 +65,10 @@ def describe_ties(comparisons: Mapping[int, AgainstBest], best: int, candidates:
         return "On paired folds, every other candidate is worse than the best."
     ties = f"On paired folds, the best is tied with {listing(tied, _MOST_NAMED)}"
     return ties + {0: ".", 1: "; 1 is worse."}.get(worse, f"; {worse:,} are worse.")
+
+
+def _name(candidate: Candidate, best: Candidate) -> str:
+    """Name a candidate by what sets it apart. The candidates of a grid share their values, which `==` may not take."""
+    shared = {name for name, value in best.params.items() if candidate.params.get(name) is value}
+    own = {name: value for name, value in candidate.params.items() if name not in shared}
+    return candidate.replace(params=own or candidate.params).title

@@ -99,6 +99,7 @@ def select(
         winner, reason = _simplest_candidate(means, margin, candidates, complexity)
     paired = {index: means.by_fold(index, scores[metric][index]) for index in means.test}
     against_best = compare_with_best(paired, means.best, engines.split_info, counts_rows=scoring.counts_rows(metric))
+    diagnosed = () if scoring.may_grow_with_rows(metric) else means.test
     return Selection(
         winner=winner,
         reason=f"{reason} {describe_ties(against_best, means.best, candidates)}".strip(),
@@ -107,7 +108,7 @@ def select(
         scores=scores,
         standard_error=margin,
         constant=constant.mean if constant else None,
-        diagnoses={index: _diagnose(index, means, margin, constant) for index in means.test},
+        diagnoses={index: _diagnose(index, means, margin, constant) for index in diagnosed},
         notes=list(_notes(means, scores[metric], winner, constant)),
     )
 
