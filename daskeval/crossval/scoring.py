@@ -69,13 +69,14 @@ class Scoring:
                 f"The first --metric selects, but neither a higher nor a lower {self.selecting} is better. "
                 f"Say which with --better {self.selecting}=higher, or put another one first."
             )
-        for name in filter(self.compares_rows, self.names) if self._leave_one_out else ():
+        ranking = list(filter(self.compares_rows, self.names))
+        if ranking and self._leave_one_out:
             raise InputError(
-                f"{name} compares rows' scores, and under leave-one-out each comes from a model that leans away "
+                f"{ranking[0]} compares rows' scores, and under leave-one-out each comes from a model that leans away "
                 "from that row's class. Use stratified --folds, or a --metric such as log_loss or accuracy."
             )
-        for name in self.asked.scorers if self._leave_one_out else ():
-            raise InputError(f"The scorer {name} cannot be pooled, as leave-one-out needs. Use --folds, or a Metric.")
+        if self.asked.scorers and self._leave_one_out:
+            raise InputError("A scorer cannot be pooled, as leave-one-out needs. Use --folds, or a Metric.")
         if self.asked.of_queries and (outputs > 1 or self.fullest.task not in ("binary", "regression")):
             raise InputError("--query needs one score for each row. Name a --positive class, or use a ranker.")
 
@@ -86,8 +87,8 @@ class Scoring:
     def scorer(self, kind: ScoreKind) -> Scorer:
         """Return the scorer for a candidate that gives this kind of score, or raise if a named metric needs more."""
         if kind not in self._scorers:
-            for request in self.asked.of_queries if self._classifies and kind is None else ():
-                raise InputError(f"{request.name} needs an estimator with predict_proba or decision_function.")
+            if self.asked.of_queries and self._classifies and kind is None:
+                raise InputError("Per-query metrics need an estimator with predict_proba or decision_function.")
             scorer = self._new_scorer(self.asked.of_rows, scores=kind, defaults=self.adds_defaults)
             if self._leave_one_out and self.adds_defaults:
                 scorer = self._new_scorer(list(filterfalse(self._ranks, scorer.requests.values())), scores=kind)

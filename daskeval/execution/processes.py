@@ -4,10 +4,7 @@ The first process is this one, so a short job starts no other. Calls that are ke
 """
 
 import logging
-import multiprocessing
 import os
-import shutil
-import signal
 import sys
 import tempfile
 import threading
@@ -15,8 +12,8 @@ import time
 import weakref
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
-from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar, copy_context
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import copy_context
 from functools import partial
 from operator import call
 from typing import Any, TypeVar
@@ -25,28 +22,21 @@ import joblib
 
 from daskeval.errors import RunError
 from daskeval.execution import executor as executors
-from daskeval.execution.host import SharedChanges
 from daskeval.execution.tasks import Call, Kept, check_cancelled
+from daskeval.execution.workers import forget_values, in_call, kill, may_start_processes, new_worker, timed_call
 
 T = TypeVar("T")
 
 PATIENCE = 0.1  # the seconds for which calls queue before a worker is worth starting
 _START_SECONDS = 1.0  # about what a worker takes to start
-_IDLE_SECONDS = 300  # after this long without a call, a worker's process ends until there is one
 _POLL_SECONDS = 0.05
-_PARENT_POLL_SECONDS = 0.5
 # A worker is starved if handing a call over and back takes this long, and this share of the call's own time besides.
 _STARVED_SECONDS = 0.25
 _STARVED_SHARE = 0.25
-# loky would take a large fit's memory for a leak, and start its worker again and again.
-_WORKER_ENVIRONMENT = {"LOKY_MAX_MEMORY_LEAK_SIZE": str(sys.maxsize)}
 
 _changed = threading.Condition()  # guards everything that decides which call runs where
 _this_process = threading.Lock()  # held by the one call, of any pool, that runs here
 _spare_workers: set[Executor] = set()
-_in_call = ContextVar("in_call", default=False)
-_daemon_flag = SharedChanges()
-_mapped_values: dict[str, Any] = {}  # in a worker, by path
 
 
 class ProcessPool:
@@ -104,9 +94,10 @@ class ProcessPool:
         with self._resources_lock, _changed:
             for worker in list(self._workers):
                 if worker in self._idle or ProcessPool._all_queued_seconds > _START_SECONDS:
-                    worker.submit(_forget_values)
-                    self._workers.remove(worker)
-                    _spare_workers.add(worker)
+                    with suppress(BrokenExecutor):
+                        worker.submit(forget_values)
+                        self._workers.remove(worker)
+                        _spare_workers.add(worker)
 
     def _acquire(self) -> Executor | None:
         """Wait for an idle worker, or for this process, which is None."""
@@ -138,7 +129,7 @@ class ProcessPool:
     def _run_on(self, worker: Executor, function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
         began = time.monotonic()
         try:
-            result, seconds = _awaited(worker.submit(_timed_call, self._path, function, *arguments))
+            result, seconds = _awaited(worker.submit(timed_call, self._path, function, *arguments))
         except BrokenExecutor as error:
             raise RunError("A process died while fitting. If memory ran out, try fewer --workers.") from error
         handover = time.monotonic() - began - seconds
@@ -161,16 +152,16 @@ class ProcessPool:
                     self._share_value()
                 with _changed:
                     spare = _spare_workers.pop() if _spare_workers else None
-                self._resources.enter_context(_daemon_flag.holding(_allowing_children))
-                worker = spare or _new_worker()
+                self._resources.enter_context(may_start_processes())
+                worker = spare or new_worker()
                 self._workers.append(worker)
-                loaded = worker.submit(_timed_call, self._path, id)
+                loaded = worker.submit(timed_call, self._path, id)
         except Exception as error:
             loaded.set_exception(error)
         # A worker that is starting must not keep alive a pool that has been freed.
         loaded.add_done_callback(partial(_call_if_alive, weakref.WeakMethod(self._welcome), worker))
 
-    def _welcome(self, worker: Executor, loaded: Future[Any]) -> None:
+    def _welcome(self, worker: Any, loaded: Future[Any]) -> None:
         """Put a worker to work once it has loaded the value, or else start no more."""
         with _changed:
             if loaded.exception():
@@ -208,16 +199,16 @@ def _pooled(value: Any, **settings: Any) -> tuple[ProcessPool, None]:
 
 def is_in_pool() -> bool:
     """Tell whether the caller is itself a call of some pool, so that the other cores are in use."""
-    return _in_call.get()
+    return in_call.get()
 
 
 @contextmanager
 def spare_workers(count: int, warm_up: Callable[[], object]) -> Iterator[None]:
     """Start workers for any pool to take. They call `warm_up` meanwhile, on cores that would be idle."""
-    workers = [_new_worker() for _ in range(count)]
+    workers = [new_worker() for _ in range(count)]
     try:
         for worker in workers:
-            with _daemon_flag.holding(_allowing_children):
+            with may_start_processes():
                 worker.submit(warm_up)
         with _changed:
             _spare_workers.update(workers)
@@ -225,16 +216,7 @@ def spare_workers(count: int, warm_up: Callable[[], object]) -> Iterator[None]:
     finally:
         with _changed:
             _spare_workers.difference_update(workers)
-        _kill(workers)
-
-
-def _new_worker() -> Executor:
-    """Make a loky pool of one process, as one that is at work cannot grow. The process starts with its first call."""
-    import loky
-
-    return loky.ProcessPoolExecutor(
-        1, timeout=_IDLE_SECONDS, initializer=_prepare_worker, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT
-    )
+        kill(workers)
 
 
 def _call_if_alive(reference: weakref.WeakMethod, *arguments: Any) -> None:
@@ -244,13 +226,8 @@ def _call_if_alive(reference: weakref.WeakMethod, *arguments: Any) -> None:
 
 
 def _end(workers: list[Executor], resources: ExitStack) -> None:
-    _kill(workers)
+    kill(workers)
     resources.close()
-
-
-def _kill(workers: list[Any]) -> None:
-    for worker in workers:
-        worker.shutdown(kill_workers=True)
 
 
 def _start_here(function: Callable[[], T]) -> Future[T]:
@@ -258,7 +235,7 @@ def _start_here(function: Callable[[], T]) -> Future[T]:
     future: Future[T] = Future()
 
     def work() -> None:
-        _in_call.set(True)
+        in_call.set(True)
         try:
             try:
                 result = function()
@@ -279,42 +256,3 @@ def _awaited(future: Future[T]) -> T:
     while wait([future], _POLL_SECONDS).not_done:
         check_cancelled()
     return future.result()
-
-
-@contextmanager
-def _allowing_children() -> Iterator[None]:
-    """Let a Dask worker start processes. It is a daemon, which may not lest they outlive it, but ours end with it."""
-    process = multiprocessing.current_process()
-    was_daemon = process.daemon
-    process.daemon = False
-    try:
-        yield
-    finally:
-        process.daemon = was_daemon
-
-
-def _prepare_worker(parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the caller's to handle
-    threading.Thread(target=_exit_with_parent, args=[parent], daemon=True).start()
-
-
-def _exit_with_parent(parent: int) -> None:
-    """Leave nothing behind if the parent is killed."""
-    while os.getppid() == parent:
-        time.sleep(_PARENT_POLL_SECONDS)
-    for path in _mapped_values:
-        shutil.rmtree(os.path.dirname(path), ignore_errors=True)
-    os._exit(1)
-
-
-def _forget_values() -> None:
-    _mapped_values.clear()
-
-
-def _timed_call(path: str, function: Callable[..., T], *arguments: Any) -> tuple[T, float]:
-    began = time.monotonic()
-    _in_call.set(True)
-    if path not in _mapped_values:
-        _mapped_values[path] = joblib.load(path, mmap_mode="c")
-    result = function(_mapped_values[path], *arguments)
-    return result, time.monotonic() - began

@@ -79,7 +79,9 @@ class Fitting:
         whole = [SharedFit((index,), portable([own]), is_whole=True) for index, own in candidates.items()]
         shares = self._can_share_work()
         fits = share_fits(candidates, self.routed.fit, across_sizes=across_sizes) if shares else whole
-        config = FitConfig(assessment, self.splits.info.digest, sklearn.get_config(), None, train_scores)
+        config = FitConfig(
+            assessment, self.splits.info.digest, sklearn.get_config(), threads=None, scores_training_rows=train_scores
+        )
 
         with self._running(config, executor) as run:
             found = self._outcomes(dict.fromkeys(folds, fits), run, executor)
@@ -88,7 +90,8 @@ class Fitting:
             for (index, rows), outcome in found.items():
                 if outcome.error and shares and isinstance(candidates[index], Pipeline):
                     again[rows].append(whole[index])
-            found |= self._outcomes(again, run, executor)
+            if again:
+                found |= self._outcomes(again, run, executor)
         return [found[key] for key in product(candidates, folds)]
 
     def _can_share_work(self) -> bool:
@@ -128,7 +131,7 @@ class Fitting:
     ) -> dict[tuple[int, FitRows], Outcome]:
         tasks = list(pack_tasks(wanted, executor.cores, on_cluster=executor.is_cluster))
         found = {}
-        for position, outcomes in run(tasks) if tasks else ():
+        for position, outcomes in run(tasks):
             rows = tasks[position].rows
             for index, outcome in outcomes.items():
                 self.announce(index, rows.index, outcome)

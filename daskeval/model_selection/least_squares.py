@@ -12,7 +12,7 @@ from daskeval.crossval.fits import FitResult
 from daskeval.crossval.least_squares.cells import MAX_SPLITS
 from daskeval.crossval.least_squares.engine import LeastSquaresEngine
 from daskeval.crossval.least_squares.solving import is_least_squares
-from daskeval.crossval.search import open_search
+from daskeval.crossval.opening import open_search
 from daskeval.errors import InputError
 from daskeval.execution import Executor
 from daskeval.model_selection.assessments import ScorerAssessment, by_name, is_several

@@ -39,9 +39,9 @@ def fit_calls(tasks: Sequence[FitTask], config: FitConfig, rows: Kept, splits: K
     for task in tasks:
         outputs: Any = Kept({})
         first_steps = _first_steps(task)
-        counts = [*map(users.get, first_steps), 1]
+        users_by_depth = [*map(users.get, first_steps), 1]
         for depth, steps in enumerate(first_steps, start=1):
-            if users[steps] == counts[depth]:  # no task parts from the others here
+            if users[steps] == users_by_depth[depth]:  # all go on to the same step, so this output need not be kept
                 continue
             if steps not in step_calls:
                 step_calls[steps] = Call(partial(_run, config=sent, task=task, depth=depth), (rows, splits, outputs))

@@ -119,7 +119,7 @@ class FitEngine:
         if candidate == CONSTANT:  # without each row it would lean away from that row, and seem worse than it is
             return []
         weighted = context.spec.weight_column is not None
-        is_plain = context.dataset.numeric_width() and not context.spec.fit_params
+        is_plain = context.dataset.numeric_width() > 0 and not context.spec.fit_params
         if is_plain and has_closed_form(context.estimators[candidate], weighted):
             return [FitRows("closed form", 0, folds)]
         length = min(math.ceil(folds / _LOO_TASKS), _MAX_LOO_ROWS_PER_TASK)

@@ -90,8 +90,9 @@ class TransformedSplit(Record):
         if self.evaluation_set is not None:
             rows = self.evaluation_set._replace(features=step.guarded(self.evaluation_set.features))
             ours |= prepare_to_stop(step.model, rows, params)
-        for name in sorted(params.keys() & ours.keys()):
-            raise InputError(f"--fit-params has {name!r}, which another option fills in. Leave one of them out.")
+        twice = sorted(params.keys() & ours.keys())
+        if twice:
+            raise InputError(f"--fit-params has {twice[0]!r}, which another option fills in. Leave one of them out.")
         target = [] if self.target is None else [copy.copy(self.target)]
         step.call("fit", self.to_fit, *target, **params, **ours)
 
