@@ -86,9 +86,16 @@ class Graph:
 
     def add(self, stage: str, function: Callable[..., Any], *arguments: Any) -> TaskRef:
         """Add a task. Its stage is the name that Dask's dashboard shows."""
-        key = self.new_key(stage)
-        self.tasks[key] = Task(key, self._run, function, *arguments)
-        return TaskRef(key)
+        return self._add_as(self.new_key(stage), function, *arguments)
+
+    def add_cut(self, function: Callable[..., Any], whole: TaskRef, start: int, stop: int) -> TaskRef:
+        """Add a task that takes a small part of a large result, named so that Dask runs it where that result is.
+
+        Dask never steals a task whose name starts as its own cuts' do. It spreads many tasks of one name and few inputs
+        over all workers, each of which would fetch the whole, so each part has a name of its own.
+        """
+        _, number = self.new_key("cut")
+        return self._add_as((f"split-shuffle-{self._token}-{start}", number), function, whole, start, stop)
 
     def inputs(self, items: Sequence[Any]) -> list[Any]:
         """Return the last arguments of a task that takes items, and then the results of their upstreams."""
@@ -127,6 +134,10 @@ class Graph:
                 if any(key not in tasks for key in getattr(task, "dependencies", ())):
                     return True
         return False
+
+    def _add_as(self, key: tuple[str, int], function: Callable[..., Any], *arguments: Any) -> TaskRef:
+        self.tasks[key] = Task(key, self._run, function, *arguments)
+        return TaskRef(key)
 
     def _add_upstream(self, upstream: Any) -> Any:
         if upstream is None:

@@ -92,7 +92,7 @@ def add_shards(graph: Graph, blocks: list[TaskRef], shards: int, nbytes: int, co
     kept = []
     for span, cuts in zip(spans, _routed(graph, blocks, spans), strict=True):
         block = graph.add("join", _join, *cuts)
-        kept += [graph.add("shard", _shard, block, index) for index in span]
+        kept += [graph.add_cut(_shard, block, index, index + 1) for index in span]
     return kept
 
 
@@ -132,7 +132,7 @@ def _cut_in_rounds(graph: Graph, blocks: list[TaskRef], spans: Sequence[Any], ro
         yield blocks
         return
     for group in stretches(spans, math.ceil(len(spans) ** (1 / rounds))):
-        cuts = [graph.add("cut", _cut, block, group[0].start, group[-1].stop) for block in blocks]
+        cuts = [graph.add_cut(_cut, block, group[0].start, group[-1].stop) for block in blocks]
         if len(group) == 1:
             yield cuts
         else:
@@ -155,8 +155,8 @@ def _send(to_chunks: Send, items: Sequence[Any], *computed: Any) -> ShuffleBlock
     return ShuffleBlock(0, chunks, tally)
 
 
-def _shard(block: ShuffleBlock, index: int) -> Shard:
-    return Shard(_cut(block, index, index + 1).chunks, 0)
+def _shard(block: ShuffleBlock, start: int, stop: int) -> Shard:
+    return Shard(_cut(block, start, stop).chunks, 0)
 
 
 def _cut(block: ShuffleBlock, start: int, stop: int) -> ShuffleBlock:

@@ -9,6 +9,7 @@ from functools import partial
 
 import psutil
 import pytest
+from dask.utils import key_split
 from distributed import Scheduler, Security, SpecCluster, Worker
 
 from daskeval.errors import InputError, RunError
@@ -161,6 +162,20 @@ def test_a_shuffle_has_few_tasks(nbytes, shards, cores, most):
     graph = Graph(Supervisor().run)
     routing.add_shuffle(graph, Shuffle(abs, range(100_000), abs, sum, shards, int(nbytes)), cores)
     assert len(graph.tasks) < most
+
+
+def test_the_blocks_of_a_shuffle_are_cut_where_they_lie(servers):
+    def sent_stages(dask_worker):
+        stages = [key_split(key) for transfer in dask_worker.transfer_outgoing_log for key in transfer["keys"]]
+        dask_worker.transfer_outgoing_log.clear()
+        return stages
+
+    servers.client.run(sent_stages)
+    with open_executor(RunSpec(client=servers.client)) as executor:
+        split = partial(steps.random_chunks, 16)
+        executor.shuffle(split, [1, 3], steps.describe, steps.concatenate, shards=16, nbytes=1 << 30, title="x")
+    moved = steps.concatenate(servers.client.run(sent_stages).values())
+    assert moved and "daskeval-send" not in moved
 
 
 def listening(process):

@@ -29,11 +29,13 @@ class WeighedGraph(Graph):
     def inputs(self, items):
         return [len(items)]
 
+    def add_cut(self, function, whole, start, stop):
+        self.count += 1
+        nbytes, shards = whole
+        return nbytes * (stop - start) / shards, stop - start
+
     def add(self, stage, function, *arguments):
         self.count += 1
-        if stage == "cut":
-            (nbytes, shards), start, stop = arguments
-            return nbytes * (stop - start) / shards, stop - start
         if stage == "send":
             blocks = [(arguments[1] * self.item_bytes, self.shards)]
         elif stage in ("join", "finish"):
