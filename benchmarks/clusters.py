@@ -25,11 +25,18 @@ from benchmarks.measure import MB, measure
 from benchmarks.network import namespaces
 from benchmarks.page import fill
 from benchmarks.projection import Costs, projection
-from benchmarks.services import cluster
+from benchmarks.services import Site, cluster
 from benchmarks.tables import count, figure, markdown
 
 WORKERS = (2, 8, 32)
 ROWS = (25_000_000, 100_000_000)
+# Left as they are, the clocks and profilers of 32 idle workers take most of a core.
+DASK_SETTINGS = {
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL": "5s",
+    "DASK_DISTRIBUTED__WORKER__MEMORY__MONITOR_INTERVAL": "1s",
+}
 WORKER_MEMORY = "2GB"
 SEARCH = {
     "label": "y",
@@ -56,7 +63,7 @@ def jobs(stage: Stage, size: int) -> list[Job]:
     labels = stage.data(logs.impression_labels, size, ids="int64", total=impressions.rows)
     searches = stage.data(rows.searches, size, queries=stage.scaled(size) // 20)
     return [
-        Job("Nightly", "evaluate", stage.data(rows.ad_log, size), NIGHTLY),
+        Job("Nightly", "evaluate", stage.data(rows.ad_log, 4 * size), NIGHTLY),  # its partitions are 4 times larger
         Job("Join", "evaluate", impressions, BINARY | {"join": labels.path, "on": "id"}),
         Job("`--exact`", "evaluate", stage.data(rows.clicks, size), EXACT),
         Job("`--query`", "evaluate", searches, BINARY | {"query": "query", "metric": ["gauc", "ndcg@10"]}),
@@ -88,7 +95,8 @@ def _run(job: Job, prefix: Sequence[str] = ()) -> tuple[dict[str, Any], str]:
 def on_cluster(workers: int, chosen: Sequence[Job], local: Sequence[dict[str, Any]]) -> Iterator[Costs]:
     """Yield what each job costs on one cluster. A result that is not the local one ends the run."""
     with _stage() as stage:
-        sites = namespaces(stage)
+        settings = [f"{name}={value}" for name, value in DASK_SETTINGS.items()]
+        sites = [Site(site.host, (*site.prefix, "env", *settings)) for site in namespaces(stage)]
         scheduler_file = cluster(stage, workers, sites, WORKER_MEMORY)
         recording = [*sites[0].prefix, *python("benchmarks.programs.task_costs", scheduler_file, workers)]
         for job, expected in zip(chosen, local, strict=True):
@@ -108,7 +116,7 @@ def _cell(costs: Costs) -> str:
 
 def table(measured: Sequence[Costs]) -> str:
     lines: dict[tuple[str, int], dict[str, str]] = {}
-    for costs in sorted(measured, key=lambda costs: costs.job.lstrip("`-").lower()):
+    for costs in measured:
         line = lines.setdefault((costs.job, costs.data.rows), {"Job": costs.job, "Rows": count(costs.data.rows)})
         line[f"{costs.workers} workers"] = _cell(costs)
     return markdown(list(lines.values()))
@@ -125,7 +133,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that what was made is removed
 
     with _stage(arguments.scale) as stage:
-        chosen = [job for size in ROWS for job in jobs(stage, size) if arguments.words in job.name]
+        by_kind = zip(*(jobs(stage, size) for size in ROWS), strict=True)
+    chosen = [job for sizes in by_kind for job in sizes if arguments.words in job.name]
     local = [_run(job)[0] for job in chosen]
     measured = [costs for workers in arguments.workers for costs in on_cluster(workers, chosen, local)]
     print(f"Every result is the local one.\n\n{table(measured)}")

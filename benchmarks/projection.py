@@ -13,7 +13,7 @@ from daskeval.execution.routing import add_shuffle, round_count
 
 ROWS = 10**12
 CORES = 1000
-PARTITION_BYTES = 256 << 20
+PARTITION_BYTES = 256 << 20  # or up to 4 times that, which gives as many tasks at this size
 QUERY_ROW_BYTES = 20  # as `QueryPass.nbytes` expects, for one model with no slices
 
 
@@ -38,7 +38,7 @@ def _nightly(measured: Sequence[Costs]) -> dict[str, str]:
     """Only summaries move, so the bytes follow the tasks."""
     few, many = _largest_runs(measured, "Nightly")
     tasks = many.passes * _reduction_tasks(many.data)
-    return _line(few, many, tasks, tasks * many.moved_bytes / many.tasks)
+    return _line(measured, few, tasks, tasks * many.moved_bytes / many.tasks)
 
 
 def _queries(measured: Sequence[Costs]) -> dict[str, str]:
@@ -49,7 +49,7 @@ def _queries(measured: Sequence[Costs]) -> dict[str, str]:
     add_shuffle(graph, Shuffle(print, _partitions(many.data), print, sum, shards, ROWS * QUERY_ROW_BYTES), CORES)
     rounds = round_count(sum(name.startswith("daskeval-finish") for name, _ in graph.tasks))
     tasks = len(graph.tasks) + (many.passes - 1) * _reduction_tasks(many.data)
-    line = _line(few, many, tasks, rounds * ROWS * many.moved_bytes / many.data.rows)
+    line = _line(measured, few, tasks, rounds * ROWS * many.moved_bytes / many.data.rows)
     line["Moved"] += f", in {rounds} rounds"
     return line
 
@@ -73,9 +73,9 @@ def _reduction_tasks(data: Data) -> int:
     return len(graph.tasks)
 
 
-def _line(few: Costs, many: Costs, tasks: int, moved_bytes: float) -> dict[str, str]:
-    """The workers' CPU is the small cluster's, whose workers have all loaded their code in earlier jobs."""
-    least, most = sorted(tasks * costs.scheduler_seconds / costs.tasks for costs in (few, many))
+def _line(measured: Sequence[Costs], few: Costs, tasks: int, moved_bytes: float) -> dict[str, str]:
+    """The scheduler's cost for a task is the join's, whose tasks are so many that a run's fixed costs matter least."""
+    least, most = sorted(tasks * costs.scheduler_seconds / costs.tasks for costs in _largest_runs(measured, "Join"))
     return {
         "Projected, not run": f"{few.job}, 1T rows",
         "Tasks": f"{tasks:,}",

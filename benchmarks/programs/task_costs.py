@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 
+import pyarrow as pa
 from distributed import Client, Worker
 
 
@@ -18,6 +19,11 @@ def _counters(dask_worker: Worker) -> dict[str, float]:
     return {"tasks": dask_worker.state.executed_count, "seconds": time.process_time(), "bytes": moved}
 
 
+def _release_memory() -> None:
+    """The workers share one machine, which cannot hold what each would keep for its next task."""
+    pa.default_memory_pool().release_unused()
+
+
 def main(scheduler_file: str, workers: str, *command: str) -> None:
     with Client(scheduler_file=scheduler_file) as client:
         client.wait_for_workers(int(workers), timeout=120)
@@ -26,6 +32,7 @@ def main(scheduler_file: str, workers: str, *command: str) -> None:
         subprocess.run([*command, "--scheduler-file", scheduler_file], stdout=subprocess.DEVNULL, check=True)
         scheduler_seconds = client.run_on_scheduler(time.process_time) - scheduler_before
         after = client.run(_counters)
+        client.run(_release_memory)
     costs = {
         "tasks": sum(after[worker]["tasks"] - before[worker]["tasks"] for worker in before),
         "scheduler_seconds": scheduler_seconds,
