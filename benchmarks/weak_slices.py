@@ -126,16 +126,16 @@ def summary(scenario: Scenario, samples: int) -> dict[str, str]:
     firsts = [found[0] for found in planted if found]
     named = [first for first in firsts if "device = 'web'" in first["where"] and "age >=" in first["where"]]
     exact = [first["interval"] for first in firsts if first["where"] == PLANTED]
-    in_truth = found_in(scenario, random, scenario.harm, POPULATION_ROWS)[0]
-    assert in_truth["where"] == PLANTED, in_truth
-    truth = in_truth["value"] - in_truth["expected"]
+    population = found_in(scenario, random, scenario.harm, POPULATION_ROWS)
+    truths = [found["value"] - found["expected"] for found in population if found["where"] == PLANTED]
+    held = [low <= truth <= high for truth in truths for low, high in exact]
     return {
         "Samples of": scenario.name,
         "Any slice in noise": f"{np.mean(in_noise):.1%}",
         "Weak slice found": f"{len(firsts) / len(planted):.0%}",
         "By both its columns": f"{len(named) / len(planted):.0%}",
         "Others listed too": f"{np.mean([len(found) > 1 for found in planted]):.0%}",
-        "Coverage": f"{np.mean([low <= truth <= high for low, high in exact]):.0%} of {len(exact)}" if exact else "",
+        "Coverage": f"{np.mean(held):.0%} of {len(held)}" if held else "",
     }
 
 

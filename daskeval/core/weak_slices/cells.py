@@ -29,11 +29,12 @@ class Excess(NamedTuple):
 
     total: np.ndarray  # over their rows
     errors: np.ndarray  # the mean in its own standard errors, which no outlier can make many
+    row_errors: np.ndarray  # the same, were rows independent, which is steadier from one slice to a like one
     pooled_errors: np.ndarray  # and in those of as many ordinary rows, which fall as soon as sound rows dilute a slice
 
     def clarity(self, comparisons: np.ndarray) -> np.ndarray:
         """How strongly the slices stand out, less a price for each comparison in their conditions."""
-        strength = np.maximum(self.errors, 0) * self.pooled_errors
+        strength = np.maximum(self.row_errors, 0) * self.pooled_errors
         return np.asarray(strength * _DISCOUNT_OF_A_COMPARISON**comparisons - _COST_OF_A_COMPARISON * comparisons)
 
     def is_worth(self, comparisons: np.ndarray) -> np.ndarray:
@@ -93,11 +94,18 @@ class Yardstick(Record, kw_only=True):
             elif must_stand_out:
                 size -= np.maximum(self.gap(everything, everything), 0)
             weights = [_total(cells, WEIGHT) for cells in compared]
-            variance = sum(_squares(cells) / weight**2 for cells, weight in zip(compared, weights, strict=True))
             per_weight = _squares(everything[0]) / _total(everything[0], WEIGHT)
-            pooled_variance = sum(per_weight / weight for weight in weights)
-            errors = [np.nan_to_num(size / np.sqrt(each), posinf=0, neginf=0) for each in (variance, pooled_variance)]
+            own = [_squares(cells) for cells in compared]
+            of_rows = [_total(cells, SQUARED_RESIDUAL) for cells in compared]
+            pooled_squares = [per_weight * weight for weight in weights]
+            errors = [_in_standard_errors(size, squares, weights) for squares in (own, of_rows, pooled_squares)]
         return Excess(size * weights[0], *errors)
+
+
+def _in_standard_errors(size: np.ndarray, squares: list[np.ndarray], weights: list[np.ndarray]) -> np.ndarray:
+    """A difference of means over its standard error, or 0 where it has none."""
+    variance = sum(each / weight**2 for each, weight in zip(squares, weights, strict=True))
+    return np.asarray(np.nan_to_num(size / np.sqrt(variance), posinf=0, neginf=0))
 
 
 def _total(cells: np.ndarray, term: int) -> np.ndarray:

@@ -101,7 +101,8 @@ def _clearest(
             return
         clarity = np.where(is_eligible, excess.clarity(comparisons), -np.inf)
         best = np.unravel_index(clarity.argmax(), clarity.shape)
-        yield float(clarity[best]), tuple(_spans(crosstab, best))
+        for_units = excess.errors[best] / excess.row_errors[best]  # unlike slices differ in how their rows cluster
+        yield float(clarity[best] * for_units), tuple(_spans(crosstab, best))
         table[:, *(slice(*axis.spans[span]) for axis, span in zip(axes, best, strict=True))] = 0
         inside = _over_spans(table, axes)
 
