@@ -18,10 +18,11 @@ from daskeval.statistics.statistic import Groups, PlacedState, Shape, State, Sta
 # A head reaches well past the break-even point, which has as many entries above it as there are positives.
 _ENTRIES_PER_POSITIVE = 1.5
 _SPARE_ENTRIES = 40
-_FEW_IN_A_PARTITION = 2_000  # positives
+_FEW_IN_A_PARTITION = 1_000  # positives
 _FEW_IN_ALL = 20_000  # which is more than enough, unless rows repeat
 _MOST_ENTRIES = 1 << 22
-_WORTH_SORTING = 1 << 17  # entries
+_WORTH_SORTING = 1 << 15  # entries
+_FIRST_ROWS = 1 << 16  # they give the floors their first heights, so that the rest of the batch need not be sorted
 
 
 class Heads(Statistic):
@@ -47,14 +48,19 @@ class _HeadKeeper:
         self._floors = np.zeros(0)
 
     def add(self, rows: Predictions, groups: Groups) -> None:
-        self._reserve(groups.size)
-        if np.isinf(self._positives).all():
-            return
         assert groups.of_rows is not None
-        above = pooled(len(rows), np.intp)
-        count = _find_above(rows.score, rows.label, groups.of_rows, self._floors, self._positives, above)
-        entries = Entries(rows.score, rows.label, rows.weight).select(above[:count])
-        self._kept.append(entries.in_groups(groups.of_rows[above[:count]]))
+        self._reserve(groups.size)
+        entries = Entries(rows.score, rows.label, rows.weight)
+        split = 0 if self._kept else _FIRST_ROWS
+        for span in slice(split), slice(split, None):
+            self._add_rows(entries.select(span), groups.of_rows[span])
+
+    def _add_rows(self, entries: Entries, group: np.ndarray) -> None:
+        if not len(group) or np.isinf(self._positives).all():
+            return
+        above = pooled(len(group), np.intp)
+        count = _find_above(entries.score, entries.tag, group, self._floors, self._few, self._positives, above)
+        self._kept.append(entries.select(above[:count]).in_groups(group.take(above[:count])))
         self._trim()
 
     def add_state(self, state: State, groups: np.ndarray, size: int) -> None:
@@ -79,9 +85,7 @@ class _HeadKeeper:
         by_size = np.argsort(quotas, kind="stable")
         self._positives[by_size[quotas[by_size].cumsum() > _MOST_ENTRIES]] = np.inf
         self._positives[self._positives > self._few] = np.inf
-        has_many = np.isinf(self._positives)
-        self._floors[has_many] = np.inf
-        quotas = np.where(has_many, 0, quotas).astype(np.intp)
+        quotas = np.where(np.isinf(self._positives), 0, quotas).astype(np.intp)
 
         most = 2 * quotas.sum() + _WORTH_SORTING
         if sum(len(entries.tag) for entries in self._kept) > most:
@@ -108,14 +112,16 @@ def _find_above(
     label: np.ndarray,
     group: np.ndarray,
     floors: np.ndarray,
+    few: int,
     positives: np.ndarray,
     above: np.ndarray,
 ) -> int:
-    """Count each group's positives, list the rows that are above their floor, and return their number."""
+    """Count each group's positives, list the rows above its floor while those are few, and return how many."""
     count = np.uint64(0)
     for i in range(len(score)):
         own = np.uint32(group[i])
         positives[own] += label[i]
         above[count] = i
-        count += np.uint64(score[i] > floors[own])  # any other row is written over, which is quicker than a branch
+        is_kept = (score[i] > floors[own]) & (positives[own] <= few)
+        count += np.uint64(is_kept)  # any other row is written over, which is quicker than a branch
     return int(np.int64(count))
