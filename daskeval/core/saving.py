@@ -65,7 +65,6 @@ def state_from_bytes(data: bytes, python_metrics: Sequence[Any]) -> tuple[Evalua
         return spec, None, tally
     if header["format"] == 1:
         _name_models_as_given(header, spec)
-        header["slots"] = [name.replace("True, Histogram(", "True, BucketHistogram(") for name in header["slots"]]
     first = FirstPass.of(plan_for_task(spec, msgspec.convert(header["task"], AnyTask)))
     summary = unflatten(Summary, header["summary"], arrays)
     if not set(map(_slot_name, first.slots)) <= set(header["slots"]):
@@ -87,7 +86,7 @@ def _name_models_as_given(header: Mapping[str, Any], spec: EvaluateSpec) -> None
     profile["score_totals"] = {names[role]: extent for role, extent in profile["score_totals"].items()}
 
 
-def _opened(data: bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def _opened(data: bytes) -> tuple[Mapping[str, Any], dict[str, np.ndarray]]:
     try:
         with np.load(io.BytesIO(data), allow_pickle=False) as archive:
             arrays = dict(archive)
@@ -103,4 +102,5 @@ def _opened(data: bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
 
 
 def _slot_name(slot: Slot) -> str:
-    return _CODE_DIGEST.sub("", repr(tuple(slot)))
+    name = _CODE_DIGEST.sub("", repr(tuple(slot)))
+    return name.replace("CoarseHistogram", "Histogram")  # their states are alike, and a merge coarsens a finer one

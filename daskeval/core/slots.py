@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 from daskeval.core.losses import RowLoss, possible_losses
 from daskeval.core.plan import Plan
-from daskeval.metrics.shares import BREAK_EVEN, PRECISION_AREA
+from daskeval.metrics.shares import BREAK_EVEN, PRECISION_AREA, ROC_AREA
 from daskeval.results import ALL_ROWS
 from daskeval.statistics.binarizers import Binarizer, PositiveClass
 from daskeval.statistics.classes import Confusion
 from daskeval.statistics.density import Density
 from daskeval.statistics.heads import Heads
-from daskeval.statistics.histogram import BucketHistogram, Histogram
+from daskeval.statistics.histogram import CoarseHistogram, Histogram
 from daskeval.statistics.moments import Moments
 from daskeval.statistics.tables import RowCount, TableStatistic, WeightSum
 from daskeval.statistics.worst import WorstRows
@@ -25,6 +25,7 @@ _LABEL_CELLS = 1 << 24  # a multilabel task's usual metrics have average precisi
 _EXACT_SLICE_CELLS = 1 << 20
 _BUCKET_BINS = 1 << 12
 _BUCKET_CELLS = 1 << 24
+_AREAS = {ROC_AREA, PRECISION_AREA}
 
 
 class Slot(NamedTuple):
@@ -72,9 +73,13 @@ def score_histogram(plan: Plan, binarizer: Binarizer, slicing: int) -> Histogram
     return Histogram(binarizer, _OVERALL_BINS if binarizer.segments == 1 else _OVERALL_BINS_BY_CLASS)
 
 
-def bucket_histogram(binarizer: Binarizer) -> Histogram:
-    """The histogram that the intervals of ranking metrics are read from."""
-    return BucketHistogram(binarizer, _BUCKET_BINS, cells=_BUCKET_CELLS)
+def bucket_histogram(binarizer: Binarizer, for_areas: bool = False) -> Histogram:
+    """The histogram that the intervals of ranking metrics are read from.
+
+    Coarse bins make the paired interval of an area a little wider, but that of a value at one threshold too narrow.
+    """
+    kind = CoarseHistogram if for_areas else Histogram
+    return kind(binarizer, _BUCKET_BINS, cells=_BUCKET_CELLS)
 
 
 def class_support(task: Task) -> TableStatistic:
@@ -96,6 +101,7 @@ def weighted_support(task: Task) -> TableStatistic:
 
 def _for_metrics(plan: Plan, slicing: int) -> Iterator[Slot]:
     inputs_by_request = {request: request.inputs(plan.task) for request in plan.metrics()}
+    reductions = {reduction for inputs in inputs_by_request.values() for _, reduction in inputs.reductions}
     keeps_heads = plan.can_read_again and slicing != ALL_ROWS and not plan.exact
     for model in plan.models:
         for request, inputs in inputs_by_request.items():
@@ -107,7 +113,7 @@ def _for_metrics(plan: Plan, slicing: int) -> Iterator[Slot]:
                 if keeps_heads and binarizer == PositiveClass() and reduction in (PRECISION_AREA, BREAK_EVEN):
                     yield Slot(model, slicing, False, Heads())
                 if plan.intervals and request.metric.interval:
-                    yield Slot(model, slicing, True, bucket_histogram(binarizer))
+                    yield Slot(model, slicing, True, bucket_histogram(binarizer, for_areas=reductions <= _AREAS))
     if plan.intervals:
         yield table_slot(plan, 0, slicing, support(plan.task))
         yield table_slot(plan, 0, slicing, class_support(plan.task))

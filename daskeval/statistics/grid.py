@@ -65,8 +65,10 @@ class Grid:
         if self.segments == 1:
             max_count = self._max_count if total > self._max_count else None
             return counting.count_alone(*entries, self._layout, self._cells, max_count, scratch)
-        storage = self._layout, self._bulk, self._single_values, self._cells.ravel()
-        counted = counting.count_by_segment(*entries, group, *storage, self._max_count, scratch)
+        cells = self._cells.ravel()
+        counted = counting.count_by_segment(
+            *entries, group, self._layout, self._bulk, self._single_values, cells, self._max_count, scratch
+        )
         if total >= self._next_survey:
             self._bulk = Bulk(*counting.find_bulk(self.pages.keys, self._page_bits, self._single_values))
             self._next_survey = total * _SURVEY_GROWTH

@@ -22,8 +22,8 @@ MAX_RAW_ENTRIES = 1 << 20
 _MAX_PAGES = 1 << 10
 _MIN_PAGE_BITS = 2
 _SAMPLE_PER_PAGE = 8  # entries for each page of the budget, from which the shift is first estimated
-_USUAL_BUCKET_CELLS = 6 << 20
-_ENOUGH_BUCKET_BINS = 640
+_COARSE_CELLS = 6 << 20
+_LEAST_COARSE_BINS = 640
 
 
 class Histogram(Statistic):
@@ -71,12 +71,12 @@ class Histogram(Statistic):
         return max(bins_per_page.bit_length() - 1, _MIN_PAGE_BITS)
 
 
-class BucketHistogram(Histogram):
-    """Serves intervals, which need no bound. So with many groups it takes no more bins than a paired one needs."""
+class CoarseHistogram(Histogram):
+    """Makes do with fewer bins where there are many groups, which is enough for the intervals of areas."""
 
     def bin_budget(self, groups: int) -> int:
         segments = groups * self.binarizer.segments
-        enough = max(_USUAL_BUCKET_CELLS // max(2 * segments, 1), _ENOUGH_BUCKET_BINS)
+        enough = max(_COARSE_CELLS // max(2 * segments, 1), _LEAST_COARSE_BINS)
         return min(super().bin_budget(groups), enough)
 
 

@@ -32,8 +32,9 @@ class Bins(NamedTuple):
         if not is_binned(state):
             return Bins.of_entries(Entries.of(state), segments)
         counts = state["counts"]
-        room = min(np.count_nonzero(counts), counts.size // 2) + 1
-        bins = Bins(np.zeros(segments + 1, np.int64), *pooled((4, room)), pooled(room, np.int64))
+        room = min(int(np.count_nonzero(counts)), counts.size // 2) + 1
+        low, high, neg, pos = pooled((4, room))
+        bins = Bins(np.zeros(segments + 1, np.int64), low, high, neg, pos, pooled(room, np.int64))
         _list_cells(counts, state.get("weights", counts), *edges(state), bins)
         return Bins(bins.offsets, *(np.asarray(column)[: bins.offsets[-1]] for column in bins[1:]))
 
@@ -54,6 +55,7 @@ class Bins(NamedTuple):
 
 @kernel
 def _list_cells(counts: np.ndarray, weights: np.ndarray, low: np.ndarray, high: np.ndarray, bins: Any) -> None:
+    """Fill in `Bins` with the cells that are not empty."""
     at = np.uint64(0)
     for segment in range(len(counts)):
         for i in range(len(low)):

@@ -9,7 +9,13 @@ from sklearn.metrics import roc_auc_score
 from daskeval import InputError, evaluate
 from daskeval.core import tolerances
 from daskeval.core.buckets import buckets_of_units
+from daskeval.core.plan import plan_for_task
+from daskeval.core.slots import slots_for
 from daskeval.metrics import parse_metric
+from daskeval.options.evaluate import EvaluateSpec
+from daskeval.statistics.replicates import BUCKETS
+from daskeval.tasks import Binary
+from daskeval.tasks.task import Model
 from tests import tables
 from tests.metrics import oracles
 from tests.tables import BINARY, REGRESSION, partition
@@ -100,6 +106,15 @@ def test_every_way_of_binning_gives_much_the_same_intervals(tmp_path, request, m
     ):
         for field in ("interval", "delta_interval"):
             assert width(row[field]) == pytest.approx(width(sorted_whole[field]), rel=0.1)
+
+
+@pytest.mark.parametrize("metric, is_coarse", [("average_precision", True), ("break_even", False)])
+def test_only_areas_take_their_intervals_from_coarse_bins(metric, is_coarse):
+    spec = EvaluateSpec.of(BINARY | {"metric": ["roc_auc", metric], "intervals": True})
+    task = Binary(label=("y",), models=(Model(name="s", score=("s",)),))
+    slots = slots_for(plan_for_task(spec, task))
+    [slot] = [slot for slot in slots if slot.by_bucket and hasattr(slot.statistic, "bins")]
+    assert slot.statistic.bin_budget(200 * BUCKETS) == (640 if is_coarse else 1310)
 
 
 def test_queries_are_their_own_units():

@@ -18,7 +18,7 @@ from daskeval.statistics.binarizers import AbsoluteErrors, AllClassesTogether, O
 from daskeval.statistics.classes import ClassCounts, Confusion, ConfusionByGroup, TwoClassCounts
 from daskeval.statistics.density import Density
 from daskeval.statistics.heads import Heads
-from daskeval.statistics.histogram import BucketHistogram, Histogram
+from daskeval.statistics.histogram import CoarseHistogram, Histogram
 from daskeval.statistics.labels import LabelCounts, LabelPredictions
 from daskeval.statistics.log_loss import LogLossSum, log_losses
 from daskeval.statistics.moments import Moments, SwappedMoments
@@ -48,7 +48,7 @@ STATISTICS = [
     WorstRows(log_losses, 7, (CARRIED,)),
     Histogram(PositiveClass(), 64),
     Histogram(PositiveClass(), 64, cells=8),
-    BucketHistogram(PositiveClass(), 64),
+    CoarseHistogram(PositiveClass(), 64),
     Histogram(OneVsRest(2), 64),
     Histogram(OneVsOne(4), 64),
 ]
