@@ -10,10 +10,11 @@ import pyarrow as pa
 from benchmarks import rows
 from benchmarks.case import Case, Program, Race, Stage, python
 from benchmarks.contenders import BINARY, Evaluation, decoder
-from benchmarks.targets import faster, memory_under
+from benchmarks.targets import memory_under, seconds_under
 
 ROWS = 100_000_000
 PEER_ROWS = 1_000_000
+PEER_MEMORY_MB = 8000  # left alone, it passes 20 GB on these columns
 CATEGORIES = {"country": 40, "device": 4, "surface": 12, "site": 300}
 SEARCHED = [*CATEGORIES, "age", "spend"]
 
@@ -47,7 +48,8 @@ def find_slices(stage: Stage) -> Race:
     ours = replace(Evaluation(data, BINARY | {"find_slices": columns}).command(), read=_columns_of_first_slice)
     peer = python("benchmarks.peers.slices", data.path, stage.scaled(PEER_ROWS), columns)
     decode = decoder(data, ["label", "score", *SEARCHED])
-    return Race(data.rows, ours, [Program("sliceline, on a hundredth of the rows", peer)], decode=decode)
+    sliceline = Program("sliceline, on a hundredth of the rows", peer, memory_cap_mb=PEER_MEMORY_MB)
+    return Race(data.rows, ours, [sliceline], decode=decode)
 
 
 def worst(stage: Stage) -> Race:
@@ -56,6 +58,6 @@ def worst(stage: Stage) -> Race:
 
 
 CASES = [
-    Case("find-slices", "`--find-slices` over six columns", find_slices, [faster(1), memory_under(1000)]),
+    Case("find-slices", "`--find-slices` over six columns", find_slices, [seconds_under(25), memory_under(1000)]),
     Case("worst", "The worst 1,000 rows", worst),
 ]
