@@ -35,9 +35,9 @@ DASK_SETTINGS = {
     "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
     "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
     "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL": "5s",
-    "DASK_DISTRIBUTED__WORKER__MEMORY__MONITOR_INTERVAL": "1s",
+    "MALLOC_TRIM_THRESHOLD_": "65536",  # as a nanny would set it
 }
-WORKER_MEMORY = "2GB"
+WORKER_MEMORY = "3GB"
 SEARCH = {
     "label": "y",
     "estimator": "sklearn.ensemble.RandomForestClassifier",

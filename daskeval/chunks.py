@@ -1,6 +1,6 @@
 """The rows of a shuffle, as the core hands them to whatever runs it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from daskeval.compiled import kernel, pooled
 
 Columns = dict[str, np.ndarray]
+Allocate = Callable[[int, np.dtype], np.ndarray]
 
 MAX_CHUNK_BYTES = 32 << 20
 
@@ -42,7 +43,7 @@ class Chunk(NamedTuple):
         return Chunk(self.offsets[start : stop + 1] - rows.start, columns)
 
 
-def combined(chunks: Iterable[Chunk], enough: float) -> Iterator[Chunk]:
+def combined(chunks: Iterable[Chunk], enough: float, allocate: Allocate = pooled) -> Iterator[Chunk]:
     """Copy each run of chunks that reaches so many bytes into one chunk, in its widest types. They are used up."""
     waiting: list[Chunk] = []
     waiting_bytes = 0
@@ -50,18 +51,18 @@ def combined(chunks: Iterable[Chunk], enough: float) -> Iterator[Chunk]:
         waiting.append(chunk)
         waiting_bytes += chunk.nbytes
         if waiting_bytes >= enough:
-            yield _interleaved(waiting)
+            yield _interleaved(waiting, allocate)
             waiting = []
             waiting_bytes = 0
     if waiting:
-        yield _interleaved(waiting)
+        yield _interleaved(waiting, allocate)
 
 
 def combined_by_type(chunks: Iterable[Chunk], enough: float) -> Iterator[Chunk]:
     """Combine only neighbours of the same types, so that no shard can tell by which way its rows came."""
     filled = (chunk for chunk in chunks if chunk.rows)
     for _, alike in groupby(filled, lambda chunk: chunk.dtypes):
-        yield from combined(alike, enough)
+        yield from combined(alike, enough, np.empty)  # a pool would keep the memory of what Dask has spilled
 
 
 def as_unsigned(column: np.ndarray) -> np.ndarray:
@@ -69,13 +70,13 @@ def as_unsigned(column: np.ndarray) -> np.ndarray:
     return column.view(f"u{column.itemsize}")
 
 
-def _interleaved(parts: list[Chunk]) -> Chunk:
+def _interleaved(parts: list[Chunk], allocate: Allocate) -> Chunk:
     """Make one chunk of the parts' rows. It takes their columns away one by one, so that few rows are held twice."""
     offsets = np.sum([part.offsets for part in parts], axis=0)
     columns = {}
     for name in list(parts[0].columns):
         dtype = np.result_type(*{part.columns[name].dtype for part in parts})
-        columns[name] = pooled(offsets[-1], dtype)
+        columns[name] = allocate(offsets[-1], dtype)
         next_free = offsets.copy()
         for part in parts:
             values = part.columns.pop(name).astype(dtype, copy=False)
