@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike
 
-_LEAST_MAPPED = 6 << 20  # bytes
+_LEAST_MAPPED = 2 << 20  # bytes, which is a huge page
 
 
 def pooled(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> np.ndarray:

@@ -44,7 +44,8 @@ class Grid:
         tallies = [("counts", counter), ("weights", np.float64)] if weighted else [("counts", counter)]
         bins = self._page_capacity << self._page_bits
         if segments == 1:  # all that an entry changes lies together, and costs one cache miss
-            self._cells = np.zeros(bins, [*((name, kind, 2) for name, kind in tallies), ("single_value", np.int64)])
+            by_class = [(name, kind, 2) for name, kind in tallies]
+            self._cells = mapped_zeros((bins,), [*by_class, ("single_value", np.int64)])
             self._single_values = self._cells["single_value"]
             self._tallies = {name: self._cells[name].T[None] for name, _ in tallies}
         else:  # segments share the single values. A rare class lies apart, and leaves the cache to the other.

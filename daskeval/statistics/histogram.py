@@ -22,7 +22,7 @@ MAX_RAW_ENTRIES = 1 << 20
 _MAX_PAGES = 1 << 10
 _MIN_PAGE_BITS = 2
 _SAMPLE_PER_PAGE = 8  # entries for each page of the budget, from which the shift is first estimated
-_COARSE_CELLS = 6 << 20
+_COARSE_CELLS = 1 << 22
 _LEAST_COARSE_BINS = 640
 
 

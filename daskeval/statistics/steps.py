@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from daskeval.compiled import kernel, pooled
+from daskeval.compiled import kernel, mapped_zeros, pooled
 from daskeval.record import Record
 from daskeval.statistics.binarizers import Entries
 from daskeval.statistics.grid import edges, is_binned
@@ -33,8 +33,8 @@ class Bins(NamedTuple):
             return Bins.of_entries(Entries.of(state), segments)
         counts = state["counts"]
         room = min(int(np.count_nonzero(counts)), counts.size // 2) + 1
-        low, high, neg, pos = pooled((4, room))
-        bins = Bins(np.zeros(segments + 1, np.int64), low, high, neg, pos, pooled(room, np.int64))
+        low, high, neg, pos = mapped_zeros((4, room))
+        bins = Bins(np.zeros(segments + 1, np.int64), low, high, neg, pos, mapped_zeros((room,), np.int64))
         _list_cells(counts, state.get("weights", counts), *edges(state), bins)
         return Bins(bins.offsets, *(np.asarray(column)[: bins.offsets[-1]] for column in bins[1:]))
 
