@@ -135,7 +135,7 @@ CASES = [
     Case("cv-pipeline", "Scaler, PCA, logistic; 10 x 5 fits, 50 features, 5 metrics", pipeline, [faster(2.5)]),
     Case(
         "cv-pipeline-train",
-        "The same, and the peers score training rows too, as daskeval always does",
+        "The same, and the peers score training rows too, as `cv` always does",
         partial(pipeline, train_scores=True),
         [faster(2.5)],
     ),

@@ -4,6 +4,7 @@ import json
 import pkgutil
 import sys
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -33,9 +34,15 @@ class Search:
         import numpy as np
         import pyarrow.parquet as pq
 
-        table = pq.read_table(sorted(map(str, Path(self.path).glob("*.parquet"))))
-        features = np.array([table[name].to_numpy() for name in table.column_names if name != "y"]).T
-        return np.ascontiguousarray(features), table["y"].to_numpy()
+        files = [pq.ParquetFile(path) for path in sorted(Path(self.path).glob("*.parquet"))]
+        features = np.empty((sum(file.metadata.num_rows for file in files), len(files[0].schema_arrow) - 1))
+        labels = []
+        start = 0
+        for batch in chain.from_iterable(file.iter_batches(batch_size=4096) for file in files):
+            features[start : start + len(batch)] = batch.drop_columns("y").to_tensor()
+            labels.append(batch["y"].to_numpy())
+            start += len(batch)
+        return features, np.concatenate(labels)
 
     def folds(self) -> Any:
         from sklearn.model_selection import KFold, StratifiedKFold
