@@ -33,8 +33,9 @@ def nightly_threads(stage: Stage, **options: str) -> Race:
 
 
 def skewed_slices(stage: Stage) -> Race:
-    """The smallest slices have so few positives that no bins are fine enough for them."""
-    return Evaluation(stage.data(rows.ad_log, BILLION, skew=1.3), BINARY | {"by": "site"}).race(["DuckDB", "Polars"])
+    """The smallest slices have so few positives that bins cannot bound them. The peers are let off, and keep theirs."""
+    work = Evaluation(stage.data(rows.ad_log, BILLION, skew=1.3), BINARY | {"by": "site"})
+    return work.race(["DuckDB", "Polars"], tolerance=lambda name: work.tolerance(name) * (10 if " in " in name else 1))
 
 
 def five_models(stage: Stage) -> Race:

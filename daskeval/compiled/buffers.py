@@ -43,7 +43,10 @@ def mapped_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> np.nd
     nbytes = math.prod(shape) * np.dtype(dtype).itemsize
     if nbytes < _LEAST_MAPPED:
         return np.zeros(shape, dtype)
-    memory = mmap.mmap(-1, nbytes, mmap.MAP_PRIVATE)
+    try:
+        memory = mmap.mmap(-1, nbytes, access=mmap.ACCESS_COPY)
+    except OSError as error:
+        raise MemoryError from error
     with suppress(AttributeError, OSError):  # not every system has huge pages
         memory.madvise(mmap.MADV_HUGEPAGE)
     return np.ndarray(shape, dtype, buffer=memory)

@@ -1,6 +1,5 @@
 """Runs on this process's threads. Dask is imported only when there is something to schedule."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
@@ -169,7 +168,9 @@ class LocalExecutor(Executor):
 
 def _memory_limit() -> int:
     """Return the machine's memory in bytes, or its container's. Dask's own function would take a second to import."""
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    import psutil
+
+    limits = [int(psutil.virtual_memory().total)]
     for file in _CGROUP_LIMITS:
         with suppress(OSError, ValueError):  # there is no such file, or it says "max"
             limits.append(int(file.read_text()))
