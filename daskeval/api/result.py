@@ -49,6 +49,7 @@ class Result:
         return from_document(self._given)
 
     def __getitem__(self, metric: str) -> float | None:
+        """Return a metric's value on all rows."""
         return self.get(metric)
 
     def get(

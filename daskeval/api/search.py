@@ -53,10 +53,12 @@ class Search:
 
     @property
     def best_index(self) -> int:
+        """The winner's place in ``candidates``."""
         return self._document["best"]
 
     @property
     def best_params(self) -> dict[str, Any]:
+        """The winner's parameters."""
         return self._result.best_params
 
     @property

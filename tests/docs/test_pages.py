@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from daskeval.cli import cli
-from tests.docs import reference
+from tests.docs import api, reference
 from tests.docs.examples import ROOT, commands, examples
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -41,3 +41,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_metric_reference_is_current():
     assert reference.PAGE.read_text("utf-8") == reference.page(), "run: python -m tests.docs.reference"
+
+
+def test_the_api_reference_is_current():
+    assert api.PAGE.read_text("utf-8") == api.page(), "run: python -m tests.docs.api"
