@@ -14,7 +14,7 @@ from benchmarks.tables import plain_lines
 def parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
-    add("names", nargs="*", default=["*"], help="cases or whole tables, by name or by a pattern like 'exact*'")
+    add("names", nargs="*", default=["*"], help="cases or whole groups, by name or by a pattern like 'exact*'")
     add("--skip", action="append", default=[], metavar="PATTERN", help="leave out the cases that match")
     add("--scale", type=float, default=1.0, help="multiply the rows by this; the page is rewritten only at 1")
     add("--repeats", type=int, default=3, help="runs of each program; slow ones get fewer (default: 3)")
@@ -33,7 +33,7 @@ def main() -> int:
     chosen = {}
     for pattern in arguments.names:
         found = {case.name: case for table, case in everything if fnmatch(case.name, pattern) or table == pattern}
-        chosen |= found or parser().error(f"no case or table is named {pattern}; --list shows them")
+        chosen |= found or parser().error(f"no case or group is named {pattern}; --list shows them")
     chosen = {name: case for name, case in chosen.items() if not any(fnmatch(name, skip) for skip in arguments.skip)}
     if arguments.list:
         print("\n".join(f"{table:11} {case.name:34} {case.work}" for table, case in everything if case.name in chosen))

@@ -23,7 +23,7 @@ from benchmarks.contenders import BINARY, flags
 from benchmarks.datasets import Data
 from benchmarks.measure import MB, measure
 from benchmarks.network import namespaces
-from benchmarks.page import fill
+from benchmarks.page import PERFORMANCE, fill
 from benchmarks.projection import Costs, projection
 from benchmarks.services import Site, cluster
 from benchmarks.tables import count, figure, markdown
@@ -139,7 +139,7 @@ def main() -> None:
     measured = [costs for workers in arguments.workers for costs in on_cluster(workers, chosen, local)]
     print(f"Every result is the local one.\n\n{table(measured)}")
     if not sys.argv[1:]:
-        fill({"clusters": table(measured), "projection": projection(measured)})
+        fill(PERFORMANCE, {"clusters": table(measured), "projection": projection(measured)})
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 import daskeval
 from benchmarks.coverage import POPULATION_ROWS, SAMPLES_PER_CALL, values
-from benchmarks.page import fill
+from benchmarks.page import SIMULATIONS, fill
 from benchmarks.populations import BINARY, LOSSES, QUERIES, REGRESSION, THRESHOLDS, Scenario, binary, regression
 from benchmarks.tables import markdown
 
@@ -103,7 +103,7 @@ def main() -> None:
     }
     print(*tables.values(), sep="\n\n")
     if samples >= parser.get_default("samples"):
-        fill(tables)
+        fill(SIMULATIONS, tables)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.random import Generator
 
 import daskeval
-from benchmarks.page import fill
+from benchmarks.page import SIMULATIONS, fill
 from benchmarks.populations import FORMULAS, HARD, ORDINARY, Scenario
 from benchmarks.tables import markdown
 from daskeval.metrics import parse_metric
@@ -137,7 +137,7 @@ def main() -> None:
                 print(" | ".join(rows[-1].values()), flush=True)
         tables[name] = rows
     if not arguments.words:
-        fill({name: markdown(rows) for name, rows in tables.items()})
+        fill(SIMULATIONS, {name: markdown(rows) for name, rows in tables.items()})
 
 
 if __name__ == "__main__":

@@ -76,6 +76,20 @@ def cells(case: Case, result: Result | None) -> dict[str, str]:
     }
 
 
+def brief_cells(case: Case, result: Result | None) -> dict[str, str]:
+    """A row of the manual: only the fastest peer, and only the targets that are missed."""
+    whole = cells(case, result)
+    brief = {name: whole.get(name, "") for name in ("Case", "Rows", "daskeval")}
+    if not result:
+        return brief
+    fastest = result.fastest_peer()
+    return brief | {
+        "Against": _peer(fastest) if fastest else whole["Reference"] or whole["Peers"],
+        "Speed": whole["Speed"],
+        "Missed": "<br>".join(str(target) for target in case.targets if not is_met(target, result)),
+    }
+
+
 def plain_lines(case: Case, result: Result) -> str:
     shown = (f"  {name}: {text}" for name, text in cells(case, result).items() if text and name != "Case")
     timings = filter(None, (result.ours, result.reference, *result.peers, result.decode))

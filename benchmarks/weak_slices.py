@@ -14,7 +14,7 @@ from numpy.random import Generator
 from scipy.special import expit
 
 import daskeval
-from benchmarks.page import fill
+from benchmarks.page import SIMULATIONS, fill
 from benchmarks.tables import markdown
 
 ROWS = 20_000
@@ -152,7 +152,7 @@ def main() -> None:
             rows.append(summary(scenario, arguments.samples))
             print(" | ".join(rows[-1].values()), flush=True)
     if not arguments.words:
-        fill({"weak-slices": markdown(rows)})
+        fill(SIMULATIONS, {"weak-slices": markdown(rows)})
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The cases. Each module here lists its own in CASES, and fills the page's table of the same name."""
+"""The cases. Each module here is a group, and lists its own in CASES."""
 
 from importlib import import_module
 from pkgutil import iter_modules

@@ -29,9 +29,9 @@ def queries(stage: Stage, count: int = ROWS) -> Race:
 CASES = [
     Case("exact", "Exact ROC AUC and average precision, float32", exact, [faster(4), memory_within_peer(1 / 3)]),
     Case("exact-float64", "The same, float64", partial(exact, make=rows.precise_clicks), [faster(3)]),
-    Case("exact-300m", "The same, float32", partial(exact, count=3 * ROWS), [faster(2)]),
+    Case("exact-300m", "Exact ROC AUC and average precision", partial(exact, count=3 * ROWS), [faster(2)]),
     Case("exact-billion", "The same, float32", exact_billion, [memory_under(2000), time_within_reference(12)]),
     Case("exact-sliced", "The same, by 200 slices", partial(exact, by="segment"), [faster(3)]),
     Case("queries", "`gauc` and `ndcg@10`, 20 rows a query", queries, [faster(2)]),
-    Case("queries-300m", "The same", partial(queries, count=3 * ROWS), [faster(2)]),
+    Case("queries-300m", "`gauc` and `ndcg@10`", partial(queries, count=3 * ROWS), [faster(2)]),
 ]
