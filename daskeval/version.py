@@ -2,7 +2,7 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 
 @cache

@@ -78,6 +78,7 @@ def impressions(day: date) -> pa.Table:
             **{name: shown[name] for name in ("ts", "user_id", "country")},
             "is_bot": random.random(len(shown)) < 0.02,
             "p_click": shown["p_champion"],
+            "p_click_new": shown["p_challenger"],
         }
     )
 
