@@ -20,7 +20,8 @@ class Trap(WorkerPlugin):
     """One worker sends itself a signal as it starts a task of a stage, once it has earlier results to lose."""
 
     def __init__(self, stage, signal, mark):
-        self._prefix, self._signal, self._mark, self._started = f"daskeval-{stage}-", signal, mark, 0
+        self._prefix = "split-shuffle-" if stage == "cut" else f"daskeval-{stage}-"
+        self._signal, self._mark, self._started = signal, mark, 0
 
     def transition(self, key, start, finish, **_):
         if finish == "executing":
