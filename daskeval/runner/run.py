@@ -44,11 +44,10 @@ def run(given: Any, spec: EvaluateSpec, is_window: bool = False) -> EvaluationRe
             evaluation.absorb(scan, output, runners[0].join_counts)
         expire_cache(runners)
     result = evaluation.result()
-    about = provenance("evaluate", spec, given, source, started) | {
-        "files": sum(opened.source.files for opened in inputs),
-        "files_read": sum(runner.files_read for runner in runners),
-        "passes": max(runner.passes for runner in runners),
-    }
+    about = provenance("evaluate", spec, given, source, started)
+    about["files"] = sum(opened.source.files for opened in inputs)
+    about["files_read"] = sum(runner.files_read for runner in runners)
+    about["passes"] = max(runner.passes for runner in runners)
     return result.replace(
         notes=[*notes_on_texts(merge_tallies(runner.tally for runner in runners)), *result.notes],
         provenance=Provenance(**about),

@@ -50,7 +50,7 @@ class Regression(Task, kw_only=True, tag="regression"):
             return self
         if profile.fractional:
             raise InputError(
-                f"--baseline {listing(sorted(profile.fractional))} holds fractions, but the labels and predictions are "
+                f"Column {listing(sorted(profile.fractional))} holds fractions, but the labels and predictions are "
                 "whole numbers. Compare scores with --score, or amounts with --task regression."
             )
         if self.n_outputs > 1:

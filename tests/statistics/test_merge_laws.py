@@ -26,7 +26,16 @@ from daskeval.statistics.predictions import Predictions
 from daskeval.statistics.statistic import Groups, PlacedState, Shape, Statistic
 from daskeval.statistics.steps import Bins
 from daskeval.statistics.tables import BinnedSums, DefinedSums, RowCount, Sums, WeightSum
+from daskeval.statistics.terms import RowTerm, TermExtreme, TermSums
 from daskeval.statistics.worst import WorstRows
+
+
+class ScoreOfPositives(RowTerm):
+    columns = ()
+
+    def values(self, rows):
+        return np.where(rows.label, rows.score, np.nan)
+
 
 CARRIED = Column("weight", Kind.RAW)
 SHAPE = Shape(groups=3, classes=2)
@@ -40,6 +49,9 @@ STATISTICS = [
     WeightSum(),
     Sums(_squared_miss),
     LogLossSum(),
+    TermSums(ScoreOfPositives()),
+    TermExtreme(ScoreOfPositives(), 1),
+    TermExtreme(ScoreOfPositives(), -1),
     BinnedSums(_binned_gaps, 10),
     ClassCounts(True),
     TwoClassCounts(True),
