@@ -38,7 +38,7 @@ def publishing(
     new_folders = _absent_folders(join(journal.folder, JOURNAL))
     entry = journal.append(JournalEntry.begun(names, date))
     try:
-        _mirror(journal, names, {})
+        _withdraw(journal, names)
         yield partial(_publish, journal, entry)
     except BaseException as error:
         with suppress(DaskevalError, OSError):  # the storage may be what failed
@@ -60,6 +60,14 @@ def save(folder: Folder, files: Mapping[str, bytes]) -> None:
 
 def _nowhere(files: Mapping[str, bytes]) -> None:
     raise ValueError("This run has no output folder.")
+
+
+def _withdraw(journal: Journal, names: tuple[str, ...]) -> None:
+    try:
+        _mirror(journal, names, {})
+    except RunError:
+        _mirror(journal, (RESULT,), {})  # a file that cannot be read must not keep the older result in view
+        raise
 
 
 def _publish(journal: Journal, begun: JournalEntry, files: Mapping[str, bytes]) -> None:
