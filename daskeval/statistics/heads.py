@@ -14,6 +14,7 @@ from daskeval.statistics.binarizers import Entries
 from daskeval.statistics.ordering import order_by_score
 from daskeval.statistics.predictions import Predictions
 from daskeval.statistics.statistic import Groups, PlacedState, Shape, State, Statistic
+from daskeval.statistics.tables import add_at
 
 # A head reaches well past the break-even point, which has as many entries above it as there are positives.
 _ENTRIES_PER_POSITIVE = 1.5
@@ -58,9 +59,14 @@ class _HeadKeeper:
     def _add_rows(self, entries: Entries, group: np.ndarray) -> None:
         if not len(group) or np.isinf(self._positives).all():
             return
+        floors = np.column_stack([self._floors, np.full_like(self._floors, -np.inf)])  # every positive is counted
+        floors[np.isinf(self._positives)] = np.inf
         above = pooled(len(group), np.intp)
-        count = _find_above(entries.score, entries.tag, group, self._floors, self._few, self._positives, above)
-        self._kept.append(entries.select(above[:count]).in_groups(group.take(above[:count])))
+        above = above[: _find_above(entries.score, entries.tag, group, floors.ravel(), above)]
+        found = entries.select(above)
+        group = group.take(above)
+        add_at(self._positives, group, found.tag)
+        self._kept.append(found.in_groups(group))
         self._trim()
 
     def add_state(self, state: State, groups: np.ndarray, size: int) -> None:
@@ -102,26 +108,16 @@ class _HeadKeeper:
         group = entries.tag >> 1
         _, scores, offsets = order_by_score(entries.score, group, len(quotas), entries.score)
         is_over = np.diff(offsets) > quotas
-        self._floors[is_over] = scores[(offsets[:-1] + quotas)[is_over]]
+        self._floors[is_over] = np.maximum(self._floors[is_over], scores[(offsets[:-1] + quotas)[is_over]])
         return entries.select(np.flatnonzero(entries.score > self._floors.take(group)))
 
 
 @kernel
-def _find_above(
-    score: np.ndarray,
-    label: np.ndarray,
-    group: np.ndarray,
-    floors: np.ndarray,
-    few: int,
-    positives: np.ndarray,
-    above: np.ndarray,
-) -> int:
-    """Count each group's positives, list the rows above its floor while those are few, and return how many."""
+def _find_above(score: np.ndarray, label: np.ndarray, group: np.ndarray, floors: np.ndarray, above: np.ndarray) -> int:
+    """List the rows that are above the floor of their group and label, and return how many."""
     count = np.uint64(0)
     for i in range(len(score)):
-        own = np.uint32(group[i])
-        positives[own] += label[i]
         above[count] = i
-        is_kept = (score[i] > floors[own]) & (positives[own] <= few)
-        count += np.uint64(is_kept)  # any other row is written over, which is quicker than a branch
+        floor = floors[np.uint32(2 * group[i] + label[i])]
+        count += np.uint64(score[i] > floor)  # any other row is written over, which is quicker than a branch
     return int(np.int64(count))

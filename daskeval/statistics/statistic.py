@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from msgspec.structs import asdict
 
-from daskeval.compiled import pooled
+from daskeval.compiled import kernel, pooled
 from daskeval.record import Record
 from daskeval.statistics.predictions import Predictions
 
@@ -25,9 +25,15 @@ class Groups(NamedTuple):
         """Divide each group by its rows' `part`. Part p of group g becomes group g * parts + p."""
         if self.of_rows is None:
             return Groups(part, self.size * parts)
-        of_rows = np.multiply(self.of_rows, np.int32(parts), out=pooled(len(part), np.int32))
-        of_rows += part
+        of_rows = pooled(len(part), np.int32)
+        _number_parts(self.of_rows, part, parts, of_rows)
         return Groups(of_rows, self.size * parts)
+
+
+@kernel
+def _number_parts(group: np.ndarray, part: np.ndarray, parts: int, out: np.ndarray) -> None:
+    for i in range(len(out)):
+        out[i] = group[i] * parts + part[i]
 
 
 ALL_ROWS = Groups(None, 1)
