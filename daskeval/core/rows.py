@@ -136,7 +136,8 @@ class RowReader:
             weight = np.positive(weight, out=pooled(len(weight), np.float64))
         rows.models = self._plan.task.predictions(rows.batch, weight, self._encoder)
         class_names = self._plan.task.class_names(self.profile)
-        for predictions in rows.models:
+        for model, predictions in enumerate(rows.models):
+            predictions.model = model
             predictions.columns = rows.batch.columns | rows.carried
             predictions.class_names = class_names
         return rows

@@ -155,6 +155,8 @@ def _syntax_mistake(option: str, text: str, tokens: list[Token], error: ParseErr
         problem = "A closing bracket is missing here."
     elif description.startswith("Required keyword"):
         problem = "A value is missing here."
+    elif token.text.removeprefix(_CALL).lower() == "filter":
+        problem = "There is no FILTER here. Write sum(CASE WHEN condition THEN value END)."
     else:
         problem = "This was not expected. Join conditions with AND or OR, and put text in 'single quotes'."
     return _mistake(option, text, token.start, token.end + 1, problem)

@@ -54,6 +54,7 @@ class Predictions:
         self._derived: dict[object, Any] = {}
         # For the user's own metrics, and the worst rows:
         self.is_prediction_implied = callable(prediction)
+        self.model = 0  # its position
         self.columns: Mapping[Any, Any] = {}  # the batch's
         self.class_names: Sequence[str] = ()  # where none of them is the positive class
 

@@ -13,7 +13,10 @@ from daskeval.statistics.tables import RUN, TableStatistic, run_from
 
 
 class RowTerm(Definition):
-    """A number for each row, which depends on no other row."""
+    """A number for each row, which depends on no other row.
+
+    Saved states know it by its repr, so that leaves out whatever follows from the task.
+    """
 
     @property
     @abstractmethod

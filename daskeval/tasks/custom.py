@@ -7,7 +7,7 @@ import numpy as np
 
 from daskeval.batches import Batch, Column, Kind
 from daskeval.errors import InputError, listing
-from daskeval.spelling import class_name, has_default_positive, sorted_classes
+from daskeval.spelling import has_default_positive, sorted_classes
 from daskeval.statistics.classes import ClassCounts, TwoClassCounts
 from daskeval.statistics.predictions import Predictions
 from daskeval.tasks.classification import in_unit_interval
@@ -76,8 +76,8 @@ class Custom(Task, kw_only=True, tag="custom"):
         values = batch.columns[column]
         if column.kind is Kind.NUMBER:
             return wide_enough(values)
-        if self.positive is None:
-            return np.asarray(np.array([class_name(text or "") for text in values.values]).take(values.codes))
+        if self.positive is None:  # a metric reads the text itself
+            return np.asarray(values.codes)
         return encoder.encode(name, values, batch.origin, lambda names: [int(each == self.positive) for each in names])
 
     def settled(self, profile: Profile, rows: int) -> "Custom":

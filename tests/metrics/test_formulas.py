@@ -172,6 +172,9 @@ def test_a_saved_evaluator_has_its_formulas(frame):
         ({"metric": "m = sum(amount) OVER ()"}, "A window"),
         ({"metric": "m = sum(amount) / y"}, "Put it within sum"),
         ({"metric": "m = sum(amount - avg(amount))"}, "avg within sum"),
+        ({"metric": "m = mean(amount)"}, "Write avg"),
+        ({"metric": "m = sum(amount) FILTER (WHERE y = 1)"}, "CASE WHEN"),
+        ({"metric": "m = avg(coalesce(model.score, 0))", "score": "p"}, "never null"),
         ({"metric": "m = 1"}, "needs an aggregate"),
         ({"metric": "sum(amount)"}, "is not NAME = SQL"),
         ({"metric": "f1 = sum(amount)"}, "already names"),
@@ -198,6 +201,7 @@ def test_refused_before_any_file_is_opened(options, message):
         ({"metric": "m = sum(amont)"}, "Did you mean 'amount'"),
         ({"metric": "m = sum(shop)"}, "column 'shop' holds 'c?a?b?'"),
         ({"metric": "m = avg(model.score)"}, "needs one"),
+        ({"metric": "m = avg(model.score[1])", "score": "p"}, "This is one number"),
         ({"metric": "m = avg(model.prediction)", "score": "amount"}, "0.5 is no threshold"),
         ({"metric": "m = avg(model.prediction = 'a')", "prediction": "shop", "positive": "a"}, "positive class is 1"),
     ],
@@ -205,3 +209,31 @@ def test_refused_before_any_file_is_opened(options, message):
 def test_refused_with_the_columns(frame, options, message):
     with pytest.raises(InputError, match=message):
         evaluate(frame, **options)
+
+
+@pytest.mark.parametrize("score", ["model.score", "model.score[0]", "model.score[4]"])
+def test_a_score_must_be_one_class_s(score):
+    rows = {"y": list("abc"), "p_a": [1.0, 0, 0], "p_b": [0, 1.0, 0], "p_c": [0, 0, 1.0]}
+    with pytest.raises(InputError, match=r"from model.score\[1\] to model.score\[3\]"):
+        evaluate(rows, label="y", score="p_*", metric=f"m = avg({score})")
+
+
+@pytest.mark.parametrize("answers", [["True", "False", "Unknown"], ["2.0", "2.5", "none of these"]])
+@pytest.mark.parametrize("form", ["parquet", "csv"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"prediction": "answer", "baseline": "gold"},
+        {"label": "gold", "prediction": "answer", "baseline": "gold"},
+        {"label": "gold", "score": "p_*"},
+    ],
+)
+def test_a_predicted_text_equals_the_same_text(tmp_path, answers, form, options):
+    rows = pd.DataFrame({"gold": answers * 4, "answer": answers * 3 + answers[:1] * 3})
+    rows = rows.join(pd.get_dummies(rows.answer, prefix="p", dtype=float))
+    getattr(rows, f"to_{form}")(tmp_path / f"a.{form}", index=False)
+    formulas = {"match": "avg(model.prediction = gold)", "first": f"avg(model.prediction IN ('{answers[0]}'))"}
+    task = {"task": "classification"} if "label" in options else {}
+    result = evaluate(tmp_path / f"a.{form}", **options, **task, metric=formulas)
+    assert [result["match"], result["first"]] == pytest.approx([10 / 12, 6 / 12])
+    assert result.row("match").get("baseline") == (1 if "baseline" in options else None)

@@ -16,14 +16,17 @@ from daskeval.metrics.group_stats import Estimate, GroupStats
 from daskeval.metrics.own.definition import OwnFormula, own_definition, own_estimate, totals
 from daskeval.metrics.own.roles import Roles
 from daskeval.record import Record
+from daskeval.spelling import class_name, is_number
 from daskeval.statistics.predictions import Predictions
 from daskeval.statistics.terms import RowTerm, TermExtreme, TermTotals
 from daskeval.tasks import NamedColumn, Task
 
 _SIGNS = {"max": 1, "min": -1}
 _AGGREGATES = ("sum", "avg", "count", *_SIGNS)
+_OTHER_NAMES = {"mean": "avg", "average": "avg", "log": "ln or log10"}
 _MODEL_ROLES = {"model.score": "score", "model.prediction": "prediction"}
-_MAKES_NULLS = re.compile(r"\b(case|nullif|if|try_cast|null)\b", re.IGNORECASE)
+_MAKES_NULLS = re.compile(r"\b(case|nullif|if|try_cast|null|count(?=\s*\([^*]))\b", re.IGNORECASE)
+_EQUALITY_TESTS = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.In, exp.If)
 _SKIPPED = "rows whose term is undefined, as 0 / 0 is, are skipped"
 _CANNOT_MERGE = "cannot be put together from parts of the rows. A formula takes sum, avg, count, min and max."
 
@@ -58,6 +61,11 @@ def _parsed(text: str) -> _Parsed:
         return exp.column(str(len(calls) - 1))
 
     outer = whole.node.transform(set_aside)
+    for name in filter(_role, _tested_for_null(whole.node, by_count=False)):
+        problem = (
+            "This is never null, as such a row follows --missing. Test the column itself, or fill it with --column."
+        )
+        raise whole.mistake(whole.place_of(name), problem)
     if not calls:
         raise whole.mistake(whole.node, "A formula needs an aggregate: sum, avg, count, min or max.")
     return _Parsed(name, whole, whole.replace(node=outer), calls, [whole.replace(node=term) for term in terms])
@@ -65,6 +73,8 @@ def _parsed(text: str) -> _Parsed:
 
 def _term_of(whole: Expression, call: exp.Anonymous) -> Node:
     """What an aggregate takes of each row. A count is a sum of ones."""
+    if call.name in _OTHER_NAMES:
+        raise whole.mistake(call, f"There is no function {call.name} here. Write {_OTHER_NAMES[call.name]}.")
     if call.name not in _AGGREGATES or call.find(exp.Distinct):
         spelt = f"{call.name}(DISTINCT)" if call.name in _AGGREGATES else call.name
         raise whole.mistake(call, f"{spelt} is no function of one value, and {_CANNOT_MERGE}")
@@ -87,21 +97,59 @@ class _SqlTerm(RowTerm):
     roles: Roles
     named: tuple[NamedColumn, ...]
 
+    def __repr__(self) -> str:
+        return f"Term({self.text!r}, {self.position})"
+
+    @cached_property
+    def _respelt_classes(self) -> set[str]:
+        """The classes that the term can meet in another spelling, as it does 1 in `model.prediction = 'True'`."""
+        names = _parsed(self.text).terms[self.position].names
+        has_named_classes = "prediction" in map(_role, names) and self.roles.prediction is ValueType.TEXT
+        return set(filter(is_number, self.roles.classes)) if has_named_classes else set()
+
+    def _as_class(self, text: str) -> str:
+        return class_name(text) if class_name(text) in self._respelt_classes else text
+
+    @cached_property
+    def _expression(self) -> Expression:
+        def respell(node: Node) -> Node:
+            if node.is_string and isinstance(node.parent, _EQUALITY_TESTS):
+                node.set("this", self._as_class(node.name))
+            return node
+
+        term = _parsed(self.text).terms[self.position]
+        return term.replace(node=term.node.transform(respell))
+
     @cached_property
     def _program(self) -> Program:
-        expression = _parsed(self.text).terms[self.position]
+        expression = self._expression
         types = {each.name: each.type for each in self.named}
         for name in filter(_role, expression.names):
             if _role(name) not in self.roles.types:
                 problem = f"This needs one --{_role(name)} for each row. Give that, or name the columns themselves."
                 raise expression.mistake(expression.place_of(name), problem)
             types[name] = self.roles.types[_role(name)]
+        self._check_places_of_scores()
         program = Program.of(expression, types, ValueType.NUMBER)
         for name, wanted in program.operands:
             if _role(name) and wanted is ValueType.TEXT and types[name] is not wanted:
                 problem = "This is a number, and a positive class is 1. Compare it with a number or a condition."
                 raise expression.mistake(expression.place_of(name), problem)
         return program
+
+    def _check_places_of_scores(self) -> None:
+        places = len(self.roles.classes)
+        for column in self._expression.node.find_all(exp.Column):
+            if _role(column_name(column)) != "score":
+                continue
+            is_indexed = isinstance(column.parent, exp.Bracket) and column.arg_key == "this"
+            if is_indexed and self.roles.score is not ValueType.VECTOR:
+                raise self._expression.mistake(column, "This is one number, the positive class's. Leave out the [ ].")
+            place = column.parent.expressions[0] if column.parent and is_indexed else None
+            is_in_range = place is not None and (not place.is_int or 1 <= abs(int(place.to_py())) <= places)
+            if self.roles.score is ValueType.VECTOR and not is_in_range:
+                problem = f"This has a score for each class. Take one, from model.score[1] to model.score[{places}]."
+                raise self._expression.mistake(column, problem)
 
     @cached_property
     def _columns(self) -> dict[tuple[str, ValueType], Column]:
@@ -115,7 +163,8 @@ class _SqlTerm(RowTerm):
 
     @property
     def columns(self) -> list[Column]:
-        return list(self._columns.values())
+        of_roles = [column for name, _ in self._program.operands for column in self.roles.columns(_role(name))]
+        return [*self._columns.values(), *of_roles]
 
     def values(self, rows: Predictions) -> np.ndarray:
         operands = [self._operand(rows, *operand) for operand in self._program.operands]
@@ -124,7 +173,10 @@ class _SqlTerm(RowTerm):
     def _operand(self, rows: Predictions, name: str, wanted: ValueType) -> pl.Series:
         if _role(name):
             return pl.Series(self.roles.values(rows, _role(name)))
-        return pl.Series(rows.columns[self._columns[name, wanted]])
+        values = pl.Series(rows.columns[self._columns[name, wanted]])
+        if wanted is ValueType.TEXT and self._respelt_classes:
+            return values.replace({text: self._as_class(text) for text in values.drop_nulls().unique()})
+        return values
 
 
 def _role(name: str) -> str:
@@ -132,13 +184,13 @@ def _role(name: str) -> str:
     return _MODEL_ROLES.get(name.lower(), "")
 
 
-def _tested_for_null(formula: Node) -> set[str]:
+def _tested_for_null(formula: Node, by_count: bool = True) -> set[str]:
     """The columns whose nulls the formula deals with itself, which therefore are no missing values."""
     tested = [node.this for node in formula.find_all(exp.Is) if isinstance(node.expression, exp.Null)]
     for call in formula.find_all(exp.Anonymous):
         if call.name in ("coalesce", "ifnull"):
             tested += call.expressions[:-1]
-        if call.name == "count":
+        if call.name == "count" and by_count:
             tested += call.expressions
     return {column_name(column) for node in tested for column in node.find_all(exp.Column)}
 

@@ -108,6 +108,8 @@ class _LazyArrays(Mapping[str, np.ndarray]):
         self._made: dict[str, np.ndarray] = {}
 
     def __getitem__(self, name: str) -> np.ndarray:
+        if name in _ROLES and name not in self._names:
+            raise KeyError(f"this run has no single {name} for each row. Name the columns in the metric's columns")
         if name not in self._names:
             raise KeyError(f"{name} is not among {listing(self._names)}. Name any other in the metric's columns")
         if name not in self._made:
@@ -135,6 +137,9 @@ class _PythonTerm(RowTerm):
     roles: Roles
     named: tuple[NamedColumn, ...]
 
+    def __repr__(self) -> str:
+        return f"Term({self.functions!r}, {self.key!r})"
+
     @cached_property
     def _columns(self) -> dict[str, Column]:
         return {
@@ -143,7 +148,8 @@ class _PythonTerm(RowTerm):
 
     @property
     def columns(self) -> list[Column]:
-        return list(self._columns.values())
+        of_roles = [column for role in _ROLES for column in self.roles.columns(role)]
+        return [*self._columns.values(), *of_roles]
 
     def values(self, rows: Predictions) -> np.ndarray:
         if self.key == _WEIGHT:
@@ -169,9 +175,8 @@ class _PythonTerm(RowTerm):
         types = self.roles.types
 
         def array(name: str) -> np.ndarray:
-            if name in types:
-                return self.roles.values(rows, name)[start:]
-            return np.asarray(rows.columns[self._columns[name]][start:].to_numpy())
+            values = (self.roles.values(rows, name) if name in types else rows.columns[self._columns[name]])[start:]
+            return np.asarray(values if isinstance(values, np.ndarray) else values.to_numpy())
 
         given = self.functions.call("terms", _LazyArrays([*types, *self._columns], array))
         count = len(rows) - start
