@@ -51,7 +51,9 @@ def possible_losses(task: Task) -> list[RowLoss]:
 def readable_loss(sides: Sequence["EvaluationState"], models: Sequence[int], option: str) -> RowLoss:
     """The most telling loss that all these models have in all these rows."""
     for loss in possible_losses(sides[0].plan.task):
-        reasons = [side.unreadable(model, loss.reading) for side in sides for model in models]
-        if not any(reasons):
+        faults = [(side, model) for side in sides for model in models if side.unreadable(model, loss.reading)]
+        if not faults:
             return loss
-    raise InputError(f"{option} needs a loss for each row, but {next(filter(None, reasons))}.")
+    side, model = faults[0]
+    whose = repr(side.plan.task.models[model].name) + (" in the reference" if side.plan.is_reference else "")
+    raise InputError(f"{option} needs a loss for each row, but for {whose}, {side.unreadable(model, loss.reading)}.")

@@ -112,6 +112,22 @@ def test_a_baseline_or_a_reference_sets_what_is_expected():
         assert found["expected"] == pytest.approx(losses(table)[is_weak & ~is_new].mean())
 
 
+@pytest.mark.parametrize("where, column, weak", [("country IN ('new')", "country", "new"), ("day >= 6", "day", 6)])
+def test_a_slice_that_the_reference_lacks_is_held_against_all_of_it(where, column, weak):
+    table = clicks()
+    table["day"] = 1 + table["id"] % 6
+    table["country"] = np.where((table["day"] > 3) & (table["age"] < 35), "new", table["country"])
+    table = spoilt(table, table[column] == weak)
+    [found] = search(table, reference="day <= 3", find_slices="country,day").found
+    assert found["where"] == where and found["expected"] == pytest.approx(losses(table)[table["day"] <= 3].mean())
+
+
+def test_a_hard_value_is_not_weak_beside_a_day_that_the_reference_lacks():
+    table = clicks()
+    table = spoilt(table, table["country"] == "A") | {"day": 1 + table["id"] % 6}
+    assert not search(table, reference="day <= 3", find_slices="country,day").found
+
+
 DAYS = np.datetime64("2027-01-01") + np.arange(6)
 # A column's name, its six values, and the condition for the last.
 COLUMNS = [
@@ -213,7 +229,7 @@ def test_a_multilabel_row_loses_its_wrong_labels():
         ({"find_slices": "contry"}, "Did you mean 'country'"),
         ({"find_slices": "v"}, "holds a list of numbers"),
         ({"find_slices": [f"x{i}" for i in range(50)]}, "over 1,000 combinations"),
-        ({"worst": 3, "score": "age"}, "needs a loss for each row, but some scores lie outside"),
+        ({"worst": 3, "score": "age"}, "needs a loss for each row, but for '.*', some scores lie outside"),
         ({"worst": 3, "query": "id", "missing": "unretrieved"}, "need a loss in every row"),
         ({"find_slices": "age", "label": None, "metric": "m = avg(age)"}, "need a loss in every row"),
     ],

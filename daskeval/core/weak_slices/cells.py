@@ -19,6 +19,7 @@ N_TERMS = 4
 WEIGHT, LOSS, USUAL_LOSS, SQUARED_RESIDUAL = range(N_TERMS)
 CHOOSING_BUCKETS = BUCKETS // 2  # the first so many choose slices, and the others test them
 ROUNDING = 1e-11  # of a weight: what may be left after taking it from itself
+_TRACE = 0.01  # of a slice's share of the rows: with less of the reference, it has none to speak of
 # More than trimming a slice to fit its noise usually gains: in squared standard errors, and as a share of many.
 _COST_OF_A_COMPARISON = 5
 _DISCOUNT_OF_A_COMPARISON = 0.93
@@ -75,6 +76,20 @@ class Yardstick(Record, kw_only=True):
         if self.compared_with == "other rows":
             return np.asarray(everything[0] - inside[0])
         return np.asarray(inside[-1])
+
+    def with_stand_ins(self, inside: np.ndarray, everything: np.ndarray, is_simple: np.ndarray) -> np.ndarray:
+        """The slices' cells, with the whole reference's for those of one column that it all but lacks.
+
+        A slice of more columns gets none, or any hard value would look weak beside a value that is new.
+        """
+        if self.compared_with != "reference":
+            return inside
+        weights = [cells[..., WEIGHT].reshape(2, cells.shape[1], -1).sum(axis=2) for cells in (inside, everything)]
+        with np.errstate(all="ignore"):
+            share, reference_share = weights[0] / weights[1]
+        filled = inside.copy()
+        filled[1, is_simple & (reference_share < _TRACE * share)] = everything[1]
+        return filled
 
     def gap(self, inside: np.ndarray, everything: np.ndarray) -> np.ndarray:
         """The slices' mean loss less that which they are compared with."""

@@ -34,6 +34,11 @@ class LevelSpan(NamedTuple):
 Suspect = tuple[LevelSpan, ...]  # a slice, as the spans that its rows are in
 
 
+def are_simple(suspects: Sequence[Suspect]) -> np.ndarray:
+    """A mask of the slices that are of one column."""
+    return np.array([len(spans) == 1 for spans in suspects])
+
+
 def plan_crosstabs(levels: Sequence[Levels], depth: int, parts: int, rows: int) -> list[Crosstab]:
     """A crosstab for each column, in their order, and then for each combination of up to `depth` of them."""
     combined = [each for size in range(1, depth + 1) for each in combinations(range(len(levels)), size)]
@@ -94,6 +99,8 @@ def _clearest(
     is_slice = weight <= _MAX_SHARE * weight.max()
     while True:
         everything = table.sum(axis=tuple(range(1, len(axes) + 1)), keepdims=True)
+        if len(axes) == 1:
+            inside = yardstick.with_stand_ins(inside, everything, is_simple=is_slice)
         excess = yardstick.excess(inside, everything, must_stand_out)
         has_rows = inside[0, ..., WEIGHT].sum(axis=-1) > ROUNDING * weight.max()
         is_eligible = is_slice & has_rows & excess.is_worth(comparisons)

@@ -84,11 +84,11 @@ class SliceSearch:
         """Values are those of all of a slice's rows. The interval rests on the half that did not choose it."""
         sums = outputs[0].states[0]
         cells = _by_side(outputs, 0)
-        held_out = held_out_excesses(cells, sums, test.yardstick)
+        held_out = held_out_excesses(cells, sums, test.suspects, test.yardstick)
         whole = cells.sum(axis=2)
         # The expected loss is the greater of two, unless it is a baseline's or a reference's.
         counted = 2 if self._compared_with == "other rows" else 1
-        figures = excesses(whole, test.yardstick), *held_out.interval()
+        figures = excesses(whole, test.suspects, test.yardstick), *held_out.interval()
         excess, low, high = (each[:, :counted].min(axis=1).tolist() for each in figures)
         for place in self._listed(test, held_out, [output.states[1] for output in outputs]):
             value = float(mean(whole[0, place + 1], LOSS))
