@@ -16,6 +16,7 @@ from daskeval.joins.keys import KeyColumns
 from daskeval.joins.requests import JoinRequest, parse_joins, parse_span
 from daskeval.joins.step import JoinStep
 from daskeval.joins.table import value_column, without_dictionary
+from daskeval.options.evaluate import EvaluateSpec
 from daskeval.options.joining import JoinSpec
 from daskeval.options.reading import ReadSpec
 from daskeval.sources import Source, open_source
@@ -72,6 +73,7 @@ class _Opener:
         self._cleanup = cleanup
         self._span = parse_span(spec.within) if spec.within else None
         self._preferred_by = spec.earliest or spec.latest
+        self._in_every_table = spec.model_patterns if isinstance(spec, EvaluateSpec) else []
         keys = [key for request in requests for key in request.keys]
         times = [self._span.time] if self._span else []
         words = [word for word in recipe.words if "*" not in word]
@@ -98,13 +100,17 @@ class _Opener:
         shared = {name: getattr(self._spec, name) for name in _FOR_ALL_TABLES}
         spec = ReadSpec(where=request.where, **shared)
         recipe = Recipe(spec, request.joined_keys)
-        wanted = [name for name in self.names if not source.has(name)]
+        wanted = self._sought(source)
         wanted += filter(None, [self._span.joined_time if self._span else None, self._preferred_by])
         optional = (*recipe.optional, *(request.own_name(name) or name for name in wanted))
         table = open_stored(request.given, spec, recipe, recipe.required, optional, self._named_only, request.number)
         self._cleanup.enter_context(table)
         recipe.finish(table)
         return table
+
+    def _sought(self, source: Source) -> list[str]:
+        """Return the names and patterns that the next table may match."""
+        return [name for name in self.names if name in self._in_every_table or not source.has(name)]
 
     def _check_letter_case(self, request: JoinRequest, opened: JoinedInput, table: Source) -> None:
         """Refuse a name that is exactly this table's, but that an earlier table would take in another letter case."""
@@ -142,14 +148,17 @@ class _Opener:
     def _columns(self, request: JoinRequest, source: Source, table: Source, flags: Sequence[str]) -> dict[str, str]:
         """Return the table's name for each column that it adds."""
         columns = {}
-        for name in self.names:
-            if source.has(name) or name in flags:
+        for name in self._sought(source):
+            if name in flags:
                 continue
             own = request.own_name(name) or name
             prefix = name.removesuffix(own)
             known = [*table.columns, *table.folder_keys]
             for place in matching(own, known):
-                columns[prefix + known[place] if "*" in own else name] = known[place]
+                added = prefix + known[place] if "*" in own else name
+                is_key = name in self._in_every_table and known[place] in request.joined_keys
+                if not (is_key or source.spelling(added)):
+                    columns[added] = known[place]
         if not self._named_only:
             unused = {*request.joined_keys, *columns.values(), *table.index}
             columns |= {name: name for name in table.columns if name not in unused and not source.has(name)}

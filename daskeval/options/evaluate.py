@@ -73,6 +73,13 @@ class EvaluateSpec(TableSpec):
         return [tuple(map(str.strip, text.split(","))) if has_several else (text,) for text in self.model]
 
     @property
+    def model_patterns(self) -> list[str]:
+        """The patterns that add a model for each column that they match."""
+        first = self.score or self.prediction
+        is_one_column = len(first) == 1 and "*" not in first[0]
+        return [text for text in self.model if is_one_column and "*" in text]
+
+    @property
     def has_reference(self) -> bool:
         return self.reference is not None or bool(self.reference_input)
 

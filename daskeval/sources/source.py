@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
-from daskeval.batches import Batch, Column, Kind
+from daskeval.batches import IS_REFERENCE, Batch, Column, Kind
 from daskeval.expressions import ValueType
 from daskeval.sources.blocks import Block, Notation
 from daskeval.sources.names import absent_column, folded, matching
@@ -78,7 +78,7 @@ class InputPreview(ABC):
     def add(self, step: Step) -> None:
         """Put a step after the others. Only opening does this, before there are partitions."""
         self.steps += (step,)
-        self.columns = list(dict.fromkeys([*self.columns, *step.makes]))
+        self.columns = [name for name in dict.fromkeys([*self.columns, *step.makes]) if name != IS_REFERENCE.name]
         self.folder_keys = [key for key in self.folder_keys if not matching(key, step.makes)]
 
     def has(self, name: str) -> bool:

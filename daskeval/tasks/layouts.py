@@ -124,7 +124,8 @@ def _paired(layout: Layout, first: Layout) -> Layout:
         if unpaired:
             raise InputError(
                 f"{listing(first.columns, 3)} pair with {listing(layout.columns, 3)} by what * matched, which leaves "
-                f"{listing(unpaired)} alone. Use patterns that match alike, or name all the columns in one order."
+                f"{listing(unpaired)} alone. Use patterns that match alike, or name all the columns in one order. "
+                "A pattern passes over those that other options name."
             )
         return layout.in_order_of(first.names)
     if len(layout.names) != len(first.names):

@@ -128,3 +128,11 @@ def test_a_share_of_what_may_be_zero_settles_nothing():
         evaluate(table, label="y", prediction="p", baseline="old", gate="delta.mean_error <= 5%").verdict
         == "inconclusive"
     )
+
+
+def test_a_pattern_matches_joined_columns_but_no_key_or_flag():
+    rows = {"id": [1, 2, 3, 4], "y": [0, 1, 0, 1], "a": [0.1, 0.9, 0.2, 0.8], "b": [0.3, 0.6, 0.4, 0.7]}
+    more = {"key": [1, 2, 3, 4], "c": [0.5] * 4}
+    options = {"join": more, "on": "id=key", "unit": "id", "reference": "id > 2", "metric": "log_loss"}
+    document = evaluate(rows, label="y", score="a", model="*", **options).to_dict()
+    assert [entry["model"] for entry in document["leaderboard"]] == ["a", "b", "c"]
