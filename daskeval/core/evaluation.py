@@ -25,6 +25,8 @@ from daskeval.results import EvaluationResult, JoinCounts
 if TYPE_CHECKING:
     from daskeval.core.weak_slices.search import SliceSearch
 
+JoinsByInput = Sequence[Sequence[JoinCounts]]  # a reference that is another input comes second
+
 
 class Evaluation:
     """Whoever has the rows drives it, by running each `next_pass` and letting it `absorb` the output."""
@@ -46,7 +48,7 @@ class Evaluation:
             self._tighten_for_gates()
         return scan or self._later_pass()
 
-    def absorb(self, scan: Pass, output: PassOutput, joins: Sequence[JoinCounts] = ()) -> None:
+    def absorb(self, scan: Pass, output: PassOutput, joins: JoinsByInput = ((),)) -> None:
         """Take in the merged output of the pass that was asked for. Gates may test what any `joins` have counted."""
         self._inferred = None
         if isinstance(scan, FirstPass) and isinstance(output, Summary):
@@ -66,14 +68,15 @@ class Evaluation:
             return result
         return result.replace(found=self._search.found, notes=[*result.notes, *self._search.notes])
 
-    def _absorb_first(self, first: FirstPass, summary: Summary, joins: Sequence[JoinCounts]) -> None:
+    def _absorb_first(self, first: FirstPass, summary: Summary, joins: JoinsByInput) -> None:
         revised = revised_plan(first.plan, summary)
         if revised is not None:
             self._plan = revised
             return
         state = settled_state(first, summary)
-        for side in state.sides:
-            side.joins = joins
+        state.joins = joins[0]
+        if state.reference is not None:
+            state.reference.joins = joins[-1]
         self._sides = list(map(_Side, state.sides))
         if state.plan.searched:
             from daskeval.core.weak_slices.search import SliceSearch  # it loads SQLGlot

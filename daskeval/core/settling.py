@@ -50,7 +50,7 @@ def settled_state(first: FirstPass, summary: Summary) -> EvaluationState:
     for side in summary.sides:
         validation.check_some_rows(side.rows, side.dropped)
         if first.plan.task.weight is not None:
-            _check_some_weight(first.plan.task.weight, side)
+            _check_some_weight(first.plan.task.weight, side, is_reference=side is summary.reference)
         check_no_overflow(first, side)
     for name, values in _slice_values(first.plan, summary).items():
         validation.check_booleans(values, f"column {name!r}")
@@ -58,15 +58,18 @@ def settled_state(first: FirstPass, summary: Summary) -> EvaluationState:
     task = first.plan.task.settled(profile, sum(side.rows_with_weight for side in summary.sides))
     plan = first.plan.replace(task=task)
     check_can_rank(plan)
-    state = _state_of_side(first, plan, summary, profile)
+    state = _state_of_side(first, plan, summary, summary.profile, profile)
     if summary.reference is not None:
-        state.compare_with(_state_of_side(first, plan.replace(is_reference=True), summary.reference, profile))
+        # Over other labels than the rows have, one stray tag would pass for a large change in a mean.
+        own = summary.profile if task.name == "multilabel" else summary.reference.profile
+        state.compare_with(_state_of_side(first, plan.replace(is_reference=True), summary.reference, own, profile))
     return state
 
 
-def _state_of_side(first: FirstPass, plan: Plan, side: Summary, joint: Profile) -> EvaluationState:
+def _state_of_side(first: FirstPass, plan: Plan, side: Summary, own: Profile, joint: Profile) -> EvaluationState:
+    """The side's means go over the classes of the `own` profile, and its tables have those of the `joint` one."""
     classes = plan.task.class_axis(joint)
-    foreign = set(first.plan.task.class_axis(joint)) - set(first.plan.task.class_axis(side.profile))
+    foreign = set(first.plan.task.class_axis(joint)) - set(first.plan.task.class_axis(own))
     task = plan.task.replace(foreign_classes=tuple(place for place, name in enumerate(classes) if name in foreign))
     return EvaluationState(plan.replace(task=task), first.slots, first.in_order(side, classes))
 
@@ -93,7 +96,9 @@ def check_no_overflow(first: FirstPass, summary: Summary) -> None:
             raise InputError(f"The squares of {listing(task.label)} or its errors overflow. Use larger units.")
 
 
-def _check_some_weight(column: str, summary: Summary) -> None:
+def _check_some_weight(column: str, summary: Summary, is_reference: bool) -> None:
+    if is_reference and not summary.rows_with_weight:
+        raise InputError(f"Every weight of the reference in column {column!r} is 0. Check --reference and --weight.")
     if not summary.rows_with_weight:
         raise InputError(f"Every weight in column {column!r} is 0, so there is nothing to evaluate.")
     _, heaviest = summary.profile.extents[column]

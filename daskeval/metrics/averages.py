@@ -39,7 +39,7 @@ def _macro(stats: GroupStats, of_counts: _OfCounts) -> Estimate:
     counts = stats.classes
     is_counted = counts.actual + counts.predicted > 0
     if needs.is_multilabel(stats.task):
-        is_counted = is_counted | stats.task.own_classes(is_counted.shape[1])
+        is_counted = np.broadcast_to(stats.task.own_classes(is_counted.shape[1]), is_counted.shape)
     return average(stats, of_counts(counts), is_counted)
 
 

@@ -27,7 +27,7 @@ def run(given: Any, spec: EvaluateSpec, is_window: bool = False) -> EvaluationRe
     with ExitStack() as cleanup:
         inputs = [cleanup.enter_context(_opened(each, spec)) for each in [given, *_reference_inputs(spec)]]
         source = inputs[0].source
-        is_filtered = bool(spec.where) or spec.has_reference or is_window
+        is_filtered = bool(spec.where) or spec.reference is not None or is_window
         plan = make_plan(spec, source).replace(judged=_judged(inputs[0], is_filtered), can_read_again=True)
         locations = [location for opened in inputs for location in opened.locations]
         executor = cleanup.enter_context(open_executor(spec, locations, use_active_client=source.suits_cluster))
@@ -41,7 +41,7 @@ def run(given: Any, spec: EvaluateSpec, is_window: bool = False) -> EvaluationRe
         evaluation = Evaluation(plan)
         while (scan := evaluation.next_pass()) is not None:
             output = _run_pass(scan, *runners)
-            evaluation.absorb(scan, output, runners[0].join_counts)
+            evaluation.absorb(scan, output, [runner.join_counts for runner in runners])
         expire_cache(runners)
     result = evaluation.result()
     about = provenance("evaluate", spec, given, source, started)

@@ -50,7 +50,7 @@ class Task(Record, kw_only=True):
     weight: str | None = None
     query: str | None = None
     named_columns: tuple[NamedColumn, ...] = ()
-    foreign_classes: tuple[int, ...] = ()  # the positions of those that only the other side of a comparison has
+    foreign_classes: tuple[int, ...] = ()  # the positions of those that are listed only for a comparison's sake
 
     @property
     @abstractmethod
@@ -61,7 +61,7 @@ class Task(Record, kw_only=True):
         return 0
 
     def own_classes(self, count: int) -> np.ndarray:
-        """A mask of the classes that these rows would have in a run of their own."""
+        """A mask of the classes that a mean over classes goes by."""
         return np.isin(np.arange(count), self.foreign_classes, invert=True)
 
     @property

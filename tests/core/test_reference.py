@@ -158,20 +158,49 @@ def test_refusals(frame, options, message):
         evaluate(frame, **WEEKS | options)
 
 
-@pytest.mark.parametrize(
-    "now, before, metric",
-    [
-        ({"y": [1, 3, 4, 4], "p": [3, 1, 4, 3]}, {"y": [1, 2, 4, 4], "p": [2, 1, 4, 1]}, ["kappa_quadratic"]),
-        (
-            {"y": [["a"], ["b"]], "p": [["a"], ["a"]]},
-            {"y": [["c"], []], "p": [["c"], ["a"]]},
-            ["f1_macro", "hamming_loss"],
-        ),
-    ],
-)
-def test_the_other_side_s_classes_move_no_value(now, before, metric):
+def test_the_other_side_s_classes_move_no_value():
+    now, before = {"y": [1, 3, 4, 4], "p": [3, 1, 4, 3]}, {"y": [1, 2, 4, 4], "p": [2, 1, 4, 1]}
+    metric = ["kappa_quadratic", "f1_macro"]
     options = {"label": "y", "prediction": "p", "metric": metric}
     result = evaluate(now, **options, reference_input=before)
     for name in metric:
         alone = [evaluate(side, **options)[name] for side in (now, before)]
         assert [result[name], result.row(name)["reference"]] == pytest.approx(alone)
+
+
+@pytest.mark.parametrize("stray", ["old", "new"])
+def test_a_stray_tag_changes_no_mean(stray):
+    sides = {name: {"y": [["a"], ["a", "b"]] * 500, "p": [["a", "b"], ["a"]] * 500} for name in ("old", "new")}
+    sides[stray]["p"][0] = ["a", "b", "rare"]
+    names = ["hamming_loss", "f1_macro"]
+    result = evaluate(sides["new"], label="y", prediction="p", metric=names, reference_input=sides["old"])
+    alone = evaluate(sides["new"], label="y", prediction="p", metric=names)
+    for name in names:
+        assert result[name] == alone[name] and result.row(name)["change"] == pytest.approx(0, abs=1e-3)
+
+
+def test_a_class_on_one_side_is_noted_and_values_by_class_are_not_explained():
+    rows = {"y": list("abcabc"), "p": list("abzabc"), "week": [1, 1, 1, 2, 2, 2], "site": list("xyxyxy")}
+    result = evaluate(
+        rows, label="y", prediction="p", reference="week = 1", by="site", metric=["flag_rate", "accuracy"]
+    )
+    document = result.to_dict()
+    assert {entry["metric"] for entry in document["explanation"]} == {"accuracy"}
+    assert any("one side only" in note and "'z'" in note for note in document["notes"])
+
+
+def test_queries_that_a_run_has_lost_count_against_it():
+    judgements = {"q": np.arange(400), "doc": np.zeros(400, int), "grade": np.ones(400, int)}
+    old = pd.DataFrame({"q": np.arange(400), "doc": 0, "s": 1.0})
+    options = {"label": "grade", "score": "s", "query": "q", "join": judgements, "on": "q,doc", "metric": "mrr"}
+    result = evaluate(old[:200], **options, reference_input=old, gate="change.mrr >= 0")
+    assert (result["mrr"], result.row("mrr")["reference"], result.verdict) == (0.5, 1, "fail")
+
+
+def test_what_a_join_leaves_out_of_another_input_is_noted(frame):
+    rows = frame.assign(id=frame.index)
+    labels = rows[["id", "y"]][:4000]
+    options = {"label": "y", "score": "p", "join": labels, "on": "id", "unmatched": "drop"}
+    document = evaluate(rows[["id", "p"]][:3000], **options, reference_input=rows[["id", "p"]][3000:]).to_dict()
+    assert (document["reference_rows"], document["joins"][0]["unmatched"]) == (1000, 0)
+    assert any(note.startswith("2,000 of the reference's rows have no match") for note in document["notes"])

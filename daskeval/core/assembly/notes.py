@@ -62,15 +62,34 @@ def _on_slices(state: EvaluationState) -> Iterator[str]:
 def _on_reference(state: EvaluationState, reference: EvaluationState) -> Iterator[str]:
     if reference.summary.dropped:
         yield f"--missing drop removed {reference.summary.dropped:,} of the reference's rows too."
+    for join in () if state.plan.shares_input else reference.joins:
+        left_out = join.immature + (0 if join.keeps_unmatched else join.unmatched)
+        if left_out:
+            yield f"{left_out:,} of the reference's rows have no match in {join.table}, and are left out."
+    if reference.absent_queries:
+        yield f"Judged queries that have no rows in the reference {_fate_of_absent_queries(reference)}."
+    yield from _on_unshared_classes(state, reference)
     for slicing, counterparts in zip(state.plan.slicings, state.counterparts, strict=True):
         if slicing.by and counterparts.slicing == ALL_ROWS:
             yield f"No slice of {slicing} has reference rows, so each is compared with the whole reference."
 
 
+def _on_unshared_classes(state: EvaluationState, reference: EvaluationState) -> Iterator[str]:
+    task = state.plan.task
+    if task.name == "multiclass" and isinstance(task, Classification):
+        unshared = [task.classes[place] for side in (state, reference) for place in side.plan.task.foreign_classes]
+        if unshared:
+            yield f"These classes are on one side only, which alone can move a mean over classes: {listing(unshared)}."
+
+
+def _fate_of_absent_queries(state: EvaluationState) -> str:
+    fate = "score 0" if state.scores_absent_queries else "are left out, as a condition may have removed their rows"
+    return f"({state.absent_queries:,}) {fate}"
+
+
 def _on_retrieval(state: EvaluationState) -> Iterator[str]:
     if state.absent_queries:
-        fate = "score 0" if state.scores_absent_queries else "are left out, as a condition may have removed their rows"
-        yield f"Judged queries that have no rows ({state.absent_queries:,}) {fate}."
+        yield f"Judged queries that have no rows {_fate_of_absent_queries(state)}."
     if state.plan.task.query is not None and not state.plan.judged and any(join.unused for join in state.joins):
         yield (
             "Joined items that have no row count in no query's metrics. If they are judgements, take the label from "

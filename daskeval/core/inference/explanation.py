@@ -36,7 +36,8 @@ def explanations(state: EvaluationState, reference: EvaluationState) -> Iterator
         for model in plan.candidates:
             for request in plan.metrics(slicing):
                 metric = request.metric
-                if not metric.is_mean or any(side.unreadable(model, metric.family.reading) for side in state.sides):
+                is_one_mean = metric.is_mean and not (metric.per_target and plan.task.reports_each_class)
+                if not is_one_mean or any(side.unreadable(model, metric.family.reading) for side in state.sides):
                     continue
                 before, now = (_side(side, model, slicing, request, keys) for side in (reference, state))
                 if before.is_defined and now.is_defined:
