@@ -20,7 +20,7 @@ from daskeval.usercode.serialized import Serialized
 T = TypeVar("T")
 
 _FOREIGN_FUNCTION_LIBRARIES = ("ctypes", "cffi", "_cffi_backend")
-_registry_lock = threading.Lock()  # cloudpickle's registry is process-wide
+_registry_lock = threading.RLock()  # cloudpickle's registry is process-wide, and one portable value may hold another
 
 
 def portable(value: T) -> Serialized[T]:

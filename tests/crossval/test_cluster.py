@@ -8,11 +8,13 @@ import pytest
 import sklearn.model_selection
 from distributed import Client, LocalCluster
 from sklearn.decomposition import PCA
+from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.linear_model import Ridge
+from sklearn.metrics import get_scorer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from daskeval import cross_validate, model_selection
+from daskeval import Metric, cross_validate, model_selection
 from daskeval.crossval.data import training
 from daskeval.crossval.fitting.context import FitContext
 from daskeval.execution.cluster import ClusterExecutor
@@ -65,6 +67,15 @@ def test_files_are_read_once_steps_fitted_once_and_only_the_winners_predictions_
         return not client.cluster.scheduler.tasks and not any(type(own) is FitContext for own in gc.get_objects())
 
     until(is_freed)
+
+
+def test_a_scorer_a_python_metric_and_a_splitter_travel_with_the_fits(client, tmp_path):
+    rows = write(tmp_path / "rows", columns(*regression()))
+    bias = Metric("bias", lambda rows: {"error": rows["prediction"] - rows["label"]}, lambda sums: sums["error"])
+    options = {"label": "y", "metric": [{"own": get_scorer("r2")}, bias], "split": sklearn.model_selection.KFold(2)}
+    model = GradientBoostingRegressor(n_estimators=3, random_state=0)
+    remote = cross_validate(model, rows, early_stopping=0.2, **options)
+    assert untimed(remote) == untimed(cross_validate(model, rows, early_stopping=0.2, workers=1, **options))
 
 
 def test_the_other_options_give_the_local_result(client, tmp_path):
