@@ -7,6 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.pipeline import Pipeline
 
 from daskeval.crossval.asked import AskedMetrics
 from daskeval.crossval.cache import FitCache
@@ -100,6 +101,11 @@ def _with_whole_queries(spec: CrossvalSpec) -> CrossvalSpec:
 def _check_fit_options(spec: CrossvalSpec, estimators: Sequence[Any], fit_params: dict[str, Any]) -> None:
     """Refuse an option that no candidate would use."""
     steps = [step for estimator in estimators for step in prefixed_steps(estimator)]
+    for _, step in steps:
+        if spec.early_stopping and isinstance(step, Pipeline) and can_stop_early(step[-1]):
+            raise InputError(
+                f"--early-stopping cannot reach the booster in this {type(step).__name__}. List its steps."
+            )
     if spec.early_stopping and not any(can_stop_early(step) for _, step in steps):
         raise InputError(
             "--early-stopping is for LightGBM, XGBoost and scikit-learn's gradient boosting, and no candidate ends in "

@@ -3,13 +3,15 @@
 from functools import partial
 from typing import ClassVar
 
+import imblearn.pipeline
 import numpy as np
 import pandas as pd
 import pytest
+from imblearn.over_sampling import RandomOverSampler
 from sklearn import ensemble, metrics, model_selection
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
@@ -108,6 +110,52 @@ def test_each_librarys_booster_stops_on_transformed_rows(library):
     assert 1 < getattr(model, names.get(library, "n_estimators_")) < 150
     assert scaler.n_samples_seen_ == 225  # the weight of three quarters of the rows
     assert not search.to_dict()["warnings"]
+
+
+def stopped(estimator, X, y, **options):
+    return cross_validate(estimator, X, y, early_stopping=0.25, split="holdout", **options).best_estimator
+
+
+def lightgbm_model(kind):
+    return getattr(pytest.importorskip("lightgbm"), kind)(n_estimators=300, verbose=-1)
+
+
+@pytest.mark.parametrize("names", [[1, 2], ["no", "yes"]])
+def test_the_classes_names_do_not_move_the_stop(names):
+    X, y = classification(200)
+    named, plain = (stopped(lightgbm_model("LGBMClassifier"), X, labels) for labels in (np.array(names)[y], y))
+    assert named.best_iteration_ == plain.best_iteration_ > 1
+
+
+def test_a_booster_stops_in_imbalanced_learn_s_pipeline_and_is_refused_in_an_unknown_one():
+    class Unknown(Pipeline):
+        pass
+
+    X, y = classification(200)
+    steps = [("sampler", RandomOverSampler(random_state=0)), ("booster", lightgbm_model("LGBMClassifier"))]
+    model = stopped(imblearn.pipeline.Pipeline(steps), X, y)
+    assert type(model) is imblearn.pipeline.Pipeline and isinstance(model[0], RandomOverSampler)
+    assert 1 < model[-1].best_iteration_ == stopped(Pipeline(steps), X, y)[-1].best_iteration_ < 150
+    with pytest.raises(InputError, match="cannot reach the booster"):
+        stopped({"plain": steps[1][1], "hidden": Unknown(steps[1:])}, X, y)
+
+
+def test_a_booster_stops_on_the_weights_and_offsets_that_it_trains_on():
+    X, y = regression()
+    booster = lightgbm_model("LGBMRegressor")
+    weight = 1.0 + (y > 0)
+    as_parameter = stopped(booster, X, y, fit_params={"sample_weight": weight})
+    assert as_parameter.best_score_ == stopped(booster, X, y, weight=weight).best_score_
+    shifted, plain = (stopped(booster, X, y + by, fit_params={"init_score": np.full(len(y), by)}) for by in (64.0, 0.0))
+    assert shifted.best_score_["valid_0"]["l2"] == pytest.approx(plain.best_score_["valid_0"]["l2"], rel=1e-3)
+
+
+@pytest.mark.parametrize("form", ["parquet", "csv"])
+def test_whole_numbers_with_nulls_are_categories_that_xgboost_takes(tmp_path, form):
+    frame = pd.DataFrame({"shop": pd.array([1, 2, 3, None] * 30), "y": [0.0, 1, 0, 1] * 30})
+    getattr(frame, f"to_{form}")(tmp_path / f"a.{form}", index=False)
+    model = pytest.importorskip("xgboost").XGBRegressor(enable_categorical=True, n_estimators=20)
+    assert cross_validate(model, tmp_path / f"a.{form}", label="y", categorical="shop", metric="r2")["r2"] > 0.99
 
 
 def ranked_rows():

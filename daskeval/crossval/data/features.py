@@ -1,5 +1,6 @@
 """Builds X from batches, and takes rows and columns from X in any of the forms that scikit-learn accepts."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,17 @@ def feature_frame(batches: list[Batch], masks: list[np.ndarray], roles: ColumnRo
         if column.null_count and (pa.types.is_boolean(column.type) or pa.types.is_null(column.type)):
             table = table.set_column(index, table.column_names[index], column.cast(pa.float64()))
     frame = table.to_pandas()
-    return frame.astype(dict.fromkeys(roles.categorical, "category")) if roles.categorical else frame
+    for name in roles.categorical:
+        frame[name] = _as_categories(table[name])
+    return frame
+
+
+def _as_categories(column: pa.ChunkedArray) -> Any:
+    """Whole numbers are integers, which XGBoost needs, though they have nulls or come from a text file."""
+    if pa.types.is_floating(column.type):
+        with suppress(pa.ArrowInvalid):
+            column = column.cast(pa.int64())
+    return column.to_pandas(integer_object_nulls=True).astype("category").array
 
 
 def _feature_table(batch: Batch, roles: ColumnRoles) -> pa.Table:

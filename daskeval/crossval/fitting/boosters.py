@@ -12,11 +12,13 @@ _PATIENCE = 10  # rounds without a gain, unless the model has a number of its ow
 _HISTOGRAM_BOOSTING = (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor)
 _GRADIENT_BOOSTING = (ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegressor)
 _PATIENCE_PARAMS = ("early_stopping_rounds", "early_stopping_round", "early_stopping", "n_iter_no_change")
+_OFFSETS = {"init_score": "eval_init_score", "base_margin": "base_margin_eval_set"}
 
 
 class EvaluationSet(NamedTuple):
     """Training rows that no step is fitted on, and by whose loss a booster stops."""
 
+    rows: np.ndarray
     features: Any
     target: np.ndarray
     weight: np.ndarray | None
@@ -40,7 +42,11 @@ def query_sizes(query: np.ndarray) -> np.ndarray:
 
 
 def prepare_to_stop(model: Any, rows: EvaluationSet, fit_params: dict[str, Any]) -> dict[str, Any]:
-    """Turn a fresh booster's early stopping on, and return the keywords that make its `fit` watch these rows."""
+    """Turn a fresh booster's early stopping on, and return the keywords that make its `fit` watch these rows.
+
+    The `fit_params` are cut to these rows, so that it stops on the loss that it trains on.
+    """
+    rows = rows._replace(weight=fit_params.get("sample_weight", rows.weight))
     if isinstance(model, _HISTOGRAM_BOOSTING):
         model.set_params(early_stopping=True)
         return {"X_val": rows.features, "y_val": rows.target, "sample_weight_val": rows.weight}
@@ -51,10 +57,9 @@ def prepare_to_stop(model: Any, rows: EvaluationSet, fit_params: dict[str, Any])
 
     if not _has_patience(model.get_params() | fit_params):
         model.set_params(early_stopping_rounds=_PATIENCE)
-    if has_fit_parameter(model, "eval_X"):
-        keywords = {"eval_X": rows.features, "eval_y": rows.target}
-    else:
-        keywords = {"eval_set": [(rows.features, rows.target)]}
+    # LightGBM 4.7 would rather have eval_X and eval_y, but does not encode the classes in those.
+    keywords: dict[str, Any] = {"eval_set": [(rows.features, rows.target)]}
+    keywords |= {watched: [fit_params[name]] for name, watched in _OFFSETS.items() if name in fit_params}
     if rows.weight is not None:
         name = "eval_sample_weight" if has_fit_parameter(model, "eval_sample_weight") else "sample_weight_eval_set"
         keywords[name] = [rows.weight]
@@ -63,6 +68,11 @@ def prepare_to_stop(model: Any, rows: EvaluationSet, fit_params: dict[str, Any])
     if has_fit_parameter(model, "verbose") and "verbose" not in fit_params:  # XGBoost would print every round
         keywords["verbose"] = False
     return keywords
+
+
+def is_about_our_keywords(warning: Warning) -> bool:
+    """Tell whether a warning is one that the user can do nothing about."""
+    return "'eval_set' is deprecated" in str(warning)
 
 
 def _has_patience(params: dict[str, Any]) -> bool:
@@ -91,7 +101,7 @@ class _Monitor:
 
     def _staged_losses(self, model: Any) -> Iterator[float]:
         """Yield the loss after each round, as soon as its trees are there."""
-        features, target, weight, _ = self._rows
+        _, features, target, weight, _ = self._rows
         if is_classifier(model):
             for probabilities in model.staged_predict_proba(features):
                 yield metrics.log_loss(target, probabilities, sample_weight=weight, labels=model.classes_)

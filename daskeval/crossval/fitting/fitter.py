@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
+from itertools import filterfalse
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -12,7 +13,7 @@ from daskeval.crossval.data.features import take_columns, take_rows
 from daskeval.crossval.data.folds import Split, split_off
 from daskeval.crossval.data.split_config import SplitConfig
 from daskeval.crossval.data.training import TrainingData
-from daskeval.crossval.fitting.boosters import EvaluationSet, by_query, can_stop_early
+from daskeval.crossval.fitting.boosters import EvaluationSet, by_query, can_stop_early, is_about_our_keywords
 from daskeval.crossval.fitting.ensembles import predictors_by_size, size_of
 from daskeval.crossval.fitting.responses import Predictor
 from daskeval.crossval.fitting.steps import PipelineStep, TransformedSplit
@@ -136,10 +137,12 @@ class SplitFitter:
         config.assessment.check(estimator)
         transformed = self._output(shared, form, len(shared.transformer_keys))
         params = {} if shared.is_constant else self._fit_params(prefix, transformed.rows, is_last=True)
+        watched = transformed.evaluation_set
+        watched_params = self._fit_params(prefix, watched.rows, is_last=True) if watched else {}
         with config.recorded_warnings() as warned:
             began = time.perf_counter()
             last_step = PipelineStep(estimator, config.threads)
-            transformed.fit_predictor(last_step, params)
+            transformed.fit_predictor(last_step, params, watched_params)
             seconds = time.perf_counter() - began
 
         results = {}
@@ -155,7 +158,7 @@ class SplitFitter:
                 rows=self._rows,
                 split=Split(transformed.rows, self._split.test),
                 fit_time=transformed.fit_time + seconds * share,
-                warnings=[*transformed.warnings, *warned],
+                warnings=[*transformed.warnings, *filterfalse(is_about_our_keywords, warned)],
             )
             results[index] = config.assessment.of_fit(fitted)
         return results
@@ -213,7 +216,7 @@ class SplitFitter:
         def side(rows: np.ndarray) -> EvaluationSet:
             features = self._features_of(shared, form, train, rows)
             return EvaluationSet(
-                features, data.target(rows), data.weight_of(rows), None if query is None else query[rows]
+                rows, features, data.target(rows), data.weight_of(rows), None if query is None else query[rows]
             )
 
         to_fit = side(train)

@@ -80,7 +80,8 @@ class TransformedSplit(Record):
         changed = self._resampled(step, params) if is_sampler(step.model) else self._transformed(step, params)
         return changed.replace(steps=(*self.steps, step), widths=(*self.widths, self.width))
 
-    def fit_predictor(self, step: PipelineStep, params: dict[str, Any]) -> None:
+    def fit_predictor(self, step: PipelineStep, params: dict[str, Any], watched_params: dict[str, Any]) -> None:
+        """Fit the last step. `watched_params` are its fit parameters as they are for any evaluation set."""
         weights = self._weights_for(step.model, by_default=True)
         if weights and not accepts_weights(step.model):
             raise InputError(f"{type(step.model).__name__} takes no weights. Leave --weight out, or use another model.")
@@ -89,7 +90,7 @@ class TransformedSplit(Record):
             ours["group"] = query_sizes(self.query)
         if self.evaluation_set is not None:
             rows = self.evaluation_set._replace(features=step.guarded(self.evaluation_set.features))
-            ours |= prepare_to_stop(step.model, rows, params)
+            ours |= prepare_to_stop(step.model, rows, watched_params)
         twice = sorted(params.keys() & ours.keys())
         if twice:
             raise InputError(f"--fit-params has {twice[0]!r}, which another option fills in. Leave one of them out.")

@@ -12,6 +12,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from daskeval.crossval.scorer import ScoreKind
 
+_KNOWN_PIPELINES = ("sklearn.Pipeline", "imblearn.Pipeline")
+
 
 def library_name(step: Any) -> str:
     """Return a name such as sklearn.Ridge. A subclass has another, as it may behave in any way."""
@@ -29,7 +31,7 @@ def owner_of(estimator: Any, param: str) -> Any:
 
 
 def steps_of(estimator: Any) -> list[Any]:
-    """List the steps that run, nested pipelines unpacked. A subclass of Pipeline has its own rules, and stays whole."""
+    """List the steps that run, nested pipelines unpacked. A Pipeline whose rules are unknown stays whole."""
     return [step for _, step in prefixed_steps(estimator)]
 
 
@@ -47,14 +49,15 @@ def prefixed_steps(estimator: Any, prefix: str = "") -> list[tuple[str, Any]]:
 def with_fitted_steps(estimator: Any, fitted: Iterator[Any]) -> Any:
     """Return the estimator with fitted steps in the places of `steps_of(estimator)`."""
     if not _can_unpack(estimator):
-        step = next(fitted)
-        return "passthrough" if is_sampler(step) else step  # a sampler has no part in predicting
+        return next(fitted)
     steps = [(name, step if _is_skipped(step) else with_fitted_steps(step, fitted)) for name, step in estimator.steps]
-    return Pipeline(steps, memory=estimator.memory, verbose=estimator.verbose)
+    if type(estimator) is Pipeline:  # which takes no sampler, and that has no part in predicting
+        steps = [(name, "passthrough" if is_sampler(step) else step) for name, step in steps]
+    return type(estimator)(steps, memory=estimator.memory, verbose=estimator.verbose)
 
 
 def _can_unpack(estimator: Any) -> bool:
-    if type(estimator) is not Pipeline or estimator.transform_input is not None:
+    if library_name(estimator) not in _KNOWN_PIPELINES or estimator.transform_input is not None:
         return False
     return bool(estimator.steps) and not _is_skipped(estimator.steps[-1][1])
 
@@ -121,18 +124,18 @@ def takes_texts(step: Any) -> bool:
 
 def weight_request(step: Any) -> bool | None:
     """Return whether `set_fit_request` asked for sample_weight, in a step or its parts. None if it was not called."""
-    requests = set(_weight_requests(get_routing_for_object(step)))
+    requests = set(_weight_requests(get_routing_for_object(step), "fit"))
     if True in requests:
         return True
     return False if requests and None not in requests else None  # an alias asks for some other weight
 
 
-def _weight_requests(routing: Any) -> Iterator[bool | str | None]:
+def _weight_requests(routing: Any, method: str) -> Iterator[bool | str | None]:
     if isinstance(routing, MetadataRouter):
         for _, route in routing:
-            yield from _weight_requests(route.router)
-    elif "sample_weight" in routing.fit.requests:
-        yield routing.fit.requests["sample_weight"]
+            yield from _weight_requests(route.router, method)
+    elif "sample_weight" in getattr(routing, method).requests:
+        yield getattr(routing, method).requests["sample_weight"]
 
 
 def is_metric_scorer(scorer: Any) -> bool:
@@ -141,8 +144,8 @@ def is_metric_scorer(scorer: Any) -> bool:
 
 
 def scorer_takes_weights(scorer: Any) -> bool:
-    if is_metric_scorer(scorer):
-        return "sample_weight" in get_routing_for_object(get_scorer(scorer)).score.requests
+    if isinstance(scorer, str) or library_name(scorer).startswith("sklearn."):
+        return bool(list(_weight_requests(get_routing_for_object(get_scorer(scorer)), "score")))
     return "sample_weight" in inspect.signature(scorer).parameters
 
 
