@@ -19,7 +19,7 @@ from daskeval.crossval.fitting.calls import fit_calls, hold_rows
 from daskeval.crossval.fitting.context import FitContext
 from daskeval.crossval.fitting.fitter import Assessment, FitConfig
 from daskeval.crossval.fitting.tasks import FitRows, FitTask, SharedFit, pack_tasks, share_fits
-from daskeval.crossval.models.traits import is_pairwise
+from daskeval.crossval.models.traits import is_pairwise, prefixed_steps
 from daskeval.execution import Call, Executor, open_executor
 from daskeval.execution.local import LocalExecutor
 from daskeval.execution.processes import is_in_pool
@@ -102,7 +102,8 @@ class Fitting:
             return True
         if is_routing():
             return not self.routed.fit and not self.routed.score
-        return all("__" in name for name in self.routed.fit)
+        prefixes = [tuple(prefix for prefix, _ in prefixed_steps(own) if prefix) for own in self.candidates]
+        return all(name.startswith(own) for name in self.routed.fit for own in prefixes)
 
     @contextmanager
     def _running(self, config: FitConfig, executor: Executor) -> Iterator[_Run]:

@@ -3,10 +3,12 @@
 import inspect
 import pickle
 
+import imblearn.pipeline
 import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from imblearn.over_sampling import SMOTE
 from scipy import sparse, stats
 from sklearn import ensemble, metrics
 from sklearn import model_selection as theirs
@@ -78,6 +80,14 @@ CASES = {
     "several labels": (KNeighborsClassifier(), {"n_neighbors": [1, 3]}, (X, np.c_[Y, X[:, 0] > 0]), {}),
     "swapped steps": (scaled(), [{"standardscaler": ["passthrough", PCA(2)]}, C], (X, Y), {"n_jobs": 2}),
     "masks": (scaled(), C, (X, Y), {"cv": [(GROUPS != 1, GROUPS == 1)], "refit": lambda results: 0}),
+    "tuples": (scaled(), C, (X, Y), {"cv": [(tuple(range(40)), tuple(range(40, 60)))]}),
+    "a sampler": (imblearn.pipeline.make_pipeline(SMOTE(random_state=0), LogisticRegression()), C, (X[9:], Y[9:]), {}),
+    "a checked scorer": (
+        SVC(),
+        {"C": [0.1, 1]},
+        (X, Y),
+        {"params": {"sample_weight": WEIGHT}, "scoring": metrics.check_scoring(SVC())},
+    ),
     "groups": (scaled(), C, (X, Y), {"cv": theirs.GroupKFold(2), "params": {"groups": GROUPS}}),
     "a step's weights": (scaled(), C, (X, Y), {"params": {"standardscaler__sample_weight": WEIGHT}}),
     "weights": (SVC(), {"C": [0.1, 1]}, (X, Y), {"params": {"sample_weight": WEIGHT}, "scoring": "f1"}),
@@ -104,6 +114,11 @@ def test_a_search_has_scikit_learns_results(case):
         found, want = both(estimator, grid, *arrays, **options)
     if found.refit:
         assert (found.predict(arrays[0]) == want.predict(arrays[0])).all()
+
+
+def test_a_keyword_for_no_step_fails_every_fit():
+    with pytest.raises(ValueError, match="fits failed"):
+        ours.GridSearchCV(scaled(), C, refit=False).fit(X, Y, misspelt__sample_weight=WEIGHT)
 
 
 def test_a_random_search_draws_the_same_candidates_and_nests_clones_and_pickles():

@@ -42,7 +42,7 @@ def test_nested_scores_are_those_of_a_search_within_cross_validate(options, spli
     assert "in 3 outer folds" in " ".join(repr(search).split())
 
 
-@pytest.mark.parametrize("split", ["kfold", "hash", "holdout", "loo"])
+@pytest.mark.parametrize("split", ["kfold", "hash", "holdout", "loo", model_selection.RepeatedKFold(n_repeats=2)])
 def test_outer_folds_hold_out_each_row_once_but_for_the_test_rows(tmp_path, split):
     rows = write(tmp_path, columns(*regression(80)))
     metric = ["mse", "counted = count(*)"]
@@ -56,6 +56,11 @@ def test_a_backtest_counts_distinct_times():
     search = cross_validate(Ridge(), X, y, time=day, horizon=3, window=5, folds=2, metric="r2")
     folds = [(np.arange(76, 96), np.arange(96, 108)), (np.arange(88, 108), np.arange(108, 120))]
     assert scores(search, "r2")[0] == pytest.approx(model_selection.cross_val_score(Ridge(), X, y, cv=folds))
+
+
+def test_a_window_that_is_too_short_for_the_inner_folds_is_named():
+    with pytest.raises(InputError, match="An outer fold has only its window="):
+        cross_validate(Ridge(), *regression(), time=np.arange(120) // 4, horizon=3, window=5, outer_folds=2)
 
 
 def test_each_candidate_has_the_corrected_interval_and_the_reason_names_the_ties():

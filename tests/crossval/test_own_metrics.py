@@ -36,7 +36,7 @@ def test_a_formula_reads_other_columns_and_selects(tmp_path):
 
 def test_text_classes_reach_a_formula_by_name():
     X, y = classification(classes=3)
-    table = columns(X, np.array(["a", "b", "c"])[y])
+    table = columns(X, np.array(["True", "False", "Unknown"])[y])
     metric = ["accuracy", "right = avg(model.prediction = y)"]
     search = cross_validate(LogisticRegression(), table, label="y", metric=metric, folds=2)
     assert scores(search, "right") == pytest.approx(scores(search, "accuracy"))

@@ -172,6 +172,7 @@ def test_a_saved_evaluator_has_its_formulas(frame):
         ({"metric": "m = sum(amount) OVER ()"}, "A window"),
         ({"metric": "m = sum(amount) / y"}, "Put it within sum"),
         ({"metric": "m = sum(amount - avg(amount))"}, "avg within sum"),
+        ({"metric": {"acc": "accuracy"}}, "keeps its own name"),
         ({"metric": "m = mean(amount)"}, "Write avg"),
         ({"metric": "m = sum(amount) FILTER (WHERE y = 1)"}, "CASE WHEN"),
         ({"metric": "m = avg(coalesce(model.score, 0))", "score": "p"}, "never null"),

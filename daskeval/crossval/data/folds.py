@@ -115,9 +115,11 @@ def _time_folds(data: TrainingData, rows: np.ndarray, config: SplitConfig) -> It
     times = int(time[-1]) + 1
     horizon = config.horizon or max(times // (config.folds + 1), 1)
     if times <= horizon * config.folds + config.gap:
+        is_cut_by_window = config.outer_fold is not None and times == config.window
+        remedy = "An outer fold has only its --window. Widen that, or use" if is_cut_by_window else "Use"
         raise InputError(
             f"{times:,} distinct times are too few for {config.folds} folds of {horizon:,} with a gap of {config.gap}. "
-            "Use fewer --folds, or a smaller --horizon or --gap."
+            f"{remedy} fewer --folds, or a smaller --horizon or --gap."
         )
     splitter = model_selection.TimeSeriesSplit(
         config.folds, max_train_size=config.window, test_size=horizon, gap=config.gap

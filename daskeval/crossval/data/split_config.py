@@ -93,19 +93,20 @@ class SplitConfig(Record):
         return config
 
     def outer(self) -> "SplitConfig":
-        """Return the way of making the outer folds. A holdout, or leaving one out, becomes K folds of the same kind."""
+        """Return the way of making the outer folds. A way that has no number of folds becomes K of the same kind."""
         assert self.outer_folds is not None
         config = self.replace(folds=self.outer_folds, repeats=1)
-        if self.has_given_folds or (self.splitter and not hasattr(self.splitter.value, "n_splits")):
+        if self.has_given_folds:
             raise InputError("--outer-folds cannot make folds like your own. Use a named --split, or leave it out.")
-        if self.splitter:
+        if self.splitter and hasattr(self.splitter.value, "n_splits"):
             splitter = copy.copy(self.splitter.value)
             splitter.n_splits = self.outer_folds
             return config.replace(splitter=portable(splitter))
         if self.strategy == "hash":  # a hash that no inner fold uses
             return config.replace(seed=self.seed + self.repeats, test_size=None)
-        if self.strategy not in ("holdout", "loo", "each group"):
+        if self.strategy not in ("holdout", "loo", "each group", "splitter"):
             return config
+        config = config.replace(splitter=None, splitter_kind=None)
         if self.by_time:
             return config.replace(strategy="time")
         return config.replace(strategy="stratified" if self.stratify else "kfold")

@@ -75,7 +75,7 @@ class Splits(Record):
     def as_given(cls, data: TrainingData, pairs: Iterable[tuple[Any, Any]]) -> "Splits":
         """Take a splitter's pairs of row numbers, or of masks, whatever they hold."""
         rows = _all_rows(data)
-        folds = [Split(rows[train], rows[test]) for train, test in pairs]
+        folds = [Split(rows[train,].ravel(), rows[test,].ravel()) for train, test in pairs]  # a side may be a tuple
         final = Split(rows, rows[:0])
         return cls(final, folds, _describe(data, final, folds, notes=[]))
 

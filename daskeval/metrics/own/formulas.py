@@ -11,7 +11,7 @@ from daskeval.batches import Column, Kind
 from daskeval.expressions import ValueType, functions
 from daskeval.expressions.parsing import Expression, Node, column_name, parse_definition
 from daskeval.expressions.program import Program
-from daskeval.metrics.catalogue import MetricDefinition
+from daskeval.metrics.catalogue import CATALOGUE, MetricDefinition
 from daskeval.metrics.group_stats import Estimate, GroupStats
 from daskeval.metrics.own.definition import OwnFormula, own_definition, own_estimate, totals
 from daskeval.metrics.own.roles import Roles
@@ -44,6 +44,8 @@ class _Parsed(Record):
 @lru_cache(256)
 def _parsed(text: str) -> _Parsed:
     name, whole = parse_definition("--metric", text, example="covered = avg(units <= q90)")
+    if isinstance(whole.node, exp.Column) and whole.node.name in CATALOGUE:
+        raise whole.mistake(whole.node, "A built-in metric keeps its own name. List it by that name alone.")
     calls: list[tuple[str, int]] = []
     terms: list[Node] = []
 
