@@ -137,7 +137,7 @@ class _Gatherer:
     def __init__(self, first: FirstPass, plan: Plan) -> None:
         self._first = first
         self._accumulators = {slot: slot.statistic.accumulator() for slot in first.slots}
-        self._adding: dict[Slot, Chores[None]] = {slot: Chores() for slot in first.slots}  # while more is read
+        self._adding: Chores[None] = Chores()  # goes on while the next batch is read
         self._rows_with_weight = 0
         self.reader = RowReader(plan, carried=first.carried)
 
@@ -148,18 +148,15 @@ class _Gatherer:
                 return False
             self._first.check_sizes([groups.size for groups in rows.slices], rows.models[0].classes)
             self._rows_with_weight += rows.batch.rows
-            # Spare threads work from the front, so this one works from the back. No slot waits for another.
-            for slot in list(reversed(self._adding)):
-                self._adding.pop(slot).finish()
-                self._adding[slot] = Chores([partial(self._add_to, slot, rows)])
+            self._adding.finish()
+            self._adding = Chores(partial(self._add_to, slot, rows) for slot in self._first.slots)
         return True
 
     def _add_to(self, slot: Slot, rows: RowBatch) -> None:
         self._accumulators[slot].add(rows.models[slot.model], rows.groups(slot.slicing, slot.by_bucket))
 
     def summary(self) -> Summary:
-        for adding in reversed(self._adding.values()):
-            adding.finish()
+        self._adding.finish()
         reader = self.reader
         slices = [list(slicer.numbers) for slicer in reader.slicers]
         n_classes = len(self._first.plan.task.class_axis(reader.profile))
