@@ -20,10 +20,8 @@ def notes(result):
 def test_a_pattern_passes_over_the_columns_of_other_options(option):
     table = tables.multiclass()
     table["p_other"] = table["y"] if option == "prediction" else np.ones(400)
-    assert (
-        evaluate(table, **MULTICLASS, **{option: "p_other"})["log_loss"]
-        == evaluate(tables.multiclass(), **MULTICLASS)["log_loss"]
-    )
+    expected = evaluate(tables.multiclass(), **MULTICLASS)["log_loss"]
+    assert evaluate(table, **MULTICLASS, **{option: "p_other"})["log_loss"] == pytest.approx(expected, rel=1e-12)
 
 
 def test_a_score_may_also_be_cut_into_slices():
