@@ -129,7 +129,8 @@ def label_columns(random: Generator, rows: int, labels: int) -> pa.Table:
 
 def tag_lists(random: Generator, rows: int, tags: int) -> pa.Table:
     """Each row has 5 tags in question, of which the first are true and the last predicted."""
-    in_question = (_zipf(random, rows, tags)[:, None] + random.integers(1, 40, (rows, 5)).cumsum(axis=1)) % tags
+    topic = _zipf(random, rows, tags, exponent=1)
+    in_question = (topic[:, None] + random.integers(1, 40, (rows, 5)).cumsum(axis=1)) % tags
     place = np.arange(5)
     chosen = {"tags": place < random.integers(1, 6, (rows, 1)), "predicted": place >= random.integers(0, 5, (rows, 1))}
     offsets = {name: np.append(0, mask.sum(axis=1).cumsum()).astype(np.int32) for name, mask in chosen.items()}
