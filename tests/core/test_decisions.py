@@ -108,6 +108,21 @@ def test_every_way_of_binning_gives_much_the_same_intervals(tmp_path, request, m
             assert width(row[field]) == pytest.approx(width(sorted_whole[field]), rel=0.1)
 
 
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_one_read_gives_the_intervals_of_all_models_and_slicings(tmp_path, miniature, monkeypatch, weight):
+    monkeypatch.setattr("daskeval.core.slots._BUCKET_CELLS", 1 << 10)
+    table = models()
+    files = partition(tmp_path, table | {"h": table["u"] % 5, "w": 1.0 + table["u"] % 3})
+    options = BINARY | {"unit": "u", "weight": weight, "metric": ["roc_auc", "average_precision"], "exact": True}
+    together = evaluate(files, **options, baseline="old", by=["g", "h"])
+    for column in ("g", "h"):
+        alone = evaluate(files, **options, by=column)
+        assert together.to_dict()["passes"] == alone.to_dict()["passes"]
+        for name in options["metric"]:
+            expected = alone.row(name, slice={column: 3})["interval"]
+            assert together.row(name, slice={column: 3})["interval"] == pytest.approx(expected, rel=1e-9)
+
+
 @pytest.mark.parametrize("metric, is_coarse", [("average_precision", True), ("break_even", False)])
 def test_only_areas_take_their_intervals_from_coarse_bins(metric, is_coarse):
     spec = EvaluateSpec.of(BINARY | {"metric": ["roc_auc", metric], "intervals": True})

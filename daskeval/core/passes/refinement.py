@@ -4,18 +4,16 @@ A bin too large to sort is first cut into finer ones. The rest are shuffled into
 ranked by itself, so no process holds all the scores.
 """
 
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 import numpy as np
 
 from daskeval.batches import Batch
-from daskeval.chunks import Chunk
 from daskeval.core.passes import shuffling
-from daskeval.core.passes.base import LaterPass, MapPass, ShardRows, ShufflePass, concatenated, expect_same_rows
-from daskeval.core.passes.shuffling import AddressedRows, rows_per_shard, to_chunks
+from daskeval.core.passes.base import LaterPass, MapPass, ShardRows, expect_same_rows
+from daskeval.core.passes.rankings import RankingsPass
+from daskeval.core.passes.shuffling import AddressedRows, rows_per_shard
 from daskeval.core.slots import Slot
 from daskeval.core.state import EvaluationState, RankingKey
 from daskeval.core.summary import PassOutput
@@ -45,7 +43,9 @@ def refinement_pass(state: EvaluationState, doubts: Mapping[RankingKey, np.ndarr
         key: state.rankings[key].plan_resolution(steps, rows_per_shard(entries)) for key, steps in chosen.items()
     }
     packed = {key: np.packbits(steps) for key, steps in chosen.items()}
-    return SortPass(plan=state.plan, slices=state.summary.slices, resolutions=resolutions, packed_steps=packed)
+    cuts = {key: resolution.cuts for key, resolution in resolutions.items()}
+    slices = state.summary.slices
+    return SortPass(plan=state.plan, slices=slices, cuts=cuts, resolutions=resolutions, packed_steps=packed)
 
 
 def _sizes(ranking: Ranking) -> np.ndarray:
@@ -102,23 +102,13 @@ class ZoomPass(LaterPass, MapPass, kw_only=True):
             state.rankings[key].split(self.steps[key], Zoom.bins(zoomed, n_ranges))
 
 
-class SortPass(LaterPass, ShufflePass, kw_only=True):
-    """Ranks the scores of some bins exactly. Each ranking has a run of shards, and each shard a run of its ranges."""
+class SortPass(RankingsPass, kw_only=True):
+    """Ranks the scores of some bins exactly. A ranking's parts are ranges of scores."""
 
     title = "Resolving ranks"
 
     resolutions: dict[RankingKey, Resolution]
     packed_steps: dict[RankingKey, np.ndarray]  # a bit for each step, set if it is resolved
-
-    @cached_property
-    def _is_weighted(self) -> bool:
-        """Whether any ranking's entries have weights. They share their chunks, so then all must."""
-        return any(key.is_weighted(self.plan) for key in self.resolutions)
-
-    @cached_property
-    def _first_shards(self) -> list[int]:
-        """Each ranking's first shard, and then the number of shards."""
-        return list(accumulate((len(each.cuts) - 1 for each in self.resolutions.values()), initial=0))
 
     @property
     def definition(self) -> Sequence[object]:
@@ -128,50 +118,33 @@ class SortPass(LaterPass, ShufflePass, kw_only=True):
         return parts
 
     @property
-    def shards(self) -> int:
-        return self._first_shards[-1]
-
-    @property
     def nbytes(self) -> int:
         entries = sum(int(each.ranges.sizes.sum()) for each in self.resolutions.values())
-        return entries * (17 if self._is_weighted else 9)  # a score, a narrow tag, and any weight
+        return entries * (9 + self.weight_bytes)  # a score and a narrow tag
 
-    def split(self, batches: Iterable[Batch]) -> Iterator[Chunk]:
-        return to_chunks(self._addressed(batches), self.shards)
-
-    def _addressed(self, batches: Iterable[Batch]) -> Iterator[AddressedRows]:
+    def addressed(self, batches: Iterable[Batch]) -> Iterator[AddressedRows]:
         """The entries that lie in a range. An entry's tag is twice its range, plus one for a positive."""
-        finders = {}
-        shard_of_tag = {}
-        for (key, resolution), shards in zip(self.resolutions.items(), pairwise(self._first_shards), strict=True):
-            finders[key] = RangeFinder(resolution.ranges)
-            shard_of_tag[key] = np.repeat(np.arange(*shards, dtype=np.int32), 2 * np.diff(resolution.cuts))
+        finders = {key: RangeFinder(resolution.ranges) for key, resolution in self.resolutions.items()}
+        shard_of_tag = {key: self.shard_of_part(key).repeat(2) for key in self.cuts}
         # A shard's tags are consecutive, so their low bits tell them apart.
-        most_ranges = max(np.diff(each.cuts).max() for each in self.resolutions.values())
+        most_ranges = max(np.diff(cuts).max() for cuts in self.cuts.values())
         narrow_type = np.min_scalar_type(2 * most_ranges)
 
         for rows in self.row_reader().read(batches):
             for key, finder in finders.items():
                 entries = finder.select(key.entries(rows))
-                if self._is_weighted and entries.weight is None:
-                    entries = entries._replace(weight=np.ones(len(entries.tag)))
                 if len(entries.tag):
                     columns = entries.columns() | {"tag": entries.tag.astype(narrow_type)}
                     yield AddressedRows(looked_up(shard_of_tag[key], entries.tag), columns)
 
     def finish(self, index: int, shard: ShardRows) -> PassOutput:
-        ranking = bisect_right(self._first_shards, index) - 1
-        resolution = list(self.resolutions.values())[ranking]
-        own_shard = index - self._first_shards[ranking]
-        ranges = slice(resolution.cuts[own_shard], resolution.cuts[own_shard + 1])
+        key, ranges = self.contents[index]
+        resolution = self.resolutions[key]
         expect_same_rows(shard.rows, resolution.ranges.sizes[ranges].sum())
         columns = shard.load()
         columns["tag"] -= np.array(2 * ranges.start).astype(columns["tag"].dtype)
         exact = resolution.reduce_shard(ranges, Entries.of(columns))
         return PassOutput(shard.rows, [{"exact": np.array(exact)}])
-
-    def merge(self, parts: Sequence[PassOutput]) -> PassOutput:
-        return concatenated(parts)
 
     def output_from_heads(self, state: EvaluationState) -> PassOutput | None:
         """The output that reading the rows would give, if the first pass has kept all the entries that are needed."""
@@ -190,8 +163,8 @@ class SortPass(LaterPass, ShufflePass, kw_only=True):
         return PassOutput(0, states)
 
     def apply(self, output: PassOutput, state: EvaluationState) -> None:
-        for (key, resolution), shards in zip(self.resolutions.items(), pairwise(self._first_shards), strict=True):
-            by_reduction = np.concatenate([each["exact"] for each in output.states[slice(*shards)]], axis=2)
+        for key, resolution in self.resolutions.items():
+            by_reduction = np.concatenate([each["exact"] for each in output.states[self.runs[key]]], axis=2)
             ranking = state.rankings[key]
             steps = np.unpackbits(self.packed_steps[key], count=len(ranking.resolved)).view(bool)
             ranking.resolve(steps, resolution.ranges, [RankBounds(*bounds) for bounds in by_reduction])
