@@ -39,7 +39,7 @@ test-oldest: $(VENV)/installed
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(OLDEST)
 	$(BIN)/uv pip install --quiet --python $(OLDEST) --editable '.[test]'
 	$(BIN)/uv pip install --python $(OLDEST) --upgrade --resolution lowest-direct --requirements pyproject.toml --extra delta --extra iceberg
-	$(OLDEST)/bin/python -m pytest
+	$(OLDEST)/bin/python -m pytest --numprocesses 2 --dist loadfile
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
