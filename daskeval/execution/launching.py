@@ -186,7 +186,8 @@ def _start_errors(cluster_class: type) -> Iterator[None]:
 @contextmanager
 def _environment_kept() -> Iterator[None]:
     """Restore the variables that LocalCluster sets in this process for its workers, such as thread limits."""
-    names = [*dask.config.get("distributed.nanny.pre-spawn-environ"), "PYTHONHASHSEED", "__DASK_PARENT_PID"]
+    parent_marks = ["__DASK_PARENT_PID", "DASK_PARENT"]  # Dask's name for it since 2026.3, and before
+    names = [*dask.config.get("distributed.nanny.pre-spawn-environ"), "PYTHONHASHSEED", *parent_marks]
     before = {name: os.environ.get(name) for name in names}
     try:
         yield

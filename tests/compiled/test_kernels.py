@@ -65,10 +65,14 @@ def run(script, cache, **settings):
     return output.split()[-1], output.count("data saved"), output.count("data loaded")
 
 
-def write_program(folder, helper="FACTOR * x", factor=2):
+def write_helper(folder, helper="FACTOR * x", factor=2):
     (folder / "helpers.py").write_text(
         f"from daskeval.compiled import inline\nFACTOR = {factor}\nscaled = inline(lambda x: {helper})"
     )
+
+
+def write_program(folder):
+    write_helper(folder)
     (folder / "main.py").write_text(
         "from daskeval.compiled import kernel\nfrom helpers import scaled\nprint(kernel(lambda x: scaled(x) + 1)(10))"
     )
@@ -77,10 +81,13 @@ def write_program(folder, helper="FACTOR * x", factor=2):
 
 def test_machine_code_is_reused_until_a_helper_or_a_constant_in_another_file_changes(tmp_path):
     cache = tmp_path / "cache"
-    assert run(write_program(tmp_path), cache) == ("21", 1, 0)
-    assert run(write_program(tmp_path), cache) == ("21", 0, 1)
-    assert run(write_program(tmp_path, factor=3), cache) == ("31", 1, 0)
-    assert run(write_program(tmp_path, helper="FACTOR + x"), cache) == ("13", 1, 0)
+    program = write_program(tmp_path)
+    assert run(program, cache) == ("21", 1, 0)
+    assert run(program, cache) == ("21", 0, 1)
+    write_helper(tmp_path, factor=3)
+    assert run(program, cache) == ("31", 1, 0)
+    write_helper(tmp_path, helper="FACTOR + x")
+    assert run(program, cache) == ("13", 1, 0)
 
 
 def test_code_with_checked_indices_is_cached_apart(tmp_path):
