@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 OLDEST := build/oldest
+PYTEST := pytest --numprocesses 2 --dist loadfile
 
 .PHONY: demo test test-bounds lint bench test-oldest azurite
 
@@ -11,11 +12,11 @@ demo: $(VENV)/installed
 		--by country --unit user_id --gate 'roc_auc >= 0.75' --output demo/out
 
 test: $(VENV)/installed-test
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m $(PYTEST)
 
 # Kernels check no index, so their tests run once more with numba's checks on, and a cache of their own.
 test-bounds: $(VENV)/installed-test
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/checked-kernels $(BIN)/python -m pytest --numprocesses 2 --dist loadfile \
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/checked-kernels $(BIN)/python -m $(PYTEST) \
 		tests/compiled/bounds_are_checked.py tests/compiled/test_elementary.py tests/statistics \
 		tests/core/test_bounds.py tests/sources/test_jsonlines.py tests/sources/test_values.py
 
@@ -39,7 +40,7 @@ test-oldest: $(VENV)/installed
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(OLDEST)
 	$(BIN)/uv pip install --quiet --python $(OLDEST) --editable '.[test]'
 	$(BIN)/uv pip install --python $(OLDEST) --upgrade --resolution lowest-direct --requirements pyproject.toml --extra delta --extra iceberg
-	$(OLDEST)/bin/python -m pytest --numprocesses 2 --dist loadfile
+	$(OLDEST)/bin/python -m $(PYTEST)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
