@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskeval.compiled import pooled
+from daskeval.compiled import kernel, pooled, pooled_zeros
 from daskeval.statistics.binarizers import Entries
 from daskeval.statistics.grid import edges, is_binned
 from daskeval.statistics.ordering import order_by_score
@@ -152,47 +152,73 @@ def _of_entries(state: State, groups: int, segments: int) -> Iterator[_BucketedB
     entries = Entries.of(state)
     if not len(entries.score):
         return
-    bucket_group, segment = np.divmod(entries.tag >> 1, segments)
-    group, bucket = np.divmod(bucket_group, BUCKETS)
-    ranking = group * segments + segment
-    class_and_bucket = (entries.tag & 1) * BUCKETS + bucket
-
+    rows = len(entries.score)
     rankings = groups * segments
-    keys, order, row_offsets = order_by_score(entries.score, ranking, rankings, np.arange(len(ranking), dtype=float))
-    order = order.astype(np.intp)
-    starts = _bin_starts(keys, ranking[order], row_offsets)
-    ends = np.append(starts[1:], True)
-    low, high = (entries.score[order[edge]].astype(np.float64) for edge in (ends, starts))
-    bins_before = np.append(0, np.cumsum(starts))
-    bin_of_row = bins_before[1:] - 1
-    offsets = bins_before[row_offsets]
+    ranking = pooled(rows, np.int32)
+    class_and_bucket = pooled(rows, np.uint8)
+    position = pooled(rows, np.int64)
+    _split_tags(entries.tag, segments, ranking, class_and_bucket, position)
+    keys, order, row_offsets = order_by_score(entries.score, ranking, rankings, position)
+
+    offsets = np.zeros(rankings + 1, np.int64)
+    bin_starts = pooled(rows + 1, np.int64)
+    _cut_bins(keys, row_offsets, offsets, bin_starts)
 
     firsts = np.searchsorted(offsets, np.arange(0, offsets[-1], _BINS_AT_ONCE))
     for first, stop in pairwise(np.unique(np.append(firsts, rankings))):
-        rows = slice(row_offsets[first], row_offsets[stop])
-        bins = offsets[stop] - offsets[first]
-        cell = class_and_bucket[order[rows]] * bins + (bin_of_row[rows] - offsets[first])
-        weight = None if entries.weight is None else entries.weight[order[rows]]
-        weights = np.bincount(cell, weight, 2 * BUCKETS * bins).astype(np.float64, copy=False)
+        starts = bin_starts[offsets[first] : offsets[stop] + 1]
+        weights = pooled_zeros((2 * BUCKETS, len(starts) - 1))
+        _weigh_bins(starts, order, class_and_bucket, entries.weight, weights)
         yield _BucketedBins(
             rankings=slice(first, stop),
             offsets=offsets[first : stop + 1] - offsets[first],
-            low=low[offsets[first] : offsets[stop]],
-            high=high[offsets[first] : offsets[stop]],
-            weights=weights.reshape(2, BUCKETS, bins),
+            low=entries.score[order[starts[1:] - 1]].astype(np.float64),
+            high=entries.score[order[starts[:-1]]].astype(np.float64),
+            weights=weights.reshape(2, BUCKETS, len(starts) - 1),
         )
 
 
-def _bin_starts(keys: np.ndarray, ranking: np.ndarray, row_offsets: np.ndarray) -> np.ndarray:
-    """Mark the sorted rows that start a bin: the first new score in each share of a ranking's rows."""
-    sizes = np.diff(row_offsets)
-    starts = np.append(True, keys[1:] != keys[:-1])
-    starts[row_offsets[:-1][sizes > 0]] = True
-    new_scores = np.flatnonzero(starts)
-    ranking = ranking[new_scores]
-    depth = (new_scores - row_offsets[ranking]) / sizes[ranking]
-    share = (np.sqrt(depth) * _RANK_BINS).astype(np.intp)  # precision needs small shares at the top
-    continues_share = (share[1:] == share[:-1]) & (ranking[1:] == ranking[:-1])
-    starts[new_scores[1:][continues_share]] = False
-    starts[new_scores[np.diff(new_scores, append=len(keys)) > sizes[ranking] / _RANK_BINS]] = True  # a large tie
-    return starts
+@kernel
+def _split_tags(
+    tags: np.ndarray, segments: int, ranking: np.ndarray, class_and_bucket: np.ndarray, position: np.ndarray
+) -> None:
+    """Also note each row's position, which the sort carries along."""
+    for i in range(len(tags)):
+        bucket_group, segment = divmod(tags[i] >> 1, segments)
+        group, bucket = divmod(bucket_group, BUCKETS)
+        ranking[i] = group * segments + segment
+        class_and_bucket[i] = (tags[i] & 1) * BUCKETS + bucket
+        position[i] = i
+
+
+@kernel
+def _cut_bins(keys: np.ndarray, row_offsets: np.ndarray, offsets: np.ndarray, starts: np.ndarray) -> None:
+    """Find the sorted rows that start a bin: the first new score in each share of a ranking's rows, and large ties."""
+    bins = 0
+    for ranking in range(len(row_offsets) - 1):
+        first = row_offsets[ranking]
+        stop = row_offsets[ranking + 1]
+        size = stop - first
+        last_share = -1
+        row = first
+        while row < stop:
+            tie_end = row + 1
+            while tie_end < stop and keys[tie_end] == keys[row]:
+                tie_end += 1
+            share = int(np.sqrt((row - first) / size) * _RANK_BINS)  # precision needs small shares at the top
+            if share != last_share or tie_end - row > size / _RANK_BINS:
+                starts[bins] = row
+                bins += 1
+            last_share = share
+            row = tie_end
+        offsets[ranking + 1] = bins
+    starts[bins] = len(keys)
+
+
+@kernel
+def _weigh_bins(
+    starts: np.ndarray, order: np.ndarray, class_and_bucket: np.ndarray, weight: np.ndarray | None, sums: np.ndarray
+) -> None:
+    for own_bin in range(len(starts) - 1):
+        for row in order[starts[own_bin] : starts[own_bin + 1]]:
+            sums[class_and_bucket[row], own_bin] += 1.0 if weight is None else weight[row]
